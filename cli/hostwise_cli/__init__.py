@@ -1,0 +1,1 @@
+"""The `hostwise` command, and the only code that wires services together."""

@@ -1,0 +1,17 @@
+"""Errors that a user can act on. The command prints their text, without a traceback."""
+
+
+class HostwiseError(Exception):
+    """Something outside the input went wrong, such as a broker that does not answer."""
+
+    exit_status = 1
+
+
+class InputError(HostwiseError):
+    """A setting, job file, seed or argument is wrong."""
+
+    exit_status = 2
+
+
+class OutputError(HostwiseError):
+    """A disk or object store refused a read or write. Nothing is lost, and the same call may be tried again."""

@@ -1,0 +1,1 @@
+"""Plug-in base classes, their loader and the built-in ones."""

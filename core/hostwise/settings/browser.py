@@ -1,0 +1,7 @@
+"""Settings for rendering."""
+
+from hostwise.settings.section import Section
+
+
+class Browser(Section):
+    pass

@@ -1,0 +1,27 @@
+"""What every message has in common."""
+
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+FORMAT = 1
+
+Metadata = dict[str, Any]
+"""A user's own keys, with JSON values. Nothing in the crawler's control flow depends on them."""
+
+
+class Part(BaseModel):
+    """A piece of a message. Unknown fields are ignored, so that a newer writer can add some."""
+
+    model_config = ConfigDict(extra="ignore", defer_build=True, use_attribute_docstrings=True)
+
+
+class Message(Part):
+    """Embedded services share these objects, so nobody changes one after sending it."""
+
+    v: int = FORMAT
+    """The format version."""
+
+    def newest_serial(self) -> int:
+        """How far a reader must have read the `jobs` topic to understand this message."""
+        return 0

@@ -1,0 +1,118 @@
+"""The `status` topic, and the `crawldb` topic that status makes of it."""
+
+from typing import Literal
+
+from hostwise_schemas.base import Message, Metadata, Part
+from hostwise_schemas.fetching import Validators
+from hostwise_schemas.lineage import Pace, Route
+
+Result = Literal["FETCHED", "REDIRECTION", "FETCH_ERROR", "ERROR", "DEFERRED", "SKIPPED"]
+
+
+class Links(Message):
+    """URLs of one host, all reached by the same route."""
+
+    type: Literal["links"] = "links"
+    job: str
+    profile: str = ""
+    route: Route
+    urls: list[str]
+    metadata: Metadata | None = None
+    """For all of them."""
+    own_metadata: dict[str, Metadata] | None = None
+    """By URL."""
+    seeds: bool = False
+    """Whether a user gave them."""
+    refetch: bool = False
+
+    def newest_serial(self) -> int:
+        return self.route.serial
+
+
+class Outcome(Message):
+    """The answer to one turn of a URL. It is sent after the page's links have been acknowledged."""
+
+    type: Literal["outcome"] = "outcome"
+    job: str
+    profile: str = ""
+    url: str
+    turn: int
+    revision: int = 0
+    result: Result
+    reason: str
+    message: str | None = None
+    source: str | None = None
+    """The service or plug-in that found the fault."""
+    http_status: int | None = None
+    until: float | None = None
+    expandable: bool = False
+    """Whether another route could get more out of the page."""
+    signature: str | None = None
+    """Changes when the content does."""
+    validators: Validators | None = None
+    metadata: Metadata | None = None
+    """To be stored with the URL."""
+    counts: dict[str, int] | None = None
+    """To be added to the job's counters."""
+    pace: Pace | None = None
+
+
+class RejectedLink(Part):
+    url: str
+    reason: str
+    rule: str
+    parent: str | None = None
+
+
+class Rejections(Message):
+    """Links of one host that were not followed, for `hostwise explain`."""
+
+    type: Literal["rejections"] = "rejections"
+    job: str
+    links: list[RejectedLink]
+
+
+class Rejection(Message):
+    """Kept in a fixed number of slots per job and partition, so a later one may replace it."""
+
+    type: Literal["rejection"] = "rejection"
+    job: str
+    link: RejectedLink
+
+
+class UrlRecord(Message):
+    """All that is known of one URL in one job and profile."""
+
+    type: Literal["url"] = "url"
+    job: str
+    profile: str = ""
+    url: str
+    status: str = "DISCOVERED"
+    reason: str = "queued"
+    message: str | None = None
+    source: str | None = None
+    http_status: int | None = None
+    next_fetch: float | None = None
+    """None when it is not going to be fetched."""
+    pending: bool = True
+    """Whether the job waits for it."""
+    turn: int = 0
+    attempts: int = 0
+    """Answered requests, in all."""
+    failures: int = 0
+    """FETCH_ERRORs in a row."""
+    routes: tuple[Route, ...]
+    revision: int = 0
+    bumps: int = 0
+    """How often it was found again while it waited."""
+    expandable: bool = True
+    fetched_at: float | None = None
+    interval: float | None = None
+    """The adaptive recrawl interval."""
+    signature: str | None = None
+    validators: Validators | None = None
+    metadata: Metadata | None = None
+    pace: Pace | None = None
+
+    def newest_serial(self) -> int:
+        return max(route.serial for route in self.routes)

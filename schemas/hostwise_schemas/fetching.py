@@ -1,0 +1,107 @@
+"""The `urls` and `fetched` topics."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from hostwise_schemas.base import Message, Metadata, Part
+from hostwise_schemas.lineage import Pace, Route
+
+
+class Validators(Part):
+    """The last whole capture of a URL, for conditional requests and revisit records."""
+
+    etag: str | None = None
+    last_modified: str | None = None
+    record_id: str | None = None
+    captured_at: float
+
+
+class FetchRequest(Message):
+    type: Literal["request"] = "request"
+    job: str
+    profile: str = ""
+    url: str
+    turn: int = 0
+    """Counts the answers that this URL has had. The first answer to a turn wins."""
+    revision: int = 0
+    """Counts the changes to `routes`."""
+    rank: int = 0
+    """Lower goes first."""
+    routes: tuple[Route, ...]
+    """The first one's seed supplies the settings."""
+    metadata: Metadata | None = None
+    validators: Validators | None = None
+    delay: float | None = None
+    """The host's last known delay, which a fetcher that takes over waits out."""
+    queue: str | None = None
+    """The address that a fetcher resolved, when queues go by IP."""
+
+    def newest_serial(self) -> int:
+        return max(route.serial for route in self.routes)
+
+
+class Capture(Part):
+    """One request and its reply as they crossed the wire, or a resource that the crawler made."""
+
+    kind: Literal["response", "resource"] = "response"
+    url: str
+    record_id: str
+    """The WARC-Record-ID that it gets, such as `<urn:uuid:…>`."""
+    started_at: float
+    duration: float = 0.0
+    address: str | None = None
+    """The peer's IP address."""
+    request: str = ""
+    """The request line, headers and body, as Latin-1, with secrets masked."""
+    status: int = 200
+    head: str = ""
+    """The status line and headers through the blank line, as Latin-1."""
+    headers: dict[str, str]
+    """By lower-case name, as Latin-1. Repeats are joined by a newline."""
+    body: bytes = Field(default=b"", exclude=True)
+    """Without chunking, and still content-encoded. On Kafka it follows the JSON."""
+    body_at: str | None = None
+    """Where a large body is instead: an absolute local path, or a name in the output store."""
+    size: int = 0
+    """Of the body, in bytes."""
+    truncated: Literal["length", "time", "disconnect", "unspecified"] | None = None
+
+    @property
+    def media_type(self) -> str:
+        """The declared type, in lower case and without parameters."""
+        return self.headers.get("content-type", "").rpartition("\n")[2].partition(";")[0].strip().lower()
+
+
+class Verdict(Part):
+    """An answer to a request that no reply explains."""
+
+    result: Literal["FETCH_ERROR", "ERROR", "DEFERRED", "SKIPPED"]
+    reason: str
+    message: str | None = None
+    until: float | None = None
+    """When to try again, if DEFERRED."""
+
+
+class Fetched(Message):
+    type: Literal["fetched"] = "fetched"
+    request: FetchRequest
+    capture: Capture | None = None
+    verdict: Verdict | None = None
+    """Outranks the capture's status."""
+    aside: bool = False
+    """A capture made on the way, such as robots.txt. It is archived, and does not answer the request."""
+    archive: bool = True
+    """False when the job does not capture this type."""
+    rendered: Capture | None = None
+    """The DOM as UTF-8 HTML, under the browser's last address. It is parsed, and never archived."""
+    loaded: tuple[str, ...] = ()
+    """What the browser fetched for the page."""
+    sitemaps: tuple[str, ...] = ()
+    """Named by the host's robots.txt."""
+    metadata: Metadata | None = None
+    """Added by a protocol or by page actions."""
+    pace: Pace | None = None
+
+    def newest_serial(self) -> int:
+        return self.request.newest_serial()

@@ -1,0 +1,101 @@
+"""The `jobs` topic, which control writes and every service reads, and a job as it is submitted."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from hostwise_schemas.base import Message, Metadata, Part
+from hostwise_schemas.seed_settings import SeedSettings
+
+JobState = Literal["OPEN", "SEALED", "IDLE", "DRAINING", "FINISHED", "DELETING"]
+
+
+class SeedSpec(Part):
+    """A seed as it is handed to a job."""
+
+    url: str
+    settings: SeedSettings | None = None
+    """None where it has the job's own."""
+    exact: bool = False
+    """Whether its automatic scope is the plain prefix, as in a job file, even if it ends in a file name."""
+    repeat: int = 1
+    """2 for a job file's second seed with this URL, and so on."""
+    metadata: Metadata | None = None
+    refetch: bool = False
+
+    @property
+    def id(self) -> str:
+        return self.url if self.repeat == 1 else f"{self.url}#{self.repeat}"
+
+
+class JobSpec(Part):
+    """A job file after checking and inheritance."""
+
+    id: str | None = None
+    settings: SeedSettings = Field(default_factory=SeedSettings)
+    max_claimed_sites: int | None = None
+    seeds: list[SeedSpec] = Field(default_factory=list)
+
+
+class Job(Message):
+    type: Literal["job"] = "job"
+    serial: int
+    """Grows with each entry on the topic."""
+    id: str
+    born: int
+    """The serial of the job's first entry."""
+    version: int
+    """The serial of the last change to its rules."""
+    state: JobState = "OPEN"
+    reason: str | None = None
+    """Why it ended or is ending."""
+    standing: bool = False
+    """It takes seeds for ever."""
+    paused: bool = False
+    stopped: bool = False
+    settings: SeedSettings
+    max_claimed_sites: int | None = None
+    reached: tuple[str, ...] = ()
+    """The names of the size limits that have been reached."""
+    created_at: float
+    finished_at: float | None = None
+    elapsed: float = 0.0
+    """Seconds run before `running_since`."""
+    running_since: float | None = None
+
+    def clock(self, now: float) -> float:
+        """Seconds run, pauses left out."""
+        return self.elapsed + (0.0 if self.running_since is None else now - self.running_since)
+
+
+class TrackedSeed(Message):
+    """A seed with counters and an end of its own."""
+
+    type: Literal["seed"] = "seed"
+    serial: int
+    job: str
+    seed: SeedSpec
+    profile: str = ""
+    state: Literal["WAITING", "ACTIVE", "ENDED"] = "WAITING"
+    reason: str | None = None
+    position: int
+    """Its place in the backlog."""
+    started: float = 0.0
+    """On the job's clock."""
+    ran: float = 0.0
+    """Seconds that it had run when it ended."""
+    full: bool = False
+    """It has had `max_pages` pages. Their embeds are still fetched."""
+
+
+class Cluster(Message):
+    """What holds for all jobs."""
+
+    type: Literal["cluster"] = "cluster"
+    serial: int
+    partitions: int
+    queue_mode: str
+    leader_url: str | None = None
+    """The API of the control replica that leads."""
+    hold: str | None = None
+    """Why nothing is dispatched for now."""

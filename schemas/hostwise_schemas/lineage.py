@@ -1,0 +1,44 @@
+"""How a URL was reached, and what is known of its host's pace."""
+
+from typing import Literal
+
+from hostwise_schemas.base import Part
+
+Role = Literal["page", "embed", "sitemap"]
+
+
+class Route(Part):
+    """One way from a seed to a URL. It decides which of the page's links are followed."""
+
+    seed: str
+    """The seed's URL. A job file's second seed with the same URL ends in `#2`."""
+    prefixes: tuple[str, ...] = ()
+    """The seed's automatic scope as SSURT prefixes, its redirect target's included."""
+    serial: int = 0
+    """The entry on the `jobs` topic that started the seed."""
+    tracked: bool = False
+    """Whether the seed has counters and an end of its own."""
+    role: Role = "page"
+    hops: int = 0
+    hops_off: int = 0
+    redirects: int = 0
+    """Redirects in a row that led here."""
+    nesting: int = 0
+    """Embeds within embeds, or sitemaps within sitemaps."""
+    parent: str | None = None
+
+    @property
+    def seed_url(self) -> str:
+        return self.seed.partition("#")[0]
+
+
+class Pace(Part):
+    """What the fetcher last knew of a host's queue."""
+
+    delay: float
+    """The wait between a reply and the next request."""
+    interval: float
+    """The expected time between two starts."""
+    connections: int = 1
+    hold_until: float | None = None
+    """No request before this time, by Retry-After or back-off."""

@@ -1,0 +1,83 @@
+"""Why a URL, a link, a seed or a job is where it is. Messages carry these as plain text, so more can be added."""
+
+from enum import StrEnum
+
+
+class Status(StrEnum):
+    DISCOVERED = "DISCOVERED"
+    FETCHED = "FETCHED"
+    REDIRECTION = "REDIRECTION"
+    FETCH_ERROR = "FETCH_ERROR"
+    ERROR = "ERROR"
+
+
+class Reason(StrEnum):
+    # Replies
+    OK = "ok"
+    NOT_MODIFIED = "not_modified"
+    REDIRECT = "redirect"
+    REDIRECT_LOOP = "redirect_loop"
+    BAD_REDIRECT = "bad_redirect"
+    HTTP_CLIENT_ERROR = "http_client_error"
+    HTTP_SERVER_ERROR = "http_server_error"
+    RATE_LIMITED = "rate_limited"
+
+    # No usable reply
+    DNS_FAILURE = "dns_failure"
+    CONNECTION_FAILED = "connection_failed"
+    CONNECTION_LOST = "connection_lost"
+    TLS_ERROR = "tls_error"
+    TIMEOUT = "timeout"
+    PROTOCOL_ERROR = "protocol_error"
+    HEADERS_TOO_LARGE = "headers_too_large"
+    INCOMPLETE_BODY = "incomplete_body"
+    PROXY_ERROR = "proxy_error"
+    RENDER_FAILED = "render_failed"
+    LOGIN_FAILED = "login_failed"
+    HOST_UNREACHABLE = "host_unreachable"
+    INTERNAL_ERROR = "internal_error"
+
+    # Fetched, but not whole or not read
+    BODY_TOO_LARGE = "body_too_large"
+    DOWNLOAD_TOO_SLOW = "download_too_slow"
+    TOO_LARGE_TO_PARSE = "too_large_to_parse"
+    TOO_MANY_LINKS = "too_many_links"
+    BAD_CONTENT_ENCODING = "bad_content_encoding"
+    TYPE_NOT_CAPTURED = "type_not_captured"
+
+    # Never requested
+    ROBOTS_DENIED = "robots_denied"
+    ROBOTS_UNREACHABLE = "robots_unreachable"
+    CRAWL_DELAY_TOO_LONG = "crawl_delay_too_long"
+    ADDRESS_REFUSED = "address_refused"
+    BLOCKED = "blocked"
+    UNSUPPORTED_SCHEME = "unsupported_scheme"
+
+    # Waiting
+    QUEUED = "queued"
+    BETTER_ROUTE = "better_route"
+    HOST_ON_HOLD = "host_on_hold"
+    QUEUE_FULL = "queue_full"
+    PAUSED = "paused"
+
+    # Ends of seeds and jobs, and URLs set aside by them
+    FINISHED = "finished"
+    TIME_LIMIT = "time_limit"
+    SIZE_LIMIT = "size_limit"
+    PAGE_LIMIT = "page_limit"
+    SOFT_LIMIT = "soft_limit"
+    STOPPED = "stopped"
+
+    # Links not followed
+    OUT_OF_SCOPE = "out_of_scope"
+    SCOPE_BLOCK = "scope_block"
+    MAX_HOPS = "max_hops"
+    NOFOLLOW = "nofollow"
+    URL_FILTER = "url_filter"
+    LOGOUT_LINK = "logout_link"
+    URL_TOO_LONG = "url_too_long"
+    REPEATING_PATH = "repeating_path"
+    GROWING_URL = "growing_url"
+    SESSION_ID = "session_id"
+    TOO_MANY_REDIRECTS = "too_many_redirects"
+    EMBEDS_TOO_DEEP = "embeds_too_deep"

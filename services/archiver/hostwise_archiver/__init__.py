@@ -1,0 +1,1 @@
+"""Writes WARC, index and document files."""

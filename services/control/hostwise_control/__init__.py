@@ -1,0 +1,1 @@
+"""Runs jobs: intake, limits, claims, completion and the API."""

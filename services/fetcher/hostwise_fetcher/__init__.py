@@ -1,0 +1,1 @@
+"""Fetches URLs, each when its queue's clock allows."""

@@ -1,0 +1,1 @@
+"""Turns fetched bytes into links and documents."""
