@@ -1,8 +1,45 @@
 """Settings for what is written."""
 
+from pydantic import Field, PositiveInt, SecretStr
+
 from hostwise.settings.section import Section
+from hostwise_schemas.units import Seconds, Size
+
+
+class ObjectStore(Section):
+    endpoint: str | None = Field(default=None, pattern=r"^https?://")
+    """The URL of an S3-compatible server other than Amazon's."""
+    region: str | None = None
+    """The S3 bucket's region."""
+    access_key_id: str | None = None
+    """For S3. Without one, credentials come from the `AWS_*` variables or the machine's role."""
+    secret_access_key: SecretStr | None = None
+    """Goes with `access_key_id`."""
+    options: dict[str, SecretStr] = Field(default_factory=dict)
+    """Any other obstore configuration keys, such as `session_token`, or those of `gs://` and `az://`."""
+    timeout: Seconds = Field(default=30, gt=0)
+    """For connecting, and for each read."""
+    retries: int = Field(default=3, ge=0)
+    """Quick further tries of a failed request, before the crawl pauses."""
 
 
 class Output(Section):
     path: str = "output"
     """On Kafka, a folder or an object-store URL such as `s3://bucket/crawls`."""
+    warc: bool = True
+    """Whether WARC files and their indexes are written."""
+    documents: bool = True
+    """Whether document files are written."""
+    prefix: str = Field(default="hostwise", pattern=r"^[A-Za-z0-9_][A-Za-z0-9._-]{0,99}$")
+    """Starts the names of WARC files, unless a job sets `warc-prefix`."""
+    max_file_size: Size = Field(default=1_000_000_000, gt=0)
+    """A file is closed once it is this large. A record is never split."""
+    max_file_age: Seconds = Field(default=600, gt=0)
+    """A file is closed once it is this old."""
+    max_open_files: PositiveInt = 32
+    """File handles that the archiver holds per partition. Further files are reopened as they are needed."""
+    compression_level: int = Field(default=2, ge=0, le=9)
+    """For WARC records. 0 to 3 are ISA-L's levels. 4 to 9 are zlib's: smaller, and several times slower."""
+    dedup: bool = True
+    """Whether a repeated payload is written as a revisit record."""
+    object_store: ObjectStore = Field(default_factory=ObjectStore)

@@ -1,0 +1,24 @@
+"""The output store, which is a folder or an object store, and the bodies that pass through it."""
+
+from pathlib import Path
+
+from hostwise.files.base import FileStore, failure
+from hostwise.files.bodies import body_chunks, read_body
+from hostwise.files.folder import Folder
+from hostwise.settings.output import Output
+
+__all__ = ["FileStore", "Folder", "body_chunks", "failure", "open_files", "read_body"]
+
+
+def open_files(settings: Output, path: str | None = None) -> FileStore:
+    """The store at `path`, or else at `settings.path`. Nothing is created or contacted yet."""
+    path = settings.path if path is None else path
+    if path.startswith("file://"):
+        from urllib.parse import unquote, urlsplit
+
+        return Folder(Path(unquote(urlsplit(path).path)))
+    if "://" in path:
+        from hostwise.files.bucket import Bucket
+
+        return Bucket(path, settings.object_store)
+    return Folder(Path(path).expanduser())
