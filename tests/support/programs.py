@@ -10,8 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-
-import pytest
+from unittest import SkipTest  # pytest honours it, and scripts can use this module without pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 TOOLS = ROOT / ".tools"
@@ -52,7 +51,7 @@ SOURCES = {
 }
 MANUALS = {
     "postgresql": (Source(debian="postgresql-doc"), "postgresql-doc-*/html/index.html"),
-    "python": (Source(debian="python3-doc"), "python3*/html/index.html"),
+    "python": (Source(debian="python3-doc"), "python3.*[0-9]/html/index.html"),
 }
 
 
@@ -75,7 +74,7 @@ def _provide(what: str, source: Source, find: Callable[[], Path | None]) -> Path
         return found
     failure = ""
     for installer, install in _installers(source):
-        with _locked(installer):
+        with locked(installer):
             try:
                 if not find():  # another process may have installed it while this one waited
                     install(source)
@@ -83,7 +82,7 @@ def _provide(what: str, source: Source, find: Callable[[], Path | None]) -> Path
                 failure += f"\n{installer} failed: {str(getattr(error, 'output', None) or error)[-600:]}"
         if found := find():
             return found
-    pytest.skip(f"{what} is missing. Install it with: {_hint(source)}{failure}")
+    raise SkipTest(f"{what} is missing. Install it with: {_hint(source)}{failure}")
 
 
 def _find(name: str) -> Path | None:
@@ -145,9 +144,10 @@ def _fresh_folder(source: Source) -> Iterator[Path]:
 
 
 @contextmanager
-def _locked(installer: str) -> Iterator[None]:
+def locked(name: str) -> Iterator[None]:
+    """Keeps parallel test runs from installing over each other."""
     TOOLS.mkdir(exist_ok=True)
-    with (TOOLS / f"{installer}.lock").open("w") as file:
+    with (TOOLS / f"{name}.lock").open("w") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         yield
 
@@ -171,7 +171,7 @@ def main() -> None:
         for name in names:
             try:
                 provide(name)
-            except pytest.skip.Exception as missing:
+            except SkipTest as missing:
                 print(missing, file=sys.stderr)
 
 

@@ -1,0 +1,67 @@
+KAFKA_PORT ?= 9092
+# The first interpreter that is new enough, unless one is given: make test PYTHON=python3.13
+PYTHON ?= $(or $(shell for name in python3 python3.13 python3.12 python3.11 python; do \
+	$$name -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$name && break; done), \
+	$(error Hostwise needs Python 3.11 or newer. Install it, or name it with PYTHON=/path/to/python))
+BIN := .venv/bin
+SUPPORT := PYTHONPATH=tests
+
+# The URL reaches the shell in a variable, and make never expands it, so it stays text whatever it holds.
+unexport URL
+crawl: export CRAWL_URL := $(value URL)
+MAKEOVERRIDES :=
+
+.PHONY: help crawl test test-fast lint bench chaos generate constraints kafka-up kafka-down
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
+
+crawl: .venv/runtime-installed ## Crawl a site: make crawl URL=https://example.org/
+	@test -n "$$CRAWL_URL" || { echo "Say what to crawl: make crawl URL=https://example.org/" >&2; exit 2; }
+	@exec $(BIN)/hostwise crawl -- "$$CRAWL_URL"
+
+test: .venv/dev-installed ## Install the programs that tests need, then run every test
+	$(SUPPORT) $(BIN)/python -m support.programs
+	$(BIN)/pytest --numprocesses 2 --dist loadscope
+
+test-fast: .venv/dev-installed ## Run the quick tests that need nothing but Python
+	$(BIN)/pytest --numprocesses 2 --dist loadscope -m "not programs and not slow"
+
+lint: .venv/dev-installed ## Check style, types and the direction of imports
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/dev-installed ## Measure speed and memory
+	$(SUPPORT) $(BIN)/python -m benchmarks
+
+chaos: .venv/dev-installed ## Crawl on Kafka while services and the broker are killed
+	$(BIN)/python tests/chaos.py
+
+generate: .venv/dev-installed ## Rewrite the files that are generated from the source
+	for script in scripts/generate_*.py; do $(SUPPORT) $(BIN)/python $$script || exit; done
+
+constraints: ## Pin the newest versions that pyproject.toml allows in constraints.txt
+	$(PYTHON) scripts/pin_versions.py
+
+kafka-up: ## Start a real broker on 127.0.0.1, port KAFKA_PORT (9092)
+	@$(SUPPORT) $(PYTHON) scripts/kafka.py up "$(KAFKA_PORT)"
+
+kafka-down: ## Stop that broker and delete its data
+	@$(SUPPORT) $(PYTHON) scripts/kafka.py down "$(KAFKA_PORT)"
+
+# An environment that exists is only ever added to, never made again.
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
+
+$(BIN)/pip:
+	@$(PYTHON) -m venv .venv
+
+.venv/runtime-installed: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing Hostwise into .venv" >&2
+	@$(INSTALL) .
+	@touch $@
+
+.venv/dev-installed: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) ".[dev]"
+	@touch $@ .venv/runtime-installed
