@@ -24,3 +24,24 @@ class Traps(Section):
     """Redirects in a row."""
     max_nesting: PositiveInt = 8
     """Embeds within embeds, and sitemaps within sitemaps."""
+    max_path_depth: PositiveInt = 32
+    """Segments in a link's path."""
+    max_repeats: PositiveInt = 2
+    """How often a link that grows from its page's URL may repeat path segments or query parameters."""
+    cut_echoes: bool = True
+    """Whether the links below a page at `…/a/b/` are cut when they include both `a/` and `b/`."""
+    remove_session_ids: bool = True
+    """Whether session ids are removed from links: the parameters below, and ASP.NET's `/(S(…))/`."""
+    session_parameters: tuple[str, ...] = (
+        "jsessionid",
+        "phpsessid",
+        "aspsessionid*",
+        "cfid",
+        "cftoken",
+        "oscsid",
+        "zenid",
+        "cgisessid",
+    )
+    """Parameters that always hold a session id, in any case. `*` matches any letters."""
+    session_token_parameters: tuple[str, ...] = ("sid", "sessid", "sessionid", "session_id", "session", "sess")
+    """Parameters that hold a session id when their value is a long token of letters and digits."""
