@@ -36,8 +36,8 @@ class Output(Section):
     """A file is closed once it is this large. A record is never split."""
     max_file_age: Seconds = Field(default=600, gt=0)
     """A file is closed once it is this old."""
-    max_open_files: PositiveInt = 32
-    """File handles that the archiver holds per partition. Further files are reopened as they are needed."""
+    max_open_files: PositiveInt = 1000
+    """Files in progress per partition, one for each job and prefix. Past that the oldest is closed."""
     compression_level: int = Field(default=2, ge=0, le=9)
     """For WARC records. 0 to 3 are ISA-L's levels. 4 to 9 are zlib's: smaller, and several times slower."""
     dedup: bool = True

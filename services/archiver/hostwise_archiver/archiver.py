@@ -1,0 +1,215 @@
+"""Writes captures to WARC files and documents to JSON-lines files."""
+
+from pathlib import Path
+
+from prometheus_client import Counter
+
+from hostwise.bus.topics import Clock
+from hostwise.files import FileStore, body_chunks
+from hostwise.settings import Settings
+from hostwise.store import Store
+from hostwise_archiver import warc
+from hostwise_archiver.cdxj import index_line
+from hostwise_archiver.dedup import DigestIndex, Original, payload_key
+from hostwise_archiver.fileset import FileSet, OutputFile
+from hostwise_archiver.tallies import Group, Tallies
+from hostwise_schemas.documents import Document
+from hostwise_schemas.fetching import Capture, Fetched
+from hostwise_schemas.progress import BucketTally
+from hostwise_schemas.seed_settings import ArchiveSettings, SeedSettings
+
+_ALL_RECORDS = Counter("hostwise_archiver_records", "WARC records written.", ["type"])
+_RECORDS = {kind: _ALL_RECORDS.labels(kind) for kind in ("warcinfo", "request", "response", "revisit", "resource")}
+_BYTES = Counter("hostwise_archiver_written_bytes", "Bytes added to files, after compression.", ["kind"])
+_WARC_BYTES, _DOCUMENT_BYTES = _BYTES.labels("warc"), _BYTES.labels("documents")
+_DOCUMENTS = Counter("hostwise_archiver_documents", "Documents written.")
+
+_MAX_BUFFERED = 1 << 20
+_MAX_UNCOMMITTED = 4096
+
+
+class Archiver:
+    """One owner's output. After an OutputError the same call can be repeated, and nothing is lost or doubled.
+
+    Embedded, the order is `sync`, commit the store, `publish`.
+    On Kafka it is `seal`, `sync`, `publish`, commit the store, commit the offsets.
+    """
+
+    def __init__(
+        self,
+        settings: Settings,
+        files: FileStore,
+        store: Store,
+        *,
+        owner: str,
+        partition: int,
+        work_dir: Path,
+        clock: Clock,
+        resumable: bool,
+    ) -> None:
+        self._settings, self._files, self._store = settings.output, files, store
+        self._clock, self._resumable = clock, resumable
+        self._output = FileSet(settings.output, files, store, owner, work_dir, clock, resumable)
+        self._digests = DigestIndex(store, self._output.holds)
+        self._tallies = Tallies(store, partition)
+        self._buffered = 0
+
+    def recover(self) -> None:
+        """At start: publishes what the last commit covers, and removes this owner's other `.open` files."""
+        self._output.recover()
+        if self._resumable:
+            self._tallies.mark_all_changed()
+
+    def add_capture(self, fetched: Fetched, seed: SeedSettings, offset: int = -1) -> None:
+        """`offset` is the message's, so that a replay is not counted. Raises FileNotFoundError if the body is gone."""
+        if (capture := fetched.capture) is None:
+            return
+        archive, group = seed.archive, None
+        if fetched.archive and self._settings.warc and archive.prefix != "-":
+            self._make_room()
+            group = self._write_capture(fetched, capture, archive)
+        url = capture.url if capture.kind == "response" else fetched.request.url
+        wire_bytes = len(capture.head) + (capture.size or len(capture.body))
+        self._tallies.count(fetched.request.job, archive.buckets, url, group, wire_bytes, offset)
+
+    def add_document(self, document: Document) -> None:
+        """Raises FileNotFoundError if the file that `stored_at` names is gone."""
+        if not self._settings.documents:
+            return
+        self._make_room()
+        if document.stored_at:
+            document = Document.model_validate_json(b"".join(self._files.read(document.stored_at)))
+        line = document.__pydantic_serializer__.to_json(document, exclude={"stored_at"}) + b"\n"
+        key = (document.job, None)
+        file = self._output.open.get(key) or self._output.new(key)
+        file.data.append(line)
+        self._output.grown(file)
+        self._buffered += len(line)
+        _DOCUMENTS.inc()
+        _DOCUMENT_BYTES.inc(len(line))
+
+    def seal(self, job: str | None = None) -> None:
+        """Nothing more is added to the job's files, or to any."""
+        self._output.seal(job)
+
+    def due(self) -> bool:
+        """Whether a file is sealed and unpublished, or past its age."""
+        return self._output.due()
+
+    def has_files(self, job: str | None = None) -> bool:
+        """Whether any file, of the job if one is given, is unpublished."""
+        return self._output.has_files(job)
+
+    def sync(self) -> None:
+        """Makes all that was added durable, and seals the files that are past their age."""
+        self._output.sync()
+        self._buffered = 0
+
+    def publish(self) -> None:
+        """Gives the files that are sealed and synced their final names, or uploads them."""
+        self._output.publish()
+
+    def abandon(self) -> None:
+        """Drops the unpublished files of a lost partition."""
+        self._output.abandon()
+        self._buffered = 0
+
+    def changed_tallies(self) -> list[BucketTally]:
+        """Cumulative copies of those that have changed since the last call."""
+        return self._tallies.take_changed()
+
+    def restore_tally(self, tally: BucketTally) -> None:
+        """Takes over a former owner's counters, in place of any in the store."""
+        self._tallies.restore(tally)
+
+    def forget(self, job: str) -> None:
+        """Drops a deleted job's counters. Its files stay."""
+        self._tallies.forget(job)
+
+    def _make_room(self) -> None:
+        """Comes before any change, so that a full disk refuses the whole call."""
+        if self._buffered >= _MAX_BUFFERED:
+            self._output.flush()
+            # On Kafka the owner commits only as files close. An early commit is safe, and bounds the memory.
+            if not self._resumable and self._store.uncommitted >= _MAX_UNCOMMITTED:
+                self._store.commit()
+            self._buffered = 0
+
+    def _write_capture(self, fetched: Fetched, capture: Capture, archive: ArchiveSettings) -> Group:
+        url, date = warc.target_of(capture.url), warc.date_of(capture.started_at)
+        is_http = capture.kind == "response" and url.startswith(("http:", "https:"))
+        head = warc.http_head(capture) if is_http else b""
+        digests = warc.digests(head, body_chunks(capture, self._files))
+        key = payload_key(capture, digests.payload, digests.size) if is_http and self._settings.dedup else None
+        original = self._digests.find(key, archive.dedup_buckets) if key else None
+        if original and original.record_id == capture.record_id:
+            return "new"  # a replayed message, whose records exist
+
+        file = self._warc_file(fetched.request.job, archive)
+        assert file.index
+        start = file.data.length
+        shared = warc.capture_fields(capture, url, date)
+        fields = f"{shared}WARC-Payload-Digest: {digests.payload}\r\n"
+        if not_modified := _not_modified_fields(fetched, capture, url) if is_http else None:
+            kind = self._write_revisit(file, capture, shared + not_modified, head)
+        elif original:
+            fields += warc.revisit_fields("identical-payload-digest", original.record_id, original.url, original.date)
+            kind = self._write_revisit(file, capture, fields, head)
+        else:
+            kind = self._write_payload(file, capture, fields, head, digests)
+            if key:
+                self._digests.add(key, archive.dedup_buckets, Original(file.stem, capture.record_id, date, url), start)
+
+        if not not_modified:  # replay would serve the empty 304, where it should serve the capture before it
+            length, refers_to = file.data.length - start, original.stem if original else None
+            file.index.append(index_line(capture, url, date, digests.payload, file.stem, start, length, refers_to))
+        if is_http and capture.request:
+            file.data.append(warc.request_record(capture, shared))
+            _RECORDS["request"].inc()
+        self._output.grown(file)
+        self._buffered += file.data.length - start
+        _RECORDS[kind].inc()
+        _WARC_BYTES.inc(file.data.length - start)
+        return "revisit" if kind == "revisit" else "new"
+
+    def _warc_file(self, job: str, archive: ArchiveSettings) -> OutputFile:
+        key = (job, archive.prefix or self._settings.prefix)
+        if file := self._output.open.get(key):
+            return file
+        file = self._output.new(key)
+        file.data.append(warc.warcinfo_record(f"{file.stem}.warc.gz", job, archive.metadata, self._clock()))
+        _RECORDS["warcinfo"].inc()
+        _WARC_BYTES.inc(file.data.length)
+        return file
+
+    @staticmethod
+    def _write_revisit(file: OutputFile, capture: Capture, fields: str, head: bytes) -> str:
+        file.data.append(warc.small_record("revisit", capture.record_id, fields, warc.RESPONSE_TYPE, head))
+        return "revisit"
+
+    def _write_payload(
+        self, file: OutputFile, capture: Capture, fields: str, head: bytes, digests: warc.Digests
+    ) -> str:
+        kind, content_type = ("response", warc.RESPONSE_TYPE) if head else ("resource", warc.resource_type(capture))
+        if capture.truncated:
+            fields += f"WARC-Truncated: {capture.truncated}\r\n"
+        front = warc.header(kind, capture.record_id, fields, content_type, digests.block, len(head) + digests.size)
+        level = self._settings.compression_level
+        if capture.body_at is None:
+            file.data.append(warc.member(front + head, capture.body, level))
+            return kind
+        try:
+            file.data.stream(warc.streamed_member(front + head, body_chunks(capture, self._files), level))
+        except Exception:
+            if file.key not in self._output.open:  # it was begun for this record
+                file.data.discard()
+            raise
+        return kind
+
+
+def _not_modified_fields(fetched: Fetched, capture: Capture, url: str) -> str | None:
+    """For a 304 that confirms a capture which was archived."""
+    earlier = fetched.request.validators
+    if capture.status != 304 or fetched.aside or not earlier or not earlier.record_id:
+        return None
+    return warc.revisit_fields("server-not-modified", earlier.record_id, url, warc.date_of(earlier.captured_at))
