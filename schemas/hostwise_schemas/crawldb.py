@@ -24,6 +24,8 @@ class Links(Message):
     seeds: bool = False
     """Whether a user gave them."""
     refetch: bool = False
+    looped: bool = False
+    """A redirect set a cookie and led back here, so one more request may get through."""
 
     def newest_serial(self) -> int:
         return self.route.serial
@@ -72,6 +74,11 @@ class Rejections(Message):
     links: list[RejectedLink]
 
 
+def url_key(job: str, url: str, profile: str) -> str:
+    """No job id or URL holds a tab."""
+    return f"{job}\t{url}\t{profile}"
+
+
 class Rejection(Message):
     """Kept in a fixed number of slots per job and partition, so a later one may replace it."""
 
@@ -96,6 +103,12 @@ class UrlRecord(Message):
     """None when it is not going to be fetched."""
     pending: bool = True
     """Whether the job waits for it."""
+    waiting_for: str | None = None
+    """Why it was put back."""
+    parked: str | None = None
+    """The limit or rule that set it aside. A job update may bring it back."""
+    admitted: bool = False
+    """Whether it holds a place under `max_pages`."""
     turn: int = 0
     attempts: int = 0
     """Answered requests, in all."""

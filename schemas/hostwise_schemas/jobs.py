@@ -46,6 +46,8 @@ class Job(Message):
     """The serial of the job's first entry."""
     version: int
     """The serial of the last change to its rules."""
+    submission: str | None = None
+    """Chosen by the client, so that a repeated request is not taken for a second job."""
     state: JobState = "OPEN"
     reason: str | None = None
     """Why it ended or is ending."""
@@ -56,7 +58,7 @@ class Job(Message):
     settings: SeedSettings
     max_claimed_sites: int | None = None
     reached: tuple[str, ...] = ()
-    """The names of the size limits that have been reached."""
+    """The names of the size limits that have been reached, and `time_limit` once the job has run for its own."""
     created_at: float
     finished_at: float | None = None
     elapsed: float = 0.0

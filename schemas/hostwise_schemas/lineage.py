@@ -14,6 +14,8 @@ class Route(Part):
     """The seed's URL. A job file's second seed with the same URL ends in `#2`."""
     prefixes: tuple[str, ...] = ()
     """The seed's automatic scope as SSURT prefixes, its redirect target's included."""
+    exact: bool = False
+    """Whether a prefix may end in a file name, as in a job file."""
     serial: int = 0
     """The entry on the `jobs` topic that started the seed."""
     tracked: bool = False
@@ -23,6 +25,10 @@ class Route(Part):
     hops_off: int = 0
     redirects: int = 0
     """Redirects in a row that led here."""
+    redirected_from: str | None = None
+    """The first of them."""
+    cookie_set: bool = False
+    """Whether one of them set a cookie."""
     nesting: int = 0
     """Embeds within embeds, or sitemaps within sitemaps."""
     parent: str | None = None
@@ -31,10 +37,16 @@ class Route(Part):
     def seed_url(self) -> str:
         return self.seed.partition("#")[0]
 
+    @property
+    def is_new_page(self) -> bool:
+        """Whether it counts towards `max_pages`."""
+        return self.role == "page" and not self.redirects
+
 
 class Pace(Part):
     """What the fetcher last knew of a host's queue."""
 
+    at: float
     delay: float
     """The wait between a reply and the next request."""
     interval: float

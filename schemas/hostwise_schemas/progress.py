@@ -37,14 +37,16 @@ class Tally(Message):
     """Empty for the whole job."""
     pending: int = 0
     """URLs that wait or are in flight, not counting scheduled recrawls."""
+    scheduled: int = 0
+    """URLs with a recrawl ahead."""
     opened: int = 0
     """How often a URL has become pending."""
     admitted: int = 0
     """Pages let in under `max_pages`."""
     pages: int = 0
-    """Pages, not embeds or redirects, that have been answered."""
+    """Pages that have had a reply, not counting embeds and the targets of redirects."""
     counts: dict[str, int] = Field(default_factory=dict)
-    """URLs now by `STATUS/reason`; and totals such as `bytes`, `replies` and `links/REASON`."""
+    """URLs now by `STATUS/reason` and `parked/REASON`; and totals such as `bytes`, `replies` and `links/REASON`."""
     swept: int = 0
     """The job's last version that has been applied to all of its URLs."""
 

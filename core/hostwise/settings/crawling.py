@@ -42,7 +42,7 @@ class Fetcher(Section):
     """Requests at once per fetcher."""
     max_waiting: PositiveInt = 50_000
     """URLs that one fetcher holds. More go back to the frontier."""
-    max_waiting_per_queue: PositiveInt = 256
+    max_waiting_per_queue: PositiveInt = 1024
     """URLs that one queue holds."""
 
 

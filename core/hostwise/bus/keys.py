@@ -1,0 +1,11 @@
+"""The keys of compacted topics: a kind, then the parts of the entry's identity, separated by tabs."""
+
+URL = "url\t"
+REJECTION = "rejection\t"
+TALLY = "tally\t"
+BUCKET = "bucket\t"
+ECHO = "echo\t"
+HEARTBEAT = "heartbeat\t"
+JOB = "job\t"
+SEED = "seed\t"
+CLUSTER = "cluster"

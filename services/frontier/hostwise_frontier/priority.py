@@ -1,0 +1,16 @@
+"""The order of a host's URLs."""
+
+from hostwise_schemas.crawldb import UrlRecord
+
+_RANKS_PER_HOP = 4  # one more than the bumps that a URL can collect, so that none overtakes a nearer URL
+_FURTHEST = 60
+
+
+def rank_of(record: UrlRecord) -> int:
+    """Embeds first, so that a page is captured whole; then pages nearest the seed, the oft-linked ones ahead."""
+    hops = _FURTHEST
+    for route in record.routes:
+        if route.role == "embed":
+            return 0
+        hops = min(hops, route.hops)
+    return (hops + 1) * _RANKS_PER_HOP - min(record.bumps, _RANKS_PER_HOP - 1)

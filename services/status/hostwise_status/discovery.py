@@ -1,0 +1,105 @@
+"""What becomes of a link: a new record, a better route to a known one, or nothing."""
+
+from hostwise.catalog import JobView
+from hostwise_schemas.base import Metadata
+from hostwise_schemas.crawldb import Links, UrlRecord, url_key
+from hostwise_schemas.lineage import Route
+from hostwise_schemas.reasons import Reason
+from hostwise_status.lifecycle import requeued
+from hostwise_status.records import Records
+from hostwise_status.routes import MAX_ROUTES, covers
+
+MAX_BUMPS = 3
+
+
+class Discovery:
+    def __init__(self, records: Records) -> None:
+        self._records, self._tallies = records, records.tallies
+
+    def take(self, links: Links, view: JobView, now: float) -> int:
+        """Returns how many of the URLs were new."""
+        job, profile, route, records = links.job, links.profile, links.route, self._records
+        routes, own = (route,), links.own_metadata
+        limited = self._page_limit(view, route) is not None
+        plain: UrlRecord | None = None
+        new = plain_count = 0
+        for url in links.urls:
+            key = url_key(job, url, profile)
+            metadata = (links.metadata or {}) | own[url] if own and url in own else links.metadata
+            if (known := records.urls.get(key)) is not None:
+                self._rediscover(key, known, links, metadata, view, now)
+                continue
+            new += 1
+            record = UrlRecord(job=job, profile=profile, url=url, routes=routes, next_fetch=now, metadata=metadata)
+            if limited:
+                record = self.admitted(record, route, view)
+                self._tallies.enter(record)
+            else:
+                plain, plain_count = record, plain_count + 1
+            records.write(key, record)
+        if plain:
+            self._tallies.enter(plain, plain_count)
+        if links.seeds:
+            self._tallies.count(job, route, "seeds", len(links.urls))
+            self._tallies.count(job, route, "repeated_seeds", len(links.urls) - new)
+        return new
+
+    def admitted(self, record: UrlRecord, route: Route, view: JobView) -> UrlRecord:
+        """The waiting record with a place under its seed's `max_pages`, or parked for want of one."""
+        limit = self._page_limit(view, route)
+        if limit is None or record.admitted:
+            return record
+        tally = self._tallies.edit(record.job, route.seed)
+        if max(tally.admitted, tally.pages) >= limit:
+            return record.model_copy(update={"next_fetch": None, "pending": False, "parked": Reason.PAGE_LIMIT.value})
+        tally.admitted = max(tally.admitted, tally.pages) + 1
+        return record.model_copy(update={"admitted": True})
+
+    @staticmethod
+    def _page_limit(view: JobView, route: Route) -> int | None:
+        return view.rules(route.seed).settings.max_pages if route.tracked and route.is_new_page else None
+
+    def _rediscover(
+        self, key: str, old: UrlRecord, links: Links, metadata: Metadata | None, view: JobView, now: float
+    ) -> None:
+        new = self._with_route(old, links.route, view, now)
+        asked_again = links.seeds and (links.refetch or old.status == "ERROR")
+        if asked_again and not new.pending:
+            new = requeued(new, now)
+        elif links.looped and new.pending and not new.attempts:
+            new = new.model_copy(update={"revision": new.revision + 1})
+        elif links.looped and new.status == "REDIRECTION" and new.attempts == 1 and not new.pending:
+            new = requeued(new, now)
+        elif new is old and old.pending and not old.attempts and old.bumps < MAX_BUMPS and not links.seeds:
+            self._records.write(key, old.model_copy(update={"bumps": old.bumps + 1}))
+        if links.seeds and metadata and (merged := (new.metadata or {}) | metadata) != new.metadata:
+            new = new.model_copy(update={"metadata": merged})
+        if new is not old:
+            self._records.replace(key, old, new)
+
+    def _with_route(self, record: UrlRecord, route: Route, view: JobView, now: float) -> UrlRecord:
+        if not (record.expandable or record.parked or record.next_fetch):
+            return record
+        url, may_redirect = record.url, record.status != "FETCHED"
+        live, _ = view.live_routes(url, record.routes)
+        if record.parked == Reason.PAGE_LIMIT:
+            live = tuple(kept for kept in live if kept.seed == route.seed and route.is_new_page)
+        for kept in live:
+            if covers(view, kept, route, may_redirect=may_redirect):
+                if route.hops < kept.hops and covers(view, route, kept, may_redirect=may_redirect):
+                    nearer = tuple(route if each is kept else each for each in record.routes)
+                    return record.model_copy(update={"routes": nearer})
+                return record
+        if view.obstacle(url, route):
+            return record
+        others = [kept for kept in live if not covers(view, route, kept, may_redirect=may_redirect)]
+        if len(others) >= MAX_ROUTES:
+            self._tallies.count(record.job, route, "dropped_routes")
+            return record
+        routes = tuple(sorted((*others, route), key=lambda each: each.role != "page"))
+        better = record.model_copy(update={"routes": routes, "revision": record.revision + 1})
+        if record.parked:
+            return self.admitted(requeued(better, now), route, view)
+        if record.pending or not record.expandable:
+            return better
+        return requeued(better, now, Reason.BETTER_ROUTE.value)

@@ -1,0 +1,74 @@
+"""One partition's URL records. Each change is stored, counted and published together."""
+
+from collections.abc import Iterator, Mapping
+from zlib import crc32
+
+from hostwise.bus import keys
+from hostwise.bus.topics import Outbox, Topic
+from hostwise.store import Store, Table, model_codec
+from hostwise_schemas.base import Message
+from hostwise_schemas.crawldb import RejectedLink, Rejection, UrlRecord
+from hostwise_schemas.progress import Tally
+from hostwise_status.tallies import Tallies
+
+_REJECTION_SLOTS = 20_000
+
+
+def url_table(store: Store) -> Table[UrlRecord]:
+    return store.table("urls", model_codec(UrlRecord), cached=8192)
+
+
+def rejection_table(store: Store) -> Table[Rejection]:
+    return store.table("rejections", model_codec(Rejection))
+
+
+def stored_entries(store: Store, job: str, url: str | None) -> Iterator[UrlRecord | Rejection]:
+    """A job's records, or all that is known of one URL in it."""
+    yield from (record for _, record in url_table(store).scan(f"{job}\t{url}\t" if url else f"{job}\t"))
+    rejection = rejection_table(store).get(_rejection_key(job, url)) if url else None
+    if rejection and rejection.link.url == url:
+        yield rejection
+
+
+def _rejection_key(job: str, url: str) -> str:
+    return f"{job}\t{crc32(url.encode()) % _REJECTION_SLOTS}"
+
+
+class Records:
+    def __init__(self, store: Store, tallies: Tallies, outbox: Outbox, partition: int) -> None:
+        self.urls, self.rejections = url_table(store), rejection_table(store)
+        self.tallies = tallies
+        self._outbox, self._partition = outbox, partition
+
+    def write(self, key: str, record: UrlRecord) -> None:
+        """The caller counts it."""
+        self.urls.put(key, record)
+        self._outbox.send(Topic.CRAWLDB, keys.URL + key, record, self._partition)
+
+    def replace(self, key: str, old: UrlRecord, new: UrlRecord, counts: Mapping[str, int] | None = None) -> None:
+        self.write(key, new)
+        self.tallies.replace(old, new, counts)
+
+    def reject(self, job: str, link: RejectedLink) -> None:
+        key, rejection = _rejection_key(job, link.url), Rejection(job=job, link=link)
+        self.rejections.put(key, rejection)
+        self._outbox.send(Topic.CRAWLDB, keys.REJECTION + key, rejection, self._partition)
+
+    def delete_url(self, key: str) -> None:
+        self.urls.delete(key)
+        self._outbox.send(Topic.CRAWLDB, keys.URL + key, None, self._partition)
+
+    def delete_rejection(self, key: str) -> None:
+        self.rejections.delete(key)
+        self._outbox.send(Topic.CRAWLDB, keys.REJECTION + key, None, self._partition)
+
+    def restore(self, topic_key: str, message: Message | None) -> None:
+        kind, _, key = topic_key.partition("\t")
+        if isinstance(message, UrlRecord):
+            self.urls.put(key, message)
+        elif isinstance(message, Tally):
+            self.tallies.table.put(key, message)
+        elif isinstance(message, Rejection):
+            self.rejections.put(key, message)
+        elif message is None and kind + "\t" in (keys.URL, keys.TALLY, keys.REJECTION):
+            {keys.URL: self.urls, keys.TALLY: self.tallies.table}.get(kind + "\t", self.rejections).delete(key)

@@ -1,0 +1,33 @@
+"""Which routes to a URL are worth keeping. This is what makes coverage independent of timing."""
+
+from hostwise.catalog import JobView
+from hostwise_schemas.lineage import Route
+from hostwise_schemas.seed_settings import SeedSettings
+
+MAX_ROUTES = 8
+
+
+def covers(view: JobView, kept: Route, other: Route, *, may_redirect: bool) -> bool:
+    """Whether `kept` follows every link that `other` would."""
+    mine, theirs = view.rules(kept.seed).settings, view.rules(other.seed).settings
+    if mine is not theirs and not _lasts_as_long(mine, theirs):
+        return False
+    if other.role == "embed":
+        return kept.role != "sitemap" and mine.embeds
+    if kept.role != other.role or kept.hops_off > other.hops_off:
+        return False
+    if mine is not theirs and (mine.scope, mine.embeds, mine.sitemaps) != (theirs.scope, theirs.embeds, theirs.sitemaps):
+        return False
+    # A seed's own route has a power that no other has: its redirect widens the scope.
+    if kept.hops > other.hops and (mine.scope.max_hops is not None or (may_redirect and not other.hops)):
+        return False
+    return kept.prefixes == other.prefixes or all(prefix.startswith(kept.prefixes) for prefix in other.prefixes)
+
+
+def _lasts_as_long(mine: SeedSettings, theirs: SeedSettings) -> bool:
+    return (
+        mine.time_limit in (None, theirs.time_limit)
+        and mine.max_pages in (None, theirs.max_pages)
+        and mine.archive.limits in ((), theirs.archive.limits)
+        and mine.recrawl >= theirs.recrawl
+    )

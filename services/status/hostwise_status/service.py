@@ -1,0 +1,91 @@
+"""The status service, for one partition."""
+
+from functools import cache
+
+from prometheus_client import Counter
+
+from hostwise.bus import keys
+from hostwise.bus.topics import Clock, Outbox, Topic
+from hostwise.catalog import Catalog
+from hostwise.settings import Settings
+from hostwise.store import Store
+from hostwise_schemas.base import Message
+from hostwise_schemas.crawldb import Links, Outcome, Rejections, UrlRecord, url_key
+from hostwise_schemas.progress import Echo, Marker
+from hostwise_status.discovery import Discovery
+from hostwise_status.lifecycle import requeued, settled
+from hostwise_status.records import Records
+from hostwise_status.sweep import Sweeper
+from hostwise_status.tallies import Tallies
+
+_OUTCOMES = Counter("hostwise_status_outcomes", "Answers to requests.", ["status", "reason"])
+_LINKS = Counter("hostwise_status_links", "Links and seeds taken in, by whether the URL was known.", ["result"])
+_NEW_LINKS, _KNOWN_LINKS = _LINKS.labels("new"), _LINKS.labels("known")
+_outcome_counter = cache(_OUTCOMES.labels)
+
+
+class Status:
+    def __init__(
+        self, settings: Settings, catalog: Catalog, store: Store, outbox: Outbox, clock: Clock, partition: int = 0
+    ) -> None:
+        self._settings, self._catalog, self._outbox, self._clock = settings, catalog, outbox, clock
+        self._partition = partition
+        self._tallies = Tallies(store, catalog, outbox, partition)
+        self._records = Records(store, self._tallies, outbox, partition)
+        self._discovery = Discovery(self._records)
+        self._sweeper = Sweeper(self._records, self._discovery, catalog)
+        catalog.listeners.append(self._sweeper.notice)
+
+    def close(self) -> None:
+        self._catalog.listeners.remove(self._sweeper.notice)
+
+    def restore(self, key: str, message: Message | None) -> None:
+        """Takes back an entry of `crawldb`."""
+        self._records.restore(key, message)
+
+    def handle(self, message: Message) -> None:
+        if isinstance(message, Outcome):
+            self._settle(message)
+        elif isinstance(message, Links):
+            if view := self._catalog.view(message.job, message.route):
+                new = self._discovery.take(message, view, self._clock())
+                _NEW_LINKS.inc(new)
+                _KNOWN_LINKS.inc(len(message.urls) - new)
+        elif isinstance(message, Rejections):
+            if (view := self._catalog.jobs.get(message.job)) and view.job.state != "DELETING":
+                self._tallies.edit(message.job)  # so that a deletion waits for this partition
+                for link in message.links:
+                    self._records.reject(message.job, link)
+        elif isinstance(message, Marker):
+            self._tallies.publish()
+            echo = Echo(topic=Topic.STATUS, partition=self._partition, token=message.token)
+            self._outbox.send(Topic.PROGRESS, f"{keys.ECHO}status\t{self._partition}", echo)
+
+    def tick(self) -> bool:
+        """Publishes the counters. Returns whether background work is left."""
+        more = self._sweeper.step(self._clock())
+        self._tallies.publish()
+        return more
+
+    def _settle(self, outcome: Outcome) -> None:
+        key = url_key(outcome.job, outcome.url, outcome.profile)
+        old = self._records.urls.get(key)
+        if old is None or old.turn != outcome.turn or not (view := self._catalog.view(old.job, old.routes[0])):
+            return
+        now, seed = self._clock(), view.rules(old.routes[0].seed).settings
+        if not seed.recrawl and len(old.routes) > 1:
+            seed = max((view.rules(route.seed).settings for route in old.routes), key=lambda each: each.recrawl)
+        new = settled(old, outcome, seed, self._settings, now)
+        if new.parked and view.live_routes(new.url, new.routes)[0]:
+            new = requeued(old, now)  # a route or an update has come since it was skipped
+        elif new.admitted and not new.pending and new.http_status is None:
+            new = self._give_up_place(new)
+        self._records.replace(key, old, new, outcome.counts)
+        _outcome_counter(outcome.result, outcome.reason if outcome.source != "stage" else "stage").inc()
+
+    def _give_up_place(self, record: UrlRecord) -> UrlRecord:
+        """A page that never got a reply does not use up `max_pages`."""
+        self._tallies.edit(record.job, record.routes[0].seed).admitted -= 1
+        if not record.parked:
+            self._sweeper.start_over(record.job)
+        return record.model_copy(update={"admitted": False})
