@@ -1,0 +1,46 @@
+"""Takes the secrets out of a request before it is stored."""
+
+import json
+import re
+from collections.abc import Container
+from functools import lru_cache
+
+from hostwise_fetcher.http.wire import Fields
+
+MASK = "***"
+_CREDENTIAL = re.compile(r"auth|cookie|token|secret|passw|session|credential|signature|[cx]srf|jwt|(?:api|[-_])key")
+
+
+@lru_cache(maxsize=1024)
+def is_credential(name: str) -> bool:
+    """By a header's name in lower case."""
+    return _CREDENTIAL.search(name) is not None
+
+
+def masked_fields(fields: Fields, secret_names: Container[str], password: re.Pattern[str] | None) -> Fields:
+    masked = {}
+    for key, (name, value) in fields.items():
+        if value and key == "cookie":
+            pairs = (pair.strip().partition("=") for pair in value.split(";"))
+            value = "; ".join(f"{cookie}={MASK}" if equals else MASK for cookie, equals, _ in pairs)
+        elif value and (key in secret_names or is_credential(key)):
+            value = MASK
+        masked[key] = name, password.sub(MASK, value) if password else value
+    return masked
+
+
+def password_pattern(password: str) -> re.Pattern[str]:
+    """Finds the password in Latin-1 text. Encoders differ in what they escape, so each character may be in any form."""
+    return re.compile("".join(f"(?:{'|'.join(_spellings(character))})" for character in password))
+
+
+def _spellings(character: str) -> list[str]:
+    units = character.encode("utf-16-be", "replace").hex(" ", 2).split()
+    texts = {character, json.dumps(character)[1:-1], f"&#{ord(character)};"}
+    texts |= {"".join(f"\\u{case(unit)}" for unit in units) for case in (str.lower, str.upper)}
+    texts |= {{" ": "+", "/": "\\/", "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;"}.get(character, character)}
+    forms = {text.encode(charset, "ignore") for text in texts for charset in ("utf-8", "cp1252")} - {b""}
+    return [
+        "".join(f"(?:%(?:25)?(?i:{byte:02x})|{re.escape(chr(byte))})" for byte in form)
+        for form in sorted(forms, key=len, reverse=True)
+    ]
