@@ -1,0 +1,38 @@
+"""The classes of HTML element that reading depends on."""
+
+
+def _names(names: str) -> frozenset[str]:
+    return frozenset(names.split())
+
+
+SEPARATING = _names(
+    "address article aside blockquote br button caption center dd details dialog dir div dl dt fieldset figcaption "
+    "figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr legend li listing main menu nav ol optgroup option p "
+    "plaintext pre rt search section select summary table td textarea th tr ul xmp"
+)
+"""A word ends at their start and their end."""
+
+UNSEEN = _names("script style title iframe noembed noframes datalist rp desc metadata")
+"""Their text is not the page's text."""
+
+VOID = _names("area base br col embed hr img input link meta param source track wbr")
+
+RAW_TEXT = _names("script style title textarea xmp iframe noembed")
+"""Their content is not markup."""
+
+EMBEDDING = {
+    "img": ("src", "srcset", "href", "xlink:href"),  # outside <svg>, the parser renames image to img
+    "source": ("src", "srcset"),
+    "video": ("src", "poster"),
+    "object": ("data",),
+    "script": ("src", "href", "xlink:href"),
+    **dict.fromkeys(("audio", "track", "embed", "input", "frame", "iframe"), ("src",)),
+    **dict.fromkeys(("image", "use", "feimage"), ("href", "xlink:href")),
+}
+"""The attributes that name what each loads."""
+
+LINK_RELATIONS = _names("canonical alternate next prev previous")
+
+EMBED_RELATIONS = _names(
+    "stylesheet icon apple-touch-icon apple-touch-icon-precomposed mask-icon manifest preload modulepreload"
+)

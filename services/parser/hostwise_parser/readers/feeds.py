@@ -1,0 +1,65 @@
+"""Reads the entries of RSS 0.9x, 1.0 and 2.0 feeds and of Atom feeds (RFC 4287)."""
+
+from collections.abc import Iterator
+
+from hostwise_parser.readers.references import References, absolute
+from hostwise_parser.readers.xml import Element, children, elements, local_name, text_of
+
+_XML_BASE = "{http://www.w3.org/XML/1998/namespace}base"
+_RDF_ABOUT = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}about"
+_DATES = ("pubDate", "published", "issued", "{http://purl.org/dc/elements/1.1/}date", "dc:date", "updated", "modified")
+_MAX_TITLE = 1000
+_MAX_DATE = 64
+_MAX_BASE = 2048
+_MAX_ANCESTORS = 16
+
+
+def read_feed(xml: bytes, references: References) -> None:
+    reading = references.reading
+    for element in elements(xml, ("item", "entry", "channel", "feed")):
+        fields = children(element)
+        title = " ".join(fields.get("title", "")[:_MAX_TITLE].split())
+        if local_name(element) in ("channel", "feed"):
+            reading.title = title
+            for url in _linked(element, references, ("alternate", "next", "prev-archive")):
+                references.add_link(url)
+            continue
+        date = next(filter(None, map(fields.get, _DATES)), "")[:_MAX_DATE]
+        metadata = {key: value for key, value in (("feed.title", title), ("feed.publishedDate", date)) if value}
+        for url in list(_linked(element, references, ("alternate",))) or _permalinks(element, references):
+            if references.add_link(url, title) and metadata:
+                reading.link_metadata.setdefault(url, dict(metadata))
+        for url in _linked(element, references, ("enclosure",)):
+            references.add_link(url)
+
+
+def _linked(parent: Element, references: References, relations: tuple[str, ...]) -> Iterator[str]:
+    for child in parent.iterchildren("{*}link", "{*}enclosure"):
+        if local_name(child) == "enclosure":
+            relation, reference = "enclosure", child.get("url")
+        else:
+            relation, reference = child.get("rel") or "alternate", child.get("href") or text_of(child)
+        # A relation may be written as the full IRI of its registration.
+        wanted = relation.strip().lower().rpartition("/assignments/relation/")[2] in relations
+        if wanted and reference and (url := absolute(_base(child, references.url), reference)):
+            yield url
+
+
+def _permalinks(item: Element, references: References) -> list[str]:
+    """Many a guid is a bare number with no isPermaLink="false", so only what looks like a URL counts."""
+    guids = (guid for guid in item.iterchildren("{*}guid") if guid.get("isPermaLink", "").strip().lower() != "false")
+    names = [*map(text_of, guids), item.get(_RDF_ABOUT, "")]
+    urls = (references.resolve(name) for name in names if name.lower().startswith(("http://", "https://", "/")))
+    return [url for url in urls if url][:1]
+
+
+def _base(element: Element, url: str) -> str:
+    bases = []
+    ancestor: Element | None = element
+    while ancestor is not None and len(bases) < _MAX_ANCESTORS:
+        bases.append(ancestor.get(_XML_BASE))
+        ancestor = ancestor.getparent()
+    for base in reversed(bases):
+        if base and len(base) <= _MAX_BASE:
+            url = absolute(url, base) or url
+    return url

@@ -1,0 +1,242 @@
+"""Reads the text, metadata, links and embeds of an HTML page (WHATWG HTML)."""
+
+import re
+from collections.abc import Iterator
+
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
+
+from hostwise.content.script_built import looks_script_built
+from hostwise_parser.readers import directives, elements
+from hostwise_parser.readers.css import css_references
+from hostwise_parser.readers.location import refresh_reference
+from hostwise_parser.readers.references import References
+from hostwise_parser.readers.tangles import flatten, is_tangled
+
+_MAX_ANCHOR_TEXT = 1000
+_MAX_NESTED_DOCUMENTS = 8
+_FIXED_NUMBERS = 1024
+_SRCSET_CANDIDATE = re.compile(r"([^\s,]\S*+)(?:(?<=,)|(?:[^,(]++|\([^)]*+\)?)*+)", re.ASCII)
+_PLACEHOLDER = re.compile(r"\{\{|\$\{|%7B%7B|\$%7B")
+_STYLED = '[style*="("],[background]'
+
+_Attributes = dict[str, str | None]
+
+
+def _parse(html: bytes) -> LexborHTMLParser:
+    return LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS)
+
+
+def _number_tags(names: frozenset[str]) -> dict[int, str]:
+    """The parser's fixed numbers for tags, which are quicker to get than names. It numbers unknown tags by address."""
+    tree = _parse(b"")
+    numbers = {tree.create_node(name).tag_id: name for name in names}
+    return {number: name for number, name in numbers.items() if number < _FIXED_NUMBERS}
+
+
+_SEPARATING = frozenset(_number_tags(elements.SEPARATING))
+_NOTABLE_NAMES = elements.UNSEEN | set(elements.EMBEDDING) | {"a", "area", "base", "link", "meta", "template", "svg"}
+_NOTABLE = _number_tags(_NOTABLE_NAMES)
+
+
+def read_html(html: bytes, references: References, robots_names: frozenset[str]) -> None:
+    """`html` is UTF-8. The robots meta elements that have one of `robots_names` are obeyed."""
+    page = _Page(references, robots_names)
+    tree, notable = _prepare(html)
+    if tree.root is None:
+        return
+    reading = references.reading
+    page.read_head(tree.root, notable)
+    page.read_references(tree.root, notable)
+    reading.text = collapse(tree.root.text())
+    reading.script_built = page.has_script and looks_script_built(html)
+    page.read_nested()
+
+
+def collapse(text: str) -> str:
+    """Strips and collapses ASCII whitespace."""
+    return b" ".join(text.encode().split()).decode()
+
+
+def _prepare(html: bytes) -> tuple[LexborHTMLParser, list[tuple[str, LexborNode]]]:
+    if not is_tangled(html):
+        tree = _parse(html)
+        notable = _survey(tree.root) if tree.root else []
+        if tree.body is not None:
+            return tree, notable
+    # The parser drops everything but the frames from a frameset page, which has no body.
+    tree = _parse(flatten(html))
+    return tree, _survey(tree.root) if tree.root else []
+
+
+def _survey(root: LexborNode) -> list[tuple[str, LexborNode]]:
+    """The one walk over all elements: puts spaces where words end, and returns the elements that say more."""
+    notable = []
+    for node in root.traverse():
+        number = node.tag_id
+        if number in _SEPARATING:
+            node.insert_before(b" ")
+            node.insert_after(b" ")
+        elif number in _NOTABLE:
+            notable.append((_NOTABLE[number], node))
+        elif number >= _FIXED_NUMBERS and (name := node.tag or "") in _NOTABLE_NAMES:
+            notable.append((name, node))
+    return notable
+
+
+def _srcset(value: str | None) -> Iterator[str]:
+    return (candidate[1].rstrip(",") for candidate in _SRCSET_CANDIDATE.finditer(value or ""))
+
+
+class _Page:
+    def __init__(self, references: References, robots_names: frozenset[str]) -> None:
+        self.references = references
+        self.reading = references.reading
+        self.robots_names = robots_names
+        self.has_script = False
+        self.nested: list[LexborNode | str] = []
+
+    def read_head(self, root: LexborNode, notable: list[tuple[str, LexborNode]]) -> None:
+        """What concerns the whole page, wherever in it that stands."""
+        titles, bases, metas = [], [], []
+        after_svg = False
+        for name, node in notable:
+            if name == "a":
+                continue
+            if name == "meta":
+                metas.append(node.attributes)
+            elif name == "title":
+                titles.append(node)
+            elif name == "base" and "href" in node.attributes:
+                bases.append(node.attributes["href"] or "")
+            elif name == "svg" and not titles:
+                after_svg = True
+        in_svg = {title.mem_id for title in root.css("svg title")} if after_svg else set()
+        title = next((title for title in titles if title.mem_id not in in_svg), None)
+        if title is not None:
+            self.reading.title = collapse(title.text())
+        if bases:
+            self.references.set_base(bases[0])
+        attributes = root.attributes
+        self.reading.language = (attributes.get("lang") or attributes.get("xml:lang") or "").strip() or None
+        self._read_metas(metas)
+
+    def _read_metas(self, metas: list[_Attributes]) -> None:
+        reading = self.reading
+        social_description = None
+        for meta in metas:
+            content = meta.get("content")
+            if not content:
+                continue
+            name = (meta.get("name") or meta.get("property") or "").strip().lower()
+            pragma = (meta.get("http-equiv") or "").strip().lower()
+            if name in self.robots_names:
+                directives.obey(reading, content)
+            elif name == "description":
+                reading.description = reading.description or collapse(content) or None
+            elif name == "og:description":
+                social_description = social_description or collapse(content) or None
+            elif pragma == "content-language":
+                reading.language = reading.language or content.partition(",")[0].strip() or None
+            elif pragma == "refresh" and (reference := refresh_reference(content)):
+                url = self.references.resolve(reference)
+                if self.references.add_link(url):
+                    reading.refresh = reading.refresh or url
+        reading.description = reading.description or social_description
+
+    def read_references(self, root: LexborNode, notable: list[tuple[str, LexborNode]]) -> None:
+        """Also takes out of the tree the text that a reader does not see."""
+        references = self.references
+        styled = root.css(_STYLED)
+        sheets = [node.text(deep=False) for name, node in notable if name == "style"]
+        for name, node in notable:
+            if name in elements.UNSEEN:
+                node.decompose(recursive=False)
+        for name, node in notable:
+            if name == "a" or name == "area":
+                self._read_anchor(node)
+            elif name == "link":
+                self._read_link(node.attributes)
+            elif name in elements.EMBEDDING:
+                self._read_embedding(name, node.attributes)
+            elif name == "template":
+                self.nested += node.template_fragments()
+        for node in styled:
+            attributes = node.attributes
+            references.add_embed(attributes.get("background"))
+            sheets.append(attributes.get("style") or "")
+        for sheet in sheets:
+            for reference in css_references(sheet):
+                references.add_embed(reference)
+
+    def _read_anchor(self, node: LexborNode) -> None:
+        references = self.references
+        attributes = node.attributes
+        href = attributes.get("href") or attributes.get("xlink:href")
+        if not href:
+            if "href" not in attributes:
+                return
+            href = "#"
+        url = references.base if href[0] == "#" else references.resolve(href)
+        if url is None or url == references.url:
+            return
+        text = self.reading.links.get(url)
+        if text and not self.reading.nofollow_links:
+            return
+        if not text:
+            text = collapse(node.text()[:_MAX_ANCHOR_TEXT]) or _alternative_text(node)
+        rel = attributes.get("rel")
+        references.add_link(url, text, nofollow=rel is not None and "nofollow" in rel.lower().replace(",", " ").split())
+
+    def _read_link(self, attributes: _Attributes) -> None:
+        references = self.references
+        relations = (attributes.get("rel") or "").lower().split()
+        href = attributes.get("href")
+        if not elements.EMBED_RELATIONS.isdisjoint(relations):
+            references.add_embed(href)
+            if "imagesrcset" in attributes:
+                for reference in _srcset(attributes["imagesrcset"]):
+                    references.add_embed(reference)
+        elif href and not elements.LINK_RELATIONS.isdisjoint(relations):
+            url = references.resolve(href)
+            references.add_link(url, nofollow="nofollow" in relations)
+            if "canonical" in relations:
+                self.reading.canonical_url = self.reading.canonical_url or url
+
+    def _read_embedding(self, name: str, attributes: _Attributes) -> None:
+        references = self.references
+        if name == "script":
+            self.has_script = True
+        elif name == "input" and (attributes.get("type") or "").lower() != "image":
+            return
+        elif name in ("frame", "iframe"):
+            if source := attributes.get("src"):
+                references.add_link(references.resolve(source))
+            if document := attributes.get("srcdoc"):
+                self.nested.append(document)
+        for attribute in elements.EMBEDDING[name]:
+            if value := attributes.get(attribute):
+                for reference in _srcset(value) if attribute == "srcset" else (value,):
+                    references.add_embed(reference)
+
+    def read_nested(self) -> None:
+        """Templates and srcdoc frames give links and embeds, apart from placeholders for a script to fill in."""
+        if not self.nested:
+            return
+        reading = self.reading
+        links, embeds = len(reading.links), len(reading.embeds)
+        for _ in range(_MAX_NESTED_DOCUMENTS):
+            documents, self.nested = self.nested, []
+            for document in documents:
+                root = _parse(flatten(document.encode())).root if isinstance(document, str) else document
+                if root is not None:
+                    self.read_references(root, _survey(root))
+        for url in filter(_PLACEHOLDER.search, list(reading.links)[links:]):
+            del reading.links[url]
+            reading.nofollow_links.discard(url)
+        reading.embeds[embeds:] = [url for url in reading.embeds[embeds:] if not _PLACEHOLDER.search(url)]
+
+
+def _alternative_text(anchor: LexborNode) -> str:
+    """The `alt` of an area, or of the image that a link consists of."""
+    labels = (node.attributes.get("alt") for node in (anchor, *anchor.iter()))
+    return collapse(next(filter(None, labels), "")[:_MAX_ANCHOR_TEXT])

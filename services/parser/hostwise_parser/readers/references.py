@@ -1,0 +1,98 @@
+"""Turns the references in a document into absolute URLs (WHATWG URL), and collects them within a limit."""
+
+import re
+from functools import lru_cache
+
+from hostwise.content.charsets import encode_query
+from hostwise.urls import resolve
+from hostwise_parser.readers.reading import Reading
+from hostwise_schemas.reasons import Reason
+
+# Every link repeats the base, so a huge one would multiply the size of a page.
+_MAX_BASE = 8192
+_MAX_CACHED = 300
+_PLAIN_PATH = re.compile(r"(?:[\w~-][\w.~-]*+/?)++", re.ASCII).fullmatch
+_MAY_KEEP_PATH = re.compile(r"(?:[A-Za-z\x00- ]*+:)?[\x00- ]*+(?:[?#]|$)").match
+_AUTHORITY = re.compile(r"[^:]+://(?:([^/?]*@)|[^/?])").match
+
+
+def absolute(base: str, reference: str) -> str | None:
+    """The URL without fragment or userinfo, or None if it is invalid or has no host."""
+    url = resolve(base, reference)
+    if url is None or not (authority := _AUTHORITY(url)):
+        return None
+    return url[: authority.start(1)] + url[authority.end(1) :] if authority[1] else url
+
+
+@lru_cache(maxsize=1 << 14)
+def _within_folder(folder: str, reference: str) -> str | None:
+    """The URL, or the empty string if it depends on more of the base than its folder."""
+    path = reference.partition("#")[0]
+    if _PLAIN_PATH(path):
+        return folder + path
+    return "" if _MAY_KEEP_PATH(reference) else absolute(folder, reference)
+
+
+class References:
+    """Fills in the links and embeds of a reading."""
+
+    __slots__ = ("_embedded", "_folder", "_limit", "base", "encoding", "reading", "url")
+
+    def __init__(self, reading: Reading, url: str, limit: int) -> None:
+        self.reading = reading
+        self.url = self.base = self._folder = url
+        self.encoding = "utf-8"
+        self._limit = limit
+        self._embedded: set[str] = set()
+        self.set_base(url)
+        self.url = self.base
+
+    def set_base(self, reference: str) -> None:
+        """A base that is not a usable URL is ignored."""
+        if reference != self.base or "@" in reference:
+            base = absolute(self.url, reference)
+            self.base = base if base and len(base) <= _MAX_BASE else self.url
+        path = self.base.partition("?")[0]
+        self._folder = path[: path.rfind("/") + 1] if path.count("/") > 2 else ""
+
+    def resolve(self, reference: str) -> str | None:
+        if "?" in reference and not reference.isascii():
+            path, mark, query = reference.partition("?")
+            reference = path + mark + encode_query(query, self.encoding)
+        if self._folder and len(reference) + len(self._folder) < _MAX_CACHED:
+            url = _within_folder(self._folder, reference)
+            if url != "":
+                return url
+        return absolute(self.base, reference)
+
+    def add_link(self, url: str | None, text: str = "", *, nofollow: bool = False) -> bool:
+        """Whether the URL is among the links afterwards."""
+        if url is None or url == self.url:
+            return False
+        links = self.reading.links
+        if url in links:
+            links[url] = links[url] or text
+            if not nofollow:
+                self.reading.nofollow_links.discard(url)
+        elif self.has_room(len(links)):
+            links[url] = text
+            if nofollow:
+                self.reading.nofollow_links.add(url)
+        else:
+            return False
+        return True
+
+    def add_embed(self, reference: str | None) -> None:
+        if not reference or reference.lstrip()[:1] in ("", "#") or reference.startswith("data:"):
+            return
+        url = self.resolve(reference)
+        if url and url != self.url and url not in self._embedded and self.has_room(len(self._embedded)):
+            self._embedded.add(url)
+            self.reading.embeds.append(url)
+
+    def has_room(self, taken: int) -> bool:
+        """Whether one more fits. If not, the reading says so."""
+        if taken < self._limit:
+            return True
+        self.reading.problem = self.reading.problem or Reason.TOO_MANY_LINKS
+        return False

@@ -1,0 +1,76 @@
+"""Streams the elements of XML as sites really write it. No entity is ever expanded or fetched."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from html.entities import html5
+
+from lxml import etree
+
+Element = etree._Element
+
+_PIECE = 1 << 16
+_FORBIDDEN = bytes(set(range(0x20)) - set(b"\t\n\r"))
+_FRAGILE = re.compile(
+    rb"<(?:!\[CDATA\[.*?(?:\]\]>|\Z)|!--.*?(?:-->|\Z)"
+    rb"|(?P<prose>description|content:encoded|content|summary)(?:\s[^<>]*+)?(?<!/)>"
+    rb"(?:<!\[CDATA\[.*?(?:\]\]>|\Z)|[^<]++|<(?!/(?:(?P=prose)|item|entry)>|item[\s>]|entry[\s>]))*+(?:</(?P=prose)>)?"
+    rb"|(?![A-Za-z_/?][^<>]*+>))"
+    rb"|&(?:(?P<number>#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6});|(?P<name>[A-Za-z][A-Za-z0-9]{0,31};))?|\]\]>",
+    re.S,
+)
+
+
+def elements(xml: bytes, names: tuple[str, ...]) -> Iterator[Element]:
+    """Each element with one of these local names, once it is complete. It is emptied afterwards, to save memory.
+
+    `xml` is valid UTF-8 that begins at the root element, so there is no DTD that could define an entity.
+    """
+    parser = etree.XMLPullParser(
+        events=("end",),
+        tag=[f"{{*}}{name}" for name in names],
+        encoding="utf-8",
+        recover=True,
+        huge_tree=True,
+        resolve_entities=False,
+        no_network=True,
+        remove_comments=True,
+        remove_pis=True,
+        collect_ids=False,
+    )
+    # The wrapper keeps the parser going when a stray end tag closes the root early.
+    xml = b"<_>" * 8 + _FRAGILE.sub(_repair, xml.translate(None, _FORBIDDEN))
+    for at in range(0, len(xml), _PIECE):
+        with suppress(etree.XMLSyntaxError):
+            parser.feed(xml[at : at + _PIECE])
+        for _, element in parser.read_events():
+            yield element
+            element.clear()
+
+
+def local_name(element: Element) -> str:
+    return str(element.tag).rpartition("}")[2]
+
+
+def text_of(element: Element) -> str:
+    return ("".join(element.itertext()) if len(element) else element.text or "").strip()
+
+
+def children(element: Element) -> dict[str, str]:
+    """The text of the first child of each name, of those in the element's own namespace."""
+    namespace = str(element.tag).removesuffix(local_name(element))
+    return {str(child.tag).removeprefix(namespace): text_of(child) for child in reversed(element)}
+
+
+def _repair(found: re.Match[bytes]) -> bytes:
+    """After any error the parser drops named references, even `&amp;`, so all of them become numeric."""
+    text = found[0]
+    if found["prose"] or text.startswith(b"<!--"):  # prose is not needed, and is where broken HTML gets in
+        return b""
+    if text.startswith(b"<!["):
+        return text
+    if found["number"]:
+        return text.lower()
+    if found["name"] and (characters := html5.get(found["name"].decode())):
+        return b"".join(b"&#%d;" % ord(character) for character in characters)
+    return b"&#%d;%s" % (text[0], text[1:])
