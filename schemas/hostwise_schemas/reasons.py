@@ -69,6 +69,7 @@ class Reason(StrEnum):
     STOPPED = "stopped"
 
     # Links not followed
+    INVALID_URL = "invalid_url"
     OUT_OF_SCOPE = "out_of_scope"
     SCOPE_BLOCK = "scope_block"
     MAX_HOPS = "max_hops"
