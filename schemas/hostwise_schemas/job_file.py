@@ -1,0 +1,331 @@
+"""A job file as it is written: Brozzler's keys, their legacy spellings, and Hostwise's own."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    WithJsonSchema,
+    model_validator,
+)
+
+from hostwise_schemas.units import Seconds, Size
+
+LEGACY_CONDITIONS = {"STRING_MATCH": "substring", "SURT_MATCH": "surt", "REGEX_MATCH": "regex"}
+LIMIT_KEY = re.compile(r"(?P<counter>.+)/(?P<group>total|new|revisit)/(?P<unit>urls|wire_bytes)")
+
+_TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
+_OWN_HEADERS = {"host", "connection", "content-length", "transfer-encoding", "upgrade", "warcprox-meta"}
+_PROXY_SCHEMES = ("http", "https", "socks4", "socks4a", "socks5", "socks5h")
+
+# No message below repeats a value that may be a secret.
+
+
+def _regex(source: str, info: ValidationInfo) -> str:
+    """The reader passes its own regex engine as the context's `compile`."""
+    if info.context:
+        info.context["compile"](source)
+    return source
+
+
+def _number_as_text(value: object) -> object:
+    return str(value) if type(value) is int else value
+
+
+def _whole_number(value: object) -> object:
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _one_line(text: str) -> str:
+    text = text.strip()  # A folded YAML string ends in a line break.
+    if _CONTROL.search(text):
+        raise ValueError("must be one line, without control characters")
+    return text
+
+
+def _header_name(name: str) -> str:
+    if not _TOKEN.fullmatch(name):
+        raise ValueError("is not a header name; write `Name: value`")
+    if name.lower() in _OWN_HEADERS:
+        raise ValueError("is set by the crawler, and a job cannot change it")
+    return name
+
+
+def _job_id(text: str) -> str:
+    if not 0 < len(text) <= 200 or not text.isprintable() or not text.strip("."):
+        raise ValueError("must be 1 to 200 printable characters, and not only dots")
+    return text
+
+
+def _warc_prefix(text: str) -> str:
+    if "/" in text or "\\" in text or text.startswith(".") or not text.isprintable() or len(text.encode()) > 150:
+        raise ValueError("starts a file's name and is never a path: no slash, no leading dot, at most 150 bytes")
+    return text
+
+
+def _limit_key(key: str) -> str:
+    if not LIMIT_KEY.fullmatch(key):
+        raise ValueError("expected BUCKET[:DOMAIN]/(total|new|revisit)/(urls|wire_bytes)")
+    return key
+
+
+def _proxy(text: str) -> str:
+    url = text if "://" in text else f"http://{text}"
+    try:
+        parts = urlsplit(url)
+        valid = parts.scheme in _PROXY_SCHEMES and parts.hostname and parts.port != 0 and parts.path in ("", "/")
+    except ValueError:
+        valid = False
+    if not valid or re.search(r"[\s?#]", url):
+        raise ValueError(f"expected SCHEME://[user:password@]host:port, with one of {', '.join(_PROXY_SCHEMES)}")
+    return url
+
+
+def _cookie_list(value: object) -> object:
+    if isinstance(value, str):
+        raise ValueError("expected names with values, or a list of cookies; only a job file can name a cookies.txt")
+    if isinstance(value, dict):
+        return [{"name": name, "value": text} for name, text in value.items()]
+    return [] if value is None else value
+
+
+def _credentials(value: object) -> object:
+    if isinstance(value, str) and ":" in value:
+        return dict(zip(("username", "password"), value.split(":", 1), strict=True))
+    return value
+
+
+def _short_for(key: str) -> Any:
+    return lambda value: {key: value} if isinstance(value, str) else value
+
+
+def _empty_as(empty: type) -> Any:
+    """A key is left empty when everything under it is commented out. Brozzler's page writes `false`."""
+    return lambda value: empty() if value is None or value is False else value
+
+
+Text = Annotated[str, BeforeValidator(_number_as_text, json_schema_input_type=str | int)]
+Line = Annotated[Text, AfterValidator(_one_line)]
+Regex = Annotated[str, AfterValidator(_regex)]
+Count = Annotated[int, Field(ge=0), BeforeValidator(_whole_number)]
+Time = Annotated[Seconds, WithJsonSchema({"type": ["number", "string"], "minimum": 0})]
+Amount = Annotated[Size, WithJsonSchema({"type": ["number", "string"], "minimum": 0})]
+Limits = dict[Annotated[str, AfterValidator(_limit_key)], Amount | None]
+
+
+class Entry(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, defer_build=True, use_attribute_docstrings=True)
+
+
+class RuleEntry(Entry):
+    """Matches when all of its conditions do. They are compared with the canonical URL."""
+
+    domain: str | None = None
+    """The host is this or a subdomain of it."""
+    substring: Text | None = None
+    """The URL contains this."""
+    regex: Regex | None = None
+    """The whole URL matches."""
+    ssurt: str | None = None
+    """The URL's SSURT starts with this."""
+    surt: str | None = None
+    """The URL's SURT starts with this."""
+    parent_url_regex: Regex | None = None
+    """The whole URL of the page that holds the link matches."""
+    url_match: Literal["STRING_MATCH", "SURT_MATCH", "REGEX_MATCH"] | None = None
+    """With `value`, the legacy spelling of `substring`, `surt` or `regex`."""
+    value: Text | None = None
+    """Goes with `url_match`."""
+
+    @model_validator(mode="after")
+    def _check_legacy_spelling(self, info: ValidationInfo) -> Self:
+        if (self.url_match is None) != (self.value is None):
+            raise ValueError("url_match and value go together")
+        if self.url_match and getattr(self, LEGACY_CONDITIONS[self.url_match]):
+            raise ValueError(
+                f"url_match {self.url_match} and {LEGACY_CONDITIONS[self.url_match]} say the same; keep one"
+            )
+        if self.url_match == "REGEX_MATCH" and self.value:
+            _regex(self.value, info)
+        return self
+
+
+Rules = Annotated[list[RuleEntry], BeforeValidator(_empty_as(list), json_schema_input_type=list[RuleEntry] | None)]
+
+
+class ScopeEntry(Entry):
+    """Which links are followed, besides those under the seed's URL."""
+
+    accepts: Rules = Field(default_factory=list)
+    """Links that match any of these are in scope."""
+    blocks: Rules = Field(default_factory=list)
+    """Links that match any of these are out of scope, whatever accepts them."""
+    max_hops: Count | None = None
+    """The most links between the seed and a page."""
+    max_hops_off: Count | None = None
+    """How many links are followed past the last page that was in scope."""
+    surt: str | None = None
+    """The legacy spelling of one more accept rule."""
+
+
+class BucketEntry(Entry):
+    bucket: Text
+    """The name that captures are counted under."""
+    tally_domains: list[str] | None = Field(default=None, alias="tally-domains")
+    """Domains that are also counted apart, as `BUCKET:DOMAIN`."""
+
+
+NamedBucket = Annotated[BucketEntry, BeforeValidator(_short_for("bucket"), json_schema_input_type=str | BucketEntry)]
+
+
+class StatsEntry(Entry):
+    model_config = ConfigDict(extra="allow")
+
+    buckets: list[NamedBucket] | None = None
+    """The counters that each capture adds to."""
+
+
+class MimeFilterEntry(Entry):
+    regex: Regex
+    """Matched against the start of the Content-Type."""
+    type: Literal["REJECT", "LIMIT"]
+    """REJECT leaves out what matches, and LIMIT what does not."""
+
+
+class WarcproxMeta(Entry):
+    """How captures are named, counted and limited. Other keys are only passed on to a warcprox."""
+
+    model_config = ConfigDict(extra="allow")
+
+    warc_prefix: Annotated[Text, AfterValidator(_warc_prefix)] | None = Field(default=None, alias="warc-prefix")
+    """Starts the names of WARC files. `-` writes none."""
+    stats: StatsEntry | None = None
+    limits: Limits | None = None
+    """Ends the seeds that count in a bucket once it is this full. 0 is no limit."""
+    soft_limits: Limits | None = Field(default=None, alias="soft-limits")
+    """Turns away only the URLs that would count in a full bucket."""
+    blocks: Rules = Field(default_factory=list)
+    """No request is made for a URL that matches, even an embed."""
+    mime_type_filters: list[MimeFilterEntry] | None = Field(default=None, alias="mime-type-filters")
+    """Which responses are written."""
+    dedup_buckets: dict[str, Literal["rw", "ro"]] | None = Field(default=None, alias="dedup-buckets")
+    """Where earlier copies of a payload are looked for (`ro`), and also noted (`rw`)."""
+    dedup_bucket: Text | None = Field(default=None, alias="dedup-bucket")
+    """The legacy spelling of one `rw` bucket."""
+    captures_bucket: Text | None = Field(default=None, alias="captures-bucket")
+    """An older spelling of `dedup-bucket`."""
+    metadata: dict[str, Any] | None = None
+    """Free-form."""
+
+
+class CookieEntry(Entry):
+    name: Annotated[Line, Field(pattern=r"^[^;=]*$")]
+    value: Annotated[Line, Field(pattern=r"^[^;]*$")]
+    domain: Line | None = None
+    """By default the seed's host. A leading dot includes subdomains."""
+    subdomains: bool = False
+    path: Line = "/"
+    secure: bool = False
+    """Sent only over https."""
+    expires: float | None = None
+    """In seconds since 1970."""
+
+
+class BasicAuthEntry(Entry):
+    username: Line
+    password: Text
+    hosts: list[str] = Field(default_factory=list)
+    """Where it is sent. By default the seed's own site."""
+
+
+class Inherited(Entry):
+    """Keys for a seed, or at the top for all seeds."""
+
+    metadata: dict[str, Any] | None = None
+    """Free-form."""
+    time_limit: Time | None = None
+    """For each seed, from its start, pauses left out. 0 is no limit."""
+    ignore_robots: bool | None = None
+    """Whether robots.txt is left unread."""
+    user_agent: Line | None = None
+    """The User-Agent header."""
+    warcprox_meta: Annotated[
+        WarcproxMeta | None,
+        BeforeValidator(
+            lambda v: None if v is False else v, json_schema_input_type=WarcproxMeta | Literal[False] | None
+        ),
+    ] = None
+    scope: Annotated[
+        ScopeEntry, BeforeValidator(_empty_as(dict), json_schema_input_type=ScopeEntry | Literal[False] | None)
+    ] = None  # type: ignore[assignment]  # Only what is set is ever read.
+    behavior_parameters: dict[str, Any] | None = None
+    """Parameters for what the browser does on a page."""
+    render: Literal["never", "auto", "always"] | None = None
+    """Whether pages are run in a browser. `auto` renders those that look script-built."""
+    embeds: bool | None = None
+    """Whether images, scripts, styles and media are fetched. By default they are."""
+    sitemaps: bool | None = None
+    """Whether the sitemaps that robots.txt names are followed. By default they are, unless `max_hops` is set."""
+    recrawl: bool | None = None
+    """Whether pages are fetched again on the schedule, for ever."""
+    max_pages: Count | None = None
+    """For each seed. 0 is no limit."""
+    delay: Time | None = None
+    """Between requests to a host."""
+    headers: dict[Annotated[str, AfterValidator(_header_name)], Line | None] | None = None
+    """More request headers. Null removes an inherited one."""
+    cookies: Annotated[
+        list[CookieEntry],
+        BeforeValidator(_cookie_list, json_schema_input_type=str | dict[str, Text] | list[CookieEntry] | None),
+    ] = Field(default_factory=list)
+    """Names with values, a list of cookies, or the path of a cookies.txt file, relative to the job file."""
+    basic_auth: (
+        Annotated[BasicAuthEntry, BeforeValidator(_credentials, json_schema_input_type=str | BasicAuthEntry)] | None
+    ) = None
+    """`user:password`, or `username`, `password` and `hosts`."""
+    proxy: Annotated[Line, AfterValidator(_proxy)] | None = None
+    """`scheme://[user:password@]host:port`."""
+    follow_logout_links: bool | None = None
+    """Whether a logged-in crawl follows links that look as if they end the session."""
+
+
+class SeedEntry(Inherited):
+    url: str
+    """Where the crawl starts. Without a scheme it means https."""
+    username: Text | None = None
+    """For login forms."""
+    password: Text | None = None
+    """For login forms. It implies `render: always`."""
+    video_capture: str | None = None
+    """ENABLE_VIDEO_CAPTURE, DISABLE_VIDEO_CAPTURE, BLOCK_VIDEO_MIME_TYPES or DISABLE_YTDLP_CAPTURE."""
+
+
+class JobWide(Inherited):
+    max_claimed_sites: Count | None = None
+    """The most seeds that are crawled at once. 0 is no limit."""
+    pdfs_only: bool | None = None
+    """Whether only PDFs are archived. Links in HTML are still followed."""
+
+
+class Defaults(JobWide):
+    """The `defaults` setting."""
+
+    video_capture: str | None = None
+
+
+class JobFile(JobWide):
+    """A Hostwise or Brozzler job."""
+
+    id: Annotated[Text, AfterValidator(_job_id)] | None = None
+    """Unique in a deployment. By default one is made up."""
+    seeds: list[Annotated[SeedEntry, BeforeValidator(_short_for("url"), json_schema_input_type=str | SeedEntry)]] = (
+        Field(default_factory=list)
+    )
+    """Each a URL, or `url` with settings of its own."""
