@@ -1,0 +1,53 @@
+"""Reads a rendered page as one HTML text."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from contextlib import suppress
+from html import escape
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from playwright.async_api import Page
+
+_MAX_FRAMES = 100
+
+_ROOTS = """
+  const roots = [document];
+  for (const root of roots)
+    for (const element of root.querySelectorAll('*')) if (element.shadowRoot) roots.push(element.shadowRoot);
+"""
+
+_PAGE = f"""limit => {{ {_ROOTS}
+  let html = document.compatMode === 'CSS1Compat' ? '<!DOCTYPE html>' : '';
+  html += document.documentElement?.outerHTML ?? '';
+  // A parser ignores whatever follows a frameset.
+  if (document.body?.localName === 'frameset')
+    html = html.replace(/<(\\/?)frameset\\b/g, '<$1div').replace(/<frame\\b([^>]*)>/g, '<iframe$1></iframe>');
+  html += roots.slice(1).map(root => `<div>${{root.innerHTML}}</div>`).join('');
+  return html.slice(0, limit).toWellFormed();
+}}"""
+
+# Without their text: what a frame says, often an advertisement, is not what the page says.
+_FRAME_LINKS = f"""limit => {{ {_ROOTS}
+  const escape = text => text.replaceAll('&', '&amp;').replaceAll('"', '&quot;');
+  const nofollow = document.querySelector('meta[name=robots i]:is([content*=nofollow i], [content=none i])');
+  const all = selector => roots.flatMap(root => [...root.querySelectorAll(selector)]);
+  const links = all('a[href], area[href]').filter(link => typeof link.href === 'string')
+    .map(link => `<a href="${{escape(link.href)}}" rel="${{nofollow ? 'nofollow' : escape(link.rel)}}"></a>`);
+  const media = all('video[src], audio[src], :is(video, audio) > source[src]')
+    .map(element => `<video src="${{escape(element.src)}}"></video>`);
+  return [...links, ...media].join('').slice(0, limit).toWellFormed();
+}}"""
+
+
+async def read_dom(page: Page, other_links: Iterable[str], limit: int) -> str:
+    """The DOM, then its open shadow trees, the links in its frames and `other_links`, cut at `limit` characters."""
+    from playwright.async_api import Error
+
+    html: str = await page.evaluate(_PAGE, limit)
+    # A frame that never loaded has no address, and no context to run a script in.
+    for frame in [frame for frame in page.frames if frame.parent_frame and frame.url][:_MAX_FRAMES]:
+        with suppress(Error):  # It has gone meanwhile.
+            html += await frame.evaluate(_FRAME_LINKS, limit - len(html))
+    return (html + "".join(f'<a href="{escape(url)}"></a>' for url in other_links))[:limit]

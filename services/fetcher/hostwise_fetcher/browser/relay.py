@@ -1,0 +1,256 @@
+"""Answers the requests of one page through the fetcher's HTTP client."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import re
+import time
+from base64 import b64decode, b64encode
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from hostwise.settings.browser import Browser
+from hostwise.urls import host_of, normalize, registered_domain
+from hostwise_fetcher.browser.cookies import CookieLoan
+from hostwise_fetcher.browser.password import Password
+from hostwise_fetcher.browser.replies import Reply, ReplyCache
+from hostwise_fetcher.browser.visit import Visit
+from hostwise_fetcher.failure import FetchError
+from hostwise_schemas.fetching import Capture
+from hostwise_schemas.reasons import Reason
+
+if TYPE_CHECKING:
+    from playwright.async_api import CDPSession
+
+log = logging.getLogger(__name__)
+
+_SET_BY_THE_CLIENT = ("host", "connection", "content-length", "accept-encoding", "user-agent", "sec-ch-ua")
+_SHARED = frozenset(("Script", "Stylesheet", "Image", "Font"))
+_BUILDS_THE_PAGE = frozenset(("Document", "Script", "Stylesheet", "XHR", "Fetch", "Preflight", "Other"))
+_STREAM_LIST = re.compile(r"mpegurl|dash\+xml|\.(?:m3u8|mpd)(?:\?|$)", re.IGNORECASE)
+
+
+def is_stream_list(url_or_type: str) -> bool:
+    """Whether this is the address or the media type of an HLS playlist or a DASH manifest."""
+    return bool(_STREAM_LIST.search(url_or_type))
+
+
+def may_see_password(url: str, seed_url: str) -> bool:
+    """Only the seed's own site may, and not in the clear if the seed is https."""
+    schemes = ("https://",) if seed_url.startswith("https:") else ("http://", "https://")
+    return url.startswith(schemes) and registered_domain(host_of(url)) == registered_domain(host_of(seed_url))
+
+
+@dataclass(frozen=True, slots=True)
+class _Request:
+    url: str
+    method: str
+    headers: dict[str, str]
+    body: bytes | None
+    kind: str
+    """Chromium's resource type."""
+
+    def header(self, name: str) -> str:
+        return next((value for key, value in self.headers.items() if key.lower() == name), "")
+
+    @classmethod
+    def of(cls, event: dict[str, Any]) -> _Request:
+        request = event["request"]
+        body = b"".join(b64decode(entry.get("bytes", "")) for entry in request.get("postDataEntries", ()))
+        return cls(
+            url=normalize(request["url"]) or "",
+            method=request["method"],
+            headers={
+                name: value
+                for name, value in request["headers"].items()
+                if not name.lower().startswith(_SET_BY_THE_CLIENT)
+            },
+            body=None if request["method"] in ("GET", "HEAD") else body,
+            kind=event["resourceType"],
+        )
+
+
+class Relay:
+    def __init__(
+        self, settings: Browser, visit: Visit, devtools: CDPSession, cookies: CookieLoan, cache: ReplyCache
+    ) -> None:
+        self.first: Capture | None = None
+        """Answers the next navigation, in place of a request."""
+        self.loaded: dict[str, None] = {}
+        """URLs fetched whole, in order."""
+        self.media: dict[str, None] = {}
+        """Video, audio and stream lists that the page asked for."""
+        self.destinations: dict[str, None] = {}
+        """Documents that the page, its frames and its popups tried to open."""
+        self.failure: FetchError | None = None
+        """Why the page's latest navigation got no reply."""
+        self.status = 0
+        """Of the page's latest navigation."""
+        self.password = Password(visit.session.password)
+        self.password_typed = False
+        self.signing_in = False
+        self._settings = settings
+        self._visit = visit
+        self._devtools = devtools
+        self._cookies = cookies
+        self._cache = cache
+        self._main_frame: str | None = None
+        self._open: set[asyncio.Task[None]] = set()
+        self._connections = asyncio.Semaphore(settings.connections)
+        self._active_at = 0.0
+        self._requests = 0
+        self._bytes = 0
+
+    def on_request(self, event: dict[str, Any]) -> None:
+        self._requests += 1
+        task = asyncio.create_task(self._answer(event, within_limit=self._requests <= self._settings.max_requests))
+        self._open.add(task)
+        task.add_done_callback(self._open.discard)
+
+    def is_quiet(self) -> bool:
+        return not self._open and time.monotonic() - self._active_at >= self._settings.quiet_time
+
+    async def wait_until_quiet(self) -> None:
+        """The quiet time counts from now at the earliest."""
+        self._active_at = time.monotonic()
+        while not self.is_quiet():
+            if self._open:
+                await asyncio.wait(self._open)
+            await asyncio.sleep(self._active_at + self._settings.quiet_time - time.monotonic())
+
+    async def close(self) -> None:
+        for task in self._open:
+            task.cancel()
+        if self._open:
+            await asyncio.wait(self._open)
+
+    async def _answer(self, event: dict[str, Any], within_limit: bool) -> None:
+        request = _Request.of(event)
+        if request.kind == "Document":
+            self._main_frame = self._main_frame or event["frameId"]
+        navigates = request.kind == "Document" and event["frameId"] == self._main_frame
+        reply = failure = None
+        try:
+            reply = await self._reply(request) if within_limit else None
+        except FetchError as error:
+            failure = error
+            log.debug("No reply for %s: %s", self.password.mask(request.url), self.password.mask(error.message))
+        except Exception as error:
+            log.warning("A request of the browser failed: %s", self.password.mask(repr(error)))
+        if navigates:
+            self.failure, self.status = failure, reply.status if reply else 0
+        await self._send_to_browser(event["requestId"], reply)
+        self._active_at = time.monotonic()
+
+    async def _send_to_browser(self, request_id: str, reply: Reply | None) -> None:
+        # Either call fails if the page has given up on the request, and the first if Chromium rejects the reply.
+        if reply:
+            head = "\0".join(f"{name}: {value}" for name, value in reply.headers).encode("latin-1", "replace")
+            fields = {
+                "requestId": request_id,
+                "responseCode": reply.status,
+                "responsePhrase": "-",  # Chromium wants one for a status that it does not know.
+                "binaryResponseHeaders": b64encode(head).decode(),
+                "body": b64encode(reply.body).decode(),
+            }
+            with suppress(Exception):
+                await self._devtools.send("Fetch.fulfillRequest", fields)
+                return
+        with suppress(Exception):
+            # An aborted navigation leaves the page as it is. Any other error would replace it with an error page.
+            await self._devtools.send("Fetch.failRequest", {"requestId": request_id, "errorReason": "Aborted"})
+
+    async def _reply(self, request: _Request) -> Reply | None:
+        url, session = request.url, self._visit.session
+        if not url.startswith(("http://", "https://")) or request.header("accept") == "text/event-stream":
+            return None
+        if request.kind == "Other" and url.endswith("/favicon.ico"):  # Chromium's guess, not the page's wish.
+            return None
+        if self._leaks_password(request):
+            raise FetchError(Reason.BLOCKED, f"it could have carried the password to {host_of(url)}")
+        if request.kind == "Media":  # Too large to pass through the browser. It is captured after the page.
+            self.media[url] = None
+            return None
+
+        headers = request.headers
+        new_site = request.kind == "Document" and await self._cookies.lend(url)
+        if request.kind == "Document" and self.first:
+            first, self.first = self.first, None
+            return Reply.of(first, self._settings.max_resource_size)
+        if request.kind == "Document" and request.method == "GET" and not self.signing_in:
+            self.destinations[url] = None
+        if new_site:  # The request was made before the browser had the site's cookies.
+            headers = {name: value for name, value in headers.items() if name.lower() != "cookie"}
+        elif not request.header("cookie"):  # The browser chose to send none, so the jar must not.
+            headers = headers | {"Cookie": ""}
+
+        shared = request.kind in _SHARED and request.method == "GET"
+        key = session.key, url, request.header("origin")
+        async with self._connections:
+            if why := await self._visit.refusal(url):
+                raise FetchError(Reason.BLOCKED, why, final=True)
+            reply = self._cache.get(key) if shared else None
+            if reply is None:
+                if self._bytes >= self._settings.max_page_size:
+                    return None
+                reply = await self._fetch(request, headers)
+                if shared and reply:
+                    self._cache.offer(key, reply)
+        if reply and request.method == "GET":
+            if reply.status != 206:
+                self.loaded[url] = None
+            if is_stream_list(reply.header("content-type")) or is_stream_list(url):
+                self.media[url] = None
+        return reply
+
+    def _leaks_password(self, request: _Request) -> bool:
+        if not self.password_typed or may_see_password(request.url, self._visit.session.seed_url):
+            return False
+        if self.signing_in and request.body:  # A script may have encoded it in any way.
+            return True
+        body = (request.body or b"").decode("latin-1")
+        return any(map(self.password.found_in, (request.url, body, *request.headers.values())))
+
+    async def _fetch(self, request: _Request, headers: dict[str, str]) -> Reply | None:
+        def needed(head: Capture) -> bool:
+            # A job that captures only PDFs still needs the scripts that write the links to them.
+            builds_page = request.kind in _BUILDS_THE_PAGE and not head.media_type.startswith(("video/", "audio/"))
+            return builds_page or self._visit.wanted(head)
+
+        limit = self._settings.max_resource_size
+        try:
+            capture = await self._visit.session.send(
+                request.url, method=request.method, headers=headers, body=request.body, max_bytes=limit, wanted=needed
+            )
+        except FetchError as error:
+            if error.capture:
+                await self._keep(error.capture)
+            raise
+        self._bytes += capture.size
+        reply = await self._keep(capture)
+        return reply if reply.whole else None
+
+    async def _keep(self, capture: Capture) -> Reply:
+        reply = Reply.of(capture, self._settings.max_resource_size)
+        await self._visit.keep(self._without_password(capture, reply) if self.password_typed else capture)
+        return reply
+
+    def _without_password(self, capture: Capture, reply: Reply) -> Capture:
+        """Some servers send a password back, as in a form that is shown again."""
+        mask = self.password.mask
+        changes: dict[str, Any] = {
+            "head": mask(capture.head),
+            "headers": {name: mask(value) for name, value in capture.headers.items()},
+        }
+        if (body := self.password.mask_bytes(reply.body)) != reply.body:
+            if capture.body_at:
+                Path(capture.body_at).unlink()
+            headers = {name: mask(value) for name, value in reply.headers} | {"content-length": str(len(body))}
+            fields = [*reply.headers, ("content-length", str(len(body)))]
+            lines = [capture.head.partition("\r\n")[0], *(f"{name}: {value}" for name, value in fields), "", ""]
+            changes |= {"head": mask("\r\n".join(lines)), "headers": headers, "body": body, "body_at": None}
+            changes["size"] = len(body)
+        return capture.model_copy(update=changes)

@@ -1,0 +1,70 @@
+"""Replies in the form that a browser takes, and a cache of those that pages share."""
+
+import re
+import time
+from collections import OrderedDict
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+from hostwise.content.encoding import decode_body
+from hostwise.files import read_body
+from hostwise_schemas.fetching import Capture
+
+_OF_THE_WIRE = frozenset(("connection", "content-encoding", "content-length", "transfer-encoding", "alt-svc"))
+_NOT_SHARED = re.compile(r"no-store|no-cache|max-age=0*(?!\d)", re.IGNORECASE)
+_MAX_AGE = re.compile(r"max-age=(\d{1,9})", re.IGNORECASE)
+_LONGEST_LIFE = 600
+_ENTRY_OVERHEAD = 2000
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    status: int
+    headers: tuple[tuple[str, str], ...]
+    body: bytes
+    """Decoded: Chromium does not decode a body that it is handed."""
+    whole: bool
+
+    @classmethod
+    def of(cls, capture: Capture, limit: int) -> "Reply":
+        body, problem = decode_body(read_body(capture, None, limit), capture.headers.get("content-encoding", ""), limit)
+        headers = tuple(
+            (name, value)
+            for name, values in capture.headers.items()
+            if name not in _OF_THE_WIRE
+            for value in values.split("\n")
+        )
+        return cls(capture.status, headers, body, not (problem or capture.truncated or capture.size > limit))
+
+    def header(self, name: str) -> str:
+        return ", ".join(value for key, value in self.headers if key == name)
+
+
+class ReplyCache:
+    """Each page has a new browser profile. Without this, each would fetch its site's scripts and styles again."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._used = 0
+        self._entries: OrderedDict[Hashable, tuple[Reply, float, int]] = OrderedDict()
+
+    def get(self, key: Hashable) -> Reply | None:
+        entry = self._entries.get(key)
+        if entry is None or entry[1] < time.monotonic():
+            return None
+        self._entries.move_to_end(key)
+        return entry[0]
+
+    def offer(self, key: Hashable, reply: Reply) -> None:
+        control, vary = reply.header("cache-control"), reply.header("vary").lower()
+        personal = reply.header("set-cookie") or any(name in vary for name in ("cookie", "referer", "*"))
+        size = len(reply.body) + sum(len(value) for _, value in reply.headers) + _ENTRY_OVERHEAD
+        if reply.status != 200 or not reply.whole or personal or _NOT_SHARED.search(control) or size > self._size / 4:
+            return
+        life = min(int(age[1]), _LONGEST_LIFE) if (age := _MAX_AGE.search(control)) else _LONGEST_LIFE
+        if old := self._entries.pop(key, None):
+            self._used -= old[2]
+        self._entries[key] = reply, time.monotonic() + life, size
+        self._used += size
+        while self._used > self._size:
+            self._used -= self._entries.popitem(last=False)[1][2]
