@@ -12,6 +12,10 @@ from html import escape
 from http.client import HTTPException, parse_headers, responses
 from selectors import EVENT_READ, DefaultSelector
 
+from support.ports import free_port
+
+__all__ = ["Reply", "Request", "Web", "free_port", "page"]
+
 
 @dataclass
 class Reply:
@@ -45,11 +49,6 @@ class Request:
 def page(*links, extra=""):
     anchors = "".join(f'<a href="{escape(link)}">link</a> ' for link in links)
     return Reply(f"<!doctype html><html><head><title>Page</title></head><body>{extra}<p>Text {anchors}</body></html>")
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 class Web:

@@ -1,66 +1,78 @@
-"""aiohttp's response parser, without its session. Every use of aiohttp's internals is here.
+"""aiohttp's parsers, without its session. Every use of aiohttp's internals is here.
 
 The session re-quotes URLs, resends after a disconnect, hides the raw head and gives up on replies that browsers accept.
 """
 
-import asyncio
 from functools import cache
 from typing import Any
 
-_UNLIMITED = 1 << 30  # Callers bound what they feed.
-_CHUNKED_HEAD = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
-
-
-class _NoFlowControl:
-    """Stands in for aiohttp's protocol. Nothing piles up, because each piece of a body is taken at once."""
-
-    def resume_reading(self, resume_parser: bool = True) -> None:
-        pass
-
-
-_PROTOCOL = _NoFlowControl()
+_UNLIMITED = 1 << 30  # Callers bound the head.
+_SLICE = 32_768  # The chunk parser copies the rest of its input at every chunk.
 
 
 @cache
-def _library() -> tuple[Any, type[Exception]]:
-    from aiohttp.http import HttpProcessingError, HttpResponseParser
+def _library() -> tuple[Any, Any, type[Exception]]:
+    from aiohttp.http_exceptions import HttpProcessingError
+    from aiohttp.http_parser import HttpPayloadParser, HttpResponseParser
 
-    return HttpResponseParser, HttpProcessingError
+    return HttpResponseParser, HttpPayloadParser, HttpProcessingError
 
 
 def parse_head(head: bytes) -> tuple[int, tuple[tuple[bytes, bytes], ...], bool] | None:
     """The status, the fields and whether the connection is to close; or None if the head is not well formed."""
-    parser, rejection = _library()
+    parser, _, rejection = _library()
     try:
         # By position, which is faster: protocol, loop, buffer, timer, three limits, payload_exception, with_body.
-        reader = parser(_PROTOCOL, None, _UNLIMITED, None, _UNLIMITED, _UNLIMITED, _UNLIMITED, None, False)
+        reader = parser(None, None, _UNLIMITED, None, _UNLIMITED, _UNLIMITED, _UNLIMITED, None, False)
         ((message, _),) = reader.feed_data(head)[0]
     except (rejection, ValueError):
         return None
     return message.code, message.raw_headers, message.should_close
 
 
-class Dechunker:
-    """Takes the chunked coding off one body."""
-
-    __slots__ = ("_parser", "_payload", "_rejection", "broken")
+class _Sink:
+    """Stands in for aiohttp's stream, and for its parser of trailers, which are dropped unread."""
 
     def __init__(self) -> None:
-        parser, self._rejection = _library()
-        self._parser = parser(_PROTOCOL, asyncio.get_running_loop(), _UNLIMITED, auto_decompress=False)
-        self._payload = self._parser.feed_data(_CHUNKED_HEAD)[0][0][1]
+        self.pieces: list[bytes] = []
+        self.ended = False
+
+    def feed_data(self, data: bytes, size: int) -> None:
+        self.pieces.append(data)
+
+    def feed_eof(self) -> None:
+        self.ended = True
+
+    def parse_headers(self, lines: list[bytes]) -> tuple[None, None]:
+        return None, None
+
+    def _ignore(self, *_: object) -> None:
+        pass
+
+    begin_http_chunk_receiving = end_http_chunk_receiving = set_exception = _ignore
+
+
+class Dechunker:
+    """Takes the chunked coding off one body. aiohttp's C parser would refuse bare LFs and sloppy extensions."""
+
+    def __init__(self) -> None:
+        _, parser, self._rejection = _library()
+        self._sink = _Sink()
+        self._parser = parser(self._sink, chunked=True, lax=True, headers_parser=self._sink)
         self.broken = False
         """Some bytes were not part of a chunked body. If it is `complete`, they came after it."""
 
     @property
     def complete(self) -> bool:
-        return bool(self._payload.is_eof())
+        return self._sink.ended
 
     def feed(self, data: bytes) -> bytes:
         try:
-            if self._parser.feed_data(data)[0]:
-                self.broken = True
+            for start in range(0, len(data), _SLICE):
+                if self.complete or self._parser.feed_data(data[start : start + _SLICE], b"\n")[1]:
+                    self.broken = True
+                    break
         except self._rejection:
             self.broken = True
-        content: bytes = self._payload.read_nowait()
-        return content
+        pieces, self._sink.pieces = self._sink.pieces, []
+        return b"".join(pieces)

@@ -4,12 +4,16 @@ import json
 from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
 
+from hostwise.errors import InputError
+from hostwise.secrets import is_credential_header
 from hostwise.settings.network import Http
+from hostwise_fetcher.failure import FetchError
 from hostwise_fetcher.http.cookies import Given
 from hostwise_fetcher.http.dns import host_pattern
-from hostwise_fetcher.http.masking import is_credential, masked_fields, password_pattern
+from hostwise_fetcher.http.masking import masked_fields, password_pattern
 from hostwise_fetcher.http.proxies import Proxy
 from hostwise_fetcher.http.wire import Fields, Origin, basic, checked_fields, lines
+from hostwise_schemas.reasons import Reason
 from hostwise_schemas.seed_settings import SeedSettings
 
 
@@ -32,13 +36,15 @@ class Identity:
         self.seed = seed
         self.password = unseal(seed.password) if seed.password else None
         self.password_pattern = password_pattern(self.password) if self.password else None
-        self.proxy = Proxy.parse(unseal(seed.proxy), "the job's proxy") if seed.proxy else None
+        self.proxy = _own_proxy(unseal(seed.proxy)) if seed.proxy else None
         self.cookies = Given(cookie.model_copy(update={"value": unseal(cookie.value)}) for cookie in seed.cookies)
 
         headers = {name: unseal(value) for name, value in seed.headers.items()}
-        self.secret_names = {name.lower() for name, value in headers.items() if value != seed.headers[name]}
+        self._secret_names = {
+            name.lower() for name, value in headers.items() if is_credential_header(name) or value != seed.headers[name]
+        }
         own = checked_fields(headers | ({"User-Agent": seed.user_agent} if seed.user_agent else {}))
-        self._private = {key: field for key, field in own.items() if key in self.secret_names or is_credential(key)}
+        self._private = {key: field for key, field in own.items() if key in self._secret_names}
         self.fields = standard_fields(settings) | {key: own[key] for key in own if key not in self._private}
         """For every host."""
         self.lines = lines(self.fields)
@@ -63,11 +69,18 @@ class Identity:
         return fields | self._private if own_site or listed else fields
 
     def masked(self, fields: Fields) -> str:
-        return lines(masked_fields(fields, self.secret_names, self.password_pattern))
+        return lines(masked_fields(fields, self._secret_names, self.password_pattern))
 
     def warcprox_meta(self) -> str:
         meta = self.seed.archive.as_written
         return json.dumps(meta, separators=(",", ":"), default=str) if meta else ""
+
+
+def _own_proxy(url: str) -> Proxy:
+    try:
+        return Proxy.parse(url, "the job's proxy")
+    except InputError as error:
+        raise FetchError(Reason.PROXY_ERROR, str(error), final=True) from None
 
 
 def _patterns(hosts: Iterable[str]) -> list[str]:

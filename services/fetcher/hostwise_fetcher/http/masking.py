@@ -3,18 +3,11 @@
 import json
 import re
 from collections.abc import Container
-from functools import lru_cache
 
+from hostwise.secrets import is_credential_header
 from hostwise_fetcher.http.wire import Fields
 
 MASK = "***"
-_CREDENTIAL = re.compile(r"auth|cookie|token|secret|passw|session|credential|signature|[cx]srf|jwt|(?:api|[-_])key")
-
-
-@lru_cache(maxsize=1024)
-def is_credential(name: str) -> bool:
-    """By a header's name in lower case."""
-    return _CREDENTIAL.search(name) is not None
 
 
 def masked_fields(fields: Fields, secret_names: Container[str], password: re.Pattern[str] | None) -> Fields:
@@ -23,7 +16,7 @@ def masked_fields(fields: Fields, secret_names: Container[str], password: re.Pat
         if value and key == "cookie":
             pairs = (pair.strip().partition("=") for pair in value.split(";"))
             value = "; ".join(f"{cookie}={MASK}" if equals else MASK for cookie, equals, _ in pairs)
-        elif value and (key in secret_names or is_credential(key)):
+        elif value and (key in secret_names or is_credential_header(key)):
             value = MASK
         masked[key] = name, password.sub(MASK, value) if password else value
     return masked

@@ -71,7 +71,7 @@ class Reply:
             self._chunks.feed(b"\r\n")  # Some servers leave out the blank line after the last chunk.
             whole = self._chunks.complete
         elif self._length is None:
-            whole = error is None and not self._may_be_chunked
+            whole = error is None and not (self._may_be_chunked and self.head.status < 300)
         else:
             whole = self._is_whole_gzip(self.head, self._length)
         if not whole:

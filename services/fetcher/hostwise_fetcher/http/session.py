@@ -116,9 +116,9 @@ class Session:
                 if reply.head and "set-cookie" in reply.head.headers and settings.cookies:
                     self._cookies().receive(origin, target, reply.head.headers["set-cookie"])
             head = reply.settle()
-            if proxy and forwarded and head.status == 407:
+            if proxy and forwarded and _refuses_login(head):
                 network.rotation.rest(proxy)
-                raise ProxyDownError(proxy, "wants other credentials (HTTP 407)")
+                raise ProxyDownError(proxy, f"wants other credentials (HTTP {head.status})")
             if reply.reusable:
                 keep = head.idle_time(settings.keep_alive)
             return _completed(capture, head, reply, start)
@@ -162,6 +162,11 @@ class Session:
             return split_url(self.seed_url)[0]
         except FetchError:  # A plug-in's scheme.
             return None
+
+
+def _refuses_login(head: Head) -> bool:
+    """Tinyproxy answers a wrong password with 401, which would pass for the web server's own reply."""
+    return head.status == 407 or (head.status == 401 and head.headers.get("server", "").startswith("tinyproxy"))
 
 
 def _request(
