@@ -1,5 +1,6 @@
 """The output store as S3, Google Cloud Storage or Azure Blob Storage."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
@@ -93,5 +94,7 @@ def _without_none(options: dict[str, Any]) -> Any:
 
 
 def _cause(error: Exception) -> str:
-    """One line, without the Rust structures that obstore appends."""
-    return " ".join(str(error).partition("\n\nDebug source:")[0].split())[:600]
+    """One line. Of the Rust structures that obstore appends, it keeps only the system's own words."""
+    summary, _, details = str(error).partition("\n\nDebug source:")
+    roots = re.findall(r'(?:message|error): "(.*)"', details)[-1:]
+    return ": ".join((" ".join(summary.split())[:600], *roots))

@@ -38,7 +38,7 @@ class Output(Section):
     """A file is closed once it is this old."""
     max_open_files: PositiveInt = 1000
     """Files in progress per partition, one for each job and prefix. Past that the oldest is closed."""
-    compression_level: int = Field(default=2, ge=0, le=9)
+    compression_level: int = Field(default=1, ge=0, le=9)
     """For WARC records. 0 to 3 are ISA-L's levels. 4 to 9 are zlib's: smaller, and several times slower."""
     dedup: bool = True
     """Whether a repeated payload is written as a revisit record."""

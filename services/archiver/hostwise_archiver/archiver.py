@@ -160,7 +160,7 @@ class Archiver:
             if key:
                 self._digests.add(key, archive.dedup_buckets, Original(file.stem, capture.record_id, date, url), start)
 
-        if not not_modified:  # replay would serve the empty 304, where it should serve the capture before it
+        if not not_modified:  # a 304 has nothing to replay, so lookups are left to find the capture before it
             length, refers_to = file.data.length - start, original.stem if original else None
             file.index.append(index_line(capture, url, date, digests.payload, file.stem, start, length, refers_to))
         if is_http and capture.request:

@@ -17,9 +17,16 @@ _DEFAULT_PORTS = {"http": "80", "https": "443"}
 _KEPT = string.punctuation.replace("%", "").replace("#", "")
 _ESCAPABLE = re.compile(r'[^!"$&-~]')
 _PATH_SESSION = re.compile(r"(?<=/)\((?:(?:[a-z]\([0-9a-z]{24}\))+|[0-9a-z]{24})\)/(?=[^?]+\.aspx)")
-_QUERY_SESSION = re.compile(
-    r"(?:(?:jsessionid|phpsessid|sid)=[0-9a-z]{32}|aspsessionid[a-z]{8}=[a-z]{24}|cfid=[^&]+&cftoken=[^&]+)(?:&|$)"
-)
+_QUERY_SESSIONS = [
+    re.compile(rf"(.*){parameter}(?:&|$)")
+    for parameter in (
+        "jsessionid=[0-9a-z]{32}",
+        "phpsessid=[0-9a-z]{32}",
+        "sid=[0-9a-z]{32}",
+        "aspsessionid[a-z]{8}=[a-z]{24}",
+        "cfid=[^&]+&cftoken=[^&]+",
+    )
+]
 _NOT_DIGITS = str.maketrans("", "", "-T:")
 
 
@@ -47,9 +54,15 @@ def url_key(url: str) -> str:
     if ".aspx" in path:
         path = _PATH_SESSION.sub("", path)
     key = f"{_host_key(scheme, authority)}){path.removesuffix('/') or '/'}"
-    if query and (query := _QUERY_SESSION.sub("", _escaped_once(query).lower())):
-        return f"{key}?{'&'.join(sorted(query.split('&'), key=lambda pair: pair.split('=', 1)))}"
-    return key
+    return f"{key}?{query}" if query and (query := _query_key(query)) else key
+
+
+def _query_key(query: str) -> str:
+    query = _escaped_once(query).lower()
+    for session in _QUERY_SESSIONS if "id" in query else ():
+        if found := session.match(query):
+            query = found[1] + query[found.end() :]
+    return "&".join(sorted(query.split("&"), key=lambda pair: pair.split("=", 1)))
 
 
 def _with_method(url: str, request: str) -> str:

@@ -142,7 +142,7 @@ def _lines(files: FileStore, name: str) -> Iterator[bytes]:
 
 
 def _index_blocks(lines: Iterator[bytes], block_list: IO[bytes], summary: WaczSummary) -> Iterator[bytes]:
-    """The index as gzip blocks, with each one's first key in `block_list`, so that a reader loads only what it needs."""
+    """Gzip blocks, with the first key of each in `block_list`, so that a reader loads only what it needs."""
     block_list.write(b"!meta 0 " + _json_line({"format": "cdxj-gzip-1.0", "filename": "index.cdx.gz"}))
     offset = 0
     while batch := list(islice(lines, _LINES_PER_BLOCK)):
