@@ -1,5 +1,6 @@
 import asyncio
 import datetime
+import socket
 import threading
 
 import pytest
@@ -116,6 +117,12 @@ def test_bad_certificate_is_final_unless_checks_are_off(fault, serve, new_client
     assert (error.reason, error.final, web.log) == ("tls_error", True, [])
     assert fault in error.message
     assert new_client(http={"verify_tls": False}, dns=NAMES).send(url).body == b"hello"
+
+
+def test_stalled_handshake_times_out(new_client):
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        error = new_client(http={"timeout": 0.1}).failure(f"https://127.0.0.1:{mute.getsockname()[1]}/")
+    assert (error.reason, error.final) == ("timeout", False)
 
 
 @pytest.mark.parametrize("content", [None, "not a certificate"])

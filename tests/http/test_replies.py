@@ -147,6 +147,7 @@ def test_length_from_before_compression(serve, client):
         (b"", "connection_lost", None),
         (OK + b"Content-Type: text/html\r\n", "connection_lost", None),
         (b"SSH-2.0-server\r\n", "protocol_error", None),
+        (b"<p>tail of the reply before", "protocol_error", None),
         (b"HTTP/1.1 twenty\r\n\r\n", "protocol_error", None),
         (OK + b"Content-Length: 5\r\n" + REST, "protocol_error", None),
         (OK + b"A: " + b"b" * 300_000, "headers_too_large", None),
@@ -157,7 +158,7 @@ def test_length_from_before_compression(serve, client):
         (CHUNKED + b"4\r\n<hi>\r\n", "incomplete_body", b"<hi>"),
         (CHUNKED + b"4\r\n<hi>\r\nnonsense\r\n", "incomplete_body", b"<hi>"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_unusable_reply_is_named_and_not_asked_for_again(raw, reason, partial, serve, client):
     web = serve({"/": Reply(), "/bad": Reply(raw=raw)})

@@ -104,6 +104,12 @@ def test_password_is_masked_in_any_spelling(spelling, web, client):
     assert web.log[0].body == f"p={spelling}".encode()
 
 
+def test_password_of_backslashes_cannot_hang_the_mask(web, client):
+    session = client.session(web.origins[0], password="\\" * 60 + "x")
+    capture = client.send(web.origins[0], session, method="POST", body=b"\\" * 200 + b" " + b"\\" * 60 + b"x")
+    assert capture.request.endswith("\\ ***")
+
+
 def test_secrets_are_unsealed(web, new_client):
     client = new_client(unseal=lambda text: text.removeprefix("sealed:"))
     session = client.session(

@@ -20,6 +20,14 @@ def _address(text: str) -> str:
     return str(ipaddress.ip_address(text.strip("[]")))
 
 
+def _name_server(text: str) -> str:
+    address, _, port = text.rpartition(":")
+    has_port = port.isdecimal() and (text.count(":") == 1 or address.endswith("]"))
+    _address(address if has_port else text)
+    return text
+
+
+NameServer = Annotated[str, AfterValidator(_name_server)]
 Network = Annotated[str, AfterValidator(_network)]
 Address = Annotated[str, AfterValidator(_address)]
 
@@ -71,7 +79,7 @@ class Http(Section):
 class Dns(Section):
     hosts: dict[str, Address | None] = Field(default_factory=dict)
     """A name or `*` pattern to its address, or to null for "does not resolve". The most specific wins."""
-    servers: tuple[str, ...] = ()
+    servers: tuple[NameServer, ...] = ()
     """Name servers, each an address or `address:port`. By default the system's."""
     cache_size: PositiveInt = 50_000
     """Names whose answers a fetcher keeps."""

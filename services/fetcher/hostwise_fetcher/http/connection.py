@@ -27,7 +27,7 @@ class Connection(asyncio.Protocol):
         self._read_timeout = settings.timeout
         self._total_timeout = math.inf if settings.max_download_time < 0 else settings.max_download_time
         self._reply: Reply | None = None
-        self._closed = False
+        self._closed = self._used = False
         self._poller = select.poll()
         # Moving a deadline costs nothing: the one timer looks at it when it rings, and sets itself again.
         self._timer: asyncio.TimerHandle | None = None
@@ -37,6 +37,7 @@ class Connection(asyncio.Protocol):
         """Sends the request. The future is done when `reply` is over."""
         if self._closed:
             raise FetchError(Reason.CONNECTION_LOST, "the server closed the connection before the request")
+        reply.is_first, self._used = not self._used, True
         self._reply = reply
         self._done = self._loop.create_future()
         now = monotonic()

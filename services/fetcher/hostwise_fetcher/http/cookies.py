@@ -88,19 +88,22 @@ class Cookies:
         return "; ".join([f"{cookie.name}={cookie.value}" if cookie.name else cookie.value for cookie in cookies])
 
     def receive(self, origin: Origin, target: str, set_cookie: str) -> None:
-        self.store(filter(None, (_parse(line, origin, target) for line in set_cookie.split("\n"))))
+        for line in set_cookie.split("\n"):
+            if cookie := _parse(line, origin, target):
+                self._put(cookie)
 
     def store(self, cookies: Iterable[Cookie]) -> None:
         for cookie in filter(None, map(_tidied, cookies)):
-            if cookie.domain is None:
-                cookie = cookie.model_copy(update={"domain": self._seed_host})
-            site = _site(cookie.domain or "")
-            given = self._given.of(site, self._seed_host).get(_key(cookie))
-            self._jar.put(site, cookie, given.value if given else None)
+            self._put(cookie if cookie.domain else cookie.model_copy(update={"domain": self._seed_host}))
 
     def __iter__(self) -> Iterator[Cookie]:
         for site in {*self._jar.sites, *(site or _site(self._seed_host) for site in self._given.sites)}:
             yield from self._live(site)
+
+    def _put(self, cookie: Cookie) -> None:
+        site = _site(cookie.domain or "")
+        given = self._given.of(site, self._seed_host).get(_key(cookie))
+        self._jar.put(site, cookie, given.value if given else None)
 
     def _live(self, site: str) -> list[Cookie]:
         cookies = self._given.of(site, self._seed_host)
@@ -148,13 +151,13 @@ def _parse(line: str, origin: Origin, target: str) -> Cookie | None:
     if not path.startswith("/"):
         path = target.partition("?")[0].rpartition("/")[0] or "/"
     secure = "secure" in attributes
-    if len(name) + len(value) > _MAX_SIZE or (secure and origin.scheme != "https"):
+    if not 0 < len(name) + len(value) <= _MAX_SIZE or CONTROL.search(pair) or (secure and origin.scheme != "https"):
         return None
     if name.lower().startswith(("__secure-", "__host-")) and not secure:
         return None
     if name.lower().startswith("__host-") and (domain or path != "/"):
         return None
-    max_age = attributes.get("max-age", "")
+    max_age, expires = attributes.get("max-age", ""), attributes.get("expires")
     lifetime = max(-1.0, min(float(max_age), 400 * 86_400)) if _MAX_AGE.fullmatch(max_age) else None
     return Cookie(
         name=name,
@@ -163,7 +166,7 @@ def _parse(line: str, origin: Origin, target: str) -> Cookie | None:
         subdomains=bool(domain) and not is_address(domain),
         path=path,
         secure=secure,
-        expires=_date(attributes.get("expires", "")) if lifetime is None else time.time() + lifetime,
+        expires=time.time() + lifetime if lifetime is not None else _date(expires) if expires else None,
     )
 
 

@@ -24,7 +24,10 @@ def masked_fields(fields: Fields, secret_names: Container[str], password: re.Pat
 
 def password_pattern(password: str) -> re.Pattern[str]:
     """Finds the password in Latin-1 text. Encoders differ in what they escape, so each character may be in any form."""
-    return re.compile("".join(f"(?:{'|'.join(_spellings(character))})" for character in password))
+    # These characters begin their own escapes, so each one doubles the worst case of backtracking.
+    group = "?:" if sum(map(password.count, "\\%&")) <= 8 else "?>"
+    spelled = "".join(f"({group}{'|'.join(_spellings(character))})" for character in password)
+    return re.compile(f"{spelled}|{re.escape(password.encode(errors='replace').decode('latin-1'))}")
 
 
 def _spellings(character: str) -> list[str]:

@@ -33,6 +33,7 @@ class Reply:
         "_searched",
         "body",
         "head",
+        "is_first",
         "reusable",
         "truncated",
         "wanted",
@@ -49,6 +50,8 @@ class Reply:
         self._chunks: Dechunker | None = None
         self.head: Head | None = None
         self.body = body
+        self.is_first = False
+        """Whether its connection is new."""
         self.wanted: Callable[[Head], bool] | None = None
         """Sees the final head, and says whether the body is to be read."""
         self.truncated: Literal["length", "time", "disconnect", "unspecified"] | None = None
@@ -111,8 +114,8 @@ class Reply:
             self._searched = 0
 
     def _without_head(self) -> bool:
-        """Markup with no head before it is an HTTP/0.9 reply."""
-        if not _MARKUP.match(self._buffer):
+        """Markup with no head before it is an HTTP/0.9 reply, unless it may be the tail of an earlier one."""
+        if not (self.is_first and _MARKUP.match(self._buffer)):
             raise FetchError(Reason.PROTOCOL_ERROR, f"the reply is not HTTP: it starts {self._buffer[:40]!r}")
         return self._begin_body(Head(_BARE_BODY_HEAD), self._buffer)
 
