@@ -1,13 +1,43 @@
-"""Reads each `--config` file."""
+"""Reads each `--config` file, and tells ours from other crawlers' by what it holds."""
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
-from hostwise.settings.layers import Layers
+from hostwise.errors import InputError
+from hostwise.settings import Settings
+from hostwise.settings.layers import Layers, is_setting
 from hostwise.settings.yaml_text import parse_yaml
 from hostwise.text_files import read_text
 
 
 def add_files(layers: Layers, paths: Sequence[Path]) -> None:
-    for path in paths:
-        layers.add(parse_yaml(read_text(path), str(path)) or {}, str(path))
+    files = [(path, _read(path)) for path in paths]
+    if all(_is_plainly_ours(path, content) for path, content in files):
+        for path, content in files:
+            layers.add(content, str(path))
+    else:
+        from hostwise.settings.imports import add_mixed_files
+
+        add_mixed_files(layers, files)
+
+
+def _read(path: Path) -> Any:
+    """An XML element, or a mapping."""
+    text = read_text(path)
+    if text.lstrip().startswith("<") and not text.lstrip().startswith("<<"):
+        from hostwise.settings.imports.resources import parse_xml
+
+        return parse_xml(text, path)
+    content = parse_yaml(text, str(path))
+    if not isinstance(content, dict | None):
+        raise InputError(
+            f"{path}: expected settings as YAML, such as `politeness.delay: 2` with a space after the colon"
+        )
+    if content and "seeds" in content and content.keys().isdisjoint(Settings.model_fields):
+        raise InputError(f"{path}: this is a job file, not settings. Give it with --job")
+    return content or {}
+
+
+def _is_plainly_ours(path: Path, content: Any) -> bool:
+    return isinstance(content, dict) and not path.name.startswith("crawler-") and all(map(is_setting, content))

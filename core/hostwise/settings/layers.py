@@ -57,7 +57,7 @@ class Layers:
         return location, "settings"
 
     def _read(self, value: Any, annotation: Any, path: _Path, origin: str, line: int | None) -> Any:
-        where = self._origins[path] = f"{origin}, line {line}" if line else origin
+        where = self._origins[path] = _at(origin, line)
         if path[:1] == ("defaults",) and _TEXT_DEFAULTS.fullmatch(_dotted(path[1:])):
             annotation = str | None
         if isinstance(value, Argument):
@@ -77,18 +77,29 @@ class Layers:
         for written, value in values.items():
             key_line = getattr(written, "line", line)
             key, rest = _split_key(str(written), value, annotation, path)
-            if model and key not in model.model_fields:
-                where = f"{origin}, line {key_line}" if key_line else origin
-                raise InputError(f"{where}: {_unknown(str(written), value, model, path)}")
-            inner = model.model_fields[key].annotation if model else value_type_of(annotation) or Any
-            if rest and inner is not Any and not (model_of(inner) or value_type_of(inner)):
-                where = f"{origin}, line {key_line}" if key_line else origin
-                raise InputError(f"{where}: {_unknown(str(written), value, model, path)}")
+            field = model.model_fields.get(key) if model else None
+            inner = field.annotation if field else value_type_of(annotation) or Any
+            if model and (not field or (rest and not (model_of(inner) or value_type_of(inner)))):
+                raise InputError(f"{_at(origin, key_line)}: {_unknown(str(written), value, model, path)}")
             if value is None and not rest and model and _is_required_collection(inner):
                 continue  # a heading whose lines are all commented out
             value = self._read({rest: value} if rest else value, inner, (*path, key), origin, key_line)
             result = _merged(result, {key: value})
         return result
+
+
+def is_setting(key: str) -> bool:
+    """Whether a dotted key names a section, a setting or an entry of a map."""
+    model: type[BaseModel] | None = Settings
+    annotation: Any = None
+    for part in key.split("."):
+        if model is None:
+            return value_type_of(annotation) is not None
+        if part not in model.model_fields:
+            return False
+        annotation = model.model_fields[part].annotation
+        model = model_of(annotation)
+    return True
 
 
 def _split_key(key: str, value: Any, annotation: Any, path: _Path) -> tuple[str, str]:
@@ -135,19 +146,31 @@ def _merged(earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
     return result
 
 
+def _at(origin: str, line: int | None) -> str:
+    return f"{origin}, line {line}" if line else origin
+
+
 def _dotted(path: _Path) -> str:
     return "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path).removeprefix(".")
 
 
-def _unknown(key: str, value: Any, model: type[BaseModel] | None, path: _Path) -> str:
+def _unknown(key: str, value: Any, model: type[BaseModel], path: _Path) -> str:
     while isinstance(value, Mapping) and value:  # `politness: {delay: 2}` is nearest to `politeness.delay`
         inner, value = next(iter(value.items()))
         key = f"{key}.{inner}"
     wrong = _dotted((*path, key))
-    candidates = [name for name, _ in dotted_fields(model or Settings, f"{_dotted(path)}." if path else "")]
+    if theirs := _stormcrawler_equivalent(wrong):
+        return f"unknown key {wrong}. That is StormCrawler's name for {theirs}"
+    candidates = [name for name, _ in dotted_fields(model, f"{_dotted(path)}." if path else "")]
     if not any(isinstance(part, int) for part in path):
         candidates += [name for name, _ in dotted_fields(Settings)]
     return f"unknown key {wrong}. The nearest is {nearest(wrong, candidates)}"
+
+
+def _stormcrawler_equivalent(key: str) -> str | None:
+    from hostwise.settings.imports.stormcrawler import RENAMED
+
+    return RENAMED[key][0] if key in RENAMED else None
 
 
 def _cause(path: _Path, problem: Mapping[str, Any]) -> str:
