@@ -61,7 +61,7 @@ def decode(data: bytes, encoding: str) -> str:
     if encoding == "replacement":
         return "\ufffd" if data else ""
     if encoding.startswith("windows-"):
-        return codecs.charmap_decode(data, "replace", _windows_table(encoding))[0]  # type: ignore[arg-type]
+        return codecs.charmap_decode(data, "replace", _windows_table(encoding))[0]
     codec = codecs.lookup(_WIDER[encoding]) if encoding in _WIDER else _codec(encoding)
     return codec.decode(data, "replace")[0].removeprefix("\ufeff")
 
@@ -135,7 +135,7 @@ def _guess(data: bytes) -> str:
     text = data.decode("utf-8", "replace")
     bad = text.count("\ufffd")
     # Legacy text forms valid UTF-8 sequences only by chance, so mostly valid means UTF-8 with stray bytes.
-    if not bad or len(text) - len(text.encode("ascii", "ignore")) - bad >= 2 * bad:
+    if not bad or len(text) - len(text.encode("ascii", "ignore")) - bad >= bad:
         return "utf-8"
     first = _HIGH_BYTES.search(data)
     sample = data[first.start() if first else 0 :][:_SAMPLE]

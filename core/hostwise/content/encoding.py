@@ -3,6 +3,7 @@
 import sys
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from hostwise_schemas.reasons import Reason
@@ -10,7 +11,7 @@ from hostwise_schemas.reasons import Reason
 GZIP_MAGIC = b"\x1f\x8b"
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _MAX_CODINGS = 5
-# Input goes in by pieces, so that corruption spoils only the piece that holds it and what follows.
+# Input goes in by pieces, so that what comes before any damage can be kept.
 _PIECE = 4096
 _BROTLI_STEP = 1 << 16
 
@@ -65,22 +66,29 @@ def _streams(
     body: bytes, room: int, start: Callable[[], Any], error: type[Exception], magic: bytes | None = None
 ) -> Iterator[bytes]:
     """Decodes one stream, and then each further one that begins with `magic`. Other trailing bytes are ignored."""
-    position = 0
+    begin = position = 0
     decoder = start()
+    step, limit = _PIECE, room
     while position < len(body):
-        piece = body[position : position + _PIECE]
+        piece = body[position : position + step]
         try:
             data = decoder.decompress(piece, room)
         except error:
-            break
+            if step == 1:
+                break
+            # The piece's output is lost with the error, so go over it again byte by byte.
+            decoder, step = start(), 1
+            with suppress(error):
+                decoder.decompress(body[begin:position], limit)
+            continue
         yield data
         room -= len(data)
         position += len(piece)
         if decoder.eof:
-            position -= len(decoder.unused_data)
+            begin = position = position - len(decoder.unused_data)
             if magic is None or not body.startswith(magic, position):
                 return
-            decoder = start()
+            decoder, step = start(), _PIECE
     raise _CorruptError
 
 
@@ -93,7 +101,8 @@ def _gzip(body: bytes, room: int) -> Iterator[bytes]:
 def _members(body: bytes, room: int) -> Iterator[bytes]:
     from isal import isal_zlib
 
-    return _streams(body, room, lambda: isal_zlib.decompressobj(31), isal_zlib.error, GZIP_MAGIC)
+    error: Any = isal_zlib.error  # its type stub calls the class an instance
+    return _streams(body, room, lambda: isal_zlib.decompressobj(31), error, GZIP_MAGIC)
 
 
 def _has_zlib_header(body: bytes) -> bool:

@@ -23,7 +23,7 @@ _SIGNATURES = (
     (rb"\s*<\?xml", "text/xml"),
     (rb"%PDF-", "application/pdf"),
     (rb"%!PS-Adobe-", "application/postscript"),
-    (rb"\0\0[\1\2]\0", "image/x-icon"),
+    (rb"\0\0[\x01\x02]\0", "image/x-icon"),
     (rb"BM", "image/bmp"),
     (rb"GIF8[79]a", "image/gif"),
     (rb"RIFF....WEBPVP", "image/webp"),
@@ -38,7 +38,7 @@ _SIGNATURES = (
     (rb"....ftyp(?:....){0,16}mp4", "video/mp4"),
     (rb"\x1a\x45\xdf\xa3.{0,38}webm", "video/webm"),
     (rb"\x1f\x8b\x08", "application/x-gzip"),
-    (rb"PK\3\4", "application/zip"),
+    (rb"PK\x03\x04", "application/zip"),
     (rb"Rar!\x1a\x07\0", "application/x-rar-compressed"),
 )
 

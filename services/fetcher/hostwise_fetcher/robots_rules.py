@@ -85,9 +85,9 @@ class RobotsRules:
                 if value and len(sitemaps) < _MAX_SITEMAPS and (sitemap := _sitemap_url(url, value)):
                     sitemaps[sitemap] = None
             elif name == "crawl-delay":  # like any other extension, it does not end the list of agents
-                if (delay := _seconds(value)) is not None:
-                    for group in current.values():
-                        group.delay = max(delay, group.delay or 0.0)
+                for group in current.values():
+                    if group.delay is None:  # a later one may be meant for the agents named in between
+                        group.delay = _seconds(value)
             else:
                 after_rule = True
                 if value.startswith(("/", "*")):

@@ -8,7 +8,7 @@ def _names(names: str) -> frozenset[str]:
 SEPARATING = _names(
     "address article aside blockquote br button caption center dd details dialog dir div dl dt fieldset figcaption "
     "figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr legend li listing main menu nav ol optgroup option p "
-    "plaintext pre rt search section select summary table td textarea th tr ul xmp"
+    "plaintext pre rt search section select summary table td text textarea th tr ul xmp"
 )
 """A word ends at their start and their end."""
 

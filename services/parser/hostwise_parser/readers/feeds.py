@@ -54,7 +54,7 @@ def _permalinks(item: Element, references: References) -> list[str]:
 
 
 def _base(element: Element, url: str) -> str:
-    bases = []
+    bases: list[str | None] = []
     ancestor: Element | None = element
     while ancestor is not None and len(bases) < _MAX_ANCESTORS:
         bases.append(ancestor.get(_XML_BASE))

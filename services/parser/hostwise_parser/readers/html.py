@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
-from hostwise.content.script_built import looks_script_built
+from hostwise.content.script_built import AMPLE_TEXT, looks_script_built
 from hostwise_parser.readers import directives, elements
 from hostwise_parser.readers.css import css_references
 from hostwise_parser.readers.location import refresh_reference
@@ -17,6 +17,8 @@ _MAX_NESTED_DOCUMENTS = 8
 _FIXED_NUMBERS = 1024
 _SRCSET_CANDIDATE = re.compile(r"([^\s,]\S*+)(?:(?<=,)|(?:[^,(]++|\([^)]*+\)?)*+)", re.ASCII)
 _PLACEHOLDER = re.compile(r"\{\{|\$\{|%7B%7B|\$%7B")
+_SHORT_TEXT = 200
+_TO_SPACES = bytes.maketrans(b"\t\n\v\f\r", b"     ")
 _STYLED = '[style*="("],[background]'
 
 _Attributes = dict[str, str | None]
@@ -33,7 +35,9 @@ def _number_tags(names: frozenset[str]) -> dict[int, str]:
     return {number: name for number, name in numbers.items() if number < _FIXED_NUMBERS}
 
 
-_SEPARATING = frozenset(_number_tags(elements.SEPARATING))
+# Cells, rows and breaks need fewer spaces, since no text can come between their end and the next space.
+_SPACE_BEFORE = frozenset(_number_tags(frozenset({"td", "th", "br", "hr"})))
+_SPACE_AROUND = frozenset(_number_tags(elements.SEPARATING - {"tr"})) - _SPACE_BEFORE
 _NOTABLE_NAMES = elements.UNSEEN | set(elements.EMBEDDING) | {"a", "area", "base", "link", "meta", "template", "svg"}
 _NOTABLE = _number_tags(_NOTABLE_NAMES)
 
@@ -47,14 +51,17 @@ def read_html(html: bytes, references: References, robots_names: frozenset[str])
     reading = references.reading
     page.read_head(tree.root, notable)
     page.read_references(tree.root, notable)
-    reading.text = collapse(tree.root.text())
-    reading.script_built = page.has_script and looks_script_built(html)
+    reading.text = _collapse(tree.root.text())
+    reading.script_built = page.has_script and len(reading.text) < AMPLE_TEXT and looks_script_built(html)
     page.read_nested()
 
 
-def collapse(text: str) -> str:
-    """Strips and collapses ASCII whitespace."""
-    return b" ".join(text.encode().split()).decode()
+def _collapse(text: str) -> str:
+    """Strips and collapses ASCII whitespace. Cutting long text at runs of spaces is quicker than at every word."""
+    if len(text) < _SHORT_TEXT:
+        return b" ".join(text.encode().split()).decode()
+    pieces = text.encode().translate(_TO_SPACES).split(b"  ")
+    return b" ".join(filter(None, map(bytes.strip, filter(None, pieces)))).decode()
 
 
 def _prepare(html: bytes) -> tuple[LexborHTMLParser, list[tuple[str, LexborNode]]]:
@@ -71,15 +78,24 @@ def _prepare(html: bytes) -> tuple[LexborHTMLParser, list[tuple[str, LexborNode]
 def _survey(root: LexborNode) -> list[tuple[str, LexborNode]]:
     """The one walk over all elements: puts spaces where words end, and returns the elements that say more."""
     notable = []
+    blocks = []
     for node in root.traverse():
         number = node.tag_id
-        if number in _SEPARATING:
-            node.insert_before(b" ")
-            node.insert_after(b" ")
+        if number in _SPACE_AROUND:
+            blocks.append(node)
+        elif number in _SPACE_BEFORE:
+            node.insert_before(" ")
         elif number in _NOTABLE:
             notable.append((_NOTABLE[number], node))
-        elif number >= _FIXED_NUMBERS and (name := node.tag or "") in _NOTABLE_NAMES:
-            notable.append((name, node))
+        elif number >= _FIXED_NUMBERS:
+            name = node.tag or ""
+            if name in _NOTABLE_NAMES:
+                notable.append((name, node))
+            elif name in elements.SEPARATING:
+                blocks.append(node)
+    for node in blocks:
+        node.insert_before(" ")
+        node.insert_after(" ")
     return notable
 
 
@@ -113,7 +129,7 @@ class _Page:
         in_svg = {title.mem_id for title in root.css("svg title")} if after_svg else set()
         title = next((title for title in titles if title.mem_id not in in_svg), None)
         if title is not None:
-            self.reading.title = collapse(title.text())
+            self.reading.title = _collapse(title.text())
         if bases:
             self.references.set_base(bases[0])
         attributes = root.attributes
@@ -132,9 +148,9 @@ class _Page:
             if name in self.robots_names:
                 directives.obey(reading, content)
             elif name == "description":
-                reading.description = reading.description or collapse(content) or None
+                reading.description = reading.description or _collapse(content) or None
             elif name == "og:description":
-                social_description = social_description or collapse(content) or None
+                social_description = social_description or _collapse(content) or None
             elif pragma == "content-language":
                 reading.language = reading.language or content.partition(",")[0].strip() or None
             elif pragma == "refresh" and (reference := refresh_reference(content)):
@@ -183,7 +199,7 @@ class _Page:
         if text and not self.reading.nofollow_links:
             return
         if not text:
-            text = collapse(node.text()[:_MAX_ANCHOR_TEXT]) or _alternative_text(node)
+            text = _collapse(node.text()[:_MAX_ANCHOR_TEXT]) or _alternative_text(node)
         rel = attributes.get("rel")
         references.add_link(url, text, nofollow=rel is not None and "nofollow" in rel.lower().replace(",", " ").split())
 
@@ -239,4 +255,4 @@ class _Page:
 def _alternative_text(anchor: LexborNode) -> str:
     """The `alt` of an area, or of the image that a link consists of."""
     labels = (node.attributes.get("alt") for node in (anchor, *anchor.iter()))
-    return collapse(next(filter(None, labels), "")[:_MAX_ANCHOR_TEXT])
+    return _collapse(next(filter(None, labels), "")[:_MAX_ANCHOR_TEXT])

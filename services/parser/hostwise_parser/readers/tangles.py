@@ -13,7 +13,8 @@ _FEW_TAGS = 1500
 _SHALLOW_TAGS = 4000
 _FEW_BYTES = 1 << 15
 # Past these the estimates, which markup can be made to fool, are not trusted.
-_MANY_TAGS = 30_000
+_MANY_TAGS = 40_000
+_HUGE = 1 << 22
 _MANY_BYTES = 1 << 18
 
 _MAX_DEPTH = 1500
@@ -23,8 +24,9 @@ _WINDOW = 4096
 _ATTRIBUTE = rb"""[\s/]*+[^\s/>][^\s/>=]*+(?:\s*+=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s>]*+))?+"""
 _TAG = rb"(?P<name>[a-zA-Z][^\s/>]*+)(?P<attributes>(?:%s){0,200}+)(?P<excess>(?:%s)*+)" % (_ATTRIBUTE, _ATTRIBUTE)
 _CROWDED = re.compile(rb"<[a-zA-Z][^\s/>]*+(?:%s){0,200}+(%s)?" % (_ATTRIBUTE, _ATTRIBUTE))
+# The start tags, with attributes, of b, big, code, em, font, i, nobr, s, small, strike, strong, tt and u.
 _FORMATTING = re.compile(
-    rb"<(?=[bcefinstuBCEFINSTU])(?i:b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u)(?=[\s/])(?:%s)*+" % _ATTRIBUTE
+    rb"""<[bcefinstuBCEFINSTU](?i:ig|ode|m|ont|obr|mall|trike|trong|t|)[\s/](?:[^>"']++|"[^"]*+"?|'[^']*+'?)*+"""
 )
 _TOKEN = re.compile(
     rb"<(?:(?P<slash>/?)%s(?P<end>[\s/]*+>?)|!--(?:-?>|.*?(?:--!?>|\Z))|[!?/][^>]*+>?|(?P<stray>))" % _TAG, re.S
@@ -47,7 +49,7 @@ _UNSEEN_CONTAINERS = _encoded(elements.UNSEEN - elements.RAW_TEXT - {"noframes"}
 
 def is_tangled(html: bytes) -> bool:
     tags = html.count(b"<")
-    if tags > _MANY_TAGS or has_crowded_tag(html):
+    if tags > _MANY_TAGS or len(html) > _HUGE or has_crowded_tag(html):
         return True
     if tags > _SHALLOW_TAGS and _is_deep(html):
         return True

@@ -15,7 +15,7 @@ _FRAGILE = re.compile(
     rb"<(?:!\[CDATA\[.*?(?:\]\]>|\Z)|!--.*?(?:-->|\Z)"
     rb"|(?P<prose>description|content:encoded|content|summary)(?:\s[^<>]*+)?(?<!/)>"
     rb"(?:<!\[CDATA\[.*?(?:\]\]>|\Z)|[^<]++|<(?!/(?:(?P=prose)|item|entry)>|item[\s>]|entry[\s>]))*+(?:</(?P=prose)>)?"
-    rb"|(?![A-Za-z_/?][^<>]*+>))"
+    rb"|(?P<void>br|hr|img)(?:[\s/][^<>]*+)?>|(?![A-Za-z_/?][^<>]*+>))"
     rb"|&(?:(?P<number>#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6});|(?P<name>[A-Za-z][A-Za-z0-9]{0,31};))?|\]\]>",
     re.S,
 )
@@ -67,10 +67,14 @@ def _repair(found: re.Match[bytes]) -> bytes:
     text = found[0]
     if found["prose"] or text.startswith(b"<!--"):  # prose is not needed, and is where broken HTML gets in
         return b""
+    if found["void"]:
+        return b" "
     if text.startswith(b"<!["):
         return text
     if found["number"]:
-        return text.lower()
+        digits = found["number"][1:].lower()
+        code = int(digits[1:], 16) if digits.startswith(b"x") else int(digits)
+        return b"&#%d;" % code if 0x20 <= code < 0xD800 or 0xE000 <= code <= 0x10FFFF else b" "
     if found["name"] and (characters := html5.get(found["name"].decode())):
         return b"".join(b"&#%d;" % ord(character) for character in characters)
     return b"&#%d;%s" % (text[0], text[1:])
