@@ -86,7 +86,7 @@ class ExpandClickables(PageAction):
     """Opens tabs and accordions, and keeps an unseen copy of each panel that a later click replaces."""
 
     selectors: tuple[str, ...] = Field(min_length=1)
-    """What to click. Links to other pages are skipped."""
+    """What to click. Hidden elements and links to other pages are skipped."""
     root: str
     """In CSS, the ancestor of a clicked element that holds its panel."""
     body: str
@@ -102,7 +102,7 @@ class ExpandClickables(PageAction):
         panels = []
         for selector in self.selectors:
             for element in await page.query_selector_all(selector):
-                if await element.evaluate(_LEADS_AWAY):
+                if not await element.is_visible() or await element.evaluate(_LEADS_AWAY):
                     continue
                 try:
                     await element.click(timeout=_milliseconds(self.click_timeout))

@@ -127,7 +127,9 @@ def _address(tab: Tab) -> str:
 
 async def _reload(tab: Tab, url: str) -> None:
     if not await tab.load(url):
-        raise tab.relay.failure or FetchError(Reason.RENDER_FAILED, "the page did not load again after the login")
+        # Never final: the job may only have been paused meanwhile.
+        cause = tab.relay.failure.message if tab.relay.failure else "it is not a page"
+        raise FetchError(Reason.RENDER_FAILED, f"the page did not load again after the login: {cause}")
 
 
 async def _find_form(tab: Tab, session: Session) -> JSHandle | None:

@@ -98,7 +98,7 @@ class Relay:
         self._cookies = cookies
         self._cache = cache
         self._main_frame: str | None = None
-        self._open: set[asyncio.Task[None]] = set()
+        self._open: dict[asyncio.Task[None], dict[str, Any]] = {}
         self._connections = asyncio.Semaphore(settings.connections)
         self._active_at = 0.0
         self._requests = 0
@@ -107,8 +107,8 @@ class Relay:
     def on_request(self, event: dict[str, Any]) -> None:
         self._requests += 1
         task = asyncio.create_task(self._answer(event, within_limit=self._requests <= self._settings.max_requests))
-        self._open.add(task)
-        task.add_done_callback(self._open.discard)
+        self._open[task] = event
+        task.add_done_callback(self._open.pop)
 
     def is_quiet(self) -> bool:
         return not self._open and time.monotonic() - self._active_at >= self._settings.quiet_time
@@ -121,17 +121,30 @@ class Relay:
                 await asyncio.wait(self._open)
             await asyncio.sleep(self._active_at + self._settings.quiet_time - time.monotonic())
 
-    async def close(self) -> None:
+    async def give_up(self) -> None:
+        """Fails the requests that are open."""
+        events = list(self._open.values())
+        await self.close()
+        if any(map(self._navigates, events)):
+            self.failure = FetchError(Reason.TIMEOUT, "no reply came within browser.settle_timeout")
+        await asyncio.gather(*(self._send_to_browser(event["requestId"], None) for event in events))
+
+    def cancel(self) -> None:
         for task in self._open:
             task.cancel()
+
+    async def close(self) -> None:
+        self.cancel()
         if self._open:
             await asyncio.wait(self._open)
+
+    def _navigates(self, event: dict[str, Any]) -> bool:
+        return bool(event["resourceType"] == "Document" and event["frameId"] == self._main_frame)
 
     async def _answer(self, event: dict[str, Any], within_limit: bool) -> None:
         request = _Request.of(event)
         if request.kind == "Document":
             self._main_frame = self._main_frame or event["frameId"]
-        navigates = request.kind == "Document" and event["frameId"] == self._main_frame
         reply = failure = None
         try:
             reply = await self._reply(request) if within_limit else None
@@ -140,7 +153,7 @@ class Relay:
             log.debug("No reply for %s: %s", self.password.mask(request.url), self.password.mask(error.message))
         except Exception as error:
             log.warning("A request of the browser failed: %s", self.password.mask(repr(error)))
-        if navigates:
+        if self._navigates(event):
             self.failure, self.status = failure, reply.status if reply else 0
         await self._send_to_browser(event["requestId"], reply)
         self._active_at = time.monotonic()
@@ -179,7 +192,7 @@ class Relay:
         new_site = request.kind == "Document" and await self._cookies.lend(url)
         if request.kind == "Document" and self.first:
             first, self.first = self.first, None
-            return Reply.of(first, self._settings.max_resource_size)
+            return Reply.of(first, self._settings.max_resource_size).as_page()
         if request.kind == "Document" and request.method == "GET" and not self.signing_in:
             self.destinations[url] = None
         if new_site:  # The request was made before the browser had the site's cookies.

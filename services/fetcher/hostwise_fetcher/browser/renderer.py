@@ -44,7 +44,7 @@ _ERASE = """([pattern, mask]) => {
 class Renderer:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings.browser
-        self._actions = load_plugins(settings.plugins.page_actions, PageAction, "plugins.page_actions")
+        self._actions = load_plugins(settings.plugins.page_actions, PageAction, "plugins.page_actions")  # type: ignore[type-abstract]
         self._pool = Pool(self._settings)
         self._cache = ReplyCache(self._settings.cache_size)
         self._logins: OrderedDict[Hashable, Login] = OrderedDict()
@@ -56,8 +56,7 @@ class Renderer:
             successes = login.successes if login else 0
             tab.relay.first = first
             if not await tab.load(first.url):
-                # To a browser it is no page: it has no content, or is marked as a download.
-                raise FetchError(Reason.RENDER_FAILED, "the browser did not open the reply as a page", final=True)
+                raise FetchError(Reason.RENDER_FAILED, "the browser did not open the reply as a page")
             if login:
                 await login.attempt(tab, visit.session, first.url, successes)
                 await _erase_password(tab)

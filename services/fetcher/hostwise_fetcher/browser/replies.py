@@ -4,7 +4,8 @@ import re
 import time
 from collections import OrderedDict
 from collections.abc import Hashable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 from hostwise.content.encoding import decode_body
 from hostwise.files import read_body
@@ -13,6 +14,7 @@ from hostwise_schemas.fetching import Capture
 _OF_THE_WIRE = frozenset(("connection", "content-encoding", "content-length", "transfer-encoding", "alt-svc"))
 _NOT_SHARED = re.compile(r"no-store|no-cache|max-age=0*(?!\d)", re.IGNORECASE)
 _MAX_AGE = re.compile(r"max-age=(\d{1,9})", re.IGNORECASE)
+_DECLARES_ENCODING = re.compile(rb"<meta[^>]+charset|<\?xml[^>]+encoding", re.IGNORECASE)
 _LONGEST_LIFE = 600
 _ENTRY_OVERHEAD = 2000
 
@@ -35,6 +37,17 @@ class Reply:
             for value in values.split("\n")
         )
         return cls(capture.status, headers, body, not (problem or capture.truncated or capture.size > limit))
+
+    def as_page(self) -> "Reply":
+        """The fetcher takes this for HTML, so the browser must show it, not download it or misread its letters."""
+        declared = self.header("content-type")
+        media_type = declared if "html" in declared.lower() else "text/html"
+        if "charset" not in media_type.lower() and not _DECLARES_ENCODING.search(self.body, 0, 4096):
+            with suppress(UnicodeDecodeError):
+                self.body.decode()
+                media_type += "; charset=utf-8"
+        headers = (field for field in self.headers if field[0] not in ("content-type", "content-disposition"))
+        return replace(self, status=200, headers=(*headers, ("content-type", media_type)))
 
     def header(self, name: str) -> str:
         return ", ".join(value for key, value in self.headers if key == name)

@@ -71,9 +71,14 @@ class Tab:
 
     async def settle(self, timer_wait: float = 0) -> None:
         """Waits until the page, or the one that it redirects to, has loaded and gone quiet."""
-        with suppress(TimeoutError):
-            async with asyncio.timeout(min(self._settings.settle_timeout, self._settings.page_timeout / 2)):
-                await self.despite_navigation(lambda: self._become_idle(timer_wait))
+        patience = min(self._settings.settle_timeout, self._settings.page_timeout / 2)
+        try:
+            await asyncio.wait_for(self.despite_navigation(lambda: self._become_idle(timer_wait)), patience)
+        except TimeoutError:
+            # A script that never arrives would keep the rest of the page from being parsed.
+            await self.relay.give_up()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self.despite_navigation(lambda: self._become_idle(0)), patience / 5)
 
     async def read(self) -> str:
         async def read() -> str:
@@ -108,7 +113,6 @@ class Tab:
 
     async def _become_idle(self, timer_wait: float) -> None:
         while True:
-            await self.page.wait_for_load_state("load")
             await self.relay.wait_until_quiet()
             # A busy page answers only once it has dealt with its replies, and made the requests that follow from them.
             if await self.page.evaluate(_WAIT_FOR_TIMERS, timer_wait * 1000) and self.relay.is_quiet():
@@ -125,6 +129,7 @@ async def open_tab(chromium: Chromium, settings: Browser, visit: Visit, cache: R
         context.on("page", _close_popup)
         cookies = CookieLoan(visit.session, context)
         relay = Relay(settings, visit, chromium.devtools, cookies, cache)
+        page.on("crash", lambda _: relay.cancel())  # Nothing then waits for the network, and the next call raises.
         chromium.on_request = relay.on_request
         try:
             yield Tab(settings, page, relay, cookies, deadline)
