@@ -4,7 +4,6 @@ import gzip
 import random
 
 import pytest
-from support.reading import SITE, read_page
 
 from hostwise.content.encoding import decode_body
 from hostwise.content.script_built import looks_script_built
@@ -13,6 +12,7 @@ from hostwise_fetcher.robots_rules import RobotsRules
 from hostwise_parser.readers.dom import build_dom
 from hostwise_parser.readers.location import redirect_target
 from hostwise_parser.readers.tangles import flatten
+from support.reading import SITE, read_page
 
 pytestmark = pytest.mark.timeout(60)
 

@@ -5,12 +5,12 @@ import zlib
 
 import brotli
 import pytest
-from support.reading import read_page
 
 from hostwise.content.agents import product_tokens
 from hostwise.content.encoding import decode_body
 from hostwise.content.script_built import looks_script_built
 from hostwise.content.sniffing import sniff
+from support.reading import read_page
 
 if sys.version_info >= (3, 14):
     from compression import zstd

@@ -1,4 +1,5 @@
 import pytest
+
 from support.reading import paths, read_page
 
 

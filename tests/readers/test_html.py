@@ -1,11 +1,11 @@
 import pickle
 
 import pytest
-from support.reading import SITE, paths, read_page
 
 from hostwise_parser.readers.dom import build_dom
 from hostwise_parser.readers.location import redirect_target
 from hostwise_parser.readers.tangles import flatten, is_tangled
+from support.reading import SITE, paths, read_page
 
 LINKS = [
     ('<a href="\n\t /trimmed\n "></a><a href="/wrap\nped"></a><a href="/a b"></a>', "/trimmed /wrapped /a%20b"),

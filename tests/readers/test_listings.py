@@ -3,6 +3,7 @@
 import gzip
 
 import pytest
+
 from support.reading import SITE, paths, read_page
 
 NS = 'xmlns="http://www.sitemaps.org/schemas/sitemap/0.9"'
