@@ -30,6 +30,7 @@ PYWB = Source(pip=("pywb", "setuptools<81"))  # pywb imports pkg_resources
 PROMETHEUS = Source(debian="prometheus", conda="prometheus")
 SOURCES = {
     "chromium": Source(debian="chromium"),
+    "docker-compose": Source(conda="docker-compose"),
     "etcd": Source(conda="etcd"),
     "ffmpeg": Source(debian="ffmpeg", conda="ffmpeg"),
     "helm": Source(conda="kubernetes-helm"),

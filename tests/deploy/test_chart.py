@@ -1,0 +1,159 @@
+"""What the chart renders, and what it refuses."""
+
+import runpy
+import subprocess
+
+import pytest
+import yaml
+
+from hostwise.settings import Settings
+from hostwise.settings.loading import load_settings
+from hostwise.version import __version__
+from support.kubernetes import CHART, Refused, pod_specs, render
+from support.programs import ROOT, require
+
+pytestmark = pytest.mark.programs
+
+SERVICES = {"control", "status", "frontier", "fetcher", "parser", "archiver"}
+OWN_KAFKA = {"kafka": {"bootstrap_servers": "kafka.example.org:9092"}}
+
+
+def settings_of(objects, folder):
+    (folder / "settings.yaml").write_text(objects["ConfigMap/hostwise-settings"]["data"]["settings.yaml"])
+    return load_settings([folder / "settings.yaml"], environ={})
+
+
+def test_the_values_schema_is_in_step():
+    generated = runpy.run_path(ROOT / "scripts/generate_values_schema.py")["render"]()
+    assert (CHART / "values.schema.json").read_text() == generated, "run `make generate`"
+
+
+def test_the_plain_manifests_are_in_step():
+    generated = runpy.run_path(ROOT / "scripts/generate_manifests.py")["files"]()
+    committed = {path: path.read_text() for path in (ROOT / "deploy/k8s/manifests").glob("*/*")}
+    assert committed == generated, "run `make generate`"
+
+
+def test_the_chart_has_the_programs_version_and_defaults(tmp_path):
+    objects = render()
+    assert pod_specs(objects)["fetcher"]["containers"][0]["image"] == f"hostwise:{__version__}"
+    settings, defaults = settings_of(objects, tmp_path), Settings()
+    assert settings.politeness == defaults.politeness
+    assert settings.kafka == defaults.kafka.model_copy(update={"bootstrap_servers": "hostwise-kafka:9092"})
+
+
+def test_settings_reach_the_program_unchanged(tmp_path):
+    given = {
+        "http": {"user_agent": 'bot/1.0 (+"a": {{ b }} #c)', "max_body_size": 5_000_000_000},
+        "dns": {"hosts": {"*.test": "127.0.0.1", "gone.test": None}},
+        "politeness": {"delay": 0.25},
+        "output": {"dedup": False},
+        "api": {"port": 8000},
+    }
+    objects = render({"settings": given})
+    settings = settings_of(objects, tmp_path).model_dump()
+    assert {section: {key: settings[section][key] for key in keys} for section, keys in given.items()} == given
+    assert {"name": "api", "containerPort": 8000} in pod_specs(objects)["control"]["containers"][0]["ports"]
+
+
+@pytest.mark.parametrize(
+    ("values", "named"),
+    [
+        ({"fetcher": {"replcas": 2}}, "replcas"),
+        ({"settings": {"politeness": {"dealy": 2}}}, "dealy"),
+        ({"settings": {"kafka.partitions": 2}}, "kafka.partitions"),
+        ({"settings": {"kafka": {"partitions": 0}}}, "partitions"),
+        ({"settings": {"politeness": {"queue_mode": "site"}}}, "queue_mode"),
+        ({"settings": {"output": {"path": "relative"}}}, "path"),
+        ({"settings": {"metrics": {"port": 0}}}, "port"),
+        ({"settings": {"api": {"token": "sesame"}}}, "credentials.existingSecret"),
+        ({"settings": {"kafka": {"sasl_password": "sesame"}}}, "credentials.kafka"),
+        ({"settings": {"proxy": {"url": "http://me:sesame@proxy:3128"}}}, "credentials.fetcher"),
+        ({"common": {"terminationGracePeriodSeconds": 5}}, "terminationGracePeriodSeconds"),
+        ({"parser": {"autoscaling": {"enabled": True, "minReplicas": 20}}}, "maxReplicas"),
+        ({"parser": {"autoscaling": {"enabled": True}}, "autoscaler": {"kind": "keda"}}, "prometheusUrl"),
+    ],
+)
+def test_bad_values_are_refused_by_name(values, named):
+    with pytest.raises(Refused, match=named) as refusal:
+        render(values)
+    assert "sesame" not in str(refusal.value)
+
+
+def test_each_credential_reaches_only_the_services_that_need_it():
+    pods = pod_specs(render({"credentials": {"kafka": "broker", "store": "bucket", "fetcher": "proxy"}}))
+    holders = {}
+    for service in SERVICES:
+        container = pods[service]["containers"][0]
+        keys = [item["valueFrom"]["secretKeyRef"]["key"] for item in container["env"] if "valueFrom" in item]
+        for secret in keys + [item["secretRef"]["name"] for item in container["envFrom"]]:
+            holders.setdefault(secret, set()).add(service)
+        assert pods[service]["initContainers"][0]["envFrom"] == [{"secretRef": {"name": "broker"}}]
+    assert holders == {
+        "api-token": {"control"},
+        "secrets-key": {"control", "fetcher"},
+        "broker": SERVICES,
+        "bucket": {"control", "fetcher", "parser", "archiver"},
+        "proxy": {"fetcher"},
+    }
+
+
+def test_no_pod_gets_service_links_or_an_api_token():
+    pods = pod_specs(render({"browserPool": {"enabled": True}}))
+    assert set(pods) == SERVICES | {"kafka", "browser"}
+    assert {(pod["enableServiceLinks"], pod["automountServiceAccountToken"]) for pod in pods.values()} == {
+        (False, False)
+    }
+
+
+@pytest.mark.parametrize(
+    ("values", "modes", "claim"),
+    [
+        ({}, ["ReadWriteOnce"], "hostwise-output"),
+        ({"settings": OWN_KAFKA}, ["ReadWriteMany"], "hostwise-output"),
+        ({"settings": OWN_KAFKA, "output": {"existingClaim": "mine"}}, None, "mine"),
+        ({"settings": OWN_KAFKA | {"output": {"path": "s3://bucket/crawls"}}}, None, None),
+    ],
+)
+def test_output_is_shared_by_the_services_that_use_it(values, modes, claim):
+    objects = render(values)
+    assert objects.get("PersistentVolumeClaim/hostwise-output", {}).get("spec", {}).get("accessModes") == modes
+    mounted = {
+        service: volume["persistentVolumeClaim"]["claimName"]
+        for service, pod in pod_specs(objects).items()
+        for volume in pod["volumes"]
+        if volume["name"] == "output"
+    }
+    assert mounted == (dict.fromkeys(("control", "fetcher", "parser", "archiver"), claim) if claim else {})
+
+
+def test_a_services_values_add_to_the_common_ones():
+    common = {"env": [{"name": "A", "value": "1"}], "nodeSelector": {"pool": "crawl"}}
+    own = {"env": [{"name": "B", "value": "2"}], "nodeSelector": {"disk": "fast"}}
+    pods = pod_specs(render({"common": common, "frontier": own}))
+    assert pods["frontier"]["nodeSelector"] == {"pool": "crawl", "disk": "fast"}
+    assert pods["frontier"]["containers"][0]["env"][-2:] == common["env"] + own["env"]
+    assert pods["parser"]["nodeSelector"] == {"pool": "crawl"}
+
+
+def test_an_autoscaler_owns_the_replicas_and_stops_at_the_partitions():
+    objects = render({"fetcher": {"autoscaling": {"enabled": True}}, "settings": {"kafka": {"partitions": 4}}})
+    assert "replicas" not in objects["Deployment/hostwise-fetcher"]["spec"]
+    assert objects["HorizontalPodAutoscaler/hostwise-fetcher"]["spec"]["maxReplicas"] == 4
+
+
+def test_prometheus_accepts_the_alerts_and_kedas_queries(tmp_path):
+    values = {service: {"autoscaling": {"enabled": True}} for service in ("fetcher", "parser", "archiver")}
+    values |= {
+        "autoscaler": {"kind": "keda", "prometheusUrl": "http://prometheus"},
+        "prometheusRule": {"enabled": True},
+    }
+    objects = render(values)
+    triggers = [trigger for item in objects.values() for trigger in item.get("spec", {}).get("triggers", ())]
+    queries = [trigger["metadata"]["query"] for trigger in triggers if trigger["type"] == "prometheus"]
+    assert len(queries) == 4
+    rules = objects["PrometheusRule/hostwise"]["spec"]
+    assert rules == yaml.safe_load((CHART / "files/alerts.yaml").read_text())
+    rules["groups"].append({"name": "keda", "rules": [{"record": "signal", "expr": query} for query in queries]})
+    (tmp_path / "rules.yaml").write_text(yaml.safe_dump(rules))
+    subprocess.run([require("promtool"), "check", "rules", "--lint=none", tmp_path / "rules.yaml"], check=True)
