@@ -64,8 +64,9 @@ def _select(query: etree.XPath, page: Page) -> list[Any]:
 
 
 def _text_of(element: Any) -> str:
-    text = element.xpath("string()") if isinstance(element.tag, str) else element.text or ""
-    return " ".join(text.split())
+    if not isinstance(element.tag, str):  # a comment
+        return str(element.text or "")
+    return " ".join("".join(element.xpath("text() | .//*[not(self::script or self::style)]/text()")).split())
 
 
 def _store_first_found(fields: dict[str, tuple[etree.XPath, ...]], page: Page) -> None:

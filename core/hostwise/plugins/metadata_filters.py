@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
+from hostwise.metadata import values_of
 from hostwise.plugins.base import Page, ParseFilter
 from hostwise.plugins.parameters import Regexes, Texts
 from hostwise.urls import host_of, registered_domain
@@ -48,10 +49,7 @@ class SplitValues(ParseFilter):
 
     def filter(self, page: Page) -> None:
         for key in page.metadata.keys() & self.keys:
-            found = page.metadata[key]
-            parts = (
-                part for value in (found if isinstance(found, list) else [found]) for part in str(value).split(",")
-            )
+            parts = (part for value in values_of(page.metadata, key) for part in value.split(","))
             page.metadata[key] = [stripped for part in parts if (stripped := part.strip())]
 
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, PlainValidator
 
+from hostwise.metadata import as_text, values_of
 from hostwise.patterns import Pattern, compile_pattern
 from hostwise.urls import host_of, normalize
 
@@ -31,8 +32,7 @@ def _host(name: str) -> str:
 
 def has_value(metadata: Mapping[str, Any], key: str, wanted: object) -> bool:
     """Whether the key's value, or one of them, is the wanted one. Case and type do not matter."""
-    found = metadata.get(key, [])
-    return any(str(value).lower() == str(wanted).lower() for value in (found if isinstance(found, list) else [found]))
+    return any(value.lower() == as_text(wanted).lower() for value in values_of(metadata, key))
 
 
 Regex = Annotated[Pattern, PlainValidator(regex_from)]

@@ -8,6 +8,7 @@ from urllib.parse import unquote_plus
 
 from pydantic import BaseModel, ConfigDict, Field, ModelWrapValidatorHandler, PlainValidator, model_validator
 
+from hostwise.metadata import values_of
 from hostwise.patterns import Pattern
 from hostwise.plugins.base import Source, UrlFilter
 from hostwise.plugins.parameters import HostName, HostNames, Regex, Regexes, Texts, has_value, regex_from
@@ -43,8 +44,8 @@ class Depth(UrlFilter):
     def filter(self, url: str, source: Source) -> str | None:
         if source.via in ("redirect", "embed"):
             return url
-        limit = source.metadata.get("max.depth", self.max_depth)
-        return None if 0 <= int(str(limit[0] if isinstance(limit, list) else limit)) <= source.hops else url
+        own = values_of(source.metadata, "max.depth")
+        return None if 0 <= (int(own[0]) if own else self.max_depth) <= source.hops else url
 
 
 class Host(UrlFilter):

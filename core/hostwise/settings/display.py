@@ -14,7 +14,7 @@ _KEYED_BY_HOST = ("hosts", "overrides")
 
 def settings_as_yaml(settings: Settings) -> str:
     """With every secret masked. Apart from those, `--config` reads it back as the same settings."""
-    return yaml.safe_dump(shown(settings), sort_keys=False, allow_unicode=True, width=120)
+    return yaml.safe_dump(shown(settings), sort_keys=False, width=120)
 
 
 def shown(value: Any, secret: bool = False, by_name: bool = True) -> Any:

@@ -1,5 +1,6 @@
 """Reads each `--config` file, and tells ours from other crawlers' by what it holds."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,8 @@ from hostwise.settings import Settings
 from hostwise.settings.layers import Layers, is_setting
 from hostwise.settings.yaml_text import parse_yaml
 from hostwise.text_files import read_text
+
+log = logging.getLogger(__name__)
 
 
 def add_files(layers: Layers, paths: Sequence[Path]) -> None:
@@ -36,6 +39,8 @@ def _read(path: Path) -> Any:
         )
     if content and "seeds" in content and content.keys().isdisjoint(Settings.model_fields):
         raise InputError(f"{path}: this is a job file, not settings. Give it with --job")
+    if not text.strip():
+        log.warning("%s is empty", path)
     return content or {}
 
 

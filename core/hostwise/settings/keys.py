@@ -45,6 +45,7 @@ def nearest(wrong: str, right: Iterable[str]) -> str:
     from difflib import SequenceMatcher
 
     def likeness(name: str) -> float:
+        name = name.lower()
         whole = SequenceMatcher(None, wrong, name).ratio()
         ending = SequenceMatcher(None, wrong.rpartition(".")[2], name.rpartition(".")[2]).ratio()
         return whole + ending**2

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from pathlib import PurePath
 from typing import Any, get_args
 
 from pydantic import BaseModel, SecretStr, ValidationError
@@ -17,7 +18,7 @@ _Path = tuple[str | int, ...]
 # `defaults` has no types here. Dots nest at its first levels, and below those they are part of a key.
 _NESTING_DEFAULTS = (("defaults",), ("defaults", "warcprox_meta"))
 _TEXT_DEFAULTS = re.compile(
-    r"username|password|user_agent|proxy|basic_auth\.(username|password)|(headers|cookies)\..*|warcprox_meta\.warc-prefix"
+    r"user_agent|proxy|basic_auth\.(username|password)|(headers|cookies)\..*|warcprox_meta\.warc-prefix"
 )
 
 
@@ -42,13 +43,27 @@ class Layers:
 
     def settings(self) -> Settings:
         try:
-            return Settings.model_validate(self._values)
+            settings = Settings.model_validate(self._values)
         except ValidationError as error:
             problems = {}
             for problem in error.errors():
                 path, origin = self._source(problem["loc"])
                 problems[path] = f"{origin}: {_dotted(path)}: {_cause(path, problem)}"
             raise InputError("\n".join(problems.values())) from None
+        if settings.defaults:
+            self._check_defaults(settings.defaults)
+        return settings
+
+    def _check_defaults(self, defaults: dict[str, Any]) -> None:
+        from hostwise.jobs.problems import problems_in
+        from hostwise.patterns import compile_pattern
+        from hostwise_schemas.job_file import Defaults
+
+        try:
+            Defaults.model_validate(defaults, context={"compile": compile_pattern})
+        except ValidationError as error:
+            problems = problems_in(error, ("defaults",))
+            raise InputError("\n".join(f"{self._source(each.path)[1]}: {each}" for each in problems)) from None
 
     def _source(self, location: _Path) -> tuple[_Path, str]:
         for length in range(len(location), 0, -1):
@@ -60,6 +75,8 @@ class Layers:
         where = self._origins[path] = _at(origin, line)
         if path[:1] == ("defaults",) and _TEXT_DEFAULTS.fullmatch(_dotted(path[1:])):
             annotation = str | None
+        if isinstance(value, BaseModel) and model_of(annotation):
+            value = {name: getattr(value, name) for name in value.model_fields_set}
         if isinstance(value, Argument):
             value = _parse_argument(value, annotation, f"{where}: {_dotted(path)}")
         if (item_type := item_type_of(annotation)) and value is not None:
@@ -133,8 +150,8 @@ def _scalar(value: Any, annotation: Any) -> Any:
     takes_text = str in options or SecretStr in options
     if annotation is Any or (takes_text and bool in options):
         return untyped(value)
-    if takes_text and not {int, float} & set(options) and isinstance(value, int | float):
-        return str(value).lower()
+    if takes_text and isinstance(value, int | float | PurePath):
+        return str(value).lower() if isinstance(value, bool) else str(value)
     return str(value) if isinstance(value, Bare) else value  # pydantic reads numbers and truth values from text
 
 
@@ -159,6 +176,8 @@ def _unknown(key: str, value: Any, model: type[BaseModel], path: _Path) -> str:
         inner, value = next(iter(value.items()))
         key = f"{key}.{inner}"
     wrong = _dotted((*path, key))
+    if run_on := re.match(r"[^:=]*(?=[:=])", wrong):  # what follows may be a secret
+        return f"unknown key {run_on[0]}…. Write `key: value` in a file, and key=value after --set"
     if theirs := _stormcrawler_equivalent(wrong):
         return f"unknown key {wrong}. That is StormCrawler's name for {theirs}"
     candidates = [name for name, _ in dotted_fields(model, f"{_dotted(path)}." if path else "")]

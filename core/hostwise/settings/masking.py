@@ -5,10 +5,12 @@ import re
 MASK = "********"
 
 _SECRET_NAME = (
-    r"passw|passphrase|secret|token|credential|authorization|cookie|signature|bearer|jaas|connection.?string"
+    r"passw|passphrase|secret|token|credential|authorization|cookie|-signature|bearer|jaas|connection.?string"
     r"|(api|access|account|private|auth|sas|master|encryption|customer|subscription|license).?key|key.pem"
     r"|(^|[^a-z])(pass|pwd|auth|sig|sas|session(.?id)?$)($|[^a-z])|oauthbearer.config"
 )
+# After a scheme, or `user:password@host` with none. A password may hold an unescaped `/` or `@`.
+_USER_INFO = r"(?<=://)(?:[^\s/:]*:\S*|[^\s/]*)@|(?<![^'])(?!mailto:)[\w.%-]+:(?![/:])\S*@"
 
 
 def is_secret_name(name: str) -> bool:
@@ -16,8 +18,13 @@ def is_secret_name(name: str) -> bool:
 
 
 def without_credentials(text: str) -> str:
-    """Masks the user and password of each URL, and query parameters that are named like secrets."""
-    text = re.sub(r"(?<=://)\S*@|(?<![^\s'\"])[^\s'\":/]+:(?!//)\S*@", f"{MASK}@", text)
-    return re.sub(
-        r"([?&;][\w.-]+=)[^&;\s']+", lambda pair: pair[1] + MASK if is_secret_name(pair[1]) else pair[0], text
-    )
+    """Masks the user and password of each URL, and the value of each `name=value` that is named like a secret."""
+    text = re.sub(_USER_INFO, f"{MASK}@", text)
+    return "".join(map(_without_secret_value, re.split(r"([&;])", text)))
+
+
+def _without_secret_value(text: str) -> str:
+    for name in re.finditer(r"(?<![\w.-])[\w.-]+=|(?i:authorization|cookie): ", text):
+        if is_secret_name(name[0]):
+            return text[: name.end()] + MASK
+    return text

@@ -66,7 +66,7 @@ class Translation:
 def text(value: Any) -> str:
     if isinstance(value, dict | list):
         raise ValueError("expected one value")
-    return str(value).strip()
+    return str(value).lower() if isinstance(value, bool) else str(value).strip()
 
 
 def texts(value: Any) -> list[str]:
