@@ -1,0 +1,143 @@
+import json
+import sys
+import threading
+
+import pytest
+from prometheus_client import REGISTRY, Counter
+
+from hostwise.errors import InputError
+from hostwise.plugins.base import Page, ParseFilter, Source, UrlFilter
+from hostwise.plugins.chains import ParseFilterChain, PluginError, UrlFilterChain
+from hostwise.plugins.loading import close_plugins, load_plugins
+from hostwise.plugins.sinks import SinkRunner
+from hostwise.settings.loading import settings_from
+from hostwise.settings.plugins import PluginEntry
+
+SOURCE = Source("http://a/", {}, 0)
+MODULE = """
+import threading
+from hostwise.plugins.base import MetricsSink, UrlFilter
+
+closed = []
+written = threading.Semaphore(0)
+
+class Mine(UrlFilter):
+    size: int = 1
+    def model_post_init(self, context):
+        1 / self.size
+    def filter(self, url, source):
+        return url
+    def close(self):
+        closed.append(self.size)
+        assert self.size != 2
+
+class Unfinished(UrlFilter):
+    pass
+
+class Failing(MetricsSink):
+    def write(self, at, samples):
+        written.release()
+        raise OSError
+"""
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch):
+    (tmp_path / "mine.py").write_text(MODULE)
+    (tmp_path / "broken.py").write_text("def")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    yield
+    sys.modules.pop("mine", None)
+
+
+def load(*entries):
+    return load_plugins([PluginEntry(use=use, params=params) for use, params in entries], UrlFilter, "the.setting")
+
+
+def test_all_close_though_one_raises(caplog):
+    close_plugins(load(("mine:Mine", {"size": 2}), ("mine:Mine", {"size": "3"})))
+    assert sys.modules["mine"].closed == [2, 3]
+    assert "Mine failed to close" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("use", "params", "cause"),
+    [
+        ("lenght", {}, "nearest is length"),
+        ("gone:Mine", {}, "cannot import gone"),
+        ("broken:Mine", {}, "SyntaxError"),
+        ("mine:Mien", {}, "nearest is Mine"),
+        ("domain", {}, "not a subclass of hostwise.UrlFilter"),
+        ("mine:Unfinished", {}, "does not define filter"),
+        ("mine:Mine", {"sise": 1}, "unknown parameter sise. The nearest is size"),
+        ("mine:Mine", {"size": "big"}, "parameter size: "),
+        ("mine:Mine", {"size": 0}, "failed to start: ZeroDivisionError"),
+    ],
+)
+def test_a_failure_is_named_and_closes_the_earlier_ones(use, params, cause):
+    with pytest.raises(InputError, match=f"^the.setting: {use}: .*{cause}"):
+        load(("mine:Mine", {}), (use, params))
+    assert sys.modules["mine"].closed == [1]
+
+
+class Answer(UrlFilter):
+    answer: object
+
+    def filter(self, url, source):
+        if isinstance(self.answer, Exception):
+            raise self.answer
+        return self.answer
+
+
+def test_later_filters_see_a_rewritten_url_normalized():
+    rewrite = Answer(answer="HTTP://B:80/x/../y#z")
+    assert UrlFilterChain([rewrite, *load(("host", {"allow": "b"}))]).apply("http://a/", SOURCE).url == "http://b/y"
+
+
+@pytest.mark.parametrize("answer", [None, True, "", "not a URL", KeyError("a")])
+def test_anything_but_a_url_rejects(answer, caplog):
+    chain = UrlFilterChain([*load(("length", {})), Answer(answer=answer)])
+    for _ in range(2):
+        url, rule = chain.apply("http://a/", SOURCE)
+        assert url is None
+        assert rule.startswith("plugins.url_filters[1] Answer")
+    assert len(caplog.records) == isinstance(answer, Exception)
+
+
+def test_empty_chains_are_false():
+    assert not UrlFilterChain([])
+    assert not ParseFilterChain([])
+
+
+def test_a_parse_filter_that_raises_is_named():
+    class Raising(ParseFilter):
+        def filter(self, page):
+            raise KeyError("a")
+
+    chain = ParseFilterChain([Raising()])
+    assert not chain.needs_dom
+    with pytest.raises(PluginError, match="Raising raised KeyError"):
+        chain.apply(Page("http://a/", b"", "", "", {}, []))
+
+
+def test_sinks_get_samples_on_time_and_at_the_end(tmp_path):
+    counter = Counter("hostwise_sink_test", "", ["kind"])
+    sinks = ["mine:Failing", {"use": "json_lines", "params": {"path": "new/m.jsonl"}}]
+    runner = SinkRunner(settings_from({"plugins.metrics_sinks": sinks, "metrics.interval": 0.01}))
+    runner.start()
+    assert sys.modules["mine"].written.acquire(timeout=30)
+    counter.labels("a").inc(7)
+    runner.stop()
+    REGISTRY.unregister(counter)
+    rows = [json.loads(line) for line in (tmp_path / "new/m.jsonl").read_text().splitlines()]
+    assert all(row["name"].startswith("hostwise_") for row in rows)
+    last = [row for row in rows if row["name"].startswith("hostwise_sink_test")][-1]
+    assert (last["name"], last["labels"], last["value"]) == ("hostwise_sink_test_total", {"kind": "a"}, 7)
+
+
+def test_no_sinks_no_thread():
+    runner = SinkRunner(settings_from({}))
+    runner.start()
+    assert "metrics-sinks" not in [thread.name for thread in threading.enumerate()]
+    runner.stop()
