@@ -90,7 +90,7 @@ def _encoding(start: bytes, path: Path) -> str:
     for signature, what in _NOT_TEXT.items():
         if start.startswith(signature):
             raise InputError(f"{name_of(path)}: is {what}")
-    if b"\0" not in start:
+    if start.count(0) < 2:  # One stray NUL spoils only its own line.
         return "utf-8"
     even, odd = start[::2].count(0), start[1::2].count(0)
     if min(even, odd) == 0 and max(even, odd) > len(start) // 4:

@@ -1,6 +1,8 @@
 """Reads a job file, and says in which line each error and likely mistake is."""
 
+import gc
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -24,6 +26,19 @@ class LoadedJob:
     warnings: list[str]
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A large job is millions of objects and no garbage. Scanning them as they pile up takes 40% of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_collector_paused()
 def load_job_file(
     path: Path, defaults: Mapping[str, Any], *, need_seeds: bool = True, schemes: frozenset[str] = frozenset()
 ) -> LoadedJob:

@@ -53,6 +53,7 @@ class Problem(NamedTuple):
 
     def __str__(self) -> str:
         key = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in self.path).lstrip(".")
+        key = key if key.isprintable() else repr(key)
         return f"{key}: {self.text}" if key else self.text
 
 

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from hostwise.scope.canonical import canonical
 from hostwise.urls import normalize
 from hostwise_schemas.seed_settings import Rule
 
 _SURT = re.compile(r"[a-z][a-z0-9+.-]*://\((?P<host>[^)]*)(?:\).*)?|[a-z]*:?/{0,2}")
-_SSURT = re.compile(r"(?P<host>[^/()]*)(?:/|//\d*|//(?:\d+:)?[a-z][a-z0-9+.-]*(?::(?:/.*)?)?)?")
+_SSURT = re.compile(r"(?P<host>[^/()]*)(?:/|//(?:\d+:?)?|//(?:\d+:)?[a-z][a-z0-9+.-]*(?::(?:/.*)?)?)?")
 _KEY_HOST = re.compile(r"[a-z0-9_,-]*(?::\d*)?|[\d.]+(?::\d*)?|\[[\da-f:.]*\]?(?::\d*)?")
 _HOST_WITHOUT_COMMA = re.compile(r"[^/)]*,[^/),:]*[a-z](?://|\))|[a-z]+://\([^)]*,[^),:]*[a-z]\)")
 _LITERAL_START = re.compile(r"(?:\(\?[a-z]+\))?\^?((?:[\w/:=&%,;~-]|\\[^\w])++)(?![?*{])")
@@ -54,7 +55,7 @@ def _substring(text: str) -> str | None:
         return "is plain text, with no wildcards; use regex for a pattern"
     _, mark, query = text.partition("?")
     parameters = query.split("&") if mark else text.split("&")[0 if re.match(r"\w+=", text) else 1 :]
-    for earlier, later in zip(parameters, parameters[1:], strict=False):
+    for earlier, later in pairwise(parameters):
         if earlier > later and not earlier.startswith(later):
             return f"query parameters are sorted before matching, so {later} comes before {earlier}"
     return None

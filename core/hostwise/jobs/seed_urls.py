@@ -19,6 +19,7 @@ _AUTHORITY = re.compile(r"[a-z][a-z0-9+.-]*://(?:([^/]*)@)?([^/]*)")
 _HOST_AND_PORT = re.compile(r"(?!https?\Z)(?:[a-z0-9_.-]*[a-z0-9][.]?|\[[\da-f:.]+\])(?::\d+)?")
 _COMMENT = re.compile(r"\s#.*")
 _MORE_THAN_A_URL = re.compile(r"\s(?:https?://|www\.)|^[^?]*\s[\w.-]+=|[\r\n]", re.IGNORECASE)
+_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _QUOTES = {'"': '"', "'": "'", "<": ">", "“": "”", "‘": "’", "„": "“", "«": "»", "`": "`"}
 _BLANK = " \t\r\n\xa0\u3000\ufeff\u200b\u200e\u200f"
 
@@ -57,6 +58,8 @@ def _with_scheme(text: str, schemes: frozenset[str]) -> str:
         raise InputError("there is no URL")
     if _MORE_THAN_A_URL.search(text):
         raise InputError(f"{_shown(text)} holds more than a URL; give one a line, with a tab before each key=value")
+    if _CONTROL.search(text):
+        raise InputError(f"{_shown(text)} holds a control character")
     scheme = _SCHEME.match(text)
     if scheme and scheme[1].lower() in schemes:
         return text

@@ -116,7 +116,7 @@ class YamlDocument:
         return entries
 
     def _scalar(self, event: Any, path: KeyPath) -> Any:
-        tag = event.tag or self._loader.resolve(yaml.ScalarNode, event.value, event.implicit)  # type: ignore[no-untyped-call]
+        tag = event.tag or self._loader.resolve(yaml.ScalarNode, event.value, event.implicit)
         if tag in _TEXT_TAGS:
             return event.value
         if tag == _TAG + "null":
@@ -165,6 +165,11 @@ def _syntax_error(text: str, error: yaml.YAMLError) -> str:
         message += f" ({error.context} from line {error.context_mark.line + 1})"
     if re.match(r"[ -]*[\t\xa0]", lines[number - 1]):
         return f"{message}; indent with plain spaces, not tabs or no-break spaces"
+    if lines[number - 1].startswith("```"):
+        return f"{message}; remove the Markdown fence"
+    if no_break := re.search(r"[:-]\xa0", text):
+        line = text.count("\n", 0, no_break.start()) + 1
+        return f"{message}; line {line} has a no-break space where a plain one is needed"
     if "escape" in str(error.problem):
         return f"{message}; put text that has backslashes in single quotes"
     return message
