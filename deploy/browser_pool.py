@@ -26,6 +26,7 @@ FLAGS = (
     "--disable-dev-shm-usage",
     "--disable-background-networking",
     "--disable-component-update",
+    "--log-level=3",  # only what is fatal
     "--no-first-run",
     "--no-startup-window",
     *FAIL_CLOSED_FLAGS,
