@@ -99,6 +99,14 @@ def test_a_hidden_form_that_a_script_posts(rig):
         assert "Members' /" in rig.render(f"{web.origins[0]}/", **MEMBER).html
 
 
+def test_a_form_that_is_only_hidden_from_members(rig):
+    hide = "<script>fetch('/me').then(r => r.text()).then(t => document.forms[0].hidden = !/<form/.test(t))</script>"
+    club = Club(home=page(extra=FORM + hide))
+    with Web(club) as web:
+        assert 'hidden=""' in rig.render(f"{web.origins[0]}/home", **MEMBER).html
+    assert club.logins == 1
+
+
 def test_other_forms_and_other_sites_get_no_password(rig):
     with Web({}, hosts=2) as web:
         own, other = web.origins

@@ -62,6 +62,20 @@ def test_a_refused_redirect_leaves_the_page_and_becomes_a_link(rig, code):
     assert f'<a href="{web.origins[0]}/private">' in rendering.html
 
 
+def test_a_redirect_to_a_file_leaves_the_page(rig):
+    with Web(
+        {"/": script("onload = () => location = '/a.pdf'"), "/a.pdf": Reply("%PDF", type="application/pdf")}
+    ) as web:
+        rendering = rig.render(f"{web.origins[0]}/")
+    assert rendering.url == f"{web.origins[0]}/" and f'<a href="{web.origins[0]}/a.pdf">' in rendering.html
+
+
+def test_a_page_that_reloads_for_ever(rig):
+    with Web({"/": script("onload = () => location.reload()")}) as web:
+        assert "Text" in rig.render(f"{web.origins[0]}/").html
+    assert len(web.log) == 20
+
+
 def test_links_in_frames_and_shadow_trees_are_kept(rig):
     def site(request):
         shadow = "app.attachShadow({mode: 'open'}).innerHTML = '<a href=/sha' + 'dow>In the shade</a>'; alert(1)"
@@ -129,7 +143,7 @@ def test_requests_are_bounded_in_number_size_and_concurrency(tmp_path):
             "/poll": Reply(wait=60),
         }.get(request.target, Reply(wait=0.02))
 
-    limits = {"max_requests": 11, "connections": 2, "max_resource_size": 5000, "settle_timeout": 1.5}
+    limits = {"max_requests": 10, "connections": 2, "max_resource_size": 5000, "settle_timeout": 1.5}
     with Rig(tmp_path, **limits) as rig, Web(site) as web:
         rig.render(f"{web.origins[0]}/")
         assert len(web.log) == 11

@@ -30,7 +30,7 @@ class Browser(Section):
     settle_timeout: Seconds = 10
     """A page that never goes quiet is read as it is after this long, or after half of `page_timeout` if less."""
     max_requests: PositiveInt = 500
-    """Requests that one page may make. The rest fail."""
+    """Sub-resources that one page may request. The rest fail."""
     connections: PositiveInt = 6
     """Requests at once for one page."""
     max_resource_size: Size = 20_000_000

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Iterable
-from contextlib import suppress
 from html import escape
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from playwright.async_api import Page
+    from playwright.async_api import Frame, Page
 
 _MAX_FRAMES = 100
+_FRAME_TIMEOUT = 3
 
 _ROOTS = """
   const roots = [document];
@@ -43,11 +44,18 @@ _FRAME_LINKS = f"""limit => {{ {_ROOTS}
 
 async def read_dom(page: Page, other_links: Iterable[str], limit: int) -> str:
     """The DOM, then its open shadow trees, the links in its frames and `other_links`, cut at `limit` characters."""
-    from playwright.async_api import Error
-
     html: str = await page.evaluate(_PAGE, limit)
     # A frame that never loaded has no address, and no context to run a script in.
-    for frame in [frame for frame in page.frames if frame.parent_frame and frame.url][:_MAX_FRAMES]:
-        with suppress(Error):  # It has gone meanwhile.
-            html += await frame.evaluate(_FRAME_LINKS, limit - len(html))
-    return (html + "".join(f'<a href="{escape(url)}"></a>' for url in other_links))[:limit]
+    frames = [frame for frame in page.frames if frame.parent_frame and frame.url][:_MAX_FRAMES]
+    links = await asyncio.gather(*(_frame_links(frame, limit // len(frames)) for frame in frames))
+    return "".join([html, *links, *(f'<a href="{escape(url)}"></a>' for url in other_links)])[:limit]
+
+
+async def _frame_links(frame: Frame, limit: int) -> str:
+    """A frame that has gone or hangs does not fail its page."""
+    from playwright.async_api import Error
+
+    try:
+        return str(await asyncio.wait_for(frame.evaluate(_FRAME_LINKS, limit), _FRAME_TIMEOUT))
+    except (Error, TimeoutError):
+        return ""

@@ -28,9 +28,11 @@ _FIELDS = """
   const fields = form => [...form.getRootNode().querySelectorAll('input, button')].filter(field => field.form === form);
   const typed = (form, ...types) => fields(form).filter(field => types.includes(field.type));
 """
-_FIND = f"""() => {{ {_FIELDS}
+_VISIBLE = f"form => {{ {_FIELDS} return typed(form, 'password')[0].checkVisibility({{visibilityProperty: true}}) }}"
+_FIND = f"""visibleOnly => {{ {_FIELDS}
   return [...document.querySelectorAll('form')].filter(form => form.getAttribute('method')?.toLowerCase() === 'post'
-    && typed(form, 'text', 'email').length === 1 && typed(form, 'password').length === 1).slice(0, 10);
+    && typed(form, 'text', 'email').length === 1 && typed(form, 'password').length === 1
+    && (!visibleOnly || ({_VISIBLE})(form))).slice(0, 10);
 }}"""
 _ADDRESSES = f"""forms => {{ {_FIELDS}
   return forms.map(form => {{
@@ -68,6 +70,8 @@ class Login:
         self._settings = settings
         self._submitting = asyncio.Lock()
         self._failure: str | None = None
+        self._visible_only = False
+        """A site that shows strangers its form may only hide it from members."""
         self._standing_forms: set[str] = set()
         """Pages, without their queries, that show the form to members too."""
 
@@ -77,14 +81,14 @@ class Login:
 
     async def attempt(self, tab: Tab, session: Session, url: str, successes_before: int) -> None:
         """If the tab shows a login form, submits it and loads `url` again."""
-        if _address(tab) in self._standing_forms or not await _find_form(tab, session):
+        if _address(tab) in self._standing_forms or not await _find_form(tab, session, self._visible_only):
             return
         async with tab.own_time(None), self._submitting, asyncio.timeout(3 * self._settings.page_timeout):
             self.check()
             if self.successes != successes_before:  # Another page has logged in since this one was opened.
                 await tab.cookies.renew()
                 await _reload(tab, url)
-            if form := await _find_form(tab, session):
+            if form := await _find_form(tab, session, self._visible_only):
                 await self._submit(form, tab, session, url)
 
     async def _submit(self, form: JSHandle, tab: Tab, session: Session, url: str) -> None:
@@ -93,6 +97,7 @@ class Login:
         relay, cookies_before = tab.relay, await tab.cookies.values()
         relay.password_typed = relay.signing_in = True
         with suppress(Error):  # The page may navigate before the script returns.
+            self._visible_only |= await form.evaluate(_VISIBLE)
             await form.evaluate(_SUBMIT, [session.seed.username, session.password])
         await tab.settle(self._settings.timer_wait)
         if (failure := relay.failure) and not failure.final and failure.reason != Reason.BLOCKED:
@@ -103,11 +108,11 @@ class Login:
             not failure
             and relay.status < 400
             and (self.successes or await tab.cookies.values() != cookies_before)
-            and not await _find_form(tab, session)
+            and not await _find_form(tab, session, self._visible_only)
         )
         await _reload(tab, url)
         relay.signing_in = False
-        if await _find_form(tab, session):
+        if await _find_form(tab, session, self._visible_only):
             # A page such as /login may show its form to everyone. Until a login has been seen to work, one may.
             allowed = _MAX_STANDING_FORMS if self.successes > len(self._standing_forms) else 1
             if not welcomed or len(self._standing_forms) >= allowed:
@@ -132,7 +137,7 @@ async def _reload(tab: Tab, url: str) -> None:
         raise FetchError(Reason.RENDER_FAILED, f"the page did not load again after the login: {cause}")
 
 
-async def _find_form(tab: Tab, session: Session) -> JSHandle | None:
+async def _find_form(tab: Tab, session: Session, visible_only: bool) -> JSHandle | None:
     """The first login form that is on the seed's own site, and posts to it."""
     from playwright.async_api import Error
 
@@ -140,7 +145,7 @@ async def _find_form(tab: Tab, session: Session) -> JSHandle | None:
         if not may_see_password(frame.url, session.seed_url):
             continue
         with suppress(Error):  # The frame has gone meanwhile.
-            forms = await frame.evaluate_handle(_FIND)
+            forms = await frame.evaluate_handle(_FIND, visible_only)
             for index, addresses in enumerate(await forms.evaluate(_ADDRESSES)):
                 if all(may_see_password(address, session.seed_url) for address in addresses):
                     return await forms.get_property(str(index))

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _SET_BY_THE_CLIENT = ("host", "connection", "content-length", "accept-encoding", "user-agent", "sec-ch-ua")
+_MAX_NAVIGATIONS = 20
 _SHARED = frozenset(("Script", "Stylesheet", "Image", "Font"))
 _BUILDS_THE_PAGE = frozenset(("Document", "Script", "Stylesheet", "XHR", "Fetch", "Preflight", "Other"))
 _STREAM_LIST = re.compile(r"mpegurl|dash\+xml|\.(?:m3u8|mpd)(?:\?|$)", re.IGNORECASE)
@@ -101,12 +102,20 @@ class Relay:
         self._open: dict[asyncio.Task[None], dict[str, Any]] = {}
         self._connections = asyncio.Semaphore(settings.connections)
         self._active_at = 0.0
+        self._navigations = 0
         self._requests = 0
         self._bytes = 0
 
     def on_request(self, event: dict[str, Any]) -> None:
-        self._requests += 1
-        task = asyncio.create_task(self._answer(event, within_limit=self._requests <= self._settings.max_requests))
+        if event["resourceType"] == "Document":
+            self._main_frame = self._main_frame or event["frameId"]
+        if self._navigates(event):
+            self._navigations += 1
+            within_limit = self._navigations <= _MAX_NAVIGATIONS
+        else:
+            self._requests += 1
+            within_limit = self._requests <= self._settings.max_requests
+        task = asyncio.create_task(self._answer(event, within_limit))
         self._open[task] = event
         task.add_done_callback(self._open.pop)
 
@@ -143,8 +152,6 @@ class Relay:
 
     async def _answer(self, event: dict[str, Any], within_limit: bool) -> None:
         request = _Request.of(event)
-        if request.kind == "Document":
-            self._main_frame = self._main_frame or event["frameId"]
         reply = failure = None
         try:
             reply = await self._reply(request) if within_limit else None
@@ -155,6 +162,8 @@ class Relay:
             log.warning("A request of the browser failed: %s", self.password.mask(repr(error)))
         if self._navigates(event):
             self.failure, self.status = failure, reply.status if reply else 0
+            if reply and reply.status == 200 and "html" not in (reply.header("content-type").lower() or "html"):
+                reply = None  # Chromium's viewer for it would replace the page.
         await self._send_to_browser(event["requestId"], reply)
         self._active_at = time.monotonic()
 
