@@ -12,7 +12,7 @@ from hostwise.errors import InputError
 from hostwise.jobs.loading import load_job_file
 from hostwise.jobs.seed_urls import parse_seed_url, trimmed
 from hostwise.scope.automatic import seed_prefixes
-from hostwise.scope.rules import WEB_SCHEMES, Decision, RuleSet, Scope
+from hostwise.scope.rules import Decision, RuleSet, Scope
 from hostwise.settings import Settings
 from hostwise.text_files import name_of, read_lines
 from hostwise.urls import normalize, resolve
@@ -20,15 +20,16 @@ from hostwise_schemas.jobs import JobSpec
 from hostwise_schemas.reasons import Reason
 
 
-def validate(path: Path, settings: Settings, schemes: frozenset[str] = WEB_SCHEMES) -> None:
-    job = load_job_file(path, settings.defaults, schemes=schemes)
+def validate(path: Path, settings: Settings) -> None:
+    job = load_job_file(path, settings.defaults, schemes=settings.plugins.schemes)
     _print_warnings(job.warnings)
     seeds = len(job.spec.seeds)
     print(f"{name_of(path)} is valid, with {seeds} seed{'' if seeds == 1 else 's'}.", file=sys.stderr)
 
 
-def scope(path: Path, settings: Settings, schemes: frozenset[str] = WEB_SCHEMES) -> None:
+def scope(path: Path, settings: Settings) -> None:
     """Prints one JSON line for each link on standard input."""
+    schemes = settings.plugins.schemes
     if str(path) == "-":
         raise InputError("the links come from standard input, so --job needs a file")
     job = load_job_file(path, settings.defaults, schemes=schemes)

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 from hostwise.version import __version__
 
 if TYPE_CHECKING:
-    from hostwise.api import crawl
     from hostwise.plugins.base import (
         FetchResult,
         MetricsSink,
@@ -22,6 +21,7 @@ if TYPE_CHECKING:
         Stage,
         UrlFilter,
     )
+    from hostwise_cli.python_api import crawl
     from hostwise_schemas.documents import Document, Outlink
     from hostwise_schemas.seeds import Seed
 
@@ -47,7 +47,7 @@ __all__ = [
 ]
 
 _HOMES = {
-    "crawl": "hostwise.api",
+    "crawl": "hostwise_cli.python_api",
     "Document": "hostwise_schemas.documents",
     "Outlink": "hostwise_schemas.documents",
     "Seed": "hostwise_schemas.seeds",

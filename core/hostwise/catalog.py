@@ -135,7 +135,9 @@ class Catalog:
         if job in self.jobs:
             return self.jobs[job]
         if job not in self._early_seeds:
-            unknown = Job.model_validate({"serial": 0, "id": job, "born": 0, "version": 0, "settings": {}, "created_at": 0})
+            unknown = Job.model_validate(
+                {"serial": 0, "id": job, "born": 0, "version": 0, "settings": {}, "created_at": 0}
+            )
             self._early_seeds[job] = JobView(unknown, self._schemes)
         return self._early_seeds[job]
 
@@ -143,6 +145,9 @@ class Catalog:
         """None for a job that has been deleted, even if a later one has its id."""
         view = self.jobs.get(job)
         return view if view and view.job.born <= route.serial and view.job.state != "DELETING" else None
+
+    def finished(self, job: str) -> bool:
+        return job not in self.jobs or self.jobs[job].job.state in ("FINISHED", "DELETING")
 
     def _changed(self, job: str) -> None:
         for listener in self.listeners:

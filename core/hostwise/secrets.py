@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from hostwise.errors import HostwiseError, InputError
+from hostwise.settings import Settings
 from hostwise_schemas.seed_settings import SeedSettings
 
 if TYPE_CHECKING:
@@ -56,6 +57,10 @@ class Vault:
         # The key may be a passphrase, so it is stretched.
         secret = (self._key or "").encode(errors="surrogateescape")
         return AESSIV(hashlib.scrypt(secret, salt=b"hostwise.secrets.v1", n=1 << 14, r=8, p=1, dklen=64))
+
+
+def vault_of(settings: Settings) -> Vault:
+    return Vault(settings.secrets.key.get_secret_value() if settings.secrets.key else None)
 
 
 def is_credential_header(name: str) -> bool:

@@ -19,7 +19,7 @@ _UNCHANGED: Any = object()
 _PAST_ALL_KEYS = b"\xff"  # no UTF-8 text holds this byte
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Codec(Generic[T]):
     encode: Callable[[T], bytes]
     decode: Callable[[bytes], T]

@@ -86,6 +86,8 @@ class TrackedSeed(Message):
     """On the job's clock."""
     ran: float = 0.0
     """Seconds that it had run when it ended."""
+    failed_logins: int = 0
+    """Of its URLs, those that had ended so when it last ended."""
     full: bool = False
     """It has had `max_pages` pages. Their embeds are still fetched."""
 

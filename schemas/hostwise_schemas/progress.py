@@ -22,7 +22,6 @@ class Marker(Message):
 
 class Echo(Message):
     type: Literal["echo"] = "echo"
-    topic: str
     partition: int
     token: str
 

@@ -35,6 +35,7 @@ class Reason(StrEnum):
     RENDER_FAILED = "render_failed"
     LOGIN_FAILED = "login_failed"
     HOST_UNREACHABLE = "host_unreachable"
+    PLUGIN_ERROR = "plugin_error"
     INTERNAL_ERROR = "internal_error"
 
     # Fetched, but not whole or not read
@@ -58,6 +59,7 @@ class Reason(StrEnum):
     BETTER_ROUTE = "better_route"
     HOST_ON_HOLD = "host_on_hold"
     QUEUE_FULL = "queue_full"
+    DISK_FULL = "disk_full"
     PAUSED = "paused"
 
     # Ends of seeds and jobs, and URLs set aside by them

@@ -68,7 +68,7 @@ class ArchiveSettings(Part):
     limits: tuple[Limit, ...] = ()
     blocks: tuple[Rule, ...] = ()
     mime_filters: tuple[MimeFilter, ...] = ()
-    dedup_buckets: dict[str, Literal["rw", "ro"]] = Field(default_factory=lambda: {"": "rw"})
+    dedup_buckets: dict[str, Literal["rw", "ro"]] = {"": "rw"}
     metadata: Metadata = Field(default_factory=dict)
     as_written: dict[str, Any] = Field(default_factory=dict)
     """The merged `warcprox_meta`, for a proxy that is a warcprox."""

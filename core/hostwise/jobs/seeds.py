@@ -12,6 +12,8 @@ from pydantic_core import from_json
 from hostwise.errors import InputError
 from hostwise.jobs.seed_tables import NumberedLine, Table, find_table, table_rows
 from hostwise.jobs.seed_urls import parse_seed_url, trimmed
+from hostwise.metadata import bounded
+from hostwise.settings import Settings
 from hostwise.text_files import name_of, read_lines
 from hostwise_schemas.base import Metadata
 from hostwise_schemas.seeds import Seed
@@ -36,6 +38,15 @@ def parse_seed(value: bytes | str, schemes: frozenset[str]) -> Seed:
         return Seed(url=_url(text, schemes), metadata={})
     url, *fields = text.split("\t")
     return Seed(url=_url(url, schemes), metadata=_accumulated(_pairs(fields)))
+
+
+def check_seed(seed: Seed, settings: Settings) -> Seed:
+    """Refuses one that is too large to travel."""
+    if len(seed.url) > (most := settings.traps.max_url_length):
+        raise InputError(f"the URL is longer than traps.max_url_length ({most})")
+    if seed.metadata and bounded(seed.metadata, most := settings.metadata.max_size) != seed.metadata:
+        raise InputError(f"the seed's metadata is larger than metadata.max_size ({most})")
+    return seed
 
 
 def read_seed_file(path: Path, schemes: frozenset[str], on_bad: Callable[[str], None]) -> Iterator[Seed]:

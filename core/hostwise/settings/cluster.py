@@ -81,6 +81,8 @@ class Secrets(Section):
 class Metrics(Section):
     port: Port | None = None
     """Serves /metrics, /healthz and /readyz. 9464 for a service, and off when embedded. 0 is off."""
+    address: str | None = None
+    """Where that port is opened. Every address for a service, and loopback when embedded."""
     interval: Seconds = Field(default=10, gt=0)
     """How often metrics sinks are written to."""
 

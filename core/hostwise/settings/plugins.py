@@ -36,7 +36,7 @@ class Plugins(Section):
     parse_filters: tuple[PluginEntry, ...] = ()
     """In order."""
     protocols: tuple[ProtocolEntry, ...] = ()
-    """The first whose `schemes`, `url_regex` and `metadata` match fetches the URL. `http` and `browser` are built in."""
+    """The first whose `schemes`, `url_regex` and `metadata` match is used. `http` and `browser` are built in."""
     page_actions: tuple[PluginEntry, ...] = ()
     """In order, on each rendered page."""
     stages: tuple[PluginEntry, ...] = ()

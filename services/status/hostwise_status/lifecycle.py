@@ -35,7 +35,9 @@ def settled(record: UrlRecord, outcome: Outcome, seed: SeedSettings, settings: S
     return record.model_copy(update=changes)
 
 
-def _record_answer(changes: dict[str, Any], record: UrlRecord, outcome: Outcome, settings: Settings, now: float) -> None:
+def _record_answer(
+    changes: dict[str, Any], record: UrlRecord, outcome: Outcome, settings: Settings, now: float
+) -> None:
     failures = record.failures + 1 if outcome.result == "FETCH_ERROR" else 0
     given_up = failures >= settings.retry.max_attempts
     unchanged = outcome.http_status == 304

@@ -1,6 +1,7 @@
 """One partition's URL records. Each change is stored, counted and published together."""
 
 from collections.abc import Iterator, Mapping
+from typing import Any
 from zlib import crc32
 
 from hostwise.bus import keys
@@ -8,7 +9,6 @@ from hostwise.bus.topics import Outbox, Topic
 from hostwise.store import Store, Table, model_codec
 from hostwise_schemas.base import Message
 from hostwise_schemas.crawldb import RejectedLink, Rejection, UrlRecord
-from hostwise_schemas.progress import Tally
 from hostwise_status.tallies import Tallies
 
 _REJECTION_SLOTS = 20_000
@@ -30,8 +30,12 @@ def stored_entries(store: Store, job: str, url: str | None) -> Iterator[UrlRecor
         yield rejection
 
 
+def rejection_slot(url: str) -> str:
+    return str(crc32(url.encode()) % _REJECTION_SLOTS)
+
+
 def _rejection_key(job: str, url: str) -> str:
-    return f"{job}\t{crc32(url.encode()) % _REJECTION_SLOTS}"
+    return f"{job}\t{rejection_slot(url)}"
 
 
 class Records:
@@ -64,11 +68,10 @@ class Records:
 
     def restore(self, topic_key: str, message: Message | None) -> None:
         kind, _, key = topic_key.partition("\t")
-        if isinstance(message, UrlRecord):
-            self.urls.put(key, message)
-        elif isinstance(message, Tally):
-            self.tallies.table.put(key, message)
-        elif isinstance(message, Rejection):
-            self.rejections.put(key, message)
-        elif message is None and kind + "\t" in (keys.URL, keys.TALLY, keys.REJECTION):
-            {keys.URL: self.urls, keys.TALLY: self.tallies.table}.get(kind + "\t", self.rejections).delete(key)
+        tables: dict[str, Table[Any]] = {
+            keys.URL: self.urls,
+            keys.TALLY: self.tallies.table,
+            keys.REJECTION: self.rejections,
+        }
+        if (table := tables.get(f"{kind}\t")) is not None:
+            table.delete(key) if message is None else table.put(key, message)

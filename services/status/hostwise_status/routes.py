@@ -16,7 +16,11 @@ def covers(view: JobView, kept: Route, other: Route, *, may_redirect: bool) -> b
         return kept.role != "sitemap" and mine.embeds
     if kept.role != other.role or kept.hops_off > other.hops_off:
         return False
-    if mine is not theirs and (mine.scope, mine.embeds, mine.sitemaps) != (theirs.scope, theirs.embeds, theirs.sitemaps):
+    if mine is not theirs and (mine.scope, mine.embeds, mine.sitemaps) != (
+        theirs.scope,
+        theirs.embeds,
+        theirs.sitemaps,
+    ):
         return False
     # A seed's own route has a power that no other has: its redirect widens the scope.
     if kept.hops > other.hops and (mine.scope.max_hops is not None or (may_redirect and not other.hops)):

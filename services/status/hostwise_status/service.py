@@ -58,7 +58,7 @@ class Status:
                     self._records.reject(message.job, link)
         elif isinstance(message, Marker):
             self._tallies.publish()
-            echo = Echo(topic=Topic.STATUS, partition=self._partition, token=message.token)
+            echo = Echo(partition=self._partition, token=message.token)
             self._outbox.send(Topic.PROGRESS, f"{keys.ECHO}status\t{self._partition}", echo)
 
     def tick(self) -> bool:

@@ -29,11 +29,7 @@ class Sweeper:
         """Returns whether there is more to do."""
         for job in list(self._wanted):
             view = self._catalog.jobs.get(job)
-            if view is None or view.job.state == "DELETING":
-                done = self._delete(job)
-            else:
-                done = self._revive(view, now)
-            if done:
+            if self._delete(job) if view is None or view.job.state == "DELETING" else self._revive(view, now):
                 del self._wanted[job]
                 self._cursors.pop(job, None)
         return bool(self._wanted)

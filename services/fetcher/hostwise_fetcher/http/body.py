@@ -55,5 +55,5 @@ class Body:
             self._file.flush()
         except OSError as error:
             message = f"cannot write a large body to {self._spool}: {error.strerror}"
-            raise FetchError(Reason.INTERNAL_ERROR, message) from error
+            raise FetchError(Reason.DISK_FULL, message) from error
         self._pieces.clear()

@@ -1,0 +1,3 @@
+from hostwise_cli.main import main
+
+main()

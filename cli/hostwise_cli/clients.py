@@ -1,0 +1,169 @@
+"""How a command reaches a job: over HTTP, through a running crawl's socket, or in a folder's store."""
+
+import asyncio
+import http.client
+import json
+import logging
+import socket
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
+from urllib.parse import quote, urlencode, urlsplit
+
+from hostwise.errors import HostwiseError, InputError
+from hostwise.settings import Settings
+from hostwise_cli.embedded.folder import CrawlFolder, newest_folder
+from hostwise_control import endpoints
+from hostwise_control.endpoints import Endpoint
+
+log = logging.getLogger(__name__)
+
+R = TypeVar("R")
+
+_TIMEOUT = 3600  # a listing of a large crawl is silent while control reads the topic
+
+
+class UnavailableError(HostwiseError):
+    """Control may answer if it is asked again."""
+
+
+class Client(Protocol):
+    folder: CrawlFolder | None
+
+    def call(self, endpoint: Endpoint[R], **arguments: Any) -> R: ...
+
+    def write_urls(self, job: str | None, write: Callable[[bytes], object]) -> None: ...
+
+
+class _UnixConnection(http.client.HTTPConnection):
+    def __init__(self, path: Path) -> None:
+        super().__init__("localhost")
+        self._path = path
+
+    def connect(self) -> None:
+        self.sock = socket.socket(socket.AF_UNIX)
+        self.sock.connect(str(self._path))
+
+
+class HttpClient:
+    def __init__(self, settings: Settings, folder: CrawlFolder | None = None) -> None:
+        self.folder = folder
+        self._url = settings.api.url or f"http://127.0.0.1:{settings.api.port}"
+        self._parts = urlsplit(self._url if "://" in self._url else f"http://{self._url}")
+        self._token = settings.api.token and settings.api.token.get_secret_value()
+        self._connect_timeout = settings.kafka.connect_timeout
+        self.patience = 0.0 if folder else settings.kafka.connect_timeout
+        """How long a call is tried for while control does not answer."""
+
+    def _connection(self) -> http.client.HTTPConnection:
+        if self.folder:
+            return _UnixConnection(self.folder.socket_path or Path())
+        kind = http.client.HTTPSConnection if self._parts.scheme == "https" else http.client.HTTPConnection
+        try:
+            return kind(self._parts.netloc, timeout=self._connect_timeout)
+        except http.client.InvalidURL as error:
+            raise InputError(f"api.url: {error}") from None
+
+    @contextmanager
+    def _reply(self, endpoint: Endpoint[Any], arguments: dict[str, Any]) -> Iterator[http.client.HTTPResponse]:
+        body = endpoint.body_type.dump_json(arguments["body"], warnings=False) if endpoint.body else None
+        path = endpoint.path.format_map(
+            {name: quote(str(value), safe="") for name, value in arguments.items() if name != "body"}
+        )
+        query = urlencode(
+            {name: arguments[name] for name in endpoint.required + endpoint.optional if arguments.get(name)}
+        )
+        target = ("" if self.folder else self._parts.path.rstrip("/")) + path + (f"?{query}" if query else "")
+        headers = {"Content-Type": "application/json"} | (
+            {"Authorization": f"Bearer {self._token}"} if self._token else {}
+        )
+        where = f"the crawl in {self.folder.path}" if self.folder else f"control at {self._url} (api.url)"
+        with closing(self._connection()) as connection:
+            try:
+                connection.connect()
+                connection.sock.settimeout(_TIMEOUT if endpoint in (endpoints.URLS, endpoints.EXPLAIN) else 60)
+                connection.request(endpoint.method, target, body, headers)
+                reply = connection.getresponse()
+                if reply.status != 200:
+                    raise _refusal(reply, where)
+                yield reply
+            except (OSError, http.client.HTTPException) as error:
+                if isinstance(error, BrokenPipeError) and endpoint is endpoints.URLS:
+                    raise
+                raise UnavailableError(f"cannot reach {where}: {getattr(error, 'strerror', None) or error}") from None
+
+    def call(self, endpoint: Endpoint[R], **arguments: Any) -> R:
+        began, complained = time.monotonic(), False
+        while True:
+            try:
+                with self._reply(endpoint, arguments) as reply:
+                    return endpoint.reply_type.validate_json(reply.read())
+            except UnavailableError as error:
+                if (waited := time.monotonic() - began) >= self.patience:
+                    raise
+                if waited > self._connect_timeout and not complained:
+                    complained = True
+                    log.warning("%s. Still trying", error)
+                time.sleep(0.25)
+            except ValueError:
+                raise HostwiseError(f"what answers at {self._url} (api.url) is not Hostwise") from None
+
+    def write_urls(self, job: str | None, write: Callable[[bytes], object]) -> None:
+        with self._reply(endpoints.URLS, {"job": job}) as reply:
+            while chunk := reply.read(1 << 16):
+                write(chunk)
+
+
+def _refusal(reply: http.client.HTTPResponse, where: str) -> HostwiseError:
+    try:
+        message = str(json.loads(reply.read(1 << 20))["error"])
+    except (ValueError, KeyError, TypeError):
+        message = f"{where} answered {reply.status} {reply.reason}"
+    return (
+        UnavailableError(message)
+        if reply.status >= 502
+        else InputError(message)
+        if reply.status < 500
+        else HostwiseError(message)
+    )
+
+
+class FolderClient:
+    def __init__(self, settings: Settings, folder: CrawlFolder, cleanup: ExitStack, *, writes: bool) -> None:
+        from hostwise.store import Database
+        from hostwise_cli.embedded.folder_desk import FolderDesk
+        from hostwise_control.operations import Operations
+
+        self.folder: CrawlFolder | None = folder
+        database = cleanup.enter_context(closing(Database(folder.store_path, read_only=not writes)))
+        self._operations = Operations(FolderDesk(settings, database))
+
+    def call(self, endpoint: Endpoint[R], **arguments: Any) -> R:
+        result: R = asyncio.run(getattr(self._operations, endpoint.operation)(**arguments))
+        return result
+
+    def write_urls(self, job: str | None, write: Callable[[bytes], object]) -> None:
+        async def copy() -> None:
+            async for lines in self._operations.urls(job):
+                write(lines)
+
+        asyncio.run(copy())
+
+
+@contextmanager
+def connect(settings: Settings, out: Path | None, *, writes: bool = False) -> Iterator[Client]:
+    if out is None and settings.api.url:
+        yield HttpClient(settings)
+        return
+    folder = CrawlFolder(out or newest_folder())
+    folder.check_format()
+    with ExitStack() as cleanup:
+        cleanup.callback(folder.unlock)
+        if folder.is_running():
+            yield HttpClient(settings, folder)
+        elif writes and not folder.try_lock():
+            raise HostwiseError(f"the crawl in {folder.path} is starting or stopping. Try again")
+        else:
+            yield FolderClient(settings, folder, cleanup, writes=writes)

@@ -1,0 +1,70 @@
+"""`hostwise run`: one thread for each service named."""
+
+import logging
+import os
+import signal
+import threading
+import time
+from collections.abc import Sequence
+from importlib import import_module
+
+from hostwise.bus.kafka.admin import Admin
+from hostwise.bus.kafka.clients import Clients
+from hostwise.errors import HostwiseError, InputError
+from hostwise.plugins.sinks import SinkRunner
+from hostwise.probes import serve_probes
+from hostwise.settings import Settings
+from hostwise.version import __version__
+from hostwise_cli.cluster.runner import Runner
+from hostwise_cli.tuning import tune_process
+
+log = logging.getLogger(__name__)
+
+SERVICES = ("control", "status", "frontier", "fetcher", "parser", "archiver")
+_METRICS_PORT = 9464
+_EXIT_WITHIN = 9.5
+
+
+def run_services(names: Sequence[str], settings: Settings) -> None:
+    if unknown := [name for name in names if name not in (*SERVICES, "all")]:
+        raise InputError(f"there is no service {unknown[0]!r}. Choose from {', '.join(SERVICES)} and all")
+    stop, failures = threading.Event(), list[BaseException]()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: stop.set())
+    sinks = SinkRunner(settings)
+    runners = [_runner(name, settings, stop) for name in SERVICES if name in names or "all" in names]
+    if port := _METRICS_PORT if settings.metrics.port is None else settings.metrics.port:
+        serve_probes(settings.metrics.address or "", port, [runner.vitals for runner in runners])
+    Admin(Clients(settings.kafka, "start")).check_topics()
+    log.info("hostwise %s runs %s", __version__, ", ".join(runner.service for runner in runners))
+    tune_process()
+
+    def run(runner: Runner) -> None:
+        try:
+            runner.run()
+        except BaseException as error:
+            failures.append(error)
+        finally:
+            stop.set()
+
+    threads = [threading.Thread(target=run, args=(runner,), name=runner.service, daemon=True) for runner in runners]
+    sinks.start()
+    for thread in threads:
+        thread.start()
+    stop.wait()
+    deadline = time.monotonic() + _EXIT_WITHIN
+    for thread in threads:
+        thread.join(max(deadline - time.monotonic(), 0))
+    sinks.stop()
+    if any(thread.is_alive() for thread in threads):
+        # A Kafka client that cannot reach its broker does not return. Stopping here is as safe as a crash.
+        log.log(logging.ERROR if failures else logging.WARNING, "stopped without a full drain %s", failures or "")
+        os._exit(HostwiseError.exit_status if failures else 0)
+    if failures:
+        raise failures[0]
+
+
+def _runner(name: str, settings: Settings, stop: threading.Event) -> Runner:
+    """Imports only the service that is asked for."""
+    runner: Runner = getattr(import_module(f"hostwise_cli.cluster.{name}"), f"{name.title()}Runner")(settings, stop)
+    return runner

@@ -1,0 +1,1 @@
+"""Runs all six services in one process, with no broker."""

@@ -1,0 +1,33 @@
+"""A process that parses for an embedded crawl. It ends when its input does."""
+
+import signal
+
+signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group, and the crawl still has to drain
+
+
+def main() -> None:
+    import gc
+    import pickle
+    import struct
+    import sys
+    from contextlib import suppress
+
+    from hostwise_parser.extraction import extract
+
+    gc.freeze()
+    length, source = struct.Struct("<I"), sys.stdin.buffer
+    with suppress(BrokenPipeError, EOFError, pickle.UnpicklingError), open(1, "wb", closefd=False) as sink:
+        reading = None
+        while True:
+            data = pickle.dumps(reading, pickle.HIGHEST_PROTOCOL)
+            sink.write(length.pack(len(data)) + data)
+            sink.flush()
+            if len(head := source.read(4)) < 4:
+                return
+            order, reading = pickle.loads(source.read(length.unpack(head)[0])), None
+            with suppress(Exception):  # the crawl then tries it itself, and reports the fault
+                reading = extract(order)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,28 @@
+"""`hostwise export wacz`."""
+
+import logging
+import re
+from pathlib import Path
+
+from hostwise.files import open_files
+from hostwise.settings import Settings
+from hostwise_archiver.wacz import export_wacz
+from hostwise_cli.embedded.folder import newest_folder
+from hostwise_cli.wording import plural
+
+log = logging.getLogger(__name__)
+
+
+def export(settings: Settings, file: Path | None, out: Path | None, job: str | None, title: str | None) -> None:
+    folder = out or (None if "path" in settings.output.model_fields_set or settings.api.url else newest_folder())
+    name = job or (folder.resolve().name if folder else "hostwise")
+    file = file or (folder or Path()) / f"{re.sub(r'[^A-Za-z0-9._-]+', '_', name).lstrip('.')}.wacz"
+    files = open_files(settings.output, str(folder) if folder else None)
+    summary = export_wacz(files, file, job=job, title=title)
+    log.info(
+        "%s, %s and %s",
+        plural(summary.warcs, "WARC file"),
+        plural(summary.records, "record"),
+        plural(summary.pages, "page"),
+    )
+    print(file)

@@ -1,0 +1,135 @@
+"""`hostwise submit`, `jobs`, `urls` and `explain`."""
+
+import logging
+import math
+import sys
+import time
+import uuid
+from itertools import islice
+from pathlib import Path
+
+from hostwise.errors import InputError
+from hostwise.logs import printable
+from hostwise.settings import Settings
+from hostwise_cli.clients import Client, FolderClient, HttpClient, connect
+from hostwise_cli.wording import duration, plural
+from hostwise_control import endpoints
+from hostwise_schemas.api import JobReport, SeedBatch, Submission
+
+log = logging.getLogger(__name__)
+
+_SEEDS_AT_ONCE = 2000
+_BYTES_AT_ONCE = 1_000_000
+_POLL_EVERY = 0.2
+_LOG_EVERY = 10
+
+
+def submit(
+    settings: Settings, urls: list[str], job: Path | None, seeds: Path | None, *, wait: bool, standing: bool
+) -> None:
+    from hostwise_cli.job_input import JobInput
+
+    given, client = JobInput(settings, urls, job, seeds, may_be_empty=standing), HttpClient(settings)
+    if given.first_url() is None and not standing:
+        raise InputError("there is nothing to submit. Give a URL, --seeds FILE or --job FILE")
+    remaining = (seed.model_dump_json(exclude_defaults=True) for seed in given.seeds())
+
+    def next_batch() -> list[str]:
+        batch, size = [], 0
+        for seed in islice(remaining, _SEEDS_AT_ONCE):
+            batch.append(seed)
+            if (size := size + len(seed)) > min(_BYTES_AT_ONCE, settings.api.max_request_size // 4):
+                break
+        return batch
+
+    first, batch = next_batch(), next_batch()
+    submission = Submission(
+        job=given.document, seeds=[*first], open=bool(batch), standing=standing, token=uuid.uuid4().hex
+    )
+    report = client.call(endpoints.SUBMIT, body=submission)
+    print(report.id, flush=True)
+    client.patience = math.inf  # the job exists now, so a restart of control is ridden out
+    if batch:
+        while batch:
+            client.call(endpoints.ADD_SEEDS, job=report.id, body=SeedBatch(seeds=[*batch]))
+            batch = next_batch()
+        report = client.call(endpoints.STEER, job=report.id, action="seal")
+    if wait:
+        _wait(client, report)
+
+
+def _wait(client: Client, report: JobReport) -> None:
+    logged_at = time.monotonic()
+    while report.state not in ("FINISHED", "IDLE", "DELETING"):
+        time.sleep(_POLL_EVERY)
+        report = client.call(endpoints.PROGRESS, job=report.id)
+        if time.monotonic() - logged_at > _LOG_EVERY:
+            logged_at = time.monotonic()
+            log.info("%s", _in_words(report))
+    log.info("%s", _in_words(report))
+
+
+def _in_words(report: JobReport) -> str:
+    statuses, state = report.counts.statuses, "PAUSED" if report.paused else report.state
+    reason = f" ({report.reason})" if report.reason else ""
+    return (
+        f"{report.id}: {state}{reason}, {statuses.get('FETCHED', 0):,} fetched, "
+        f"{report.counts.pending:,} waiting, {plural(statuses.get('ERROR', 0), 'error')}, {duration(report.elapsed)}"
+    )
+
+
+def jobs(settings: Settings, action: str, job: str | None, job_file: Path | None, out: Path | None) -> None:
+    with connect(settings, out, writes=action not in ("list", "show")) as client:
+        if action == "list":
+            for report in client.call(endpoints.JOBS):
+                print(_in_words(report) if sys.stdout.isatty() else report.model_dump_json())
+        elif action == "show":
+            print(client.call(endpoints.JOB, job=job or _only_job(client)).model_dump_json(indent=2))
+        elif action == "update":
+            log.info("%s", _in_words(_update(settings, client, job, job_file)))
+        elif action == "delete":
+            if client.folder:
+                raise InputError(f"a folder holds one job. To free its state, delete {client.folder.state}")
+            _delete(client, job or _only_job(client))
+        else:
+            log.info("%s", _in_words(client.call(endpoints.STEER, job=job or _only_job(client), action=action)))
+
+
+def _only_job(client: Client) -> str:
+    if client.folder and (reports := client.call(endpoints.JOBS)):
+        return reports[0].id
+    raise InputError("name the job by its id. `hostwise jobs` lists them")
+
+
+def _update(settings: Settings, client: Client, job: str | None, job_file: Path | None) -> JobReport:
+    from hostwise.jobs.loading import load_job_file
+
+    if job_file is None:
+        raise InputError("`jobs update` needs --job FILE, the job file as it should now be")
+    if isinstance(client, FolderClient):
+        raise InputError(f"the crawl is not running. Resuming it with `hostwise crawl --job {job_file}` updates it")
+    loaded = load_job_file(job_file, settings.defaults, need_seeds=False, schemes=settings.plugins.schemes)
+    for warning in loaded.warnings:
+        log.warning("%s", warning)
+    return client.call(endpoints.UPDATE, job=job or loaded.spec.id or _only_job(client), body=loaded.document)
+
+
+def _delete(client: Client, job: str) -> None:
+    client.call(endpoints.DELETE, job=job)
+    while any(report.id == job and report.state == "DELETING" for report in client.call(endpoints.JOBS)):
+        time.sleep(_POLL_EVERY)
+    log.info("The state of %s is deleted. Its output files are kept.", job)
+
+
+def urls(settings: Settings, job: str | None, out: Path | None) -> None:
+    with connect(settings, out) as client:
+        client.write_urls(job, sys.stdout.buffer.write)
+
+
+def explain(settings: Settings, url: str, job: str | None, out: Path | None, *, as_json: bool) -> None:
+    with connect(settings, out) as client:
+        answers = client.call(endpoints.EXPLAIN, url=url, job=job)
+    for answer in answers:
+        print(answer.model_dump_json() if as_json else printable(f"{answer.url} (job {answer.job})\n  {answer.text}"))
+    if not answers:
+        log.info("There is no job yet.")

@@ -1,0 +1,1 @@
+"""The Kafka adapter: the only code that uses the Kafka client."""

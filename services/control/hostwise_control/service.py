@@ -1,0 +1,216 @@
+"""The control service's plain logic: what users ask of jobs."""
+
+import secrets
+import time
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from hostwise.bus.topics import Clock, Outbox
+from hostwise.errors import InputError
+from hostwise.jobs.merging import build_job
+from hostwise.jobs.permissions import check_allowed
+from hostwise.jobs.profiles import profile_of
+from hostwise.jobs.seeds import check_seed, parse_seed
+from hostwise.secrets import Vault, seal_settings
+from hostwise.settings import Settings
+from hostwise.store import Store
+from hostwise_control.board import Board
+from hostwise_control.ledger import Ledger
+from hostwise_control.seeding import settings_of
+from hostwise_control.supervisor import Supervisor
+from hostwise_schemas.base import Message
+from hostwise_schemas.jobs import Job, JobSpec, SeedSpec, TrackedSeed
+from hostwise_schemas.progress import Echo
+from hostwise_schemas.reasons import Reason
+from hostwise_schemas.seed_settings import SeedSettings
+from hostwise_schemas.seeds import Seed
+
+DEFAULT_JOB = "default"
+_MAX_ID_LENGTH = 200
+_LIMIT_ENDINGS = (Reason.TIME_LIMIT, Reason.SIZE_LIMIT, Reason.PAGE_LIMIT)
+
+
+class UnknownJobError(InputError):
+    pass
+
+
+class ConflictError(InputError):
+    """The job is not in a state that allows this."""
+
+
+class Control:
+    def __init__(
+        self, settings: Settings, store: Store, outbox: Outbox, clock: Clock, vault: Vault, *, embedded: bool
+    ) -> None:
+        self.settings, self.clock, self._vault, self._embedded = settings, clock, vault, embedded
+        self._schemes = settings.plugins.schemes
+        partitions = 1 if embedded else settings.kafka.partitions
+        self.ledger, self.board = Ledger(store, outbox, clock), Board(store, outbox, partitions)
+        self.supervisor = Supervisor(settings, self.ledger, self.board, outbox, clock, partitions)
+
+    def take_progress(self, key: str, message: Message | None) -> None:
+        if isinstance(message, Echo):
+            self.supervisor.hear(message)
+        else:
+            self.board.absorb(key, message)
+
+    def job(self, job_id: str) -> Job:
+        if job := self.ledger.jobs.get(job_id):
+            return job
+        raise UnknownJobError(f"there is no job {job_id!r}")
+
+    def spec_of(self, document: Mapping[str, Any]) -> JobSpec:
+        return build_job(document, self.settings.defaults, need_seeds=False, schemes=self._schemes)
+
+    def create(self, spec: JobSpec, *, standing: bool = False, submission: str | None = None) -> Job:
+        """The job is OPEN until it is sealed."""
+        jobs, now = self.ledger.jobs, self.clock()
+        if submission and (same := next((job for job in jobs.values() if job.submission == submission), None)):
+            return same
+        job_id = spec.id or f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime(now))}-{secrets.token_hex(3)}"
+        if not job_id.isprintable() or len(job_id) > _MAX_ID_LENGTH or job_id in (".", ".."):
+            raise InputError(f"id: expected at most {_MAX_ID_LENGTH} printable characters, not {job_id!r:.300}")
+        if job_id in jobs:
+            raise ConflictError(f"a job with the id {job_id!r} exists already. Choose another id, or delete that job")
+        base, seeds = self._admit(spec)
+        serial, standing = self.ledger.next_serial(), standing or (job_id == DEFAULT_JOB and not self._embedded)
+        job = Job(
+            serial=serial,
+            id=job_id,
+            born=serial,
+            version=serial,
+            submission=submission,
+            state="SEALED" if standing else "OPEN",
+            standing=standing,
+            settings=base,
+            max_claimed_sites=spec.max_claimed_sites,
+            created_at=now,
+            running_since=now,
+        )
+        job = self.ledger.write_job(job)
+        for seed, profile in seeds:
+            self.supervisor.seeding.add(job, seed, profile)
+        return job
+
+    def _admit(self, spec: JobSpec) -> tuple[SeedSettings, list[tuple[SeedSpec, str]]]:
+        """The job's settings and its seeds with their profiles, checked and with secrets sealed."""
+        seeds = []
+        for seed in spec.seeds:
+            if seed.settings is None:
+                seeds.append((seed, ""))
+            else:
+                sealed = seed.model_copy(update={"settings": self._admit_settings(seed.settings)})
+                seeds.append((sealed, profile_of(seed.settings, spec.settings)))
+        return self._admit_settings(spec.settings), seeds
+
+    def _admit_settings(self, settings: SeedSettings) -> SeedSettings:
+        sealed = seal_settings(settings, self._vault)
+        if not self._embedded:
+            check_allowed(settings, self.settings)
+            if len(sealed.model_dump_json().encode()) > (most := self.settings.kafka.max_message_size * 9 // 10):
+                raise InputError(f"a seed's settings take more than {most} bytes, which one message cannot hold")
+        return sealed
+
+    def read_seed(self, value: bytes | str | Seed) -> Seed:
+        text = value.model_dump_json() if isinstance(value, Seed) else value
+        return check_seed(parse_seed(text, self._schemes), self.settings)
+
+    def add_seeds(self, job_id: str | None, seeds: Iterable[Seed]) -> None:
+        """Seeds that name no job go to the standing one, which is made for the first of them."""
+        if job_id in (None, DEFAULT_JOB) and DEFAULT_JOB not in self.ledger.jobs:
+            self.create(self.spec_of({"id": DEFAULT_JOB}))
+        job = self._running(job_id or DEFAULT_JOB)
+        if job.state == "IDLE":
+            job = self.ledger.write_job(job, state="SEALED")
+        for seed in seeds:
+            self.supervisor.seeding.add(
+                job, SeedSpec(url=seed.url, metadata=seed.metadata or None, refetch=seed.refetch)
+            )
+
+    def _running(self, job_id: str) -> Job:
+        job = self.job(job_id)
+        if job.stopped or job.state in ("DRAINING", "FINISHED", "DELETING"):
+            raise ConflictError(f"the job {job_id!r} has {'been stopped' if job.stopped else 'finished'}")
+        return job
+
+    def seal(self, job_id: str) -> None:
+        if (job := self.job(job_id)).state == "OPEN":
+            self.ledger.write_job(job, state="SEALED")
+
+    def pause(self, job_id: str) -> None:
+        job = self._running(job_id)
+        self.ledger.write_job(job, paused=True, elapsed=job.clock(self.clock()), running_since=None)
+
+    def resume(self, job_id: str) -> None:
+        if (job := self._running(job_id)).paused:
+            self.ledger.write_job(job, paused=False, running_since=self.clock())
+
+    def stop(self, job_id: str) -> None:
+        if (job := self.job(job_id)).state in ("OPEN", "SEALED", "IDLE"):
+            self.ledger.write_job(job, stopped=True, paused=False, state="SEALED", reason=Reason.STOPPED.value)
+
+    def delete(self, job_id: str) -> None:
+        if (job := self.job(job_id)).state not in ("FINISHED", "DELETING"):
+            raise ConflictError(f"the job {job_id!r} has not finished. Stop it first")
+        self.ledger.write_job(job, state="DELETING")
+
+    def update(self, job_id: str, spec: JobSpec, *, repeat_seeds: bool = False) -> None:
+        """Replaces the job's settings and those of the seeds listed. New seeds join, and the others stay."""
+        job, ledger = self._running(job_id), self.ledger
+        if spec.id not in (None, job_id):
+            raise InputError(f"the job file's id is {spec.id!r}, not {job_id!r}")
+        base, seeds = self._admit(spec)
+        changed = (base, spec.max_claimed_sites) != (job.settings, job.max_claimed_sites)
+        new = []
+        for seed, profile in seeds:
+            known = ledger.seed(job_id, seed.id)
+            if known is None or repeat_seeds:
+                new.append((seed, profile))
+            if known and known.seed.settings != seed.settings:
+                changed = True
+                ledger.write_seed(known, seed=seed)  # it keeps its profile, so nothing is fetched twice
+        if changed:
+            job = self._change_rules(job, base, spec.max_claimed_sites)
+        elif new and job.state == "IDLE":
+            job = ledger.write_job(job, state="SEALED")
+        for seed, profile in new:
+            self.supervisor.seeding.add(job, seed, profile)
+
+    def _change_rules(self, job: Job, base: SeedSettings, max_claimed_sites: int | None) -> Job:
+        ledger = self.ledger
+        job = job.model_copy(update={"settings": base, "max_claimed_sites": max_claimed_sites})
+        limits, freed = list(base.archive.limits), []
+        for seed in ledger.seeds(job.id):
+            limits += seed.seed.settings.archive.limits if seed.seed.settings else ()
+            if seed.state == "ENDED" and seed.reason in _LIMIT_ENDINGS and not self._still_limited(job, seed):
+                freed.append(seed)
+            elif seed.state == "ACTIVE" and seed.full:
+                ledger.write_seed(seed, full=False)
+        reached = {limit.name for limit in limits if self.supervisor.is_reached(limit)}
+        if base.time_limit and job.clock(self.clock()) >= base.time_limit:
+            reached.add(Reason.TIME_LIMIT.value)
+        for seed in freed:
+            self.supervisor.seeding.requeue(seed.model_copy(update={"full": False}))
+        state = "SEALED" if job.state == "IDLE" else job.state
+        job = ledger.write_job(job, version=ledger.next_serial(), reached=tuple(sorted(reached)), state=state)
+        self.supervisor.reconsider(job.id)
+        return job
+
+    def _still_limited(self, job: Job, seed: TrackedSeed) -> bool:
+        settings = settings_of(job, seed)
+        return (
+            (settings.time_limit is not None and seed.ran >= settings.time_limit)
+            or (settings.max_pages is not None and self.board.total(job.id, seed.seed.id).pages >= settings.max_pages)
+            or any(limit.hard and self.supervisor.is_reached(limit) for limit in settings.archive.limits)
+        )
+
+    def reopen(self, job_id: str, stopped_at: float) -> Job:
+        """For an embedded crawl that is run again. The time since it last ran is a pause."""
+        job = self.job(job_id)
+        clock = {"elapsed": job.clock(max(stopped_at, job.running_since or 0))}
+        running_since = None if job.paused else self.clock()
+        if job.stopped:
+            return self.ledger.write_job(job, **clock, running_since=job.running_since and running_since)
+        return self.ledger.write_job(
+            job, **clock, running_since=running_since, state="OPEN", reason=None, finished_at=None
+        )

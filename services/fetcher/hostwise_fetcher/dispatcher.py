@@ -1,0 +1,248 @@
+"""The fetcher's plain logic: takes requests, says which may start, and answers each one. It does no I/O."""
+
+import logging
+import math
+from collections.abc import Callable
+from heapq import nlargest
+
+from hostwise.bus.topics import Clock, Outbox, Topic
+from hostwise.catalog import Catalog, JobView
+from hostwise.queue_names import queue_name
+from hostwise.settings import Settings
+from hostwise.urls import origin_of
+from hostwise_fetcher import metrics
+from hostwise_fetcher.admission import Admission
+from hostwise_fetcher.attempts import Attempts
+from hostwise_fetcher.backoff import Backoff, retry_after
+from hostwise_fetcher.downloader import Download
+from hostwise_fetcher.host_queue import Spacing
+from hostwise_fetcher.politeness import PolitenessRules
+from hostwise_fetcher.robots import Robots, Site
+from hostwise_fetcher.scheduler import Scheduler
+from hostwise_fetcher.task import Attempt, Task, TaskQueue
+from hostwise_schemas.fetching import Capture, Fetched, FetchRequest, Verdict
+from hostwise_schemas.lineage import Pace
+from hostwise_schemas.progress import QueueReport
+from hostwise_schemas.reasons import Reason
+
+log = logging.getLogger(__name__)
+
+_DISK_WAIT = 10
+_SHORT_HOLD = 1.0  # longer ones wait in the frontier, where they outlive this process
+_SILENCES = (Reason.DNS_FAILURE, Reason.CONNECTION_FAILED, Reason.CONNECTION_LOST, Reason.TIMEOUT, Reason.TLS_ERROR)
+
+Start = Callable[[TaskQueue, Task, Site | None], None]
+"""Begins the task's request, or one for the given site's robots.txt."""
+
+
+class Dispatcher:
+    def __init__(
+        self, settings: Settings, catalog: Catalog, outbox: Outbox, start: Start, steady: Clock, wall: Clock
+    ) -> None:
+        self._settings, self._catalog, self._outbox = settings, catalog, outbox
+        self._start, self._steady, self._wall = start, steady, wall
+        self._politeness = PolitenessRules(settings.politeness)
+        self.robots = Robots(settings)
+        self.admission = Admission(settings, self._politeness, self.robots)
+        self.attempts = Attempts(settings.frontier.resend_after / 2, steady())
+        self.scheduler = Scheduler(settings.fetcher.concurrency, self._advance)
+        self.inherited_at: dict[int, float] = {}
+        """When each partition that had a former owner was taken over."""
+
+    def task_for(self, request: FetchRequest, attempt: Attempt, host: str, view: JobView) -> Task:
+        seed, site = view.rules(request.routes[0].seed).settings, None
+        if self._settings.robots.obey_file and not seed.ignore_robots:
+            key = request.job, view.job.born, request.profile, origin_of(request.url)
+            site = self.robots.site(key, seed.user_agent)
+        return Task(request, attempt, host, view, site, self._steady())
+
+    def enqueue(self, task: Task, partition: int) -> None:
+        name = task.request.queue or queue_name(task.host, self._settings.politeness)
+        queue, now, limits = self.scheduler.queues.get(name), task.arrived, self._settings.fetcher
+        if queue is None:
+            inherited_at, backoff = self.inherited_at.get(partition, -math.inf), Backoff(self._settings.retry)
+            queue = TaskQueue(name, self._politeness.limits(name, task.host), partition, inherited_at, backoff)
+            self.scheduler.queues[name] = queue
+        if queue.hold_until > now and (verdict := self.admission.by_job(task) or self._hold_verdict(queue, now)):
+            self.answer(task, queue, verdict)
+        elif queue.size >= limits.max_waiting_per_queue or len(self.attempts) > limits.max_waiting:
+            until = self._wall() + max(self._interval(queue) * queue.size / 2, 0.05 if queue.size else 1)
+            self.answer(task, queue, Verdict(result="DEFERRED", reason=Reason.QUEUE_FULL, until=until))
+        else:
+            queue.push(task.request.job, task.request.rank, task)
+            if not queue.busy and (queue.wake_at is None or queue.size == 1):
+                self.scheduler.review(queue, now)
+
+    def _advance(self, queue: TaskQueue, now: float) -> float | None:
+        while queue.size and not queue.busy:
+            task = queue.peek()
+            if verdict := self._verdict(task, now):
+                self.answer(queue.pop(), queue, verdict)
+                continue
+            site = task.site
+            needs_robots = site is not None and site.current_rules(now) is None
+            spacing = self._spacing(queue, task)
+            if needs_robots:
+                spacing = Spacing(spacing.delay, alone=True)
+            ready_at = queue.ready_at(spacing, task.request.delay or 0)
+            if ready_at is None or ready_at > now:
+                return ready_at
+            queue.start(now, spacing)
+            if not needs_robots:
+                queue.pop()
+                metrics.QUEUE_WAIT.observe(now - task.arrived)
+            self._start(queue, task, site if needs_robots else None)
+            return now if queue.size and not queue.busy else None
+        return None
+
+    def _verdict(self, task: Task, now: float) -> Verdict | None:
+        verdict = self.admission.by_job(task)
+        if verdict or task.site is None:
+            return verdict
+        finite = not task.rules.settings.recrawl
+        return self.admission.by_robots(task.request.url, task.site, now, self._wall(), finite=finite)
+
+    def _spacing(self, queue: TaskQueue, task: Task) -> Spacing:
+        crawl_delay = task.site.rules.crawl_delay if task.site and task.site.rules else None
+        return self._politeness.spacing(queue.limits, task.rules.settings.delay, crawl_delay)
+
+    def _hold_verdict(self, queue: TaskQueue, now: float) -> Verdict | None:
+        if queue.backoff.dead:
+            message = f"{queue.backoff.silences} requests in a row got no reply: {queue.backoff.last_failure}"
+            return Verdict(result="ERROR", reason=Reason.HOST_UNREACHABLE, message=message)
+        if queue.hold_until - now > _SHORT_HOLD:
+            return Verdict(result="DEFERRED", reason=Reason.HOST_ON_HOLD, until=self._wall() + queue.hold_until - now)
+        return None
+
+    def _end(self, queue: TaskQueue, task: Task, now: float) -> None:
+        spacing = self._spacing(queue, task)
+        queue.delay, queue.alone, queue.used = spacing.delay, spacing.alone, True
+        queue.finish(now, spacing)
+        self.scheduler.finished(queue, now)
+
+    def _hold(self, queue: TaskQueue, seconds: float, now: float) -> None:
+        queue.hold_until = max(queue.hold_until, now + seconds)
+        if verdict := self._hold_verdict(queue, now):
+            for task in queue.remove(lambda _: True):
+                self.answer(task, queue, verdict)
+
+    def robots_fetched(self, queue: TaskQueue, task: Task, capture: Capture | None) -> None:
+        now = self._steady()
+        self._end(queue, task, now)
+        if capture and (asked := retry_after(capture, self._wall(), self._settings.retry.max_retry_after)):
+            self._hold(queue, asked, now)
+        elif queue.delay > max(queue.limits.delay, task.request.delay or 0):
+            # Sending it back puts the Crawl-delay on record, for whoever has this queue after a crash.
+            for each in queue.remove(lambda waiting: waiting is task):
+                self.answer(each, queue, Verdict(result="DEFERRED", reason=Reason.HOST_ON_HOLD))
+
+    def fetched(self, queue: TaskQueue, task: Task, download: Download, started: float) -> None:
+        now, capture, error = self._steady(), download.capture, download.error
+        self._end(queue, task, now)
+        queue.duration += (now - started - queue.duration) / 4
+        metrics.DOWNLOAD.observe(now - started)
+        metrics.requests(capture.status if capture and not error else None).inc()
+        hold = 0.0
+        if capture:
+            metrics.BYTES.inc(len(capture.head) + capture.size)
+            most = self._settings.retry.max_retry_after
+            asked = retry_after(capture, self._wall(), most) if capture.status >= 400 else None
+            hold = queue.backoff.reply(capture.status, asked, started, now, queue.delay)
+        elif error and error.reason in _SILENCES:
+            hold = queue.backoff.silence(error.message, started, now, queue.delay)
+        if hold or queue.backoff.dead:
+            self._hold(queue, max(hold, _SHORT_HOLD) if queue.backoff.dead else hold, now)
+        self.answer(task, queue, None, download)
+
+    def abandoned(self, queue: TaskQueue, task: Task) -> None:
+        """A request was cancelled. Whoever has the partition next makes it again."""
+        self._end(queue, task, self._steady())
+        self.attempts.drop(task.attempt)
+
+    def answer(
+        self, task: Task, queue: TaskQueue | None, verdict: Verdict | None, download: Download | None = None
+    ) -> None:
+        request, rules, download = task.request, task.rules, download or Download()
+        capture, error = download.capture, download.error
+        if error and error.reason == Reason.DISK_FULL:  # no fault of the URL's, so it costs no attempt
+            log.error("%s. %s waits, with nothing lost, until that is mended", error.message, request.url)
+            verdict = Verdict(
+                result="DEFERRED", reason=error.reason, message=error.message, until=self._wall() + _DISK_WAIT
+            )
+        elif error:
+            verdict = Verdict(
+                result="ERROR" if error.final else "FETCH_ERROR", reason=error.reason, message=error.message
+            )
+        sitemaps: tuple[str, ...] = ()
+        if task.site and rules.settings.sitemaps and (capture or (verdict and verdict.reason == Reason.ROBOTS_DENIED)):
+            sitemaps = task.site.new_sitemaps(tuple(route.prefixes for route in request.routes if route.role == "page"))
+        fetched = Fetched(
+            request=request,
+            capture=capture,
+            verdict=verdict,
+            archive=not (capture and rules.filters_types) or rules.captures(capture.headers.get("content-type")),
+            rendered=download.rendered,
+            loaded=download.loaded,
+            sitemaps=sitemaps,
+            metadata=download.metadata,
+            pace=self._pace(queue, request) if queue else None,
+        )
+        self.attempts.finish(task.attempt)
+        self._outbox.send(Topic.FETCHED, task.host, fetched)
+
+    def _interval(self, queue: TaskQueue) -> float:
+        connections = 1 if queue.alone else queue.limits.connections
+        return max((queue.delay + queue.duration) / connections, queue.limits.min_gap)
+
+    def _pace(self, queue: TaskQueue, request: FetchRequest) -> Pace:
+        wall, held_for = self._wall(), 0 if queue.backoff.dead else queue.hold_until - self._steady()
+        return Pace(
+            at=wall,
+            delay=queue.delay if queue.used else max(queue.delay, request.delay or 0),
+            interval=self._interval(queue),
+            connections=1 if queue.alone else queue.limits.connections,
+            hold_until=wall + held_for if held_for > 0 else None,
+        )
+
+    def review_jobs(self, jobs: set[str]) -> None:
+        """Answers the waiting requests that a pause, stop, limit or update has ruled out."""
+        for queue in self.scheduler.queues.values():
+            for task in queue.remove(lambda task: task.request.job in jobs and bool(self.admission.by_job(task))):
+                self.answer(task, queue, self.admission.by_job(task))
+
+    def drop_waiting(self, partitions: set[int]) -> None:
+        """Leaves these partitions' requests unanswered, for their next owner."""
+        for queue in self.scheduler.queues.values():
+            if queue.partition in partitions:
+                for task in queue.remove(lambda _: True):
+                    self.attempts.drop(task.attempt)
+
+    def forget_queues(self, partitions: set[int]) -> None:
+        queues = self.scheduler.queues
+        for name in [name for name, queue in queues.items() if queue.partition in partitions]:
+            del queues[name]
+
+    def busiest(self, count: int) -> tuple[QueueReport, ...]:
+        now, wall, reports = self._steady(), self._wall(), []
+        queues = (
+            queue for queue in self.scheduler.queues.values() if queue.size or queue.active or queue.hold_until > now
+        )
+        for queue in nlargest(count, queues, key=lambda queue: (queue.hold_until > now, queue.size + queue.active)):
+            until = queue.hold_until if queue.hold_until > now else queue.wake_at
+            if queue.hold_until > now:
+                waiting_for = "the host to come back" if queue.backoff.silences else "Retry-After or back-off"
+            elif until is None:
+                waiting_for = "a reply"
+            else:
+                waiting_for = ("Crawl-delay" if queue.alone else "its delay") if until > now else "a free fetcher"
+            reports.append(
+                QueueReport(
+                    queue=queue.name,
+                    waiting=queue.size,
+                    active=queue.active,
+                    delay=queue.delay,
+                    waiting_for=waiting_for,
+                    until=wall + until - now if until and until > now else None,
+                )
+            )
+        return tuple(reports)

@@ -1,0 +1,116 @@
+"""One politeness queue: its waiting requests and its clock. Times are monotonic."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from heapq import heapify, heappop, heappush
+from itertools import count
+from typing import Generic, NamedTuple, TypeVar
+
+T = TypeVar("T")
+_arrivals = count()
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    delay: float
+    min_gap: float = 0.0
+    connections: int = 1
+    named: bool = False
+    """Whether the delay was set for this queue by name."""
+
+
+class Spacing(NamedTuple):
+    """What one request asks of its queue, both before it starts and after it ends."""
+
+    delay: float
+    alone: bool = False
+    """No other connection may be in use, or resting."""
+
+
+class HostQueue(Generic[T]):
+    def __init__(self, name: str, limits: Limits, partition: int = 0, inherited_at: float = -math.inf) -> None:
+        """`inherited_at` is the latest that a former owner's request can have ended."""
+        self.name, self.limits, self.partition, self.inherited_at = name, limits, partition, inherited_at
+        self.active = 0
+        self.size = 0
+        self.hold_until = -math.inf
+        self.wake_at: float | None = None
+        """When the scheduler will next look at it."""
+        self._by_job: dict[str, list[tuple[int, int, T]]] = {}  # the next job to be served comes first
+        self._free = deque([(inherited_at, 0.0)] * limits.connections)  # each idle connection's last end and delay
+        self._not_before = -math.inf
+        self._alone = False
+
+    def push(self, job: str, rank: int, item: T) -> None:
+        heappush(self._by_job.setdefault(job, []), (rank, next(_arrivals), item))
+        self.size += 1
+
+    def peek(self) -> T:
+        return next(iter(self._by_job.values()))[0][2]
+
+    def pop(self) -> T:
+        """Takes the first, and sends its job to the back."""
+        job = next(iter(self._by_job))
+        waiting = self._by_job.pop(job)
+        item = heappop(waiting)[2]
+        if waiting:
+            self._by_job[job] = waiting
+        self.size -= 1
+        return item
+
+    def __iter__(self) -> Iterator[T]:
+        return (entry[2] for waiting in self._by_job.values() for entry in waiting)
+
+    def remove(self, unwanted: Callable[[T], bool]) -> list[T]:
+        removed = []
+        for job, waiting in list(self._by_job.items()):
+            kept = []
+            for entry in waiting:
+                if unwanted(entry[2]):
+                    removed.append(entry[2])
+                else:
+                    kept.append(entry)
+            if not kept:
+                del self._by_job[job]
+            elif len(kept) < len(waiting):
+                heapify(kept)
+                self._by_job[job] = kept
+        self.size -= len(removed)
+        return removed
+
+    @property
+    def busy(self) -> bool:
+        return self._alone or not self._free
+
+    def ready_at(self, spacing: Spacing, inherited_delay: float = 0.0) -> float | None:
+        """When such a request may start, or None until one that is running ends."""
+        if self.busy or (spacing.alone and self.active):
+            return None
+        end, delay = self._free[-1] if spacing.alone else self._free[0]
+        rested = end + max(delay, spacing.delay)
+        return max(rested, self._not_before, self.hold_until, self.inherited_at + inherited_delay)
+
+    def start(self, now: float, spacing: Spacing) -> None:
+        self._free.popleft()
+        self.active += 1
+        self._alone = spacing.alone
+        self._not_before = now + self.limits.min_gap
+
+    def really_started(self, now: float) -> None:
+        """A busy loop can come to a request some time after it was admitted."""
+        self._not_before = max(self._not_before, now + self.limits.min_gap)
+
+    def finish(self, now: float, spacing: Spacing) -> None:
+        """The spacing may differ from that at the start, since robots.txt can change it."""
+        self._free.append((now, spacing.delay))
+        self.active -= 1
+        self._alone = False
+        if spacing.alone:
+            self._not_before = max(self._not_before, now + spacing.delay)
+
+    @property
+    def rested_at(self) -> float:
+        """From when an idle queue is no different from a new one, holds aside."""
+        return max(self._not_before, *(end + max(delay, self.limits.delay) for end, delay in self._free))

@@ -1,0 +1,178 @@
+"""The fetcher service: runs the dispatcher's requests on an asyncio loop."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Coroutine
+
+from hostwise.bus.topics import Outbox, Topic
+from hostwise.catalog import Catalog
+from hostwise.settings import Settings
+from hostwise.urls import host_of, is_address
+from hostwise_fetcher import metrics
+from hostwise_fetcher.dispatcher import Dispatcher
+from hostwise_fetcher.downloader import Download, Downloader
+from hostwise_fetcher.failure import FetchError
+from hostwise_fetcher.http import WebClient
+from hostwise_fetcher.robots import Site
+from hostwise_fetcher.task import Task, TaskQueue, attempt_of
+from hostwise_schemas.fetching import FetchRequest
+from hostwise_schemas.progress import QueueReport
+from hostwise_schemas.reasons import Reason
+
+log = logging.getLogger(__name__)
+
+_TIDY_EVERY = 5
+
+
+class Fetcher:
+    def __init__(
+        self, settings: Settings, catalog: Catalog, outbox: Outbox, client: WebClient, may_send: Callable[[], bool]
+    ) -> None:
+        """`may_send` is asked before every start. While it says no, `tick` must keep being called."""
+        self._settings, self._catalog, self._outbox, self._client = settings, catalog, outbox, client
+        self._may_send = may_send
+        self._dispatcher = dispatcher = Dispatcher(settings, catalog, outbox, self._start, time.monotonic, time.time)
+        self._downloader = Downloader(settings, client, dispatcher.robots, dispatcher.admission, outbox)
+        self._running: dict[asyncio.Task[None], int] = {}
+        self._lookups = asyncio.Semaphore(settings.fetcher.concurrency)
+        self._timer: asyncio.TimerHandle | None = None
+        self._timer_at = self._tidied_at = 0.0
+        self._run_queued = False
+        self._changed_jobs: set[str] = set()
+        catalog.listeners.append(self._changed_jobs.add)
+        metrics.MAX_ACTIVE.set(settings.fetcher.concurrency)
+        if settings.plugins.page_actions or any(entry.use == "browser" for entry in settings.plugins.protocols):
+            self.prepare_browser()
+
+    def prepare_browser(self) -> None:
+        self._downloader.prepare_browser()
+
+    def busiest(self) -> tuple[QueueReport, ...]:
+        return self._dispatcher.busiest(10)
+
+    def inherit(self, partition: int) -> None:
+        """Someone else may have had a request under way until now, so each host's delay is waited out."""
+        self._dispatcher.inherited_at[partition] = time.monotonic()
+
+    def accept(self, request: FetchRequest, partition: int = 0) -> bool:
+        """Returns whether an answer will follow. None does for a copy, or for a job that has been deleted."""
+        dispatcher, attempt = self._dispatcher, attempt_of(request)
+        view = self._catalog.view(request.job, request.routes[0])
+        if view is None or not dispatcher.attempts.take(attempt):
+            return False
+        task = dispatcher.task_for(request, attempt, host_of(request.url), view)
+        if self._settings.politeness.queue_mode == "ip" and request.queue is None and not is_address(task.host):
+            self._spawn(self._pass_on(task), partition)
+        else:
+            dispatcher.enqueue(task, partition)
+            self.go_on()
+        return True
+
+    async def _pass_on(self, task: Task) -> None:
+        """Sends a request to the partition of its host's address."""
+        try:
+            if verdict := self._dispatcher.admission.by_job(task):
+                return self._dispatcher.answer(task, None, verdict)
+            async with self._lookups:
+                address = await self._client.resolve(task.host)
+        except FetchError as error:
+            return self._dispatcher.answer(task, None, None, Download(error=error))
+        finally:
+            self._dispatcher.attempts.drop(task.attempt)
+        queue = f"[{address}]" if ":" in address and "[" not in address else address
+        self._outbox.send(Topic.URLS, queue, task.request.model_copy(update={"queue": queue}))
+        return None
+
+    def tick(self) -> None:
+        dispatcher, now = self._dispatcher, time.monotonic()
+        if self._changed_jobs:
+            dispatcher.review_jobs(self._changed_jobs)
+            for job in self._changed_jobs:
+                if (view := self._catalog.jobs.get(job)) is None or view.job.state == "FINISHED":
+                    self._client.forget(job)
+            self._changed_jobs.clear()
+        if now - self._tidied_at > _TIDY_EVERY:
+            self._tidied_at = now
+            dispatcher.scheduler.forget_idle(now)
+            dispatcher.attempts.age(now)
+        active = dispatcher.scheduler.active
+        metrics.ACTIVE.set(active)
+        metrics.WAITING.set(max(len(dispatcher.attempts) - active, 0))
+        metrics.QUEUES.set(len(dispatcher.scheduler.queues))
+        self._run()
+
+    def go_on(self) -> None:
+        """Starts whatever is due, soon."""
+        if not self._run_queued:
+            self._run_queued = True
+            asyncio.get_running_loop().call_soon(self._run)
+
+    def _run(self) -> None:
+        self._run_queued = False
+        if not self._may_send():
+            return
+        now = time.monotonic()
+        again = self._dispatcher.scheduler.run(now)
+        if again is not None and (self._timer is None or again < self._timer_at):
+            if self._timer:
+                self._timer.cancel()
+            self._timer_at = again
+            self._timer = asyncio.get_running_loop().call_later(max(again - now, 0.001), self._on_timer)
+
+    def _on_timer(self) -> None:
+        self._timer = None
+        self._run()
+
+    def _start(self, queue: TaskQueue, task: Task, site: Site | None) -> None:
+        self._spawn(self._request(queue, task, site), queue.partition)
+
+    def _spawn(self, work: Coroutine[None, None, None], partition: int) -> None:
+        running = asyncio.get_running_loop().create_task(work)
+        self._running[running] = partition
+        running.add_done_callback(self._running.pop)
+
+    async def _request(self, queue: TaskQueue, task: Task, site: Site | None) -> None:
+        dispatcher, started, capture, download = self._dispatcher, time.monotonic(), None, None
+        queue.really_started(started)
+        try:
+            if site:
+                capture = await self._downloader.fetch_robots(task, site, queue.delay)
+            else:
+                download = await self._downloader.fetch(task)
+        except asyncio.CancelledError:
+            dispatcher.abandoned(queue, task)
+            raise
+        except Exception as error:
+            log.exception("could not fetch %s", task.request.url)
+            failure = FetchError(Reason.INTERNAL_ERROR, repr(error))
+            if site:
+                dispatcher.robots.take_failure(site, failure, time.monotonic(), queue.delay, finite=True)
+            else:
+                download = Download(error=failure)
+        if download:
+            dispatcher.fetched(queue, task, download, started)
+        else:
+            dispatcher.robots_fetched(queue, task, capture)
+        self.go_on()
+
+    async def release(self, partitions: set[int], deadline: float) -> None:
+        """Starts nothing more for these partitions, and gives what is under way that many seconds to end."""
+        self._dispatcher.drop_waiting(partitions)
+        await asyncio.sleep(0)  # so that every task has begun, and can clean up if it is cancelled
+        running = [task for task, partition in self._running.items() if partition in partitions]
+        if running:
+            _, late = await asyncio.wait(running, timeout=deadline)
+            for task in late:
+                task.cancel()
+            await asyncio.gather(*late, return_exceptions=True)
+        self._dispatcher.forget_queues(partitions)
+
+    def cancel_requests(self) -> None:
+        for task in self._running:
+            task.cancel()
+
+    async def close(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        await self._downloader.close()

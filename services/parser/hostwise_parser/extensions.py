@@ -1,0 +1,63 @@
+"""Runs the user's parse filters and stages."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from hostwise.plugins.base import FetchResult, Page, ParseFilter, Stage, UrlFilter
+from hostwise.plugins.chains import ParseFilterChain, PluginError, UrlFilterChain
+from hostwise.plugins.loading import close_plugins, load_plugins
+from hostwise.settings.plugins import Plugins
+from hostwise.urls import resolve
+from hostwise_parser.readers import Reading
+from hostwise_parser.readers.dom import build_dom
+from hostwise_schemas.base import Metadata
+from hostwise_schemas.documents import Document, Outlink
+from hostwise_schemas.fetching import Capture
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+class Extensions:
+    def __init__(self, settings: Plugins) -> None:
+        url_filters = load_plugins(settings.url_filters, UrlFilter, "plugins.url_filters")  # type: ignore[type-abstract]
+        parse_filters = load_plugins(settings.parse_filters, ParseFilter, "plugins.parse_filters")  # type: ignore[type-abstract]
+        self.stages = load_plugins(settings.stages, Stage, "plugins.stages")
+        self.url_filters, self.parse_filters = UrlFilterChain(url_filters), ParseFilterChain(parse_filters)
+        self._plugins = [*url_filters, *parse_filters, *self.stages]
+
+    def close(self) -> None:
+        close_plugins(self._plugins)
+
+    def filter_page(self, capture: Capture, content: bytes, reading: Reading, metadata: Metadata) -> None:
+        """Changes the reading and the metadata as the filters say."""
+        outlinks = [Outlink(url=url, text=text) for url, text in reading.links.items()]
+        dom = build_dom(capture.headers, content) if self.parse_filters.needs_dom else None
+        page = Page(capture.url, content, reading.title, reading.text, dict(metadata), outlinks, dom)
+        self.parse_filters.apply(page)
+        links = ((resolve(capture.url, link.url), link.text) for link in page.outlinks)
+        reading.links = {url: text for url, text in links if url}
+        reading.title, reading.text = page.title, page.text
+        metadata.clear()
+        metadata.update(page.metadata)
+
+    def show_result(self, result: FetchResult) -> None:
+        for stage in self.stages:
+            _guarded(stage, stage.on_result, result)
+            if result.status not in ("FETCHED", "REDIRECTION", "FETCH_ERROR", "ERROR"):
+                raise PluginError(f"the stage {type(stage).__name__} set the unknown status {result.status!r}")
+
+    def pass_document(self, document: Document) -> Document | None:
+        for stage in self.stages:
+            passed = _guarded(stage, stage.on_document, document)
+            if passed is None:
+                return None
+            document = _guarded(stage, lambda it: Document.model_validate_json(it.model_dump_json()), passed)
+        return document
+
+
+def _guarded(stage: Stage, call: Callable[[T], R], argument: T) -> R:
+    try:
+        return call(argument)
+    except Exception as error:
+        raise PluginError(f"the stage {type(stage).__name__} raised {type(error).__name__}: {error!s:.200}") from error

@@ -1,0 +1,62 @@
+"""From a capture to what it says. This is the costly step, and needs no state, so another process can do it."""
+
+from dataclasses import dataclass
+
+from hostwise.content.encoding import GZIP_MAGIC, decode_body
+from hostwise.content.sniffing import sniff
+from hostwise.files import FileStore, read_body
+from hostwise_parser.readers import Hint, Reading, read
+from hostwise_schemas.fetching import Capture
+from hostwise_schemas.reasons import Reason
+
+_GLANCE = 1 << 20  # of a large body that holds no links, no more than this is read
+
+
+@dataclass(frozen=True, slots=True)
+class ReadOrder:
+    capture: Capture
+    hint: Hint
+    agents: frozenset[str]
+    max_links: int
+    max_size: int
+    obey_header: bool
+    obey_meta: bool
+
+
+def content_of(capture: Capture, files: FileStore | None, limit: int) -> tuple[bytes, str | None]:
+    """The decoded body up to the limit, and the reason if it is not whole."""
+    data, problem = read_body(capture, files, limit), None
+    if coding := capture.headers.get("content-encoding"):
+        data, problem = decode_body(data, coding, limit)
+    return data, Reason.TOO_LARGE_TO_PARSE if capture.size > limit else problem
+
+
+def extract(order: ReadOrder, files: FileStore | None = None) -> Reading:
+    capture = order.capture
+    data, problem = content_of(capture, files, min(_GLANCE, order.max_size))
+    if problem == Reason.TOO_LARGE_TO_PARSE and _worth_reading_whole(order, data):
+        data, problem = content_of(capture, files, order.max_size)
+    reading = read(
+        capture.url,
+        capture.headers,
+        data,
+        hint=order.hint,
+        agents=order.agents,
+        max_links=order.max_links,
+        max_size=order.max_size,
+        obey_header=order.obey_header,
+        obey_meta=order.obey_meta,
+    )
+    if problem and reading.kind != "other":
+        reading.problem = problem
+    return reading
+
+
+def _worth_reading_whole(order: ReadOrder, start: bytes) -> bool:
+    if start.startswith(GZIP_MAGIC):
+        start = decode_body(start, "gzip", 1024).data
+    media_type = sniff(order.capture.headers.get("content-type"), start)
+    if media_type == "text/plain" and order.capture.size <= order.max_size:
+        return True
+    is_markup = start[:1024].lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<")
+    return order.hint == "sitemap" or is_markup or media_type.endswith(("/html", "/css", "xml"))

@@ -1,0 +1,36 @@
+"""What a reply's status means for its URL."""
+
+from typing import Literal, NamedTuple
+
+from hostwise_schemas.fetching import Capture
+from hostwise_schemas.reasons import Reason
+
+_CUTS = {"length": Reason.BODY_TOO_LARGE, "time": Reason.DOWNLOAD_TOO_SLOW}
+
+
+class Judgement(NamedTuple):
+    result: Literal["FETCHED", "REDIRECTION", "FETCH_ERROR", "ERROR"]
+    reason: str
+    message: str | None = None
+    source: str | None = None
+
+
+_OK = Judgement("FETCHED", Reason.OK.value)
+
+
+def judge(capture: Capture, *, archived: bool) -> Judgement:
+    status = capture.status
+    if 200 <= status < 300:
+        if capture.truncated in _CUTS:
+            return Judgement("FETCHED", _CUTS[capture.truncated], f"cut after {capture.size} bytes")
+        return _OK if archived else Judgement("FETCHED", Reason.TYPE_NOT_CAPTURED)
+    if status == 304:
+        return Judgement("FETCHED", Reason.NOT_MODIFIED)
+    if 300 <= status < 400:
+        return Judgement("REDIRECTION", Reason.REDIRECT)
+    message = f"the server answered {status}"
+    if status in (408, 429):
+        return Judgement("FETCH_ERROR", Reason.TIMEOUT if status == 408 else Reason.RATE_LIMITED, message, "fetcher")
+    if 400 <= status < 500:
+        return Judgement("ERROR", Reason.HTTP_CLIENT_ERROR, message, "fetcher")
+    return Judgement("FETCH_ERROR", Reason.HTTP_SERVER_ERROR, message, "fetcher")
