@@ -1,0 +1,27 @@
+"""Writes schemas/json/ from the pydantic models: one JSON Schema for each topic, the job file and the API."""
+
+import json
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from hostwise.bus.wire import MESSAGES
+from hostwise_control.openapi import describe
+from hostwise_schemas.job_file import JobFile
+
+FOLDER = Path(__file__).parent.parent / "schemas" / "json"
+
+
+def schemas() -> dict[str, str]:
+    kinds = {**MESSAGES, "job-file": JobFile}
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    found = {f"{name}.json": dialect | TypeAdapter(kind).json_schema() for name, kind in kinds.items()}
+    return {
+        name: json.dumps(schema, indent=2) + "\n" for name, schema in (found | {"openapi.json": describe()}).items()
+    }
+
+
+if __name__ == "__main__":
+    FOLDER.mkdir(exist_ok=True)
+    for name, text in schemas().items():
+        (FOLDER / name).write_text(text)
