@@ -42,7 +42,7 @@ def _documents(settings: Settings, given: JobInput, out: Path | None) -> Generat
 
     async def run() -> None:
         async with running_crawl(settings, given, out, dashboard=False) as running:
-            running.engine.on_document = documents.put
+            running.engine.results.on_document = documents.put
             running.engine.may_go_on = lambda: documents.qsize() < _AHEAD
             while not (leaving.is_set() or running.work.done()):
                 await asyncio.wait([running.work], timeout=0.05)

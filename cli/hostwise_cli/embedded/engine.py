@@ -10,8 +10,6 @@ import secrets
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from functools import partial
-from pathlib import Path
 from typing import Any, TypeVar
 
 from hostwise.bus.topics import Topic
@@ -26,6 +24,7 @@ from hostwise_archiver.archiver import Archiver
 from hostwise_archiver.reporting import publish_tallies, send_echo
 from hostwise_cli.embedded.folder import CrawlFolder
 from hostwise_cli.embedded.folder_desk import folder_entries
+from hostwise_cli.embedded.results import Results
 from hostwise_cli.embedded.workers import Workers
 from hostwise_control import metrics as control_metrics
 from hostwise_control.service import Control
@@ -34,14 +33,11 @@ from hostwise_fetcher.service import Fetcher
 from hostwise_fetcher.spool import empty_spool
 from hostwise_frontier import metrics as frontier_metrics
 from hostwise_frontier.service import Frontier
-from hostwise_parser.readers import Reading
-from hostwise_parser.service import Parser, failed
+from hostwise_parser.service import Parser
 from hostwise_schemas.base import Message
-from hostwise_schemas.crawldb import Rejection, UrlRecord
-from hostwise_schemas.documents import Document
+from hostwise_schemas.crawldb import Outcome, Rejection, UrlRecord
 from hostwise_schemas.fetching import Fetched
 from hostwise_schemas.progress import Marker
-from hostwise_schemas.reasons import Reason
 from hostwise_status.service import Status
 
 log = logging.getLogger(__name__)
@@ -52,7 +48,6 @@ _TICK = 0.05
 _COMMIT_EVERY = 1
 _MAX_UNCOMMITTED = 30_000
 _MAX_WAITING_RESULTS = 64
-_LONGEST_TURN = 0.02  # then the loop has a go, so that no host's clock waits for parsing
 
 
 class Engine:
@@ -82,25 +77,24 @@ class Engine:
             resumable=True,
         )
         self._workers = Workers(settings.parser.workers)
-        self._results: deque[tuple[Fetched | Marker, Reading | None]] = deque()
-        self._documents: deque[Document] = deque()
+        self.results = Results(catalog, self._archiver, self._parser, self._workers, self.wake)
+        self._markers: dict[str, Marker] = {}
         self._for_status: deque[Message] = deque()
         self._routes: dict[Topic, Callable[[str, Any], object]] = {
             Topic.STATUS: lambda _, message: self._for_status.append(message),
             Topic.CRAWLDB: self._frontier.apply,
             Topic.URLS: lambda _, request: self.fetcher.accept(request),
             Topic.FETCHED: self._take_result,
-            Topic.DOCUMENTS: lambda _, document: self._documents.append(document),
+            Topic.DOCUMENTS: lambda _, document: self.results.documents.append(document),
             Topic.JOBS: catalog.apply,
             Topic.PROGRESS: self.control.take_progress,
         }
         self.vitals = Vitals("crawl", ready=True)
-        self.on_document: Callable[[Document], None] = lambda _: None
         self.may_go_on: Callable[[], bool] = lambda: True
         self.stopping = False
         self.failure: asyncio.Future[None] = self._loop.create_future()
         self._turn_queued = False
-        self._archiving: asyncio.Task[None] | None = None
+        self.results.writing: asyncio.Task[None] | None = None
         self._archived: Fetched | None = None
         self._committed_at = self._reported_at = time.monotonic()
         self._durable: list[asyncio.Future[None]] = []
@@ -129,17 +123,14 @@ class Engine:
         self._routes[topic](key, message)
 
     def _may_send(self) -> bool:
-        blocked = self.stopping or self.vitals.problem or len(self._results) > _MAX_WAITING_RESULTS
+        blocked = self.stopping or self.vitals.problem or len(self.results) > _MAX_WAITING_RESULTS
         return not blocked and self.may_go_on()
 
     def _take_result(self, _: str, message: Fetched | Marker) -> None:
-        order = self._parser.read_order(message) if self._workers and isinstance(message, Fetched) else None
-        if not (order and self._workers.offer(order, partial(self._queue_result, message))):
-            self._queue_result(message, None)
-
-    def _queue_result(self, message: Fetched | Marker, reading: Reading | None) -> None:
-        self._results.append((message, reading))
-        self.wake()
+        if isinstance(message, Fetched):
+            self.results.add(message)
+        else:
+            self._markers[message.token] = message
 
     def wake(self) -> None:
         if not self._turn_queued:
@@ -162,70 +153,30 @@ class Engine:
         self._turn_queued = False
         if self.vitals.problem:
             return
-        self._use_results(time.monotonic() + _LONGEST_TURN)
+        self.results.step(self._settle)
         self._update_status()
         if self._store.uncommitted > _MAX_UNCOMMITTED:
             self.commit()
-        if self._frontier.dispatch() or self._for_status or (self._results and not self._archiving):
+        if self._markers and not self.results.writing:
+            self._close_files()
+        if self._frontier.dispatch() or self._for_status or (len(self.results) and not self.results.writing):
             self.wake()
         self.fetcher.go_on()
 
-    def _use_results(self, deadline: float) -> None:
-        while self._results and not self._archiving and time.monotonic() < deadline:
-            self._write_documents()
-            message, reading = self._results[0]
-            if isinstance(message, Marker):
-                self._archiver.seal(message.close_job)
-                self.commit()
-                send_echo(self, message, 0)
-            elif self._archive(message):
-                self._parse(message, reading)
-            else:
-                return
-            self._results.popleft()
-        if not self._archiving:
-            self._write_documents()
+    def _settle(self, outcome: Outcome) -> None:
+        self._for_status.append(outcome)
+        self.vitals.handled += 1
+        if outcome.result in ("ERROR", "FETCH_ERROR"):
+            self.vitals.errors += 1
+            self.vitals.note(outcome)
 
-    def _archive(self, fetched: Fetched) -> bool:
-        """Returns False while a large body is being written, which a thread does."""
-        request, capture = fetched.request, fetched.capture
-        if capture is None or fetched is self._archived:
-            return True
-        write = partial(
-            self._archiver.add_capture, fetched, self._catalog.jobs[request.job].rules(request.routes[0].seed).settings
-        )
-        if capture.body_at is None:
-            write()
-            return True
-        self._archiving = self._loop.create_task(asyncio.to_thread(write))
-        self._archiving.add_done_callback(lambda task: self._guarded(partial(self._archiving_ended, task, fetched)))
-        return False
-
-    def _archiving_ended(self, task: asyncio.Task[None], fetched: Fetched) -> None:
-        self._archiving = None
-        task.result()
-        self._archived = fetched
-        self.wake()
-
-    def _parse(self, fetched: Fetched, reading: Reading | None) -> None:
-        try:
-            outcome = self._parser.handle(fetched, reading)
-        except Exception as error:
-            log.exception("cannot process %s", fetched.request.url)
-            outcome = failed(fetched.request, Reason.INTERNAL_ERROR, repr(error))
-        if fetched.capture and fetched.capture.body_at:
-            Path(fetched.capture.body_at).unlink(missing_ok=True)
-        if outcome:
-            self._for_status.append(outcome)
-            self.vitals.handled += 1
-            if outcome.result in ("ERROR", "FETCH_ERROR"):
-                self.vitals.errors += 1
-                self.vitals.note(outcome)
-
-    def _write_documents(self) -> None:
-        while self._documents:
-            self._archiver.add_document(self._documents[0])
-            self.on_document(self._documents.popleft())
+    def _close_files(self) -> None:
+        self.results.write_documents()
+        for marker in self._markers.values():
+            self._archiver.seal(marker.close_job)
+        self.commit()
+        while self._markers:
+            send_echo(self, self._markers.popitem()[1], 0)
 
     def _update_status(self) -> None:
         waiting, handle = self._for_status, self._status.handle
@@ -243,7 +194,7 @@ class Engine:
             self._mend_and_commit()
         if not self.vitals.problem:
             self._status.tick()
-            if not self._archiving:
+            if not self.results.writing:
                 publish_tallies(self, self._archiver)
             supervisor.step()
             self._frontier.tick()
@@ -252,22 +203,22 @@ class Engine:
 
     def _mend_and_commit(self) -> None:
         self.commit()
-        if self.vitals.problem and not self._archiving:
-            self._use_results(time.monotonic() + _LONGEST_TURN)
-            if not self._archiving:
+        if self.vitals.problem:
+            self.results.step(self._settle)
+            if not self.results.writing:
                 self.vitals.problem = None
                 log.info("The output can be written again, and the crawl goes on.")
 
     def _report(self, now: float) -> None:
         self._reported_at, self.vitals.queues = now, self.fetcher.busiest()
-        self.control.take_progress(self.vitals.key, self.vitals.heartbeat(len(self._results)))
+        self.control.take_progress(self.vitals.key, self.vitals.heartbeat(len(self.results)))
         control_metrics.export(self.control)
         frontier_metrics.export([self._frontier])
 
     def commit(self) -> None:
-        if self._archiving:
+        if self.results.writing:
             return
-        self._write_documents()
+        self.results.write_documents()
         self._update_status()
         self._status.tick()
         publish_tallies(self, self._archiver)
@@ -295,10 +246,9 @@ class Engine:
         """Lets the requests that are under way end, and closes the files."""
         self.stopping = True
         await self.fetcher.release({0}, seconds)
-        while (self._results or self._workers.busy) and not (self.vitals.problem or self.failure.done()):
+        while not (self.results.empty or self.vitals.problem or self.failure.done()):
             await asyncio.sleep(0.005)
-        if self._archiving:
-            await asyncio.wait([self._archiving])
+        await self.results.wait_for_write()
         if not self.failure.done():
             self._archiver.seal()
             self.commit()
@@ -309,8 +259,7 @@ class Engine:
         self.stopping = True
         self.failure.cancel()
         await self.fetcher.release({0}, 0)
-        if self._archiving:
-            await asyncio.wait([self._archiving])
+        await self.results.wait_for_write()
         await self.fetcher.close()
         await self._workers.close()
         self._parser.close()

@@ -79,7 +79,7 @@ class Workers:
 
     def offer(self, order: ReadOrder, done: Done) -> bool:
         """Returns False if the caller had better parse it."""
-        size = order.capture.size * (5 if "content-encoding" in order.capture.headers else 1)
+        size = order.weight
         if self._starting is None:
             self._consider_starting(size)
         worker = min((each for each in self._workers if each.pipe), key=lambda each: each.backlog, default=None)

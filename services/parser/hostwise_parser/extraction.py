@@ -22,6 +22,11 @@ class ReadOrder:
     obey_header: bool
     obey_meta: bool
 
+    @property
+    def weight(self) -> int:
+        """About how many bytes there are to parse."""
+        return self.capture.size * (5 if "content-encoding" in self.capture.headers else 1)
+
 
 def content_of(capture: Capture, files: FileStore | None, limit: int) -> tuple[bytes, str | None]:
     """The decoded body up to the limit, and the reason if it is not whole."""
