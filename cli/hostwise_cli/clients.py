@@ -6,10 +6,10 @@ import json
 import logging
 import socket
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 from urllib.parse import quote, urlencode, urlsplit
 
 from hostwise.errors import HostwiseError, InputError
@@ -17,6 +17,9 @@ from hostwise.settings import Settings
 from hostwise_cli.embedded.folder import CrawlFolder, newest_folder
 from hostwise_control import endpoints
 from hostwise_control.endpoints import Endpoint
+
+if TYPE_CHECKING:
+    from hostwise_control.operations import Operations
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +37,7 @@ class Client(Protocol):
 
     def call(self, endpoint: Endpoint[R], **arguments: Any) -> R: ...
 
-    def write_urls(self, job: str | None, write: Callable[[bytes], object]) -> None: ...
+    def url_lines(self, job: str | None) -> Generator[bytes, None, None]: ...
 
 
 class _UnixConnection(http.client.HTTPConnection):
@@ -51,7 +54,10 @@ class HttpClient:
     def __init__(self, settings: Settings, folder: CrawlFolder | None = None) -> None:
         self.folder = folder
         self._url = settings.api.url or f"http://127.0.0.1:{settings.api.port}"
-        self._parts = urlsplit(self._url if "://" in self._url else f"http://{self._url}")
+        try:
+            self._parts = urlsplit(self._url if "://" in self._url else f"http://{self._url}")
+        except ValueError as error:
+            raise InputError(f"api.url: {error}") from None
         self._token = settings.api.token and settings.api.token.get_secret_value()
         self._connect_timeout = settings.kafka.connect_timeout
         self.patience = 0.0 if folder else settings.kafka.connect_timeout
@@ -90,8 +96,6 @@ class HttpClient:
                     raise _refusal(reply, where)
                 yield reply
             except (OSError, http.client.HTTPException) as error:
-                if isinstance(error, BrokenPipeError) and endpoint is endpoints.URLS:
-                    raise
                 raise UnavailableError(f"cannot reach {where}: {getattr(error, 'strerror', None) or error}") from None
 
     def call(self, endpoint: Endpoint[R], **arguments: Any) -> R:
@@ -110,10 +114,9 @@ class HttpClient:
             except ValueError:
                 raise HostwiseError(f"what answers at {self._url} (api.url) is not Hostwise") from None
 
-    def write_urls(self, job: str | None, write: Callable[[bytes], object]) -> None:
+    def url_lines(self, job: str | None) -> Generator[bytes, None, None]:
         with self._reply(endpoints.URLS, {"job": job}) as reply:
-            while chunk := reply.read(1 << 16):
-                write(chunk)
+            yield from iter(lambda: reply.read(1 << 16), b"")
 
 
 def _refusal(reply: http.client.HTTPResponse, where: str) -> HostwiseError:
@@ -121,49 +124,63 @@ def _refusal(reply: http.client.HTTPResponse, where: str) -> HostwiseError:
         message = str(json.loads(reply.read(1 << 20))["error"])
     except (ValueError, KeyError, TypeError):
         message = f"{where} answered {reply.status} {reply.reason}"
-    return (
-        UnavailableError(message)
-        if reply.status >= 502
-        else InputError(message)
-        if reply.status < 500
-        else HostwiseError(message)
-    )
+    if reply.status >= 502:
+        return UnavailableError(message)
+    return InputError(message) if reply.status < 500 else HostwiseError(message)
 
 
 class FolderClient:
-    def __init__(self, settings: Settings, folder: CrawlFolder, cleanup: ExitStack, *, writes: bool) -> None:
-        from hostwise.store import Database
+    """Asks a folder's crawl if it is running, and otherwise its store. A crawl may end at any moment."""
+
+    def __init__(self, settings: Settings, folder: CrawlFolder) -> None:
+        folder.check_format()
+        self.folder: CrawlFolder | None = folder
+        self._settings, self._folder, self._crawl = settings, folder, HttpClient(settings, folder)
+
+    def call(self, endpoint: Endpoint[R], **arguments: Any) -> R:
+        try:
+            return self._crawl.call(endpoint, **arguments)
+        except UnavailableError:
+            if self._folder.is_running():
+                raise
+        if endpoint is endpoints.UPDATE:
+            raise InputError("the crawl is not running. Resuming it with `hostwise crawl --job FILE` updates it")
+        with self._stored(writes=endpoint.method != "GET") as operations:
+            result: R = asyncio.run(getattr(operations, endpoint.operation)(**arguments))
+            return result
+
+    def url_lines(self, job: str | None) -> Generator[bytes, None, None]:
+        lines = self._crawl.url_lines(job)
+        try:
+            yield next(lines, b"")
+        except UnavailableError:
+            if self._folder.is_running():
+                raise
+            with self._stored(writes=False) as operations, asyncio.Runner() as runner:
+                stored = operations.urls(job)
+
+                async def more() -> bytes:
+                    return await anext(stored, b"")
+
+                yield from iter(lambda: runner.run(more()), b"")
+        else:
+            yield from lines
+
+    @contextmanager
+    def _stored(self, *, writes: bool) -> Iterator["Operations"]:
         from hostwise_cli.embedded.folder_desk import FolderDesk
         from hostwise_control.operations import Operations
 
-        self.folder: CrawlFolder | None = folder
-        database = cleanup.enter_context(closing(Database(folder.store_path, read_only=not writes)))
-        self._operations = Operations(FolderDesk(settings, database))
-
-    def call(self, endpoint: Endpoint[R], **arguments: Any) -> R:
-        result: R = asyncio.run(getattr(self._operations, endpoint.operation)(**arguments))
-        return result
-
-    def write_urls(self, job: str | None, write: Callable[[bytes], object]) -> None:
-        async def copy() -> None:
-            async for lines in self._operations.urls(job):
-                write(lines)
-
-        asyncio.run(copy())
+        if writes and not self._folder.try_lock():
+            raise HostwiseError(f"the crawl in {self._folder.path} is starting or stopping. Try again")
+        try:
+            with self._folder.database(self._settings, read_only=not writes) as database:
+                yield Operations(FolderDesk(self._settings, database))
+        finally:
+            self._folder.unlock()
 
 
-@contextmanager
-def connect(settings: Settings, out: Path | None, *, writes: bool = False) -> Iterator[Client]:
+def connect(settings: Settings, out: Path | None) -> Client:
     if out is None and settings.api.url:
-        yield HttpClient(settings)
-        return
-    folder = CrawlFolder(out or newest_folder())
-    folder.check_format()
-    with ExitStack() as cleanup:
-        cleanup.callback(folder.unlock)
-        if folder.is_running():
-            yield HttpClient(settings, folder)
-        elif writes and not folder.try_lock():
-            raise HostwiseError(f"the crawl in {folder.path} is starting or stopping. Try again")
-        else:
-            yield FolderClient(settings, folder, cleanup, writes=writes)
+        return HttpClient(settings)
+    return FolderClient(settings, CrawlFolder(out or newest_folder()))

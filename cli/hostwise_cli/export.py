@@ -6,6 +6,7 @@ from pathlib import Path
 
 from hostwise.files import open_files
 from hostwise.settings import Settings
+from hostwise_archiver.names import OPEN, job_tag, origin_of
 from hostwise_archiver.wacz import export_wacz
 from hostwise_cli.embedded.folder import newest_folder
 from hostwise_cli.wording import plural
@@ -18,6 +19,13 @@ def export(settings: Settings, file: Path | None, out: Path | None, job: str | N
     name = job or (folder.resolve().name if folder else "hostwise")
     file = file or (folder or Path()) / f"{re.sub(r'[^A-Za-z0-9._-]+', '_', name).lstrip('.')}.wacz"
     files = open_files(settings.output, str(folder) if folder else None)
+    unclosed = [origin_of(path) for path, _ in files.list("warc/") if path.endswith(OPEN)]
+    if left_out := sum(job is None or bool(origin and origin.job_tag == job_tag(job)) for origin in unclosed):
+        log.warning(
+            "Left out: %s not yet closed. A crawl closes its files when it finishes or is interrupted, "
+            "and after a crash when it is resumed",
+            plural(left_out, "WARC file"),
+        )
     summary = export_wacz(files, file, job=job, title=title)
     log.info(
         "%s, %s and %s",

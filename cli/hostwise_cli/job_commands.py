@@ -5,13 +5,14 @@ import math
 import sys
 import time
 import uuid
+from contextlib import closing
 from itertools import islice
 from pathlib import Path
 
 from hostwise.errors import InputError
 from hostwise.logs import printable
 from hostwise.settings import Settings
-from hostwise_cli.clients import Client, FolderClient, HttpClient, connect
+from hostwise_cli.clients import Client, HttpClient, connect
 from hostwise_cli.wording import duration, plural
 from hostwise_control import endpoints
 from hostwise_schemas.api import JobReport, SeedBatch, Submission
@@ -79,20 +80,30 @@ def _in_words(report: JobReport) -> str:
 
 
 def jobs(settings: Settings, action: str, job: str | None, job_file: Path | None, out: Path | None) -> None:
-    with connect(settings, out, writes=action not in ("list", "show")) as client:
-        if action == "list":
-            for report in client.call(endpoints.JOBS):
-                print(_in_words(report) if sys.stdout.isatty() else report.model_dump_json())
-        elif action == "show":
-            print(client.call(endpoints.JOB, job=job or _only_job(client)).model_dump_json(indent=2))
-        elif action == "update":
-            log.info("%s", _in_words(_update(settings, client, job, job_file)))
-        elif action == "delete":
-            if client.folder:
-                raise InputError(f"a folder holds one job. To free its state, delete {client.folder.state}")
-            _delete(client, job or _only_job(client))
-        else:
-            log.info("%s", _in_words(client.call(endpoints.STEER, job=job or _only_job(client), action=action)))
+    if job_file and action != "update":
+        raise InputError(f"--job gives `jobs update` its job file. Name a job as in `hostwise jobs {action} ID`")
+    client = connect(settings, out)
+    if action == "list":
+        for report in [client.call(endpoints.PROGRESS, job=job)] if job else client.call(endpoints.JOBS):
+            print(printable(_in_words(report)) if sys.stdout.isatty() else report.model_dump_json())
+    elif action == "show":
+        print(client.call(endpoints.JOB, job=job or _only_job(client)).model_dump_json(indent=2))
+    elif action == "update":
+        log.info("%s", _in_words(_update(settings, client, job, job_file)))
+    elif action == "delete":
+        if client.folder:
+            raise InputError(f"a folder holds one job. To free its state, delete {client.folder.state}")
+        _delete(client, job or _only_job(client))
+    else:
+        log.info("%s", _in_words(client.call(endpoints.STEER, job=job or _only_job(client), action=action)))
+    _note_if_left_unfinished(client)
+
+
+def _note_if_left_unfinished(client: Client) -> None:
+    """Its job looks like one that is under way."""
+    folder = client.folder
+    if folder and not folder.is_running() and any(job.state != "FINISHED" for job in client.call(endpoints.JOBS)):
+        log.info("The crawl in %s is not running. The command that started it takes it up again.", folder.path)
 
 
 def _only_job(client: Client) -> str:
@@ -106,8 +117,6 @@ def _update(settings: Settings, client: Client, job: str | None, job_file: Path 
 
     if job_file is None:
         raise InputError("`jobs update` needs --job FILE, the job file as it should now be")
-    if isinstance(client, FolderClient):
-        raise InputError(f"the crawl is not running. Resuming it with `hostwise crawl --job {job_file}` updates it")
     loaded = load_job_file(job_file, settings.defaults, need_seeds=False, schemes=settings.plugins.schemes)
     for warning in loaded.warnings:
         log.warning("%s", warning)
@@ -122,14 +131,16 @@ def _delete(client: Client, job: str) -> None:
 
 
 def urls(settings: Settings, job: str | None, out: Path | None) -> None:
-    with connect(settings, out) as client:
-        client.write_urls(job, sys.stdout.buffer.write)
+    with closing(connect(settings, out).url_lines(job)) as lines:
+        sys.stdout.buffer.writelines(lines)
 
 
 def explain(settings: Settings, url: str, job: str | None, out: Path | None, *, as_json: bool) -> None:
-    with connect(settings, out) as client:
-        answers = client.call(endpoints.EXPLAIN, url=url, job=job)
+    client = connect(settings, out)
+    answers = client.call(endpoints.EXPLAIN, url=url, job=job)
     for answer in answers:
         print(answer.model_dump_json() if as_json else printable(f"{answer.url} (job {answer.job})\n  {answer.text}"))
     if not answers:
         log.info("There is no job yet.")
+    elif any(answer.state == "waiting" for answer in answers):
+        _note_if_left_unfinished(client)

@@ -1,4 +1,11 @@
-"""Numbers as people read them."""
+"""Numbers as people read them, and paths as they type them."""
+
+import shlex
+from pathlib import Path
+
+
+def shell_word(path: Path) -> str:
+    return shlex.quote(str(path))
 
 
 def plural(number: int, noun: str) -> str:

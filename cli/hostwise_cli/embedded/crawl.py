@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager, closing
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -15,12 +15,12 @@ from hostwise.plugins.sinks import SinkRunner
 from hostwise.scope.automatic import describe_prefix, seed_prefixes
 from hostwise.secrets import masked
 from hostwise.settings import Settings
-from hostwise.store import Database
 from hostwise.urls import host_of
 from hostwise_cli.embedded.doors import Doors
 from hostwise_cli.embedded.engine import Engine
 from hostwise_cli.embedded.folder import CrawlFolder, folder_for
 from hostwise_cli.job_input import JobInput
+from hostwise_cli.wording import shell_word
 from hostwise_control.reports import job_report
 from hostwise_control.seed_sources import feed
 from hostwise_schemas.api import JobReport
@@ -68,11 +68,8 @@ async def running_crawl(
         if first is None and not sources:
             raise InputError("there is nothing to crawl. Give a URL, --seeds FILE or --job FILE")
         folder = CrawlFolder(out or folder_for(host_of(first) if first else "seeds"))
-        folder.create()
-        if not folder.try_lock():
-            raise InputError(f"another crawl is running in {folder.path}. Wait for it, or choose a folder with --out")
-        cleanup.callback(folder.unlock)
-        database = cleanup.enter_context(closing(Database(folder.store_path, cache_size=settings.state.cache_size)))
+        cleanup.enter_context(folder.claimed())
+        database = cleanup.enter_context(folder.database(settings))
         engine = Engine(settings, folder, database)
         cleanup.push_async_callback(engine.close)
         if (
@@ -101,6 +98,7 @@ async def running_crawl(
         sinks.start()
         cleanup.callback(sinks.stop)
         engine.start()
+        folder.began = True
         work = asyncio.create_task(_run(engine, job, given, sources))
         cleanup.callback(work.cancel)
         yield Crawl(engine, folder, job, before, work)
@@ -138,14 +136,14 @@ def _shares_a_seed(engine: Engine, job: Job, given: JobInput) -> bool:
 def _announce(job: Job, given: JobInput, folder: CrawlFolder, *, resumed: bool) -> None:
     log.info("%s the job %s in %s", "Resuming" if resumed else "Starting", job.id, folder.path)
     starts = [(seed.url, True) for seed in given.spec.seeds[: _SCOPES_SHOWN + 1]]
-    starts += [(seed.url, False) for seed in islice(given.seeds(quietly=True), _SCOPES_SHOWN + 1)]
+    starts += [(seed.url, False) for seed in given.first_seeds[: _SCOPES_SHOWN + 1]]
     prefixes = [describe_prefix(seed_prefixes(url, exact=exact)[0]) for url, exact in starts[:_SCOPES_SHOWN]]
     if prefixes:
         more = " and the other seeds'" if len(starts) > _SCOPES_SHOWN else ""
         rules = ", with the job's scope rules" if _has_scope_rules(given.spec) else ""
         log.info("Scope: URLs that start with %s%s%s", ", ".join(dict.fromkeys(prefixes)), more, rules)
     if job.paused:
-        log.warning("The job is paused. `hostwise jobs resume --out %s` lets it go on", folder.path)
+        log.warning("The job is paused. `hostwise jobs resume --out %s` lets it go on", shell_word(folder.path))
 
 
 def _has_scope_rules(spec: JobSpec) -> bool:

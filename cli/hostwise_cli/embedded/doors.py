@@ -16,15 +16,18 @@ from hostwise_control.desk import Desk
 log = logging.getLogger(__name__)
 
 _SOCKET = "hostwise.sock"
+_LONGEST_PARENT = 70
 
 
 class Doors:
     def __init__(self, desk: Desk, settings: Api, folder: CrawlFolder) -> None:
         self._desk, self._settings = desk, settings
         self._servers: list[asyncio.Task[Any]] = []
-        _remove(folder.socket_path)
+        if not folder.is_running():  # a copy of a folder names the socket of the original
+            _remove(folder.socket_path)
         # Not in the folder, since a socket's path must be short.
-        self._path = Path(tempfile.mkdtemp(prefix="hostwise-")) / _SOCKET
+        parent = None if len(tempfile.gettempdirb()) <= _LONGEST_PARENT else "/tmp"
+        self._path = Path(tempfile.mkdtemp(prefix="hostwise-", dir=parent)) / _SOCKET
         self._socket = socket.socket(socket.AF_UNIX)
         self._socket.bind(str(self._path))
         self._socket.listen()

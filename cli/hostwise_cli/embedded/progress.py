@@ -7,7 +7,7 @@ import time
 from collections import deque
 
 from hostwise_cli.embedded.crawl import Crawl
-from hostwise_cli.wording import amount, duration
+from hostwise_cli.wording import amount, duration, plural
 
 log = logging.getLogger(__name__)
 
@@ -26,13 +26,14 @@ class _Meter:
         counts, (then, before) = report.counts, self._samples[0]
         replies = counts.totals.get("replies", 0)
         self._samples.append((now, replies))
+        rate = (replies - before) / max(now - then, 0.001)
         errors = counts.statuses.get("ERROR", 0) + counts.statuses.get("FETCH_ERROR", 0)
         note = self._crawl.engine.vitals.problem or (
             "paused" if report.paused else "idle" if report.state == "IDLE" else ""
         )
         return (
-            f"{counts.statuses.get('FETCHED', 0):,} pages, {(replies - before) / max(now - then, 0.001):,.1f}/s, "
-            f"{counts.pending:,} waiting, {errors:,} errors, {amount(counts.totals.get('bytes', 0))}, "
+            f"{plural(counts.statuses.get('FETCHED', 0), 'page')}, {rate:,.1f}/s, "
+            f"{counts.pending:,} waiting, {plural(errors, 'error')}, {amount(counts.totals.get('bytes', 0))}, "
             f"{duration(report.elapsed)}{f' ({note})' if note else ''}"
         )
 

@@ -1,15 +1,19 @@
 """What a crawl says when it ends."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from itertools import islice
+from pathlib import Path
 
 from hostwise_cli.embedded.crawl import Crawl
-from hostwise_cli.wording import amount, duration, plural
+from hostwise_cli.wording import amount, duration, plural, shell_word
 from hostwise_schemas.api import Counts, JobReport
 from hostwise_schemas.crawldb import UrlRecord
 from hostwise_schemas.reasons import Reason
 
 _SHOWN = 3
+_FAILED = ("ERROR", "FETCH_ERROR")
+_LIMITS = (Reason.TIME_LIMIT, Reason.SIZE_LIMIT, Reason.PAGE_LIMIT)
 _NEVER_REQUESTED = (Reason.ROBOTS_DENIED, Reason.CRAWL_DELAY_TOO_LONG, Reason.BLOCKED, Reason.ADDRESS_REFUSED)
 _WHOLE = (Reason.OK, Reason.NOT_MODIFIED)
 
@@ -17,42 +21,50 @@ _WHOLE = (Reason.OK, Reason.NOT_MODIFIED)
 def any_reply(crawl: Crawl) -> bool:
     """Whether any host answered at all, if only for robots.txt. A crawl that asked none has not failed."""
     counts = crawl.report().counts
-    asked = counts.statuses.get("ERROR", 0) > counts.reasons.get(f"ERROR/{Reason.BLOCKED}", 0)
-    return not asked or bool(counts.statuses.get("FETCHED") or crawl.engine.control.board.bucket_totals.get("__all__"))
+    asked = _failures(counts) > counts.reasons.get(f"ERROR/{Reason.BLOCKED}", 0)
+    answered = counts.totals.get("replies") or crawl.engine.control.board.bucket_totals.get("__all__")
+    return not asked or bool(counts.statuses.get("FETCHED") or answered)
 
 
 def summary(crawl: Crawl) -> Iterator[str]:
     report, path = crawl.report(), crawl.folder.path
-    counts, finished = report.counts, report.state == "FINISHED"
-    if finished and not counts.statuses.get("FETCHED") and counts.statuses.get("ERROR"):
+    counts = report.counts
+    if report.state == "FINISHED" and not counts.statuses.get("FETCHED") and _failures(counts):
         yield from _no_seed_fetched(crawl)
     yield _headline(crawl, report)
-    fetched, totals = counts.statuses.get("FETCHED", 0), counts.totals
+    yield from (f"  {label:<13}{text}" for label, text in _rows(counts, path).items() if text)
+    yield from _advice(report)
+    out = f"--out {shell_word(path)}"
+    yield f"`hostwise urls {out}` lists every URL, and `hostwise explain URL {out}` explains one."
+
+
+def _failures(counts: Counts) -> int:
+    return sum(counts.statuses.get(status, 0) for status in _FAILED)
+
+
+def _rows(counts: Counts, path: Path) -> dict[str, str]:
+    fetched, errors = _by_reason(counts, "FETCHED"), _by_reason(counts, "ERROR")
+    skipped = Counter(counts.set_aside)
+    skipped.update({reason: errors.pop(reason, 0) for reason in _NEVER_REQUESTED})
+    skipped[Reason.TYPE_NOT_CAPTURED] += fetched.pop(Reason.TYPE_NOT_CAPTURED, 0)
     captured = [
-        plural(fetched - counts.reasons.get(f"FETCHED/{Reason.TYPE_NOT_CAPTURED}", 0), "URL"),
-        amount(totals.get("bytes", 0)),
+        plural(fetched.total(), "URL"),
+        amount(counts.totals.get("bytes", 0)),
+        plural(counts.totals.get("documents", 0), "document"),
     ]
-    captured.append(plural(totals.get("documents", 0), "document"))
     if redirects := counts.statuses.get("REDIRECTION"):
         captured.append(plural(redirects, "redirect"))
-    errors = _by_reason(counts, "ERROR")
-    rows = {
+    return {
         "Captured": ", ".join(captured),
-        "Not whole": _listed(
-            {reason: n for reason, n in _by_reason(counts, "FETCHED").items() if reason not in _WHOLE}
-        ),
-        "Failed": _listed({reason: n for reason, n in errors.items() if reason not in _NEVER_REQUESTED}),
-        "Skipped": _listed(
-            {reason: n for reason, n in errors.items() if reason in _NEVER_REQUESTED} | counts.set_aside
-        ),
+        "Not whole": _listed({reason: number for reason, number in fetched.items() if reason not in _WHOLE}),
+        "Failed": _listed(errors),
+        "To retry": _listed(_by_reason(counts, "FETCH_ERROR")),
+        "Skipped": _listed(+skipped),
         "Not followed": _listed(counts.links_not_followed),
         "Waiting": plural(counts.pending, "URL") if counts.pending else "",
         "Scheduled": plural(counts.scheduled, "recrawl") if counts.scheduled else "",
         "Files": ", ".join(f"{path / name}/" for name in ("warc", "index", "documents") if (path / name).is_dir()),
     }
-    yield from (f"  {label:<13}{text}" for label, text in rows.items() if text)
-    yield from _advice(counts)
-    yield f"`hostwise urls --out {path}` lists every URL, and `hostwise explain URL --out {path}` explains one."
 
 
 def _headline(crawl: Crawl, report: JobReport) -> str:
@@ -73,24 +85,31 @@ def _answers(counts: Counts) -> object:
 def _no_seed_fetched(crawl: Crawl) -> Iterator[str]:
     yield "No seed could be fetched:"
     records = (entry for entry in crawl.engine.entries(crawl.job, None) if isinstance(entry, UrlRecord))
-    for record in islice((record for record in records if record.status == "ERROR"), _SHOWN):
+    for record in islice((record for record in records if record.status in _FAILED), _SHOWN):
         yield f"  {record.url}: {record.message or ''} ({record.reason})"
 
 
-def _advice(counts: Counts) -> Iterator[str]:
+def _advice(report: JobReport) -> Iterator[str]:
+    counts = report.counts
+    if report.reason in _LIMITS and counts.set_aside:
+        yield "To go on from here, raise the limit and run the command again."
     if counts.links_not_followed.get(Reason.OUT_OF_SCOPE) and not counts.totals.get("links_followed"):
         yield (
             "Warning: scope rejected every link. A seed's scope is the URLs that start with it, "
-            "so try a shorter seed, or `scope.accepts` in a job file."
+            "so start a new crawl with a shorter seed, or with `scope.accepts` in a job file."
         )
     if count := counts.totals.get("script_built"):
-        yield f"{plural(count, 'page')} looked script-built. `--set defaults.render=auto` renders them in a browser."
+        yield (
+            f"{plural(count, 'page')} looked script-built. "
+            "A new crawl with `--set defaults.render=auto` renders such pages in a browser."
+        )
     if count := counts.totals.get("dropped_routes"):
         yield f"{plural(count, 'route')} to URLs that many seeds share were dropped, so links may be missing."
 
 
-def _by_reason(counts: Counts, status: str) -> dict[str, int]:
-    return {name.partition("/")[2]: number for name, number in counts.reasons.items() if name.startswith(f"{status}/")}
+def _by_reason(counts: Counts, status: str) -> Counter[str]:
+    prefix = f"{status}/"
+    return Counter({name[len(prefix) :]: number for name, number in counts.reasons.items() if name.startswith(prefix)})
 
 
 def _listed(counts: Mapping[str, int]) -> str:

@@ -1,0 +1,287 @@
+"""The commands and their options. Each imports what it needs when it runs, so that `--help` is quick."""
+
+from __future__ import annotations
+
+import gc
+import logging
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from hostwise.logs import set_up_logging
+from hostwise.version import __version__
+
+if TYPE_CHECKING:
+    from hostwise.settings import Settings
+
+
+def _group(summary: str) -> typer.Typer:
+    return typer.Typer(
+        help=summary,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+
+
+def _text(value: str | None) -> str | None:
+    """A file's name may hold any bytes, but a URL or an id has to be sent on."""
+    if value and any("\ud800" <= character <= "\udfff" for character in value):
+        raise typer.BadParameter("it is not UTF-8 text")
+    return value
+
+
+app = _group("A polite, crash-safe web crawler: one command on a laptop, six services on Kafka.")
+app.add_typer(topics := _group("Manage the Kafka topics."), name="topics")
+app.add_typer(export := _group("Package a crawl's output."), name="export")
+
+Configs = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--config", metavar="FILE", help="Settings: our YAML, StormCrawler's files or Oracle's XML. Later ones win."
+    ),
+]
+Assignments = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="One setting, such as politeness.delay=2.")
+]
+Urls = Annotated[
+    list[str] | None, typer.Argument(metavar="[URL]...", help="Seeds. Without a scheme, https.", show_default=False)
+]
+JobFile = Annotated[Path | None, typer.Option("--job", metavar="FILE", help="A job file.")]
+SeedsFile = Annotated[
+    Path | None, typer.Option("--seeds", metavar="FILE", help="Seeds, one a line. - is standard input.")
+]
+Folder = Annotated[
+    Path | None,
+    typer.Option(
+        "--out",
+        metavar="DIR",
+        help="A crawl's folder. By default the cluster at api.url, or else the newest in crawls/.",
+    ),
+]
+JobId = Annotated[str | None, typer.Option("--job", metavar="ID", callback=_text, help="Only this job.")]
+
+
+class JobAction(StrEnum):
+    LIST = "list"
+    SHOW = "show"
+    PAUSE = "pause"
+    RESUME = "resume"
+    STOP = "stop"
+    UPDATE = "update"
+    DELETE = "delete"
+
+
+class LetterAction(StrEnum):
+    LIST = "list"
+    REPLAY = "replay"
+
+
+def _settings(configs: list[Path] | None, assignments: list[str] | None, *, json_logs: bool = False) -> Settings:
+    from hostwise.settings.loading import load_settings
+
+    set_up_logging(as_json=json_logs)
+    settings = load_settings(configs or (), assignments or ())
+    logging.getLogger().setLevel(settings.log.level.upper())
+    return settings
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"hostwise {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def crawl(
+    urls: Urls = None,
+    job: JobFile = None,
+    seeds: SeedsFile = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Where it all goes. By default crawls/FIRST-SEED-HOST.")
+    ] = None,
+    dashboard: Annotated[
+        bool, typer.Option("--dashboard", help="Serve the dashboard and the API on api.port.")
+    ] = False,
+    configs: Configs = None,
+    assignments: Assignments = None,
+) -> None:
+    """Crawl on this machine, or resume a crawl.
+
+    It needs no broker. After Ctrl-C or a crash, the same command goes on from where it was.
+    """
+    gc.disable()  # importing makes no garbage, and the crawl switches it on again
+    from hostwise_cli.embedded import command
+    from hostwise_cli.job_input import JobInput
+
+    settings = _settings(configs, assignments)
+    raise typer.Exit(command.crawl(settings, JobInput(settings, urls or (), job, seeds), out, dashboard=dashboard))
+
+
+@app.command()
+def urls(out: Folder = None, job: JobId = None, configs: Configs = None, assignments: Assignments = None) -> None:
+    """List every URL and its status, as JSON lines."""
+    from hostwise_cli import job_commands
+
+    job_commands.urls(_settings(configs, assignments), job, out)
+
+
+@app.command()
+def explain(
+    url: Annotated[
+        str, typer.Argument(metavar="URL", callback=_text, help="Any URL, whether the crawl has met it or not.")
+    ],
+    out: Folder = None,
+    job: JobId = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON lines.")] = False,
+    configs: Configs = None,
+    assignments: Assignments = None,
+) -> None:
+    """Say why a URL was or was not crawled."""
+    from hostwise_cli import job_commands
+
+    job_commands.explain(_settings(configs, assignments), url, job, out, as_json=as_json)
+
+
+@app.command()
+def validate(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A job file. - is standard input.")],
+    configs: Configs = None,
+    assignments: Assignments = None,
+) -> None:
+    """Check a job file."""
+    from hostwise_cli import job_checks
+
+    job_checks.validate(file, _settings(configs, assignments))
+
+
+@app.command()
+def scope(
+    job: Annotated[Path, typer.Option(metavar="FILE", help="A job file.")],
+    configs: Configs = None,
+    assignments: Assignments = None,
+) -> None:
+    """Judge the links on standard input by a job's scope."""
+    from hostwise_cli import job_checks
+
+    job_checks.scope(job, _settings(configs, assignments))
+
+
+@app.command()
+def config(configs: Configs = None, assignments: Assignments = None) -> None:
+    """Print the effective settings, with secrets masked."""
+    from hostwise.settings.display import settings_as_yaml
+
+    sys.stdout.write(settings_as_yaml(_settings(configs, assignments)))
+
+
+@topics.command("create")
+def create_topics(configs: Configs = None, assignments: Assignments = None) -> None:
+    """Create the topics, or check them. Safe to repeat."""
+    from hostwise_cli.cluster import topics
+
+    topics.create_topics(_settings(configs, assignments))
+
+
+@app.command()
+def run(
+    services: Annotated[
+        list[str],
+        typer.Argument(metavar="SERVICE...", help="control, status, frontier, fetcher, parser, archiver or all."),
+    ],
+    configs: Configs = None,
+    assignments: Assignments = None,
+) -> None:
+    """Run services on Kafka."""
+    gc.disable()
+    from hostwise_cli.cluster.services import run_services
+
+    run_services(services, _settings(configs, assignments, json_logs=True))
+
+
+@app.command()
+def submit(
+    urls: Urls = None,
+    job: JobFile = None,
+    seeds: SeedsFile = None,
+    wait: Annotated[bool, typer.Option("--wait", help="Return when it has finished, or has gone idle.")] = False,
+    standing: Annotated[
+        bool, typer.Option("--standing", help="Keep it open for seeds on the topic that name it.")
+    ] = False,
+    configs: Configs = None,
+    assignments: Assignments = None,
+) -> None:
+    """Start a job on the cluster, and print its id."""
+    from hostwise_cli import job_commands
+
+    job_commands.submit(_settings(configs, assignments), urls or [], job, seeds, wait=wait, standing=standing)
+
+
+@app.command()
+def jobs(
+    action: Annotated[JobAction, typer.Argument(metavar="ACTION")] = JobAction.LIST,
+    job_id: Annotated[
+        str | None, typer.Argument(metavar="ID", callback=_text, help="A folder's one job needs none.")
+    ] = None,
+    job: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="For update: the job file as it should now be.")
+    ] = None,
+    out: Folder = None,
+    configs: Configs = None,
+    assignments: Assignments = None,
+) -> None:
+    """List and steer jobs."""
+    from hostwise_cli import job_commands
+
+    job_commands.jobs(_settings(configs, assignments), action.value, job_id, job, out)
+
+
+@export.command()
+def wacz(
+    file: Annotated[
+        Path | None,
+        typer.Argument(metavar="FILE", help="The package to write. By default named after the folder or job."),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="A crawl's folder. By default output.path if it is set, or else the newest in crawls/."
+        ),
+    ] = None,
+    job: JobId = None,
+    title: Annotated[str | None, typer.Option(metavar="TEXT", callback=_text, help="Shown by replay tools.")] = None,
+    configs: Configs = None,
+    assignments: Assignments = None,
+) -> None:
+    """Write the closed WARC files, their index and a list of pages as one WACZ, and print its name."""
+    from hostwise_cli.export import export
+
+    export(_settings(configs, assignments), file, out, job, title)
+
+
+@app.command("dead-letters")
+def dead_letters(
+    action: Annotated[LetterAction, typer.Argument(metavar="ACTION")] = LetterAction.LIST,
+    everything: Annotated[bool, typer.Option("--all", help="Include those that have been replayed.")] = False,
+    configs: Configs = None,
+    assignments: Assignments = None,
+) -> None:
+    """List or replay the messages that could not be processed."""
+    from hostwise_cli.cluster import topics
+
+    replay = action is LetterAction.REPLAY
+    topics.dead_letters(_settings(configs, assignments), sys.stdout.write, replay=replay, everything=everything)
