@@ -23,6 +23,8 @@ class Links(Message):
     """By URL."""
     seeds: bool = False
     """Whether a user gave them."""
+    repeats: int | None = None
+    """Seeds that were given again while they waited to start. They are only counted."""
     refetch: bool = False
     looped: bool = False
     """A redirect set a cookie and led back here, so one more request may get through."""
@@ -114,6 +116,8 @@ class UrlRecord(Message):
     """Answered requests, in all."""
     failures: int = 0
     """FETCH_ERRORs in a row."""
+    robots_failures: int | None = None
+    """Failed requests for robots.txt that it has waited out since its last answer."""
     routes: tuple[Route, ...]
     revision: int = 0
     bumps: int = 0

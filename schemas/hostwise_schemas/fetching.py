@@ -30,6 +30,8 @@ class FetchRequest(Message):
     """Lower goes first."""
     routes: tuple[Route, ...]
     """The first one's seed supplies the settings."""
+    counted: bool = False
+    """It has had a reply, so it is among its seed's `max_pages` already."""
     metadata: Metadata | None = None
     validators: Validators | None = None
     delay: float | None = None
