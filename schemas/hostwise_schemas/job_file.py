@@ -16,7 +16,6 @@ from pydantic import (
 )
 
 from hostwise_schemas import descriptions
-
 from hostwise_schemas.units import Seconds, Size
 
 LEGACY_CONDITIONS = {"STRING_MATCH": "substring", "SURT_MATCH": "surt", "REGEX_MATCH": "regex"}
@@ -123,7 +122,9 @@ Limits = dict[Annotated[str, AfterValidator(_limit_key)], Amount | None]
 
 
 class Entry(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True, defer_build=True, use_attribute_docstrings=descriptions.wanted)
+    model_config = ConfigDict(
+        extra="forbid", strict=True, defer_build=True, use_attribute_docstrings=descriptions.wanted
+    )
 
 
 class RuleEntry(Entry):

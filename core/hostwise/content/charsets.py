@@ -117,16 +117,19 @@ def _from_meta(data: bytes) -> str | None:
     if b"charset" not in data[:1024] and b"charset" not in data[:end].lower():
         return None
     for tag in _META.finditer(data, 0, end):
-        if not tag[2]:
-            continue
-        attributes = {name: b"".join(value) for name, *value in reversed(_ATTRIBUTE.findall(tag[3].lower()))}
-        label = attributes.get(b"charset")
-        if label is None and attributes.get(b"http-equiv") == b"content-type":
-            within = _CHARSET_IN_CONTENT.search(attributes.get(b"content", b""))
-            label = within[1] if within else None
-        if label and (found := _lookup(label.rstrip(b"/").decode("latin-1"))):
+        if tag[2] and (found := _from_attributes(tag[3])):
             return found
     return None
+
+
+@lru_cache(maxsize=128)  # a site's pages share their declaration
+def _from_attributes(source: bytes) -> str | None:
+    attributes = {name: b"".join(value) for name, *value in reversed(_ATTRIBUTE.findall(source.lower()))}
+    label = attributes.get(b"charset")
+    if label is None and attributes.get(b"http-equiv") == b"content-type":
+        within = _CHARSET_IN_CONTENT.search(attributes.get(b"content", b""))
+        label = within[1] if within else None
+    return _lookup(label.rstrip(b"/").decode("latin-1")) if label else None
 
 
 def _guess(data: bytes) -> str:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from hostwise_schemas import descriptions
 from hostwise_schemas.base import Metadata
 from hostwise_schemas.documents import Document, Outlink
 from hostwise_schemas.seeds import Seed
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 class Plugin(BaseModel):
     """Checked and made at start-up. Set up state in `model_post_init`, and release it in `close`."""
 
-    model_config = ConfigDict(extra="forbid", defer_build=True, use_attribute_docstrings=True)
+    model_config = ConfigDict(extra="forbid", defer_build=True, use_attribute_docstrings=descriptions.wanted)
 
     def close(self) -> None:
         """Called once, when the service stops."""

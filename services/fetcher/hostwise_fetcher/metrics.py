@@ -26,3 +26,8 @@ QUEUES = Gauge("hostwise_fetcher_queues", "Politeness queues in memory.")
 @cache
 def requests(status: int | None, *, robots: bool = False) -> Counter:
     return (_ROBOTS if robots else _REQUESTS).labels("error" if status is None else f"{status // 100}xx")
+
+
+for _status in (None, 200, 300, 400, 500):  # so that rates count from the first request
+    requests(_status)
+    requests(_status, robots=True)

@@ -38,8 +38,10 @@ def _number_tags(names: frozenset[str]) -> dict[int, str]:
 # Cells, rows and breaks need fewer spaces, since no text can come between their end and the next space.
 _SPACE_BEFORE = frozenset(_number_tags(frozenset({"td", "th", "br", "hr"})))
 _SPACE_AROUND = frozenset(_number_tags(elements.SEPARATING - {"tr"})) - _SPACE_BEFORE
-_NOTABLE_NAMES = elements.UNSEEN | set(elements.EMBEDDING) | {"a", "area", "base", "link", "meta", "template", "svg"}
+_UNSEEN = elements.UNSEEN
+_NOTABLE_NAMES = _UNSEEN | set(elements.EMBEDDING) | {"a", "area", "base", "link", "meta", "template", "svg"}
 _NOTABLE = _number_tags(_NOTABLE_NAMES)
+_PLAIN = frozenset(range(_FIXED_NUMBERS)) - _SPACE_BEFORE - _SPACE_AROUND - _NOTABLE.keys()
 
 
 def read_html(html: bytes, references: References, robots_names: frozenset[str]) -> None:
@@ -59,6 +61,8 @@ def read_html(html: bytes, references: References, robots_names: frozenset[str])
 def _collapse(text: str) -> str:
     """Strips and collapses ASCII whitespace. Cutting long text at runs of spaces is quicker than at every word."""
     if len(text) < _SHORT_TEXT:
+        if text.isprintable() and "  " not in text:
+            return text.strip(" ")
         return b" ".join(text.encode().split()).decode()
     pieces = text.encode().translate(_TO_SPACES).split(b"  ")
     return b" ".join(filter(None, map(bytes.strip, filter(None, pieces)))).decode()
@@ -81,21 +85,23 @@ def _survey(root: LexborNode) -> list[tuple[str, LexborNode]]:
     blocks = []
     for node in root.traverse():
         number = node.tag_id
+        if number in _PLAIN:
+            continue
         if number in _SPACE_AROUND:
             blocks.append(node)
-        elif number in _SPACE_BEFORE:
-            node.insert_before(" ")
         elif number in _NOTABLE:
             notable.append((_NOTABLE[number], node))
-        elif number >= _FIXED_NUMBERS:
+        elif number in _SPACE_BEFORE:
+            node.insert_before(b" ")
+        else:
             name = node.tag or ""
             if name in _NOTABLE_NAMES:
                 notable.append((name, node))
             elif name in elements.SEPARATING:
                 blocks.append(node)
     for node in blocks:
-        node.insert_before(" ")
-        node.insert_after(" ")
+        node.insert_before(b" ")
+        node.insert_after(b" ")
     return notable
 
 
@@ -109,6 +115,8 @@ class _Page:
         self.reading = references.reading
         self.robots_names = robots_names
         self.has_script = False
+        self.settled: set[str] = set()
+        """References, without their fragments, to which a further anchor could add nothing."""
         self.nested: list[LexborNode | str] = []
 
     def read_head(self, root: LexborNode, notable: list[tuple[str, LexborNode]]) -> None:
@@ -163,13 +171,19 @@ class _Page:
         """Also takes out of the tree the text that a reader does not see."""
         references = self.references
         styled = root.css(_STYLED)
-        sheets = [node.text(deep=False) for name, node in notable if name == "style"]
-        for name, node in notable:
-            if name in elements.UNSEEN:
-                node.decompose(recursive=False)
+        unseen = [entry for entry in notable if entry[0] in _UNSEEN]
+        sheets = [node.text(deep=False) for name, node in unseen if name == "style"]
+        for _, node in unseen:
+            node.decompose(recursive=False)
+        settled = self.settled
         for name, node in notable:
             if name == "a" or name == "area":
-                self._read_anchor(node)
+                attributes = node.attributes
+                href = attributes.get("href") or attributes.get("xlink:href")
+                if href or "href" in attributes:
+                    reference = (href or "").partition("#")[0]
+                    if reference not in settled:
+                        self._read_anchor(node, attributes, href or "#", reference)
             elif name == "link":
                 self._read_link(node.attributes)
             elif name in elements.EMBEDDING:
@@ -184,24 +198,18 @@ class _Page:
             for reference in css_references(sheet):
                 references.add_embed(reference)
 
-    def _read_anchor(self, node: LexborNode) -> None:
-        references = self.references
-        attributes = node.attributes
-        href = attributes.get("href") or attributes.get("xlink:href")
-        if not href:
-            if "href" not in attributes:
+    def _read_anchor(self, node: LexborNode, attributes: _Attributes, href: str, reference: str) -> None:
+        references, reading = self.references, self.reading
+        url = references.resolve(href) if reference else references.base
+        if url is not None and url != references.url:
+            text = reading.links.get(url) or _collapse(node.text()[:_MAX_ANCHOR_TEXT]) or _alternative_text(node)
+            rel = attributes.get("rel")
+            nofollow = rel is not None and "nofollow" in rel.lower().replace(",", " ").split()
+            references.add_link(url, text, nofollow=nofollow)
+            if nofollow or not text:
                 return
-            href = "#"
-        url = references.base if href[0] == "#" else references.resolve(href)
-        if url is None or url == references.url:
-            return
-        text = self.reading.links.get(url)
-        if text and not self.reading.nofollow_links:
-            return
-        if not text:
-            text = _collapse(node.text()[:_MAX_ANCHOR_TEXT]) or _alternative_text(node)
-        rel = attributes.get("rel")
-        references.add_link(url, text, nofollow=rel is not None and "nofollow" in rel.lower().replace(",", " ").split())
+        if not reference or reference[-1] > " ":  # a space counts before a fragment, and not at the very end
+            self.settled.add(reference)
 
     def _read_link(self, attributes: _Attributes) -> None:
         references = self.references

@@ -74,7 +74,7 @@ class References:
             links[url] = links[url] or text
             if not nofollow:
                 self.reading.nofollow_links.discard(url)
-        elif self.has_room(len(links)):
+        elif len(links) < self._limit or self.has_room(len(links)):
             links[url] = text
             if nofollow:
                 self.reading.nofollow_links.add(url)

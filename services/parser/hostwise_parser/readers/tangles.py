@@ -48,6 +48,8 @@ _UNSEEN_CONTAINERS = _encoded(elements.UNSEEN - elements.RAW_TEXT - {"noframes"}
 
 
 def is_tangled(html: bytes) -> bool:
+    if len(html) <= 3 * _FEW_TAGS:
+        return False
     tags = html.count(b"<")
     if tags > _MANY_TAGS or len(html) > _HUGE or has_crowded_tag(html):
         return True
