@@ -4,7 +4,7 @@ from urllib.parse import quote, quote_plus
 
 import pytest
 
-from hostwise_fetcher.browser.password import Password
+from hostwise_fetcher.http.masking import Password
 
 
 @pytest.mark.parametrize("plain", ["simple", "a b&c'd\"e<f>/\\.*", "pässwörd", "пароль🔑", "100%25"])

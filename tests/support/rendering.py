@@ -9,6 +9,7 @@ from hostwise.files import read_body
 from hostwise.settings import Settings
 from hostwise_fetcher.browser import Renderer, Visit
 from hostwise_fetcher.http import WebClient
+from hostwise_fetcher.redaction import without_password
 from hostwise_schemas.seed_settings import SeedSettings
 from support.programs import require
 
@@ -48,6 +49,7 @@ class Rig:
             return "a block rule matches" if any(part in url for part in blocked) else None
 
         async def keep(capture):
+            capture = without_password(capture, session, 1 << 30)
             self.kept.append(capture.model_copy(update={"body": read_body(capture, None, 1 << 30), "body_at": None}))
             if capture.body_at:
                 Path(capture.body_at).unlink()

@@ -4,6 +4,8 @@ import logging
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from pydantic_core import to_json
+
 from hostwise.errors import HostwiseError
 from hostwise.plugins.base import Page, ParseFilter, Source, UrlFilter
 from hostwise.urls import normalize
@@ -62,6 +64,9 @@ class ParseFilterChain:
         for n, parse_filter in enumerate(self._filters):
             try:
                 parse_filter.filter(page)
+                to_json(
+                    (page.title, page.text, page.metadata)
+                )  # what cannot be written fails here, not in the archiver
             except Exception as error:
                 name = f"plugins.parse_filters[{n}] {type(parse_filter).__name__}"
                 raise PluginError(f"{name} raised {type(error).__name__}: {str(error)[:200]}") from error

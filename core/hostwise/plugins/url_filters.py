@@ -211,8 +211,8 @@ class SourceMetadata(UrlFilter):
 
 
 class SitemapsOnly(UrlFilter):
-    """Rejects the links in ordinary pages, which leaves sitemaps, feeds, redirects and embeds. A page whose metadata
-    has `foundSitemap=false` keeps its links."""
+    """Rejects the links in ordinary pages, which leaves sitemaps, feeds, redirects and embeds. A site whose
+    robots.txt names no sitemap keeps its links, and its pages get `foundSitemap=false` in their metadata."""
 
     def filter(self, url: str, source: Source) -> str | None:
         return url if source.via != "link" or has_value(source.metadata, "foundSitemap", False) else None

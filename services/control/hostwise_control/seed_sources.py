@@ -23,6 +23,8 @@ async def feed(source: SeedSource, desk: Desk, job: str | None, noticed: Callabl
     async def read() -> None:
         try:
             async for seed in source.seeds():
+                if not isinstance(seed, Seed):
+                    raise TypeError(f"expected a hostwise.Seed, not {type(seed).__name__}")
                 await waiting.put(seed)
         except Exception as error:
             await waiting.put(None)
@@ -36,10 +38,17 @@ async def feed(source: SeedSource, desk: Desk, job: str | None, noticed: Callabl
             batch = [await waiting.get(), *(waiting.get_nowait() for _ in range(waiting.qsize()))]
             ended, seeds = batch[-1] is None, [seed for seed in batch if seed is not None]
             if taken := await desk.run(partial(_take, seeds, job, noticed), durable=True):
-                source.acknowledge(taken)
+                _acknowledge(source, taken)
         await reader
     finally:
         reader.cancel()
+
+
+def _acknowledge(source: SeedSource, seeds: list[Seed]) -> None:
+    try:
+        source.acknowledge(seeds)
+    except Exception:  # The source may then give them again, which does no harm.
+        log.exception("the seed source %s failed to acknowledge", type(source).__name__)
 
 
 def _take(seeds: list[Seed], job: str | None, noticed: Callable[[Seed], None] | None, control: Control) -> list[Seed]:

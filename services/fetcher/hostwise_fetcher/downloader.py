@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -18,21 +18,26 @@ from hostwise.content.sniffing import sniff
 from hostwise.errors import InputError
 from hostwise.files import read_body
 from hostwise.plugins.base import Protocol
+from hostwise.queue_names import queue_name
 from hostwise.settings import Settings
-from hostwise.urls import origin_of
+from hostwise.urls import host_of, origin_of, registered_domain
 from hostwise_fetcher import metrics
 from hostwise_fetcher.admission import Admission
 from hostwise_fetcher.backoff import retry_after
 from hostwise_fetcher.failure import FetchError
 from hostwise_fetcher.http import Session, WebClient
+from hostwise_fetcher.pacing import Pacer
+from hostwise_fetcher.politeness import PolitenessRules
 from hostwise_fetcher.protocols import Protocols
+from hostwise_fetcher.redaction import without_password
 from hostwise_fetcher.request_options import request_options
 from hostwise_fetcher.robots import Robots, Site, SiteKey
 from hostwise_fetcher.robots_rules import RobotsRules
-from hostwise_fetcher.task import Task
+from hostwise_fetcher.task import Attempt, Task
 from hostwise_schemas.base import Metadata
-from hostwise_schemas.fetching import Capture, Fetched
+from hostwise_schemas.fetching import Capture, Fetched, FetchRequest
 from hostwise_schemas.reasons import Reason
+from hostwise_schemas.seed_settings import SeedSettings
 
 if TYPE_CHECKING:
     from hostwise_fetcher.browser import Renderer, Visit
@@ -58,6 +63,9 @@ class Downloader:
         self._outbox = outbox
         self._protocols = Protocols(settings)
         self._robots_locks: WeakValueDictionary[SiteKey, asyncio.Lock] = WeakValueDictionary()
+        self._politeness = PolitenessRules(settings.politeness)
+        self._may_render: set[Attempt] = set()
+        self._notes_sitemaps = any(entry.use == "sitemaps_only" for entry in settings.plugins.url_filters)
 
     @cached_property
     def _renderer(self) -> Renderer:
@@ -80,18 +88,44 @@ class Downloader:
         request = task.request
         return self._client.session(request.job, request.profile, request.routes[0].seed_url, task.rules.settings)
 
-    def _protocol(self, task: Task) -> tuple[Protocol | str, Metadata]:
-        metadata = task.rules.settings.metadata | (task.request.metadata or {})
-        return self._protocols.choose(task.request.url, metadata), metadata
+    def _protocol(self, request: FetchRequest, seed: SeedSettings) -> tuple[Protocol | str, Metadata]:
+        if not self._protocols:
+            return "http", {}
+        metadata = seed.metadata | (request.metadata or {})
+        return self._protocols.choose(request.url, metadata), metadata
+
+    def robots_owner(self, request: FetchRequest, seed: SeedSettings) -> str:
+        """Tells apart the robots rules of a plug-in from those of the same site over HTTP."""
+        protocol, _ = self._protocol(request, seed)
+        return "" if isinstance(protocol, str) else f" {id(protocol)}"
+
+    def _render_mode(self, task: Task) -> str:
+        seed = task.rules.settings
+        protocol, _ = self._protocol(task.request, seed)
+        if not isinstance(protocol, str) or task.request.routes[0].role != "page":
+            return "never"
+        return "always" if protocol == "browser" else seed.render
+
+    def reserve(self, task: Task) -> bool:
+        """Whether `fetch` may be called now. Pages that may wait for a browser get at most half of the slots."""
+        if self._render_mode(task) == "never":
+            return True
+        crowded = "_renderer" in vars(self) and self._renderer.crowded
+        if crowded or len(self._may_render) >= max(self._settings.fetcher.concurrency // 2, 1):
+            return False
+        self._may_render.add(task.attempt)
+        return True
 
     async def fetch(self, task: Task) -> Download:
-        download = Download()
-        protocol, metadata = self._protocol(task) if self._protocols else ("http", {})
+        download, seed = Download(), task.rules.settings
+        protocol, metadata = self._protocol(task.request, seed)
         try:
-            if isinstance(protocol, str):
-                await self._fetch_by_http(task, download, forced_render=protocol == "browser")
-            else:
+            if not isinstance(protocol, str):
                 download.capture, download.metadata = await self._protocols.fetch(protocol, task.request.url, metadata)
+            elif protocol == "http" and seed.render == "never" and not seed.password:
+                download.capture = await self._send(task, self._session(task))
+            else:
+                await self._fetch_with_browser(task, download)
         except FetchError as error:
             download.error, download.capture = error, download.capture or error.capture
         except InputError as error:
@@ -100,29 +134,51 @@ class Downloader:
             if download.capture and download.capture.body_at:
                 Path(download.capture.body_at).unlink(missing_ok=True)
             raise
+        finally:
+            self._may_render.discard(task.attempt)
+        if seed.password and download.capture:
+            download.capture = self._without_password(task, download.capture)
+        if self._notes_sitemaps and not (seed.sitemaps and task.site and task.site.rules and task.site.rules.sitemaps):
+            download.metadata = (download.metadata or {}) | {"foundSitemap": False}
         return download
 
-    async def _fetch_by_http(self, task: Task, download: Download, *, forced_render: bool) -> None:
-        request, rules, session = task.request, task.rules, self._session(task)
-        seed = rules.settings
-        if seed.password:
-            await self._renderer.ensure_login(self._visit(task, session))
+    def _send(self, task: Task, session: Session) -> Awaitable[Capture]:
+        request, rules = task.request, task.rules
         wanted = partial(_worth_downloading, rules.captures) if rules.filters_types else None
-        if request.metadata or request.validators:
-            options = request_options(request, conditional=self._settings.schedule.conditional)
-            download.capture = await session.send(
-                request.url,
-                method=options.method,
-                headers=options.headers,
-                body=options.body,
-                max_bytes=options.max_bytes,
-                wanted=wanted,
-            )
-        else:
-            download.capture = await session.send(request.url, wanted=wanted)
-        mode = "always" if forced_render else seed.render
-        if mode != "never" and request.routes[0].role == "page" and self._needs_browser(download.capture, mode):
-            await self._render(task, session, download.capture, download)
+        if not (request.metadata or request.validators):
+            return session.send(request.url, wanted=wanted)
+        options = request_options(request, conditional=self._settings.schedule.conditional)
+        return session.send(
+            request.url,
+            method=options.method,
+            headers=options.headers,
+            body=options.body,
+            max_bytes=options.max_bytes,
+            wanted=wanted,
+        )
+
+    async def _fetch_with_browser(self, task: Task, download: Download) -> None:
+        session = self._session(task)
+        visit = self._visit(task, session)
+        # Another site has no use for the session, and its turn is not a turn at the seed's host.
+        if session.seed.password and registered_domain(task.host) == registered_domain(host_of(session.seed_url)):
+            await self._renderer.ensure_login(visit)
+        async with visit.pacer.turn():
+            download.capture = await self._send(task, session)
+        mode = self._render_mode(task)
+        if mode != "never" and self._needs_browser(download.capture, mode):
+            await self._render(visit, download.capture, download)
+
+    def _without_password(self, task: Task, capture: Capture) -> Capture:
+        return without_password(capture, self._session(task), self._settings.browser.max_resource_size)
+
+    def _pacer(self, task: Task) -> Pacer:
+        name = task.request.queue or queue_name(task.host, self._settings.politeness)
+        limits = self._politeness.limits(name, task.host)
+        crawl_delay = task.site.rules.crawl_delay if task.site and task.site.rules else None
+        return Pacer(
+            max(self._politeness.spacing(limits, task.rules.settings.delay, crawl_delay).delay, limits.min_gap)
+        )
 
     def _needs_browser(self, capture: Capture, mode: str) -> bool:
         if not 200 <= capture.status < 300 or (capture.media_type and capture.media_type not in _HTML):
@@ -132,8 +188,8 @@ class Downloader:
         is_html = sniff(capture.headers.get("content-type"), data) in _HTML
         return is_html and (mode == "always" or looks_script_built(data))
 
-    async def _render(self, task: Task, session: Session, first: Capture, download: Download) -> None:
-        rendering = await self._renderer.render(first, self._visit(task, session))
+    async def _render(self, visit: Visit, first: Capture, download: Download) -> None:
+        rendering = await self._renderer.render(first, visit)
         dom = rendering.html.encode(errors="replace")[: self._settings.parser.max_size]
         download.rendered = Capture(
             kind="resource",
@@ -155,11 +211,13 @@ class Downloader:
         def wanted(capture: Capture) -> bool:
             return _worth_downloading(task.rules.captures, capture) or "script" in capture.media_type
 
-        return Visit(session=session, refusal=partial(self._refusal, task), wanted=wanted, keep=keep)
+        return Visit(session, partial(self._refusal, task), wanted, keep, self._pacer(task))
 
     def _keep(self, task: Task, capture: Capture) -> None:
         """Archives a capture that does not answer the request."""
         metrics.BYTES.inc(len(capture.head) + capture.size)
+        if task.rules.settings.password:
+            capture = self._without_password(task, capture)
         archive = not task.rules.filters_types or task.rules.captures(capture.headers.get("content-type"))
         self._outbox.send(
             Topic.FETCHED, task.host, Fetched(request=task.request, capture=capture, aside=True, archive=archive)
@@ -186,7 +244,7 @@ class Downloader:
     async def fetch_robots(self, task: Task, site: Site, delay: float) -> Capture | None:
         """Makes one request for the site's rules, which may only get as far as a redirect."""
         robots, url, finite = self._robots, site.next_url, not task.rules.settings.recrawl
-        protocol, metadata = self._protocol(task) if self._protocols else ("http", {})
+        protocol, metadata = self._protocol(task.request, task.rules.settings)
         try:
             if (blocks := task.rules.blocks) and url != f"{site.key[3]}/robots.txt" and blocks.first_match(url):
                 raise FetchError(Reason.ROBOTS_UNREACHABLE, f"it redirects to {url}, which the job blocks", final=True)

@@ -1,11 +1,15 @@
 """Routes a URL to the protocol that the settings name for it, and makes captures of a plug-in's responses."""
 
 import asyncio
+import json
 import time
 import uuid
 from collections.abc import Mapping
+from copy import deepcopy
 from http.client import responses
 from typing import Literal
+
+from pydantic_core import to_json
 
 from hostwise.errors import InputError
 from hostwise.metadata import values_of
@@ -49,7 +53,12 @@ class _Choice:
 
 class Protocols:
     def __init__(self, settings: Settings) -> None:
-        self._choices = [_Choice(entry) for entry in settings.plugins.protocols]
+        self._choices: list[_Choice] = []
+        try:
+            self._choices.extend(map(_Choice, settings.plugins.protocols))
+        except InputError:
+            self.close()
+            raise
         self._timeout = settings.http.max_download_time if settings.http.max_download_time >= 0 else None
 
     def __bool__(self) -> bool:
@@ -64,7 +73,10 @@ class Protocols:
     async def robots(self, protocol: Protocol, url: str) -> str | None:
         try:
             async with asyncio.timeout(self._timeout):
-                return await protocol.robots(url)
+                text = await protocol.robots(url)
+            if not isinstance(text, str | None):
+                raise TypeError(f"robots returned {type(text).__name__}, not text or None")
+            return text
         except Exception as error:
             raise _failure(protocol, error) from error
 
@@ -72,7 +84,9 @@ class Protocols:
         started = time.time()
         try:
             async with asyncio.timeout(self._timeout):
-                response = await protocol.fetch(Request(url, metadata))
+                response = await protocol.fetch(Request(url, deepcopy(metadata)))
+            if not isinstance(response.body, bytes) or not 200 <= response.status <= 599:
+                raise TypeError("a Response needs bytes as its body, and a status from 200 to 599")
             fields = {_one_line(name): _one_line(value) for name, value in response.headers.items()}
             fields = {name: value for name, value in fields.items() if name.lower() not in _FRAMING}
             fields["Content-Length"] = str(len(response.body))
@@ -90,7 +104,7 @@ class Protocols:
                 body=response.body,
                 size=len(response.body),
             )
-            return capture, dict(response.metadata)
+            return capture, json.loads(to_json(dict(response.metadata), inf_nan_mode="null"))
         except Exception as error:
             raise _failure(protocol, error) from error
 
@@ -104,4 +118,4 @@ def _one_line(text: str) -> str:
 
 def _failure(protocol: Protocol, error: Exception) -> FetchError:
     reason = Reason.TIMEOUT if isinstance(error, TimeoutError) else Reason.PROTOCOL_ERROR
-    return FetchError(reason, f"{type(protocol).__name__}: {error!r}")
+    return FetchError(reason, f"{type(protocol).__name__}: {error!r:.500}")

@@ -124,7 +124,7 @@ def _sitemap_filter(params: Params) -> Translated:
     if not truth(params.config.get("sitemap.discovery", False)):
         return None
     log.warning(
-        "%s: with SitemapFilter, links in ordinary pages are not followed. Remove it to crawl a site without sitemaps",
+        "%s: with SitemapFilter, a site that has a sitemap is crawled by that alone, and its links are not followed",
         params.path,
     )
     return "sitemaps_only", {}

@@ -42,12 +42,17 @@ _FRAME_LINKS = f"""limit => {{ {_ROOTS}
 }}"""
 
 
-async def read_dom(page: Page, other_links: Iterable[str], limit: int) -> str:
-    """The DOM, then its open shadow trees, the links in its frames and `other_links`, cut at `limit` characters."""
+async def read_dom(page: Page, other_links: Iterable[str], redirect: str | None, limit: int) -> str:
+    """The DOM, then its open shadow trees, the links in its frames and `other_links`, cut at `limit` characters.
+
+    A redirect that was not followed is written as a refresh, which the parser treats as one.
+    """
     html: str = await page.evaluate(_PAGE, limit)
     # A frame that never loaded has no address, and no context to run a script in.
     frames = [frame for frame in page.frames if frame.parent_frame and frame.url][:_MAX_FRAMES]
     links = await asyncio.gather(*(_frame_links(frame, limit // len(frames)) for frame in frames))
+    if redirect:
+        html += f'<meta http-equiv="refresh" content="0; url={escape(redirect)}">'
     return "".join([html, *links, *(f'<a href="{escape(url)}"></a>' for url in other_links)])[:limit]
 
 

@@ -83,7 +83,7 @@ class Login:
         """If the tab shows a login form, submits it and loads `url` again."""
         if _address(tab) in self._standing_forms or not await _find_form(tab, session, self._visible_only):
             return
-        async with tab.own_time(None), self._submitting, asyncio.timeout(3 * self._settings.page_timeout):
+        async with tab.own_time(None), self._submitting, tab.pacer.timeout(3 * self._settings.page_timeout):
             self.check()
             if self.successes != successes_before:  # Another page has logged in since this one was opened.
                 await tab.cookies.renew()

@@ -9,31 +9,50 @@ from hostwise_fetcher.browser.chromium import Chromium
 from hostwise_fetcher.failure import FetchError
 from hostwise_schemas.reasons import Reason
 
+_BORROWERS_PER_BROWSER = 4
+
+
+def _browser_count(settings: Browser) -> int:
+    return settings.count or (1 if settings.cdp_url else 2)
+
 
 class Pool:
     def __init__(self, settings: Browser) -> None:
         self._settings = settings
-        self._places = asyncio.Semaphore(settings.count or (1 if settings.cdp_url else 2))
+        self._places = asyncio.Semaphore(_browser_count(settings))
         self._idle: list[Chromium] = []
         self._running: set[Chromium] = set()
         self._closing: set[asyncio.Task[None]] = set()
         self._closed = False
+        self._borrowers = 0
+
+    @property
+    def crowded(self) -> bool:
+        """Whether enough pages are waiting to keep every browser busy."""
+        return self._borrowers >= _BORROWERS_PER_BROWSER * _browser_count(self._settings)
 
     @asynccontextmanager
     async def borrow(self) -> AsyncIterator[Chromium]:
         """A browser whose borrower raises, or is cancelled, is not lent again."""
-        async with self._places:
-            chromium = await self._take()
-            reusable = False
-            try:
-                await chromium.started()
+        self._borrowers += 1
+        try:
+            async with self._places, self._lend() as chromium:
                 yield chromium
-                reusable = chromium.pages < self._settings.recycle_after
-            finally:
-                if reusable:
-                    self._idle.append(chromium)
-                else:
-                    self._retire(chromium)
+        finally:
+            self._borrowers -= 1
+
+    @asynccontextmanager
+    async def _lend(self) -> AsyncIterator[Chromium]:
+        chromium, reusable = await self._take(), False
+        try:
+            await chromium.started()
+            yield chromium
+            reusable = chromium.pages < self._settings.recycle_after
+        finally:
+            if reusable:
+                self._idle.append(chromium)
+            else:
+                self._retire(chromium)
 
     async def close(self) -> None:
         self._closed = True

@@ -7,28 +7,28 @@ import logging
 import re
 import time
 from base64 import b64decode, b64encode
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hostwise.settings.browser import Browser
 from hostwise.urls import host_of, normalize, registered_domain
 from hostwise_fetcher.browser.cookies import CookieLoan
-from hostwise_fetcher.browser.password import Password
 from hostwise_fetcher.browser.replies import Reply, ReplyCache
 from hostwise_fetcher.browser.visit import Visit
 from hostwise_fetcher.failure import FetchError
+from hostwise_fetcher.http.masking import Password
 from hostwise_schemas.fetching import Capture
 from hostwise_schemas.reasons import Reason
 
 if TYPE_CHECKING:
-    from playwright.async_api import CDPSession
+    from playwright.async_api import CDPSession, Request, Response
 
 log = logging.getLogger(__name__)
 
 _SET_BY_THE_CLIENT = ("host", "connection", "content-length", "accept-encoding", "user-agent", "sec-ch-ua")
 _MAX_NAVIGATIONS = 20
+_DELIVERY_TIMEOUT = 3
 _SHARED = frozenset(("Script", "Stylesheet", "Image", "Font"))
 _BUILDS_THE_PAGE = frozenset(("Document", "Script", "Stylesheet", "XHR", "Fetch", "Preflight", "Other"))
 _STREAM_LIST = re.compile(r"mpegurl|dash\+xml|\.(?:m3u8|mpd)(?:\?|$)", re.IGNORECASE)
@@ -86,6 +86,8 @@ class Relay:
         """Video, audio and stream lists that the page asked for."""
         self.destinations: dict[str, None] = {}
         """Documents that the page, its frames and its popups tried to open."""
+        self.redirect: str | None = None
+        """Where on another host the page tried to go. That host has a queue of its own, so the browser does not."""
         self.failure: FetchError | None = None
         """Why the page's latest navigation got no reply."""
         self.status = 0
@@ -99,6 +101,8 @@ class Relay:
         self._cookies = cookies
         self._cache = cache
         self._main_frame: str | None = None
+        self._host: str | None = None
+        self._undelivered: set[Request] = set()
         self._open: dict[asyncio.Task[None], dict[str, Any]] = {}
         self._connections = asyncio.Semaphore(settings.connections)
         self._active_at = 0.0
@@ -111,6 +115,7 @@ class Relay:
             self._main_frame = self._main_frame or event["frameId"]
         if self._navigates(event):
             self._navigations += 1
+            self._undelivered.clear()
             within_limit = self._navigations <= _MAX_NAVIGATIONS
         else:
             self._requests += 1
@@ -119,8 +124,21 @@ class Relay:
         self._open[task] = event
         task.add_done_callback(self._open.pop)
 
+    def on_page_request(self, request: Request) -> None:
+        """On a busy machine, a reply handed to Chromium can take longer than the quiet time to reach the page."""
+        if request.resource_type in ("fetch", "xhr", "script") and self._requests <= self._settings.max_requests:
+            self._undelivered.add(request)
+
+    def on_page_response(self, response: Response) -> None:
+        self.on_page_request_end(response.request)
+
+    def on_page_request_end(self, request: Request) -> None:
+        self._undelivered.discard(request)
+        self._active_at = time.monotonic()
+
     def is_quiet(self) -> bool:
-        return not self._open and time.monotonic() - self._active_at >= self._settings.quiet_time
+        idle = time.monotonic() - self._active_at
+        return not self._open and idle >= max(self._settings.quiet_time, _DELIVERY_TIMEOUT if self._undelivered else 0)
 
     async def wait_until_quiet(self) -> None:
         """The quiet time counts from now at the earliest."""
@@ -128,7 +146,8 @@ class Relay:
         while not self.is_quiet():
             if self._open:
                 await asyncio.wait(self._open)
-            await asyncio.sleep(self._active_at + self._settings.quiet_time - time.monotonic())
+            await asyncio.sleep(max(self._active_at + self._settings.quiet_time - time.monotonic(), 0.02))
+        self._undelivered.clear()
 
     async def give_up(self) -> None:
         """Fails the requests that are open."""
@@ -154,7 +173,7 @@ class Relay:
         request = _Request.of(event)
         reply = failure = None
         try:
-            reply = await self._reply(request) if within_limit else None
+            reply = await self._reply(request, self._navigates(event)) if within_limit else None
         except FetchError as error:
             failure = error
             log.debug("No reply for %s: %s", self.password.mask(request.url), self.password.mask(error.message))
@@ -185,7 +204,7 @@ class Relay:
             # An aborted navigation leaves the page as it is. Any other error would replace it with an error page.
             await self._devtools.send("Fetch.failRequest", {"requestId": request_id, "errorReason": "Aborted"})
 
-    async def _reply(self, request: _Request) -> Reply | None:
+    async def _reply(self, request: _Request, navigates: bool) -> Reply | None:
         url, session = request.url, self._visit.session
         if not url.startswith(("http://", "https://")) or request.header("accept") == "text/event-stream":
             return None
@@ -200,32 +219,37 @@ class Relay:
         headers = request.headers
         new_site = request.kind == "Document" and await self._cookies.lend(url)
         if request.kind == "Document" and self.first:
-            first, self.first = self.first, None
+            first, self.first, self._host = self.first, None, host_of(url)
             return Reply.of(first, self._settings.max_resource_size).as_page()
         if request.kind == "Document" and request.method == "GET" and not self.signing_in:
             self.destinations[url] = None
+        if navigates and not session.password and host_of(url) != self._host:  # A login must be followed through.
+            self.redirect = url if request.method == "GET" else None
+            return None
         if new_site:  # The request was made before the browser had the site's cookies.
             headers = {name: value for name, value in headers.items() if name.lower() != "cookie"}
         elif not request.header("cookie"):  # The browser chose to send none, so the jar must not.
             headers = headers | {"Cookie": ""}
 
-        shared = request.kind in _SHARED and request.method == "GET"
-        key = session.key, url, request.header("origin")
-        async with self._connections:
-            if why := await self._visit.refusal(url):
-                raise FetchError(Reason.BLOCKED, why, final=True)
-            reply = self._cache.get(key) if shared else None
-            if reply is None:
-                if self._bytes >= self._settings.max_page_size:
-                    return None
-                reply = await self._fetch(request, headers)
-                if shared and reply:
-                    self._cache.offer(key, reply)
+        async with self._visit.pacer.turn() if navigates else nullcontext(), self._connections:
+            reply = await self._cached_or_fetched(request, headers)
         if reply and request.method == "GET":
             if reply.status != 206:
                 self.loaded[url] = None
             if is_stream_list(reply.header("content-type")) or is_stream_list(url):
                 self.media[url] = None
+        return reply
+
+    async def _cached_or_fetched(self, request: _Request, headers: dict[str, str]) -> Reply | None:
+        if why := await self._visit.refusal(request.url):
+            raise FetchError(Reason.BLOCKED, why, final=True)
+        shared = request.kind in _SHARED and request.method == "GET"
+        key = self._visit.session.key, request.url, request.header("origin")
+        reply = self._cache.get(key) if shared else None
+        if reply is None and self._bytes < self._settings.max_page_size:
+            reply = await self._fetch(request, headers)
+            if shared and reply:
+                self._cache.offer(key, reply)
         return reply
 
     def _leaks_password(self, request: _Request) -> bool:
@@ -249,30 +273,9 @@ class Relay:
             )
         except FetchError as error:
             if error.capture:
-                await self._keep(error.capture)
+                await self._visit.keep(error.capture)
             raise
         self._bytes += capture.size
-        reply = await self._keep(capture)
+        reply = Reply.of(capture, limit)
+        await self._visit.keep(capture)
         return reply if reply.whole else None
-
-    async def _keep(self, capture: Capture) -> Reply:
-        reply = Reply.of(capture, self._settings.max_resource_size)
-        await self._visit.keep(self._without_password(capture, reply) if self.password_typed else capture)
-        return reply
-
-    def _without_password(self, capture: Capture, reply: Reply) -> Capture:
-        """Some servers send a password back, as in a form that is shown again."""
-        mask = self.password.mask
-        changes: dict[str, Any] = {
-            "head": mask(capture.head),
-            "headers": {name: mask(value) for name, value in capture.headers.items()},
-        }
-        if (body := self.password.mask_bytes(reply.body)) != reply.body:
-            if capture.body_at:
-                Path(capture.body_at).unlink()
-            headers = {name: mask(value) for name, value in reply.headers} | {"content-length": str(len(body))}
-            fields = [*reply.headers, ("content-length", str(len(body)))]
-            lines = [capture.head.partition("\r\n")[0], *(f"{name}: {value}" for name, value in fields), "", ""]
-            changes |= {"head": mask("\r\n".join(lines)), "headers": headers, "body": body, "body_at": None}
-            changes["size"] = len(body)
-        return capture.model_copy(update=changes)

@@ -15,14 +15,13 @@ from hostwise.plugins.loading import close_plugins, load_plugins
 from hostwise.settings import Settings
 from hostwise_fetcher.browser.actions import Attachment
 from hostwise_fetcher.browser.login import Login
-from hostwise_fetcher.browser.password import Password
 from hostwise_fetcher.browser.pool import Pool
 from hostwise_fetcher.browser.replies import ReplyCache
 from hostwise_fetcher.browser.tab import Tab, open_tab
 from hostwise_fetcher.browser.video import VideoCapture
 from hostwise_fetcher.browser.visit import Rendering, Visit, resource
 from hostwise_fetcher.failure import FetchError
-from hostwise_fetcher.http.masking import MASK
+from hostwise_fetcher.http.masking import MASK, Password
 from hostwise_schemas.base import Metadata
 from hostwise_schemas.fetching import Capture
 from hostwise_schemas.reasons import Reason
@@ -32,9 +31,11 @@ log = logging.getLogger(__name__)
 _MAX_LOGINS = 10_000
 _MAX_METADATA_VALUE = 100_000
 
-_ERASE = """([pattern, mask]) => {
-  const password = new RegExp(pattern, 'g'), texts = document.createTreeWalker(document, NodeFilter.SHOW_TEXT);
-  const erase = (node, key) => { if (node[key].search(password) >= 0) node[key] = node[key].replace(password, mask) };
+_ERASE = """([spellings, mask]) => {
+  const texts = document.createTreeWalker(document, NodeFilter.SHOW_TEXT);
+  const erase = (node, key) => {
+    for (const each of spellings) if (node[key].includes(each)) node[key] = node[key].replaceAll(each, mask);
+  };
   while (texts.nextNode())
     if (!texts.currentNode.parentElement?.matches('script, style')) erase(texts.currentNode, 'data');
   for (const field of document.querySelectorAll('input, textarea')) erase(field, 'value');
@@ -48,6 +49,10 @@ class Renderer:
         self._pool = Pool(self._settings)
         self._cache = ReplyCache(self._settings.cache_size)
         self._logins: OrderedDict[Hashable, Login] = OrderedDict()
+
+    @property
+    def crowded(self) -> bool:
+        return self._pool.crowded
 
     async def render(self, first: Capture, visit: Visit) -> Rendering:
         """Renders a page that has been fetched already. `first` is neither requested again nor kept."""
@@ -146,13 +151,13 @@ def _summary(text: str) -> str:
 
 
 async def _erase_password(tab: Tab) -> None:
-    """If the page shows the password, so would a screenshot. The pattern goes only to a page that has it already."""
+    """If the page shows the password, so would a screenshot. The page is told only what it has already."""
     password = tab.relay.password
     shown = "[document.body?.innerText, ...[...document.querySelectorAll('input, textarea')].map(f => f.value)].join()"
 
     async def erase() -> None:
-        if password.found_in(await tab.page.evaluate(shown)):
-            await tab.page.evaluate(_ERASE, [password.pattern, MASK])
+        if spellings := password.spellings_in(await tab.page.evaluate(shown)):
+            await tab.page.evaluate(_ERASE, [list(spellings), MASK])
 
     await tab.despite_navigation(erase)
 

@@ -15,6 +15,7 @@ from hostwise_fetcher.browser.dom import read_dom
 from hostwise_fetcher.browser.relay import Relay
 from hostwise_fetcher.browser.replies import ReplyCache
 from hostwise_fetcher.browser.visit import Visit
+from hostwise_fetcher.pacing import Pacer
 
 if TYPE_CHECKING:
     from playwright.async_api import Page
@@ -44,7 +45,10 @@ _WAIT_FOR_TIMERS = "patience => window[Symbol.for('hostwise.idle')]?.(patience) 
 
 
 class Tab:
-    def __init__(self, settings: Browser, page: Page, relay: Relay, cookies: CookieLoan, deadline: asyncio.Timeout):
+    def __init__(
+        self, settings: Browser, page: Page, relay: Relay, cookies: CookieLoan, pacer: Pacer, deadline: asyncio.Timeout
+    ) -> None:
+        self.pacer = pacer
         self.page = page
         self.relay = relay
         self.cookies = cookies
@@ -60,7 +64,7 @@ class Tab:
         from playwright.async_api import Error
 
         try:
-            await self.page.goto(url, wait_until="commit")
+            await self.page.goto(url, wait_until="commit", timeout=0)
         except Error as error:
             if "net::ERR_" in error.message or "Download is starting" in error.message:
                 return False
@@ -73,7 +77,8 @@ class Tab:
         """Waits until the page, or the one that it redirects to, has loaded and gone quiet."""
         patience = min(self._settings.settle_timeout, self._settings.page_timeout / 2)
         try:
-            await asyncio.wait_for(self.despite_navigation(lambda: self._become_idle(timer_wait)), patience)
+            async with self.pacer.timeout(patience):
+                await self.despite_navigation(lambda: self._become_idle(timer_wait))
         except TimeoutError:
             # A script that never arrives would keep the rest of the page from being parsed.
             await self.relay.give_up()
@@ -84,9 +89,9 @@ class Tab:
         async def read() -> str:
             shown = {normalize(frame.url) for frame in self.page.frames}
             links = [url for url in self.relay.destinations if url not in shown]
-            return await read_dom(self.page, links, self._settings.max_resource_size)
+            return await read_dom(self.page, links, self.relay.redirect, self._settings.max_resource_size)
 
-        return self.relay.password.mask_html(await self.despite_navigation(read))
+        return self.relay.password.mask_text(await self.despite_navigation(read))
 
     async def despite_navigation(self, step: Callable[[], Awaitable[_T]]) -> _T:
         """Starts `step` again whenever the page navigates from under it."""
@@ -106,7 +111,7 @@ class Tab:
         left = (self._deadline.when() or 0) - loop.time()
         self._deadline.reschedule(None)
         try:
-            async with asyncio.timeout(seconds):
+            async with self.pacer.timeout(seconds):
                 yield
         finally:
             self._deadline.reschedule(loop.time() + left)
@@ -122,7 +127,7 @@ class Tab:
 @asynccontextmanager
 async def open_tab(chromium: Chromium, settings: Browser, visit: Visit, cache: ReplyCache) -> AsyncIterator[Tab]:
     """Raises TimeoutError at the page's deadline. After an error the profile is left open, to go with its browser."""
-    async with asyncio.timeout(settings.page_timeout) as deadline:
+    async with visit.pacer.timeout(settings.page_timeout) as deadline:
         context = await chromium.new_context(visit.session.user_agent)
         await context.add_init_script(_WATCH_TIMERS)
         page = await context.new_page()
@@ -130,9 +135,13 @@ async def open_tab(chromium: Chromium, settings: Browser, visit: Visit, cache: R
         cookies = CookieLoan(visit.session, context)
         relay = Relay(settings, visit, chromium.devtools, cookies, cache)
         page.on("crash", lambda _: relay.cancel())  # Nothing then waits for the network, and the next call raises.
+        page.on("request", relay.on_page_request)
+        page.on("response", relay.on_page_response)
+        page.on("requestfinished", relay.on_page_request_end)
+        page.on("requestfailed", relay.on_page_request_end)
         chromium.on_request = relay.on_request
         try:
-            yield Tab(settings, page, relay, cookies, deadline)
+            yield Tab(settings, page, relay, cookies, visit.pacer, deadline)
             await cookies.give_back()
         finally:
             chromium.on_request = None

@@ -13,11 +13,11 @@ from importlib.util import find_spec
 
 from hostwise.settings.browser import Browser
 from hostwise.urls import normalize, origin_of, resolve
-from hostwise_fetcher.browser.password import Password
 from hostwise_fetcher.browser.relay import is_stream_list
 from hostwise_fetcher.browser.replies import Reply
 from hostwise_fetcher.browser.visit import Visit, resource
 from hostwise_fetcher.failure import FetchError
+from hostwise_fetcher.http.masking import Password
 from hostwise_schemas.fetching import Capture
 from hostwise_schemas.reasons import Reason
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 import time
 import uuid
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from hostwise_fetcher.pacing import Pacer
 from hostwise_schemas.base import Metadata
 from hostwise_schemas.fetching import Capture
 
@@ -26,6 +27,7 @@ class Visit:
     """Whether the job captures this type, given a reply's head."""
     keep: Callable[[Capture], Awaitable[None]]
     """Is given every reply and resource record, and takes over its spool file."""
+    pacer: Pacer = field(default_factory=Pacer)
 
 
 @dataclass(frozen=True, slots=True)
