@@ -94,6 +94,7 @@ def test_text(read_html, html, text):
         ("<link rel=canonical href=page><link rel=canonical href=/2>", "canonical_url", f"{SITE}/dir/page"),
         ("<meta http-equiv=refresh content='0;url=/to'>", "refresh", f"{SITE}/to"),
         ("<meta http-equiv=refresh content='9;url=page'>", "refresh", None),
+        ("<meta http-equiv=refresh content='600;url=/timed-out'>", "refresh", None),
         ("<a href=/a></a><a href=/a><div>b</div>c</a><a href=/a>d</a>", "links", {f"{SITE}/a": "b c"}),
         ("<a href=/a><img alt=Home></a>", "links", {f"{SITE}/a": "Home"}),
         ("<a rel='ugc NoFollow' href=/a>a<a rel=nofollow href=/b>b<a href=/b>", "nofollow_links", {f"{SITE}/a"}),

@@ -1,11 +1,9 @@
 """Decides which of a page's links are followed, and sends them to status."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
 from typing import Literal
 
 from hostwise.bus.topics import Outbox, Topic
-from hostwise.catalog import JobView
 from hostwise.metadata import bounded
 from hostwise.plugins.base import Source
 from hostwise.plugins.chains import UrlFilterChain
@@ -13,7 +11,8 @@ from hostwise.scope.automatic import redirected_prefixes
 from hostwise.scope.logout import is_logout_link
 from hostwise.scope.traps import TrapGuard
 from hostwise.settings import Settings
-from hostwise.urls import host_of
+from hostwise.urls import host_of, origin_of
+from hostwise_parser.origin import Origin
 from hostwise_parser.sent_links import SentLinks
 from hostwise_schemas.base import Metadata
 from hostwise_schemas.crawldb import Links, RejectedLink, Rejections
@@ -27,22 +26,6 @@ _SENT_AGAIN_AT = (2, 4, 8)  # these sightings reach status too, and raise the UR
 _LAST_SIGHTING = _SENT_AGAIN_AT[-1]
 _MAX_RECORDED_REJECTIONS = 200
 _RECORDED_URL_LENGTH = 10_000
-
-
-@dataclass(slots=True)
-class Origin:
-    """The page whose links these are."""
-
-    request: FetchRequest
-    view: JobView
-    url: str
-    metadata: Metadata
-    transferred: Metadata | None
-    counts: dict[str, int] = field(default_factory=dict)
-    rejected: list[RejectedLink] = field(default_factory=list)
-
-    def count(self, name: str, number: int = 1) -> None:
-        self.counts[name] = self.counts.get(name, 0) + number
 
 
 class Follower:
@@ -137,8 +120,7 @@ class Follower:
         if looped:
             origin.count(f"links/{Reason.REDIRECT_LOOP}")
         if cookie_set or not looped:
-            # All of the metadata passes, since the target stands in for the URL that was asked for.
-            metadata = origin.request.metadata
+            metadata = _redirected_metadata(origin.request, url)
             links = Links(
                 job=origin.request.job,
                 profile=origin.request.profile,
@@ -180,7 +162,7 @@ class Follower:
             if reason != Reason.OUT_OF_SCOPE and len(origin.rejected) < _MAX_RECORDED_REJECTIONS:
                 origin.rejected.append(RejectedLink(url=url, reason=reason, rule=rule[:1000], parent=origin.url))
 
-    def finish(self, origin: Origin) -> None:
+    def record_rejections(self, origin: Origin) -> None:
         by_url = {link.url: link for link in origin.rejected}
         for host, urls in self._batches(by_url, lambda url: len(url) + len(origin.url) + 1100):
             self._outbox.send(
@@ -226,6 +208,16 @@ def widened(route: Route, target: str) -> Route:
         return route
     prefixes = redirected_prefixes(route.prefixes, route.seed_url, target, exact=route.exact)
     return route.model_copy(update={"prefixes": prefixes})
+
+
+def _redirected_metadata(request: FetchRequest, target: str) -> Metadata | None:
+    """The target stands in for the URL asked for. But it is not posted to, and another site gets no private header."""
+    dropped = (
+        ("http.post.json",)
+        if origin_of(target) == origin_of(request.url)
+        else ("http.post.json", "protocol.set-header")
+    )
+    return {key: value for key, value in (request.metadata or {}).items() if key not in dropped} or None
 
 
 def _child(route: Route, parent: str, role: Role, hops: int, hops_off: int, nesting: int) -> Route:

@@ -1,7 +1,8 @@
 """What a reply's status means for its URL."""
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
+from hostwise_schemas.crawldb import Result
 from hostwise_schemas.fetching import Capture
 from hostwise_schemas.reasons import Reason
 
@@ -9,7 +10,7 @@ _CUTS = {"length": Reason.BODY_TOO_LARGE, "time": Reason.DOWNLOAD_TOO_SLOW}
 
 
 class Judgement(NamedTuple):
-    result: Literal["FETCHED", "REDIRECTION", "FETCH_ERROR", "ERROR"]
+    result: Result
     reason: str
     message: str | None = None
     source: str | None = None

@@ -11,7 +11,7 @@ from hostwise_parser.readers import directives
 from hostwise_parser.readers.css import css_references
 from hostwise_parser.readers.elements import EMBED_RELATIONS, LINK_RELATIONS
 from hostwise_parser.readers.html import read_html
-from hostwise_parser.readers.location import header_url, link_header, refresh_reference
+from hostwise_parser.readers.location import header_url, is_prompt, link_header, refresh_reference
 from hostwise_parser.readers.reading import Kind, Reading
 from hostwise_parser.readers.references import References
 from hostwise_parser.readers.sitemaps import read_text_sitemap, read_xml_sitemap
@@ -65,7 +65,7 @@ def _read_header_links(headers: Mapping[str, str], references: References) -> No
     reading = references.reading
     if "refresh" in headers and (reference := refresh_reference(headers["refresh"].partition("\n")[0])):
         url = header_url(references.url, reference)
-        if references.add_link(url):
+        if references.add_link(url) and is_prompt(headers["refresh"]):
             reading.refresh = url
     if "link" in headers:
         for reference, relations in link_header(headers["link"]):

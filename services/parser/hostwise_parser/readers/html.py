@@ -8,7 +8,7 @@ from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNod
 from hostwise.content.script_built import AMPLE_TEXT, looks_script_built
 from hostwise_parser.readers import directives, elements
 from hostwise_parser.readers.css import css_references
-from hostwise_parser.readers.location import refresh_reference
+from hostwise_parser.readers.location import is_prompt, refresh_reference
 from hostwise_parser.readers.references import References
 from hostwise_parser.readers.tangles import flatten, is_tangled
 
@@ -163,7 +163,7 @@ class _Page:
                 reading.language = reading.language or content.partition(",")[0].strip() or None
             elif pragma == "refresh" and (reference := refresh_reference(content)):
                 url = self.references.resolve(reference)
-                if self.references.add_link(url):
+                if self.references.add_link(url) and is_prompt(content):
                     reading.refresh = reading.refresh or url
         reading.description = reading.description or social_description
 

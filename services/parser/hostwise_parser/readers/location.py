@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from hostwise_parser.readers.references import absolute
 
 _HIGH_BYTE = re.compile(r"[\x80-\xff]")
+_LONG_WAIT = re.compile(r"\s*0*(?:[2-9]\d|[1-9]\d\d)")
 _REFRESH = re.compile(r"\s*+[\d.]++(?=[\s;,])\s*+[;,]?\s*+(?:url\s*+=\s*+)?(.+)", re.I | re.S | re.ASCII)
 _LINK = re.compile(r'<([^<>\n]*)>((?:[^,"\n]++|"(?:[^"\\\n]++|\\.)*+"?)*+)')
 _PARAMETER = re.compile(r';\s*+([\w*-]++)\s*+=\s*+(?:"((?:[^"\\]++|\\.)*+)"?|([^;]*+))')
@@ -29,6 +30,11 @@ def refresh_reference(value: str) -> str | None:
         return None
     reference = found[1]
     return reference[1:].partition(reference[0])[0] if reference[0] in "'\"" else reference
+
+
+def is_prompt(refresh: str) -> bool:
+    """Whether a refresh comes so soon that the page is a redirect, rather than one that times out."""
+    return not _LONG_WAIT.match(refresh)
 
 
 def link_header(value: str) -> Iterator[tuple[str, list[str]]]:

@@ -27,7 +27,7 @@ class Reading:
     link_metadata: dict[str, dict[str, str]] = field(default_factory=dict)
     """By URL: `sitemap.lastModified`, `feed.title` and `feed.publishedDate`."""
     refresh: str | None = None
-    """Where a Refresh header or meta element leads, if to another page. It is among the links too."""
+    """Where a Refresh header or meta element leads within 20 s, if to another page. It is among the links too."""
     noindex: bool = False
     nofollow: bool = False
     script_built: bool = False
