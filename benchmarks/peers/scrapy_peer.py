@@ -1,0 +1,86 @@
+"""Scrapy, writing documents.jsonl. Usage: scrapy_peer.py documented|tuned SEEDS_FILE"""
+
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from ada_url import join_url
+from lxml import etree
+from scrapy import Request, Spider
+from scrapy.crawler import AsyncCrawlerProcess
+from scrapy.http import Response
+from scrapy.linkextractors import LinkExtractor
+
+
+class Documented(Spider):
+    """The link extractor, selectors and settings that Scrapy's manual gives for broad crawls."""
+
+    name = "documented"
+    custom_settings = {
+        "FEEDS": {"documents.jsonl": {"format": "jsonlines", "encoding": "utf-8"}},
+        "ROBOTSTXT_OBEY": True,
+        "DOWNLOAD_DELAY": 0,
+        "CONCURRENT_REQUESTS": 100,
+        "CONCURRENT_REQUESTS_PER_DOMAIN": 8,
+        "REACTOR_THREADPOOL_MAXSIZE": 20,
+        "SCHEDULER_PRIORITY_QUEUE": "scrapy.pqueues.DownloaderAwarePriorityQueue",
+        "SCHEDULER_MEMORY_QUEUE": "scrapy.squeues.FifoMemoryQueue",
+        "DEPTH_PRIORITY": 1,
+        "LOG_LEVEL": "INFO",
+        "COOKIES_ENABLED": False,
+        "RETRY_ENABLED": False,
+        "REDIRECT_ENABLED": False,
+        "METAREFRESH_ENABLED": False,
+        "HTTPPROXY_ENABLED": False,
+        "TELNETCONSOLE_ENABLED": False,
+        "REMOTE_CONTROL_ENABLED": False,
+    }
+    extractor = LinkExtractor(process_value=lambda url: url.partition("#")[0])
+
+    async def start(self):
+        for url in self.start_urls:
+            yield Request(url)  # unlike the default, this marks the seed as seen
+
+    def parse(self, response: Response) -> Iterator[object]:
+        text = " ".join(response.xpath("string(//body)").get("").split())
+        yield {"url": response.url, "title": response.xpath("string(//title)").get(), "text": text}
+        origin = response.urljoin("/")
+        yield from (Request(link.url) for link in self.extractor.extract_links(response) if link.url.startswith(origin))
+
+
+class Tuned(Documented):
+    """Plain lxml and ada, a seen set ahead of the scheduler, uvloop, and no middleware that can be spared."""
+
+    name = "tuned"
+    custom_settings = Documented.custom_settings | {
+        "ASYNCIO_EVENT_LOOP": "uvloop.Loop",
+        "CONCURRENT_REQUESTS": 256,
+        "CONCURRENT_ITEMS": 1,
+        "SCHEDULER_PRIORITY_QUEUE": "scrapy.pqueues.ScrapyPriorityQueue",
+        "DUPEFILTER_CLASS": "scrapy.dupefilters.BaseDupeFilter",
+        "LOG_LEVEL": "ERROR",
+        "REFERER_ENABLED": False,
+        "DOWNLOADER_STATS": False,
+    }
+
+    def __init__(self, start_urls: list[str]) -> None:
+        super().__init__(start_urls=start_urls)
+        self.seen = set(start_urls)
+
+    def parse(self, response: Response) -> Iterator[object]:
+        root, origin = etree.HTML(response.body), join_url(response.url, "/")
+        text = etree.tostring(root.find("body"), method="text", encoding="unicode")
+        yield {"url": response.url, "title": root.findtext(".//title"), "text": " ".join(text.split())}
+        for href in {anchor.get("href", "").partition("#")[0] for anchor in root.iter("a")}:
+            with suppress(ValueError):
+                if (link := join_url(response.url, href)).startswith(origin) and link not in self.seen:
+                    self.seen.add(link)
+                    yield Request(link)
+
+
+if __name__ == "__main__":
+    spider = {"documented": Documented, "tuned": Tuned}[sys.argv[1]]
+    process = AsyncCrawlerProcess(spider.custom_settings)
+    process.crawl(spider, start_urls=Path(sys.argv[2]).read_text().split())
+    process.start()

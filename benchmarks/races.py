@@ -1,0 +1,88 @@
+"""Every contender on the same workload."""
+
+import math
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+
+from benchmarks.contenders import Run, run
+from benchmarks.report import Report, Target
+from benchmarks.sites import Hit, Site, manual, page_hits, synthetic
+from benchmarks.usage import Failed
+
+_CHAIN = Target("A chain of links, embedded, first page to last", "{:.0f} pages/s", 200, 500)
+
+
+@dataclass(frozen=True)
+class Workload:
+    title: str
+    site: Callable[[float], AbstractContextManager[Site]]
+    limit: float
+    """Seconds after which a contender is cut off, at full scale or below."""
+
+
+WORKLOADS = {
+    "small": Workload("Small pages (the PostgreSQL manual)", lambda scale: manual("postgresql", 4 * scale), 90),
+    "large": Workload("Large pages (the Python manual)", lambda scale: manual("python", 2 * scale), 90),
+    "tls": Workload("Small pages over TLS", lambda scale: manual("postgresql", 4 * scale, tls=True), 90),
+    "broad": Workload(
+        "A broad crawl with 100 ms of latency", lambda scale: synthetic("star", math.ceil(5000 * scale), 2, 0.1), 100
+    ),
+    "chain": Workload("One chain of links", lambda scale: synthetic("chain", 1, 1 + math.ceil(1999 * scale)), 20),
+}
+
+
+@dataclass
+class Bench:
+    """What the measures of one run share."""
+
+    scale: float
+    contenders: Sequence[str]
+    report: Report
+    runs: dict[tuple[str, str], Run] = field(default_factory=dict)
+
+    def run_once(self, workload: str, contender: str, site: Site) -> Run:
+        if (workload, contender) not in self.runs:
+            self.runs[workload, contender] = run(contender, site, limit=WORKLOADS[workload].limit * max(self.scale, 1))
+        return self.runs[workload, contender]
+
+
+def chain_rate(hits: Sequence[Hit]) -> float:
+    pages = page_hits(hits)
+    return (len(pages) - 1) / (pages[-1].time - pages[0].time)
+
+
+def race(name: str, bench: Bench) -> None:
+    report, workload = bench.report, WORKLOADS[name]
+    with workload.site(bench.scale) as site:
+        report.say(f"## {workload.title}\n\nPages: {len(site.pages):,}. Hosts: {len(site.seeds):,}.")
+        report.table("Crawler", "Seconds", "Pages/s", "Pages/CPU-s", "× Scrapy, by CPU", "Peak MB", "Server busy")
+        for contender in sorted(bench.contenders, key=lambda contender: contender != "scrapy"):
+            try:
+                result = bench.run_once(name, contender, site)
+            except Failed as error:
+                report.fail(f"{contender} on {name}", error)
+                continue
+            ratio = _against_scrapy(bench, name, contender)
+            report.row(
+                contender if result.finished else f"{contender} (cut off at {result.pages:,} pages)",
+                f"{result.seconds:.1f}",
+                f"{result.rate:,.0f}",
+                f"{result.pages_per_cpu_second:,.0f}",
+                f"{ratio:.1f}" if ratio else "",
+                f"{result.megabytes:.0f}",
+                f"{result.server_cpu / result.seconds:.0%}",
+            )
+    if (scrapy := bench.runs.get((name, "scrapy"))) and not scrapy.finished:
+        report.say("Scrapy was cut off, so the true ratios are higher than these.")
+    if name == "chain":
+        if ours := bench.runs.get((name, "hostwise")):
+            report.result(_CHAIN, chain_rate(ours.hits))
+    elif ratio := _against_scrapy(bench, name, "hostwise"):
+        report.result(Target(f"Embedded, pages per core against Scrapy ({name})", "{:.1f}×", 5, 10), ratio)
+
+
+def _against_scrapy(bench: Bench, workload: str, contender: str) -> float | None:
+    """A lower bound if Scrapy was cut off, and None if the other was."""
+    one, scrapy = (bench.runs.get((workload, name)) for name in (contender, "scrapy"))
+    return scrapy.cpu / one.cpu if one and scrapy and one.finished else None
