@@ -86,8 +86,9 @@ class ArchiverRunner(Runner):
         self.reader.add(offsets)
 
     def _restore_tallies(self, partitions: set[int]) -> None:
+        slot, end = (Topic.PROGRESS, 0), self.admin.end_offsets(Topic.PROGRESS, [0])[0]
         with closing(Reader(self.clients, self.service)) as reader:
-            for entries in reader.read_all({(Topic.PROGRESS, 0): BEGINNING}, self.give_up):
+            for entries in reader.read_all({slot: BEGINNING}, self.give_up, at_least={slot: end}):
                 for key, tally in filter(
                     None, (decoded(entry) for entry in entries if entry.name.startswith(keys.BUCKET))
                 ):
@@ -102,7 +103,7 @@ class ArchiverRunner(Runner):
         leaving = [self._partitions.pop(number) for number in partitions & self._partitions.keys()]
         try:
             if orderly:
-                self._close_files([partition for partition in leaving if partition.recovered])
+                self.insist(lambda: self._close_files([partition for partition in leaving if partition.recovered]))
         except OutputError as error:
             log.error("%s. The next owner writes these files again", error)
         finally:
@@ -121,6 +122,8 @@ class ArchiverRunner(Runner):
             self.backlog.popleft()
             partition = self._partitions[entry.partition]
             partition.offsets[entry.topic, entry.partition] = entry.offset + 1
+        for slot, position in self.reader.positions.items():
+            self._partitions[slot[1]].offsets[slot] = position
         if time.monotonic() - self._tidied_at > _TIDY_EVERY or any(each.markers for each in self._partitions.values()):
             self._tidy()
             self.clear_problem()
@@ -177,6 +180,10 @@ class ArchiverRunner(Runner):
         """Returns whether the offsets were committed too."""
         if not partitions:
             return True
+        # A replica that was frozen may not know yet that these files have been replaced by another's.
+        unmoved = {slot: at for each in partitions if each.archiver.has_files() for slot, at in each.committed.items()}
+        if not self.membership.commit(unmoved):
+            return False
         for partition in partitions:
             partition.archiver.seal()
             partition.archiver.sync()

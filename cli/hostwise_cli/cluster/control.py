@@ -159,11 +159,11 @@ class ControlRunner(Runner):
             try:
                 seed = control.read_seed(entry.value or b"")
                 control.add_seeds(seed.job, [seed])
-            except InputError as error:
+            except (InputError, ValueError) as error:
                 self._transactions.begin()
                 self.dead_letter(entry, str(error), self._transactions)
-            self._seed_offsets[entry.topic, entry.partition] = entry.offset + 1
-            self._seed_offsets_moved = True
+        if self._seeds.positions != self._seed_offsets:
+            self._seed_offsets, self._seed_offsets_moved = dict(self._seeds.positions), True
         self.vitals.handled += len(entries)
 
     def _take_calls(self, control: Control) -> list[tuple[Future[Any], Any]]:

@@ -4,8 +4,9 @@ import asyncio
 import logging
 import threading
 import time
-from dataclasses import dataclass, field
+from contextlib import ExitStack
 from functools import partial
+from itertools import count
 
 from hostwise.bus import overflow, wire
 from hostwise.bus.kafka import unfinished
@@ -18,6 +19,7 @@ from hostwise.secrets import vault_of
 from hostwise.settings import Settings
 from hostwise_cli.cluster.background_loop import BackgroundLoop
 from hostwise_cli.cluster.runner import POLL, Runner
+from hostwise_cli.cluster.tickets import Partition, Ticket, Tickets
 from hostwise_cli.cluster.uploads import Uploads
 from hostwise_fetcher.http import WebClient
 from hostwise_fetcher.service import Fetcher
@@ -33,14 +35,6 @@ _MAX_UNACKNOWLEDGED = 32 << 20
 _MAX_UPLOADS = 32
 
 
-@dataclass
-class _Partition:
-    number: int
-    position: int
-    unfinished: set[int] = field(default_factory=set)
-    """Below the position, only these are still to be done."""
-
-
 class FetcherRunner(Runner):
     service = "fetcher"
     topic = Topic.URLS
@@ -52,9 +46,11 @@ class FetcherRunner(Runner):
         if build_job({}, settings.defaults, need_seeds=False).settings.render != "never":
             self._fetcher.prepare_browser()
         self._uploads = Uploads(open_files(settings.output), self.give_up)
-        self._partitions: dict[int, _Partition] = {}
-        self._tickets: dict[Attempt, tuple[_Partition, int]] = {}
-        self._batch: list[tuple[FetchRequest, _Partition, int]] = []
+        self._partitions: dict[int, Partition] = {}
+        self._tickets = Tickets()
+        self._batch: list[tuple[FetchRequest, Ticket]] = []
+        self._unacknowledged: dict[int, tuple[Topic, str, bytes, Attempt | None]] = {}
+        self._numbers = count()
         self._lease_until = self._commit_at = 0.0
         self._failure: BusError | None = None
         self._background = BackgroundLoop("requests")
@@ -74,11 +70,18 @@ class FetcherRunner(Runner):
     def take_job_entry(self, key: str, message: Message | None) -> None:
         self._post(self.catalog.apply, key, message)
 
+    def connected(self, cleanup: ExitStack) -> None:
+        # The fetcher drops a request that it has just answered, so an answer must outlive a failed connection.
+        self._failure = None
+        for number in sorted(self._unacknowledged.copy()):
+            self._produce(number)
+
     def gained(self, partitions: set[int]) -> None:
         starts = {}
         for slot, (offset, note) in self.reader.committed((Topic.URLS, number) for number in partitions).items():
-            self._partitions[slot[1]] = partition = _Partition(slot[1], offset, unfinished.unpack(note))
-            starts[slot] = min(partition.unfinished, default=offset)
+            left = unfinished.unpack(note)
+            self._partitions[slot[1]] = Partition(slot[1], offset, left, set(left))
+            starts[slot] = min(left, default=offset)
             self._post(self._fetcher.inherit, slot[1])
         self._commit_at = 0
         self.reader.add(starts)
@@ -86,13 +89,14 @@ class FetcherRunner(Runner):
     def losing(self, partitions: set[int], orderly: bool) -> None:
         if not orderly:
             self._lease_until = 0
+        self._batch = [each for each in self._batch if each[1].partition.number not in partitions]
         deadline = time.monotonic() + (self.time_left() if orderly else 0)
         try:
             self._background.wait_for(self._release(partitions, max(deadline - time.monotonic(), 0)))
             if orderly:
                 self._uploads.wait(max(deadline - time.monotonic(), 0))
                 self.publisher.flush()
-                self._commit()
+                self.insist(self._commit)
         finally:
             for number in partitions:
                 self._partitions.pop(number, None)
@@ -102,11 +106,10 @@ class FetcherRunner(Runner):
             self._failure = None
             raise failure
         for entry in self.reader.poll(POLL):
-            partition = self._partitions[entry.partition]
-            if entry.offset >= partition.position or entry.offset in partition.unfinished:
-                partition.unfinished.discard(entry.offset)
+            if self._partitions[entry.partition].wants(entry.offset):
                 self.process(entry, self._take)
-                partition.position = max(partition.position, entry.offset + 1)
+        for number, partition in self._partitions.items():
+            partition.read_up_to(self.reader.positions[Topic.URLS, number])
         if self._batch:
             self._post(self._accept, self._batch)
             self._batch = []
@@ -117,21 +120,22 @@ class FetcherRunner(Runner):
         assert isinstance(request, FetchRequest)
         partition = self._partitions[entry.partition]
         partition.unfinished.add(entry.offset)
-        self._batch.append((request, partition, entry.offset))
+        partition.unread.discard(entry.offset)
+        self._batch.append((request, Ticket(partition, entry.offset)))
 
-    def _commit(self) -> None:
+    def _commit(self) -> bool:
         """A commit that succeeds is also the lease: the group cannot drop us within a session timeout of it."""
         sent_at, session = time.monotonic(), self.settings.kafka.session_timeout
-        packed = {
-            (Topic.URLS, n): unfinished.pack(each.position, each.unfinished.copy())
-            for n, each in self._partitions.items()
-        }
-        offsets, notes = ({slot: pair[half] for slot, pair in packed.items()} for half in (0, 1))
-        if packed and self.membership.commit(offsets, notes):  # type: ignore[arg-type]
-            self._lease_until = sent_at + session / 2
-            self._commit_at = sent_at + min(0.5, session / 6)
-        else:
+        offsets, notes = {}, {}
+        for number, partition in self._partitions.items():
+            slot = Topic.URLS, number
+            offsets[slot], notes[slot] = unfinished.pack(partition.position, partition.unfinished.copy())
+        if not (offsets and self.membership.commit(offsets, notes)):
             self._commit_at = time.monotonic() + 0.1
+            return False
+        self._lease_until = sent_at + session / 2
+        self._commit_at = sent_at + min(0.5, session / 6)
+        return True
 
     def report(self) -> None:
         self._post(self._note_queues)
@@ -154,49 +158,57 @@ class FetcherRunner(Runner):
     def _note_queues(self) -> None:
         self.vitals.queues = self._fetcher.busiest()
 
-    def _accept(self, batch: list[tuple[FetchRequest, _Partition, int]]) -> None:
-        for request, partition, offset in batch:
-            attempt, ticket = attempt_of(request), (partition, offset)
-            # A copy of a request that is under way must not take over its ticket.
-            first = self._tickets.setdefault(attempt, ticket) is ticket
-            if not (first and self._fetcher.accept(request, partition.number)):
-                partition.unfinished.discard(offset)
-                if first:
-                    del self._tickets[attempt]
+    def _accept(self, batch: list[tuple[FetchRequest, Ticket]]) -> None:
+        for request, ticket in batch:
+            attempt = attempt_of(request)
+            if self._tickets.take(attempt, ticket) and not self._fetcher.accept(request, ticket.partition.number):
+                self._tickets.answered(attempt)
+                self._tickets.finish(attempt)
 
     async def _release(self, partitions: set[int], deadline: float) -> None:
         await self._fetcher.release(partitions, deadline)
-        self._tickets = {attempt: each for attempt, each in self._tickets.items() if each[0].number not in partitions}
+        self._tickets.release(partitions)
 
     def send(self, topic: Topic, key: str, message: Message | None, partition: int | None = None) -> None:
         if isinstance(message, FetchRequest):  # passed on to its address's partition
-            ticket = self._tickets.pop(attempt_of(message.model_copy(update={"queue": None})), None)
-            self._publish(topic, key, wire.encode(message), ticket)
+            self._tickets.answered(passed_on := attempt_of(message.model_copy(update={"queue": None})))
+            self._publish(topic, key, wire.encode(message), passed_on)
             return
         assert isinstance(message, Fetched)
-        ticket = None if message.aside else self._tickets.pop(attempt_of(message.request), None)
+        if attempt := None if message.aside else attempt_of(message.request):
+            self._tickets.answered(attempt)
         self.vitals.errors += bool(message.verdict and message.verdict.result == "FETCH_ERROR")
         value = None if overflow.names_in(message) else wire.encode(message)
         fits = value is not None and len(value) <= self.settings.kafka.max_message_size
         if value and fits and not self._uploads.has(key):
-            self._publish(topic, key, value, ticket)
+            self._publish(topic, key, value, attempt)
         else:
-            self._uploads.add(key, message, partial(self._publish_result, key, ticket), store=not fits)
+            self._uploads.add(key, message, partial(self._publish_result, key, attempt), store=not fits)
 
     # In any thread
 
-    def _publish_result(self, host: str, ticket: tuple[_Partition, int] | None, fetched: Fetched) -> None:
+    def _publish_result(self, host: str, attempt: Attempt | None, fetched: Fetched) -> None:
         value = wire.encode(fetched)
         if len(value) > self.settings.kafka.max_message_size:
             problem = "the reply's headers and metadata are larger than kafka.max_message_size"
             log.error("%s: %s", fetched.request.url, problem)
             verdict = Verdict(result="ERROR", reason=Reason.HEADERS_TOO_LARGE, message=problem)
             value = wire.encode(Fetched(request=fetched.request, verdict=verdict, aside=fetched.aside))
-        self._publish(Topic.FETCHED, host, value, ticket)
+        self._publish(Topic.FETCHED, host, value, attempt)
 
-    def _publish(self, topic: Topic, key: str, value: bytes, ticket: tuple[_Partition, int] | None) -> None:
-        done = (lambda _: ticket[0].unfinished.discard(ticket[1])) if ticket else None
+    def _publish(self, topic: Topic, key: str, value: bytes, attempt: Attempt | None) -> None:
+        self._unacknowledged[number := next(self._numbers)] = topic, key, value, attempt
+        self._produce(number)
+
+    def _produce(self, number: int) -> None:
+        if (message := self._unacknowledged.get(number)) is None:
+            return
+        topic, key, value, _ = message
         try:
-            self.publisher.send_bytes(topic, key.encode(), value, None, done)
+            self.publisher.send_bytes(topic, key.encode(), value, None, partial(self._acknowledged, number))
         except BusError as error:
             self._lease_until, self._failure = 0, error
+
+    def _acknowledged(self, number: int, _: int) -> None:
+        if (message := self._unacknowledged.pop(number, None)) and message[3]:
+            self._tickets.finish(message[3])

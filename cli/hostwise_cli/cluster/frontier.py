@@ -53,6 +53,7 @@ class FrontierRunner(Runner):
                 self._frontiers.pop(number).close()
                 del self._caches[number]
             self._busy -= partitions
+            export_progress(self.service, self._caches.values())
 
     def step(self) -> None:
         now = time.monotonic()

@@ -31,6 +31,7 @@ class ParserRunner(Runner):
         self._parser = Parser(settings, self.catalog, self, self._files)
         self._outcomes: list[Outcome] = []
         self._offsets: dict[Slot, int] = {}
+        self._committed: dict[Slot, int] = {}
         self._committed_at = 0.0
 
     def connected(self, cleanup: ExitStack) -> None:
@@ -54,7 +55,7 @@ class ParserRunner(Runner):
     def losing(self, partitions: set[int], orderly: bool) -> None:
         try:
             if orderly:
-                self._commit()
+                self.insist(self._commit)
         finally:
             self._offsets = {slot: at for slot, at in self._offsets.items() if slot[1] not in partitions}
 
@@ -66,6 +67,8 @@ class ParserRunner(Runner):
             self.process(entry := self.backlog[0], self._handle)
             self.backlog.popleft()
             self._offsets[entry.topic, entry.partition] = entry.offset + 1
+        if not self.backlog:
+            self._offsets |= self.reader.positions
         self._send_outcomes()
         if time.monotonic() - self._committed_at > _COMMIT_EVERY:
             self._commit()
@@ -84,10 +87,12 @@ class ParserRunner(Runner):
                 self.publisher.send(Topic.STATUS, host_of(outcome.url), outcome)
             self._outcomes.clear()
 
-    def _commit(self) -> None:
+    def _commit(self) -> bool:
         self._committed_at = time.monotonic()
         self._send_outcomes()
-        if self._offsets:
+        if self._offsets != self._committed:
             self.publisher.flush()
-            if self.membership.commit(self._offsets):
-                self._offsets = {}
+            if not self.membership.commit(self._offsets):
+                return False
+            self._committed = dict(self._offsets)
+        return True

@@ -41,7 +41,11 @@ _PROBLEM = Gauge(
 )
 _DEAD_LETTERS = Counter("hostwise_dead_letters", "Messages that could not be processed.", ["service"])
 _HEARTBEAT_EVERY = 2
-_SECRETS = re.compile(rb'(?<=://)[^/\s]*(?=@)|^[^/\s:@"]+:[^/\s]*(?=@)|(?<=password["=])[^,}\t]+', re.IGNORECASE)
+_LAST_COMMIT_WITHIN = 2
+_SECRETS = re.compile(
+    rb'(?<=://)[^/\s]*(?=@)|^[^/\s:@"]+:[^/\s]*(?=@)|(?<=password")\s*:\s*(?:"(?:[^"\\]|\\.)*"?|[^,}]*)|(?<=password=)[^\t]*',
+    re.IGNORECASE,
+)
 
 
 class Runner(ABC):
@@ -93,6 +97,12 @@ class Runner(ABC):
         if self.stop.is_set() and self._stopped_at is None:
             self._stopped_at = time.monotonic()
         return DRAIN_TIME if self._stopped_at is None else self._stopped_at + DRAIN_TIME - time.monotonic()
+
+    def insist(self, commit: Callable[[], bool]) -> None:
+        """For the last commit before a hand-over. The broker refuses commits for a moment in each rebalance."""
+        deadline = time.monotonic() + _LAST_COMMIT_WITHIN
+        while not commit() and time.monotonic() < deadline and not self.give_up():
+            time.sleep(POLL)
 
     def run(self) -> None:
         self.clients.quiet = False

@@ -5,7 +5,7 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib import import_module
 
 from hostwise.bus.kafka.admin import Admin
@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 SERVICES = ("control", "status", "frontier", "fetcher", "parser", "archiver")
 _METRICS_PORT = 9464
-_EXIT_WITHIN = 9.5
+_EXIT_WITHIN = 9
 
 
 def run_services(names: Sequence[str], settings: Settings) -> None:
@@ -35,33 +35,48 @@ def run_services(names: Sequence[str], settings: Settings) -> None:
     runners = [_runner(name, settings, stop) for name in SERVICES if name in names or "all" in names]
     if port := _METRICS_PORT if settings.metrics.port is None else settings.metrics.port:
         serve_probes(settings.metrics.address or "", port, [runner.vitals for runner in runners])
-    Admin(Clients(settings.kafka, "start")).check_topics()
-    log.info("hostwise %s runs %s", __version__, ", ".join(runner.service for runner in runners))
-    tune_process()
 
-    def run(runner: Runner) -> None:
-        try:
-            runner.run()
-        except BaseException as error:
-            failures.append(error)
-        finally:
-            stop.set()
+    def begin(name: str, work: Callable[[], object], then: Callable[[], None]) -> threading.Thread:
+        def run() -> None:
+            try:
+                work()
+            except BaseException as error:
+                failures.append(error)
+            finally:
+                then()
 
-    threads = [threading.Thread(target=run, args=(runner,), name=runner.service, daemon=True) for runner in runners]
-    sinks.start()
-    for thread in threads:
+        thread = threading.Thread(target=run, name=name, daemon=True)
         thread.start()
-    stop.wait()
-    deadline = time.monotonic() + _EXIT_WITHIN
-    for thread in threads:
-        thread.join(max(deadline - time.monotonic(), 0))
-    sinks.stop()
-    if any(thread.is_alive() for thread in threads):
-        # A Kafka client that cannot reach its broker does not return. Stopping here is as safe as a crash.
-        log.log(logging.ERROR if failures else logging.WARNING, "stopped without a full drain %s", failures or "")
-        os._exit(HostwiseError.exit_status if failures else 0)
+        return thread
+
+    # In a thread, because the client does not return for a signal.
+    check = begin("start", Admin(Clients(settings.kafka, "start")).check_topics, lambda: None)
+    while check.is_alive():
+        check.join(0.05)
+        if stop.is_set():
+            os._exit(0)
     if failures:
         raise failures[0]
+    log.info("hostwise %s runs %s", __version__, ", ".join(runner.service for runner in runners))
+    tune_process()
+    sinks.start()
+    threads = [begin(runner.service, runner.run, stop.set) for runner in runners]
+    stop.wait()
+    threading.Thread(target=_exit_in_time, args=(failures,), name="deadline", daemon=True).start()
+    for thread in threads:
+        thread.join()
+    sinks.stop()
+    if failures:
+        raise failures[0]
+
+
+def _exit_in_time(failures: list[BaseException]) -> None:
+    """A client that cannot reach its broker or store does not return. Stopping here is as safe as a crash."""
+    time.sleep(_EXIT_WITHIN)
+    if failures:
+        log.error("%s", failures[0])
+    log.warning("stopped without a full drain")
+    os._exit(HostwiseError.exit_status if failures else 0)
 
 
 def _runner(name: str, settings: Settings, stop: threading.Event) -> Runner:

@@ -23,6 +23,7 @@ from hostwise_status.service import Status
 _COMMIT_EVERY = 0.1
 _MAX_UNSENT = 20_000
 _STAMP_EVERY = 60
+_SKIP_MARKS_EVERY = 1
 
 
 class _Partition:
@@ -47,7 +48,7 @@ class StatusRunner(Runner):
         super().__init__(settings, stop)
         self._database = open_database(settings, self.service)
         self._partitions: dict[int, _Partition] = {}
-        self._committed_at = self._stamped_at = 0.0
+        self._committed_at = self._stamped_at = self._skipped_at = 0.0
         self._busy = False
 
     def connected(self, cleanup: ExitStack) -> None:
@@ -71,6 +72,7 @@ class StatusRunner(Runner):
         """What was not committed was never seen, so the next owner simply does it again."""
         for number in partitions & self._partitions.keys():
             self._partitions.pop(number).status.close()
+        export_progress(self.service, [partition.cache for partition in self._partitions.values()])
 
     def step(self) -> None:
         if self.vitals.problem:
@@ -117,6 +119,10 @@ class StatusRunner(Runner):
     def _commit(self) -> None:
         working = {number: each for number, each in self._partitions.items() if not each.cache.restoring}
         self._busy = any([each.status.tick() for each in working.values() if len(each.unsent) < _MAX_UNSENT])  # noqa: C419
+        if time.monotonic() - self._skipped_at > _SKIP_MARKS_EVERY:  # not at once, since it can cost a transaction
+            self._skipped_at = time.monotonic()
+            for number, partition in working.items():
+                partition.offset = self.reader.positions[Topic.STATUS, number]
         changed = {
             number: each for number, each in working.items() if each.unsent or each.offset > each.committed_offset
         }

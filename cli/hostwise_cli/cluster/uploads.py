@@ -1,5 +1,6 @@
 """Moves large bodies to the output store, off the fetcher's loop."""
 
+import logging
 import threading
 from collections import Counter
 from collections.abc import Callable
@@ -8,7 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 from hostwise.bus import overflow
 from hostwise.errors import OutputError
 from hostwise.files import FileStore
-from hostwise_schemas.fetching import Fetched
+from hostwise_schemas.fetching import Fetched, Verdict
+from hostwise_schemas.reasons import Reason
+
+log = logging.getLogger(__name__)
 
 _LANES = 4
 
@@ -42,10 +46,15 @@ class Uploads:
                     self.problem = f"{error}. Paused, with nothing lost, until that is mended"
                     with self._changed:
                         self._changed.wait(1)
-                else:
+                    continue
+                except OSError as error:
+                    log.error("the body of %s has gone from the spool: %s", fetched.request.url, error)
+                    verdict = Verdict(result="FETCH_ERROR", reason=Reason.INTERNAL_ERROR, message=str(error))
+                    light = Fetched(request=fetched.request, verdict=verdict, aside=fetched.aside)
+                if store:
                     self.problem = None
-                    then(light)
-                    return
+                then(light)
+                return
         finally:
             with self._changed:
                 self._waiting -= Counter([host])

@@ -64,6 +64,8 @@ def decode(topic: Topic, value: bytes) -> Message:
         if not value[end + 1 : start - 1].isdigit():
             raise WireError("the body's length is missing")
         stop = start + int(value[end + 1 : start - 1])
+        if stop > len(value):
+            raise WireError("the body is cut short")
         message.capture.body = value[start:stop]
         if message.rendered:
             message.rendered.body = value[stop:]

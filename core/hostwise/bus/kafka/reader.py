@@ -1,7 +1,7 @@
 """Reads chosen partitions from chosen offsets. Group membership is a separate matter."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, TopicPartition
@@ -55,7 +55,8 @@ class Reader:
         }
         self._consumer = clients.make(Consumer, tuning, essential)
         self.positions: dict[Slot, int] = {}
-        """The next offset of each partition that is being read."""
+        """The next offset of each partition that is being read. It is past the mark that ends a transaction, so
+        committing it keeps retention from seeming to have deleted something unread."""
         self._at_end: set[Slot] = set()
 
     def _partition(self, slot: Slot, offset: int = -1) -> TopicPartition:
@@ -140,10 +141,12 @@ class Reader:
         ends = self._consumer.get_watermark_offsets(self._partition(slot), cached=True)
         return max(ends[1] - self.positions[slot], 0) if ends and slot in self.positions else 0
 
-    def read_all(self, starts: dict[Slot, int], give_up: Callable[[], bool]) -> Iterator[list[Entry]]:
-        """To the end of what is committed. The partitions stay assigned."""
+    def read_all(
+        self, starts: dict[Slot, int], give_up: Callable[[], bool], at_least: Mapping[Slot, int] = {}
+    ) -> Iterator[list[Entry]]:
+        """To the first open transaction or the end, and on to `at_least`. The partitions stay assigned."""
         self.add(starts)
-        while not self._at_end.issuperset(starts):
+        while not self._at_end.issuperset(starts) or any(self.positions[slot] < at for slot, at in at_least.items()):
             yield self.poll(0.2)
             if give_up():
                 raise BusError(f"Kafka does not answer: {self._clients.last_error or 'timed out'}")
