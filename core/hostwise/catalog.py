@@ -10,6 +10,7 @@ from hostwise_schemas.base import Message
 from hostwise_schemas.jobs import Cluster, Job, TrackedSeed
 from hostwise_schemas.lineage import Route
 from hostwise_schemas.reasons import Reason
+from hostwise_schemas.seed_settings import SeedSettings
 
 _ENDED_SEEDS_KEPT = 50_000
 _OVER = ("DRAINING", "FINISHED", "DELETING")
@@ -29,8 +30,8 @@ class JobView:
     def rules(self, seed: str) -> SeedRules:
         return self._own.get(seed, self._base)
 
-    def obstacle(self, url: str, route: Route) -> str | None:
-        """Why this route no longer leads to this URL, as a reason code."""
+    def obstacle(self, url: str, route: Route, counted: bool = False) -> str | None:
+        """Why this route no longer leads to this URL, as a reason code. A `counted` page is past `max_pages`' gate."""
         job = self.job
         if job.stopped:
             return Reason.STOPPED
@@ -39,21 +40,25 @@ class JobView:
         if route.tracked:
             full = self._active.get(route.seed)
             if full is None:
-                if (ending := self._ended.get(route.seed, Reason.STOPPED)) != Reason.FINISHED:
+                ending = self._ended.get(route.seed) or _strictest_ending(self.rules(route.seed).settings)
+                full = ending == Reason.PAGE_LIMIT
+                if not full and ending != Reason.FINISHED:
                     return ending
-            elif full and route.is_new_page:
+            if full and route.is_new_page and not counted:
                 return Reason.PAGE_LIMIT
         if job.reached and (limit := self._limit_reached(url, route)):
             return limit
         return self._scope_change(url, route) if job.version > route.serial else None
 
-    def live_routes(self, url: str, routes: Sequence[Route]) -> tuple[tuple[Route, ...], str | None]:
+    def live_routes(
+        self, url: str, routes: Sequence[Route], counted: bool = False
+    ) -> tuple[tuple[Route, ...], str | None]:
         """The routes that still hold, and if there is none, what stopped the first."""
         if len(routes) == 1:
-            obstacle = self.obstacle(url, routes[0])
+            obstacle = self.obstacle(url, routes[0], counted)
             return (() if obstacle else tuple(routes)), obstacle
-        live = tuple(route for route in routes if not self.obstacle(url, route))
-        return live, None if live else self.obstacle(url, routes[0])
+        live = tuple(route for route in routes if not self.obstacle(url, route, counted))
+        return live, None if live else self.obstacle(url, routes[0], counted)
 
     def _limit_reached(self, url: str, route: Route) -> str | None:
         if not route.tracked and Reason.TIME_LIMIT in self.job.reached:
@@ -96,6 +101,20 @@ class JobView:
                 self._ended.popitem(last=False)
 
 
+def _strictest_ending(settings: SeedSettings) -> str:
+    """Stands in for the ending of a seed that has been forgotten. Stops and size limits show in the job itself."""
+    if settings.time_limit:
+        return Reason.TIME_LIMIT
+    if settings.password:
+        return Reason.LOGIN_FAILED
+    return Reason.PAGE_LIMIT if settings.max_pages else Reason.FINISHED
+
+
+def _bearing_on_urls(job: Job) -> tuple[object, ...]:
+    """A recrawl job goes in and out of IDLE all the time, and that is no reason to look at its URLs again."""
+    return job.version, job.paused, job.stopped, job.reached, job.state in _OVER and job.state
+
+
 class Catalog:
     def __init__(self, schemes: frozenset[str]) -> None:
         self.jobs: dict[str, JobView] = {}
@@ -116,11 +135,14 @@ class Catalog:
         if isinstance(message, Cluster):
             self.cluster = message
         elif isinstance(message, Job):
-            view = self.jobs.get(message.id) or self._early_seeds.pop(message.id, None)
-            self.jobs[message.id] = view = view or JobView(message, self._schemes)
+            known = self.jobs.get(message.id)
+            changed = known is None or _bearing_on_urls(known.job) != _bearing_on_urls(message)
+            view = known or self._early_seeds.pop(message.id, None) or JobView(message, self._schemes)
             view._update(message)
-            self._changed(message.id)
-        elif isinstance(message, TrackedSeed) and message.state != "WAITING":
+            self.jobs[message.id] = view
+            if changed:
+                self._changed(message.id)
+        elif isinstance(message, TrackedSeed) and (message.state != "WAITING" or message.reason):
             self._view_for_seeds(message.job)._update_seed(message)
             if message.full or message.reason not in (None, Reason.FINISHED):
                 self._changed(message.job)

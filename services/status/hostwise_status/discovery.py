@@ -10,6 +10,7 @@ from hostwise_status.records import Records
 from hostwise_status.routes import MAX_ROUTES, covers
 
 MAX_BUMPS = 3
+_OBSTACLES_TO_ONE_URL = (Reason.OUT_OF_SCOPE, Reason.SCOPE_BLOCK, Reason.MAX_HOPS, Reason.SOFT_LIMIT)
 
 
 class Discovery:
@@ -40,20 +41,42 @@ class Discovery:
         if plain:
             self._tallies.enter(plain, plain_count)
         if links.seeds:
-            self._tallies.count(job, route, "seeds", len(links.urls))
-            self._tallies.count(job, route, "repeated_seeds", len(links.urls) - new)
+            given = len(links.urls) + (links.repeats or 0)
+            self._tallies.count(job, route, "seeds", given)
+            self._tallies.count(job, route, "repeated_seeds", given - new)
         return new
 
     def admitted(self, record: UrlRecord, route: Route, view: JobView) -> UrlRecord:
         """The waiting record with a place under its seed's `max_pages`, or parked for want of one."""
         limit = self._page_limit(view, route)
-        if limit is None or record.admitted:
+        if limit is None or record.admitted or record.http_status is not None:
             return record
         tally = self._tallies.edit(record.job, route.seed)
         if max(tally.admitted, tally.pages) >= limit:
             return record.model_copy(update={"next_fetch": None, "pending": False, "parked": Reason.PAGE_LIMIT.value})
         tally.admitted = max(tally.admitted, tally.pages) + 1
         return record.model_copy(update={"admitted": True})
+
+    def revive(self, key: str, record: UrlRecord, view: JobView, now: float) -> bool:
+        """Brings back a parked record, if nothing is in its way now."""
+        live, _ = view.live_routes(record.url, record.routes, record.http_status is not None)
+        if not live or not (revived := self.admitted(requeued(record, now), live[0], view)).pending:
+            return False
+        self._records.replace(key, record, revived)
+        return True
+
+    def pass_place_on(self, job: str, seed: str, view: JobView, now: float) -> None:
+        """Gives a place under `max_pages` that has come free to the nearest page that was left without one."""
+        tally = self._tallies.edit(job, seed)
+        tally.admitted -= 1
+        if f"parked/{Reason.PAGE_LIMIT}" not in tally.counts:
+            return
+        for key, record in self._records.without_place(job, seed):
+            obstacle = view.live_routes(record.url, record.routes)[1]
+            if obstacle not in _OBSTACLES_TO_ONE_URL:
+                self.revive(key, record, view, now)
+                return
+            self._records.replace(key, record, record.model_copy(update={"parked": obstacle}))
 
     @staticmethod
     def _page_limit(view: JobView, route: Route) -> int | None:

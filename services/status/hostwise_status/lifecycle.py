@@ -9,6 +9,8 @@ from hostwise_schemas.reasons import Reason
 from hostwise_schemas.seed_settings import SeedSettings
 from hostwise_status.schedule import adapt, interval_for
 
+_SAME_TIME = 0.01
+
 
 def requeued(record: UrlRecord, now: float, waiting_for: str | None = None, **changes: object) -> UrlRecord:
     """A new turn, due at once."""
@@ -19,7 +21,10 @@ def requeued(record: UrlRecord, now: float, waiting_for: str | None = None, **ch
 def settled(record: UrlRecord, outcome: Outcome, seed: SeedSettings, settings: Settings, now: float) -> UrlRecord:
     changes: dict[str, Any] = {"turn": record.turn + 1, "pace": outcome.pace or record.pace, "waiting_for": None}
     if outcome.result == "DEFERRED":
-        changes.update(next_fetch=max(outcome.until or now, now), waiting_for=outcome.reason, message=outcome.message)
+        message = outcome.message or record.message
+        changes.update(next_fetch=max(outcome.until or now, now), waiting_for=outcome.reason, message=message)
+        if outcome.reason == Reason.ROBOTS_UNREACHABLE and not seed.recrawl:
+            _count_robots_failure(changes, record, outcome, settings, now)
     elif outcome.result == "SKIPPED":
         changes.update(next_fetch=None, pending=False, parked=outcome.reason)
     else:
@@ -33,6 +38,18 @@ def settled(record: UrlRecord, outcome: Outcome, seed: SeedSettings, settings: S
         else:
             changes.update(next_fetch=None, pending=False)
     return record.model_copy(update=changes)
+
+
+def _count_robots_failure(
+    changes: dict[str, Any], record: UrlRecord, outcome: Outcome, settings: Settings, now: float
+) -> None:
+    """The fetcher counts these too, but forgets them when more sites fail than its cache holds."""
+    if (outcome.until or now) < (record.next_fetch or 0) + _SAME_TIME:
+        return  # it came back a little early, and met the same failure
+    changes["robots_failures"] = failures = (record.robots_failures or 0) + 1
+    if failures >= settings.retry.max_attempts:
+        _record_answer(changes, record, outcome.model_copy(update={"result": "ERROR"}), settings, now)
+        changes.update(next_fetch=None, pending=False, waiting_for=None)
 
 
 def _record_answer(
@@ -49,6 +66,7 @@ def _record_answer(
         http_status=outcome.http_status,
         attempts=record.attempts + 1,
         failures=failures,
+        robots_failures=None,
         fetched_at=now,
         expandable=record.expandable if unchanged else outcome.expandable,
     )

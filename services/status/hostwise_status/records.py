@@ -6,9 +6,10 @@ from zlib import crc32
 
 from hostwise.bus import keys
 from hostwise.bus.topics import Outbox, Topic
-from hostwise.store import Store, Table, model_codec
+from hostwise.store import TEXT, Store, Table, model_codec
 from hostwise_schemas.base import Message
 from hostwise_schemas.crawldb import RejectedLink, Rejection, UrlRecord
+from hostwise_schemas.reasons import Reason
 from hostwise_status.tallies import Tallies
 
 _REJECTION_SLOTS = 20_000
@@ -38,27 +39,51 @@ def _rejection_key(job: str, url: str) -> str:
     return f"{job}\t{rejection_slot(url)}"
 
 
+def _place_in_line(record: UrlRecord) -> str:
+    route = record.routes[0]
+    return f"{record.job}\t{route.seed}\t{route.hops:06}\t{record.url}\t{record.profile}"
+
+
 class Records:
     def __init__(self, store: Store, tallies: Tallies, outbox: Outbox, partition: int) -> None:
         self.urls, self.rejections = url_table(store), rejection_table(store)
         self.tallies = tallies
+        self._without_place = store.table("without_place", TEXT)  # an index of the records that `max_pages` parked
         self._outbox, self._partition = outbox, partition
 
     def write(self, key: str, record: UrlRecord) -> None:
         """The caller counts it."""
         self.urls.put(key, record)
+        if record.parked:
+            self._index(key, record)
         self._outbox.send(Topic.CRAWLDB, keys.URL + key, record, self._partition)
 
     def replace(self, key: str, old: UrlRecord, new: UrlRecord, counts: Mapping[str, int] | None = None) -> None:
+        if old.parked:
+            self._unindex(old)
         self.write(key, new)
         self.tallies.replace(old, new, counts)
+
+    def _index(self, key: str, record: UrlRecord) -> None:
+        if record.parked == Reason.PAGE_LIMIT:
+            self._without_place.put(_place_in_line(record), key)
+
+    def _unindex(self, record: UrlRecord) -> None:
+        if record.parked == Reason.PAGE_LIMIT:
+            self._without_place.delete(_place_in_line(record))
+
+    def without_place(self, job: str, seed: str) -> Iterator[tuple[str, UrlRecord]]:
+        """A seed's pages that wait for a place under `max_pages`, nearest first."""
+        keys_in_line = (key for _, key in self._without_place.scan(f"{job}\t{seed}\t"))
+        return ((key, record) for key in keys_in_line if (record := self.urls.get(key)))
 
     def reject(self, job: str, link: RejectedLink) -> None:
         key, rejection = _rejection_key(job, link.url), Rejection(job=job, link=link)
         self.rejections.put(key, rejection)
         self._outbox.send(Topic.CRAWLDB, keys.REJECTION + key, rejection, self._partition)
 
-    def delete_url(self, key: str) -> None:
+    def delete_url(self, key: str, record: UrlRecord) -> None:
+        self._unindex(record)
         self.urls.delete(key)
         self._outbox.send(Topic.CRAWLDB, keys.URL + key, None, self._partition)
 
@@ -68,6 +93,10 @@ class Records:
 
     def restore(self, topic_key: str, message: Message | None) -> None:
         kind, _, key = topic_key.partition("\t")
+        if f"{kind}\t" == keys.URL and (old := self.urls.get(key)):
+            self._unindex(old)
+        if isinstance(message, UrlRecord):
+            self._index(key, message)
         tables: dict[str, Table[Any]] = {
             keys.URL: self.urls,
             keys.TALLY: self.tallies.table,

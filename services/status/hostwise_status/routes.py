@@ -22,10 +22,17 @@ def covers(view: JobView, kept: Route, other: Route, *, may_redirect: bool) -> b
         theirs.sitemaps,
     ):
         return False
-    # A seed's own route has a power that no other has: its redirect widens the scope.
-    if kept.hops > other.hops and (mine.scope.max_hops is not None or (may_redirect and not other.hops)):
+    if kept.hops > other.hops and mine.scope.max_hops is not None:
+        return False
+    # A seed's own route has a power that no other has: a redirect widens its scope, and keeps only its first prefix.
+    if may_redirect and not other.hops and other.role == "page" and not _widens_as_far(kept, other):
         return False
     return kept.prefixes == other.prefixes or all(prefix.startswith(kept.prefixes) for prefix in other.prefixes)
+
+
+def _widens_as_far(kept: Route, other: Route) -> bool:
+    same_reach = not kept.hops and kept.exact <= other.exact
+    return same_reach and all(prefix.startswith(kept.prefixes[:1]) for prefix in other.prefixes[:1])
 
 
 def _lasts_as_long(mine: SeedSettings, theirs: SeedSettings) -> bool:

@@ -10,7 +10,7 @@ from hostwise.catalog import Catalog
 from hostwise.settings import Settings
 from hostwise.store import Store
 from hostwise_schemas.base import Message
-from hostwise_schemas.crawldb import Links, Outcome, Rejections, UrlRecord, url_key
+from hostwise_schemas.crawldb import Links, Outcome, Rejections, url_key
 from hostwise_schemas.progress import Echo, Marker
 from hostwise_status.discovery import Discovery
 from hostwise_status.lifecycle import requeued, settled
@@ -76,16 +76,13 @@ class Status:
         if not seed.recrawl and len(old.routes) > 1:
             seed = max((view.rules(route.seed).settings for route in old.routes), key=lambda each: each.recrawl)
         new = settled(old, outcome, seed, self._settings, now)
-        if new.parked and view.live_routes(new.url, new.routes)[0]:
+        if new.parked and view.live_routes(new.url, new.routes, new.http_status is not None)[0]:
             new = requeued(old, now)  # a route or an update has come since it was skipped
-        elif new.admitted and not new.pending and new.http_status is None:
-            new = self._give_up_place(new)
+        # A page that never got a reply does not use up `max_pages`.
+        place_freed = new.admitted and new.next_fetch is None and new.http_status is None
+        if place_freed:
+            new = new.model_copy(update={"admitted": False})
         self._records.replace(key, old, new, outcome.counts)
+        if place_freed:
+            self._discovery.pass_place_on(new.job, new.routes[0].seed, view, now)
         _outcome_counter(outcome.result, outcome.reason if outcome.source != "stage" else "stage").inc()
-
-    def _give_up_place(self, record: UrlRecord) -> UrlRecord:
-        """A page that never got a reply does not use up `max_pages`."""
-        self._tallies.edit(record.job, record.routes[0].seed).admitted -= 1
-        if not record.parked:
-            self._sweeper.start_over(record.job)
-        return record.model_copy(update={"admitted": False})

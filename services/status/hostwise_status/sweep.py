@@ -4,7 +4,6 @@ from itertools import islice
 
 from hostwise.catalog import Catalog, JobView
 from hostwise_status.discovery import Discovery
-from hostwise_status.lifecycle import requeued
 from hostwise_status.records import Records
 
 _STEP = 2000
@@ -18,12 +17,6 @@ class Sweeper:
 
     def notice(self, job: str) -> None:
         self._wanted[job] = None
-
-    def start_over(self, job: str) -> None:
-        """For a place under `max_pages` that has come free."""
-        self._records.tallies.edit(job).swept = 0
-        self._cursors.pop(job, None)
-        self.notice(job)
 
     def step(self, now: float) -> bool:
         """Returns whether there is more to do."""
@@ -46,10 +39,8 @@ class Sweeper:
         if any(name.startswith("parked/") for name in tally.counts):
             batch = list(islice(records.urls.scan(f"{job}\t", self._cursor(job, version)), _STEP))
             for key, record in batch:
-                if record.parked and (live := view.live_routes(record.url, record.routes)[0]):
-                    revived = self._discovery.admitted(requeued(record, now), live[0], view)
-                    if revived.pending:
-                        records.replace(key, record, revived)
+                if record.parked:
+                    self._discovery.revive(key, record, view, now)
             if len(batch) == _STEP:
                 self._cursors[job] = version, batch[-1][0] + "\0"
                 return False
@@ -58,11 +49,11 @@ class Sweeper:
 
     def _delete(self, job: str) -> bool:
         records, prefix = self._records, f"{job}\t"
-        urls = [key for key, _ in islice(records.urls.scan(prefix, self._cursor(job, -1)), _STEP)]
-        for key in urls:
-            records.delete_url(key)
+        urls = list(islice(records.urls.scan(prefix, self._cursor(job, -1)), _STEP))
+        for key, record in urls:
+            records.delete_url(key, record)
         if len(urls) == _STEP:
-            self._cursors[job] = -1, urls[-1]
+            self._cursors[job] = -1, urls[-1][0]
             return False
         for key, _ in list(records.rejections.scan(prefix)):
             records.delete_rejection(key)
