@@ -5,6 +5,8 @@ up, so a changed URL needs no search. Lanes that have URLs and credit stand in t
 """
 
 import math
+from heapq import heapify, heappop, heapreplace
+from itertools import takewhile
 
 from hostwise.bus import keys
 from hostwise.bus.topics import Clock, Outbox, Topic
@@ -47,7 +49,7 @@ class Frontier:
         self._rests = store.table("rests", NUMBER, cached=16_384)
         self._timers, self._credit = Timers(store), Credit(store)
         self._lined_jobs = set(self._lines.names())
-        self._visits: dict[str, float] = {}
+        self._visits: dict[str, float] = {}  # when each ends, soonest first
         for job in catalog.jobs:
             self._timers.start_review(job)
         catalog.listeners.append(self._timers.start_review)
@@ -69,7 +71,7 @@ class Frontier:
             return
         key = topic_key[len(keys.URL) :]
         if not isinstance(record, UrlRecord):
-            self._forget(key)
+            self._erase(key)
             return
         host = host_of(record.url)
         if record.pace and ((known := self._paces.get(host)) is None or known.at < record.pace.at):
@@ -83,6 +85,17 @@ class Frontier:
         self._requests.delete(key)
         self._repay(key)
 
+    def _erase(self, key: str) -> None:
+        """For a URL of a deleted job. What is known of its host goes too, unless it still binds another job."""
+        self._forget(key)
+        job, url, _ = key.split("\t")
+        host = host_of(url)
+        self._rests.delete(f"{job}\t{host}")
+        pace, credit = self._paces.get(host), self._credit
+        over = pace is not None and max(pace.at + pace.delay, pace.hold_until or 0) < self._clock()
+        if over and not any(f"{other}\t{host}" in credit.by_lane for other in credit.by_job):
+            self._paces.delete(host)
+
     def _enqueue(self, key: str, record: UrlRecord, due: float, lane: str) -> None:
         old, rank = self._requests.get(key), rank_of(record)
         request = FetchRequest(
@@ -93,13 +106,15 @@ class Frontier:
             revision=record.revision,
             rank=rank,
             routes=record.routes,
+            counted=record.http_status is not None,
             metadata=record.metadata,
             validators=None if record.pending else record.validators,  # a 304 would have no links to follow
         )
         self._requests.put(key, request)
         if old and old.turn == record.turn and (old.rank == rank or key in self._credit.loans):
             return
-        if record.turn and due > (now := self._clock()):
+        # One that was in flight when its job was stopped has missed the review of the timers.
+        if record.turn and due > (now := self._clock()) and self._is_live(key):
             self._timers.set(record.job, due, key, str(record.turn))
             if record.waiting_for in (Reason.ROBOTS_UNREACHABLE, Reason.QUEUE_FULL):
                 # Otherwise every URL of the lane would be handed out, only to come back.
@@ -118,17 +133,19 @@ class Frontier:
         if loan := self._credit.repay(key):
             if loan.lane in self._lanes:
                 self._line_up(loan.lane)
-            if loan.lane not in self._credit.by_lane and not self._placed.get(loan.lane):
-                self._visits.pop(loan.lane, None)
+            else:
+                self._end_visit(loan.lane)
+
+    def _end_visit(self, lane: str) -> None:
+        if lane not in self._credit.by_lane:
+            self._visits.pop(lane, None)
 
     def _line_up(self, lane: str) -> None:
         if self._placed.get(lane):
             return
-        job, visiting = lane.partition("\t")[0], self._visits.get(lane, 0) > self._clock()
-        if not visiting:
-            self._visits.pop(lane, None)
+        job = lane.partition("\t")[0]
         self._placed.put(lane, 1)
-        self._lines.push(job, _VISITING if visiting else _NOT_BEGUN, lane)
+        self._lines.push(job, _VISITING if lane in self._visits else _NOT_BEGUN, lane)
         self._lined_jobs.add(job)
 
     def tick(self) -> bool:
@@ -145,12 +162,17 @@ class Frontier:
             self._repay(key)
             if request := self._requests.get(key):
                 self._wake(key, str(request.turn))
+        self._drop_old_visits(now)
         return bool(due) or self._timers.reviewing
+
+    def _drop_old_visits(self, now: float) -> None:
+        for lane, _ in list(takewhile(lambda visit: visit[1] <= now, self._visits.items())):
+            del self._visits[lane]
 
     def _is_live(self, key: str) -> bool:
         request = self._requests.get(key)
         view = request and self._catalog.view(request.job, request.routes[0])
-        return bool(request and view and view.live_routes(request.url, request.routes)[0])
+        return bool(request and view and view.live_routes(request.url, request.routes, request.counted)[0])
 
     def _wake(self, name: str, value: str) -> None:
         if value == _LANE_TIMER:
@@ -163,25 +185,27 @@ class Frontier:
         """Hands out URLs, always for the job with the fewest in flight. Returns whether more could go at once."""
         if not self._lined_jobs:
             return False
-        jobs, credit, now = [job for job in self._lined_jobs if self._may_run(job)], self._credit, self._clock()
-        budget = _STEP
+        credit, now, budget = self._credit, self._clock(), _STEP
+        jobs = [(credit.by_job[job], job) for job in self._lined_jobs if self._may_run(job)]
+        heapify(jobs)
         while jobs and budget > 0:
-            job = min(jobs, key=credit.by_job.__getitem__) if len(jobs) > 1 else jobs[0]
-            if len(credit.loans) >= self._max_in_flight and credit.by_job[job] >= self._small_share(len(jobs)):
+            in_flight, job = jobs[0]
+            if len(credit.loans) >= self._max_in_flight and in_flight >= self._small_share(len(jobs)):
                 return False
             first = self._lines.peek(job)
             if first is None:
-                jobs.remove(job)
+                heappop(jobs)
                 self._lined_jobs.remove(job)
                 continue
             self._lines.drop_first(job)
             self._placed.delete(first[1])
             budget -= 1 + self._serve(job, first[1], now)
+            heapreplace(jobs, (credit.by_job[job], job))
         return bool(jobs)
 
     def _small_share(self, jobs: int) -> int:
         """What a job may have even when slow hosts of other jobs hold all the credit."""
-        return self._max_in_flight // (4 * max(jobs, len(self._credit.by_job)))
+        return max(self._max_in_flight // (4 * max(jobs, len(self._credit.by_job))), 1)
 
     def _may_run(self, job: str) -> bool:
         view = self._catalog.jobs.get(job)
@@ -200,7 +224,7 @@ class Frontier:
             request = self._requests.get(key)
             view = request and self._catalog.view(job, request.routes[0])
             if request and view and str(request.turn) == turn and key not in credit.loans:
-                routes, obstacle = view.live_routes(request.url, request.routes)
+                routes, obstacle = view.live_routes(request.url, request.routes, request.counted)
                 if obstacle:
                     credit.lend(key, Loan(job, lane, now, skipped=True))
                     self._outbox.send(Topic.STATUS, host, _skipped(request, obstacle))
@@ -221,8 +245,7 @@ class Frontier:
                 if lane in self._lanes:
                     self._line_up(lane)
                 return used + 1
-        if lane not in credit.by_lane:
-            self._visits.pop(lane, None)
+        self._end_visit(lane)
         return used
 
     def _rest_until(self, lane: str, pace: Pace | None, now: float) -> float:
