@@ -21,6 +21,8 @@ class Ledger:
         self._backlog_start: dict[str, str] = {}
         self.cluster: Cluster | None = None
         self.jobs = dict(self._jobs.scan())
+        self.unfinished = {job.id: None for job in self.jobs.values() if job.state != "FINISHED"}
+        self._may_have_backlog = set(self.unfinished)
         self.active: dict[str, dict[str, TrackedSeed]] = {}
         for key, _ in self._active_ids.scan():
             self._absorb_seed(key, self._seeds.get(key))
@@ -47,9 +49,13 @@ class Ledger:
 
     def waiting(self, job: str, count: int) -> list[TrackedSeed]:
         """The first of the backlog."""
+        if job not in self._may_have_backlog:
+            return []
         first = list(islice(self._backlog.scan(f"{job}\t", self._backlog_start.get(job, "")), count))
-        if count:  # a scan from the very start would wade through all that was deleted
-            self._backlog_start[job] = first[0][0] if first else f"{job}\t{self.tracked_count(job):012}"
+        # A scan from the very start would wade through all that was deleted.
+        self._backlog_start[job] = first[0][0] if first else f"{job}\t{self.tracked_count(job):012}"
+        if not first:
+            self._may_have_backlog.remove(job)
         return [seed for _, seed_id in first if (seed := self.seed(job, seed_id))]
 
     def write_job(self, job: Job, **changes: object) -> Job:
@@ -85,12 +91,17 @@ class Ledger:
         elif isinstance(message, Job):
             self.jobs[message.id] = message
             self._jobs.put(message.id, message)
+            if message.state == "FINISHED":
+                self.unfinished.pop(message.id, None)
+            else:
+                self.unfinished[message.id] = None
         elif isinstance(message, TrackedSeed) or (message is None and key.startswith(keys.SEED)):
             self._absorb_seed(key.removeprefix(keys.SEED), message)
         elif message is None and key.startswith(keys.JOB):
             job = key.removeprefix(keys.JOB)
-            for table in (self.jobs, self.active, self._backlog_start):
+            for table in (self.jobs, self.unfinished, self.active, self._backlog_start):
                 table.pop(job, None)
+            self._may_have_backlog.discard(job)
             self._jobs.delete(job)
             self._numbers.delete(f"tracked\t{job}")
 
@@ -107,6 +118,7 @@ class Ledger:
         self._numbers.put(f"tracked\t{job}", max(self.tracked_count(job), seed.position + 1))
         if seed.state == "WAITING":
             self._backlog.put(f"{job}\t{seed.position:012}", seed_id)
+            self._may_have_backlog.add(job)
         elif seed.state == "ACTIVE":
             self.active.setdefault(job, {})[seed_id] = seed
             self._active_ids.put(key, "")

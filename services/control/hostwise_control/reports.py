@@ -68,7 +68,7 @@ def job_detail(control: Control, job_id: str) -> JobDetail:
             SeedReport(
                 url=seed.seed.url,
                 state=seed.state,
-                reason=seed.reason,
+                reason=seed.reason if seed.state == "ENDED" else None,
                 counts=counts_of(control.board.total(job_id, seed.seed.id)),
             )
             for seed in seeds

@@ -1,8 +1,8 @@
 """Finds out when a job or a seed has no work left anywhere.
 
 A round puts a marker in every partition of `status` and waits for all the echoes. A page's links are in that topic
-before its outcome is. So if one round finds nothing pending, and the next finds that nothing has been opened since,
-no link can still be on its way.
+before its outcome is. So if one round finds nothing pending, and the next finds that nothing has been opened or
+taken off the schedule since, no link can still be on its way.
 """
 
 import uuid
@@ -12,6 +12,9 @@ from hostwise.bus.topics import Outbox, Topic
 from hostwise_schemas.progress import Echo, Marker
 
 Subject = tuple[str, str]  # a job, and a seed or ""
+Lull = tuple[
+    int, int
+]  # of a subject with nothing pending: how many URLs it has ever opened, and how many are scheduled
 
 _RESEND_AFTER = 10
 
@@ -41,13 +44,13 @@ class Roll:
 
 
 class Rounds:
-    def __init__(self, outbox: Outbox, partitions: int, opened_if_idle: Callable[[Subject], int | None]) -> None:
-        """`opened_if_idle` gives how many URLs a subject has ever opened, or None if it has work."""
-        self._outbox, self._partitions, self._opened_if_idle = outbox, partitions, opened_if_idle
+    def __init__(self, outbox: Outbox, partitions: int, lull_of: Callable[[Subject], Lull | None]) -> None:
+        """`lull_of` gives None for a subject that has work."""
+        self._outbox, self._partitions, self._lull_of = outbox, partitions, lull_of
         self._roll: Roll | None = None
         self._asked: set[Subject] = set()
         self._in_round: set[Subject] = set()
-        self._last_seen: dict[Subject, int] = {}
+        self._last_seen: dict[Subject, Lull] = {}
 
     @property
     def busy(self) -> bool:
@@ -73,12 +76,12 @@ class Rounds:
         quiet = []
         if self._roll and self._roll.call(now):
             self._roll = None
-            for subject in self._in_round:
-                opened, before = self._opened_if_idle(subject), self._last_seen.pop(subject, None)
-                if opened is not None and opened == before:
+            for subject in sorted(self._in_round):
+                lull, before = self._lull_of(subject), self._last_seen.pop(subject, None)
+                if lull is not None and lull == before:
                     quiet.append(subject)
-                elif opened is not None:
-                    self._last_seen[subject] = opened
+                elif lull is not None:
+                    self._last_seen[subject] = lull
                     self._asked.add(subject)
             self._in_round = set()
         if self._asked and not self._roll:

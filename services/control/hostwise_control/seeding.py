@@ -53,9 +53,18 @@ class Seeding:
             self.requeue(known.model_copy(update={"seed": again}))
         elif known.state != "WAITING":
             self._send(job, again, known.profile, known.serial, tracked=True)
+        else:
+            if spec.metadata:
+                merged = (known.seed.metadata or {}) | spec.metadata
+                self._ledger.write_seed(known, seed=known.seed.model_copy(update={"metadata": merged}))
+            route = Route(seed=spec.id, serial=job.version, tracked=True)
+            self._outbox.send(
+                Topic.STATUS, host_of(spec.url), Links(job=job.id, route=route, urls=[], seeds=True, repeats=1)
+            )
 
     def requeue(self, seed: TrackedSeed) -> None:
-        self._ledger.write_seed(seed, state="WAITING", reason=None, position=self._ledger.tracked_count(seed.job))
+        """It keeps its reason until it starts again, since that is what holds its URLs back."""
+        self._ledger.write_seed(seed, state="WAITING", position=self._ledger.tracked_count(seed.job))
 
     def claim(self, job: Job) -> bool:
         """Starts waiting seeds while there is room, or ends those that can never run. Returns whether any are left."""
@@ -68,7 +77,7 @@ class Seeding:
             if job.stopped or size_limit_reached(job, settings_of(job, seed)):
                 ledger.write_seed(seed, state="ENDED", reason=Reason.STOPPED if job.stopped else Reason.SIZE_LIMIT)
             else:
-                started = ledger.write_seed(seed, state="ACTIVE", started=clock - seed.ran)
+                started = ledger.write_seed(seed, state="ACTIVE", reason=None, started=clock - seed.ran)
                 self._send(job, seed.seed, seed.profile, started.serial, tracked=True)
         if not job.stopped and any(seed.ran for seed in waiting[:room]):
             ledger.write_job(job, version=ledger.next_serial())  # so that status brings back their URLs

@@ -8,12 +8,12 @@ from hostwise.bus.topics import Clock, Outbox, Topic
 from hostwise.settings import Settings
 from hostwise_control.board import Board, Sum
 from hostwise_control.ledger import Ledger
-from hostwise_control.rounds import Roll, Rounds, Subject
+from hostwise_control.rounds import Lull, Roll, Rounds, Subject
 from hostwise_control.seeding import Seeding, settings_of, size_limit_reached
 from hostwise_schemas.jobs import Job
 from hostwise_schemas.progress import Echo
 from hostwise_schemas.reasons import Reason
-from hostwise_schemas.seed_settings import Limit
+from hostwise_schemas.seed_settings import Limit, SeedSettings
 
 _LIMITS_EVERY = 0.2
 _IDLE_CLOSE_EVERY = 30  # an idle job's files are closed, but a trickle of seeds must not make a file each
@@ -27,7 +27,7 @@ class Supervisor:
     ) -> None:
         self._ledger, self._board, self._outbox, self._clock = ledger, board, outbox, clock
         self._partitions = partitions
-        self.rounds = Rounds(outbox, partitions, self._opened_if_idle)
+        self.rounds = Rounds(outbox, partitions, self._lull_of)
         self.seeding = Seeding(settings, ledger, outbox, clock, self.rounds.disturb)
         self.on_finished: Callable[[Job], None] = lambda _: None
         self._closing: dict[str, Roll] = {}
@@ -60,12 +60,13 @@ class Supervisor:
         ledger, now = self._ledger, self._clock()
         if self._asleep:
             self._asleep = False
-            for job_id in ledger.jobs:
+            for job_id in ledger.unfinished:
                 self.reconsider(job_id)
         if now - self._limits_checked_at >= _LIMITS_EVERY:
             self._limits_checked_at = now
-            for job in [job for job in ledger.jobs.values() if job.state in ("OPEN", "SEALED", "IDLE")]:
-                self._apply_limits(job, now)
+            for job in self._unfinished():
+                if job.state in ("OPEN", "SEALED", "IDLE"):
+                    self._apply_limits(job, now)
             self._board.buckets_changed = False
         self._review_seeds()
         for job_id, seed in self.rounds.step(now, ledger.serial):
@@ -73,8 +74,11 @@ class Supervisor:
                 self._finish_seed(ledger.jobs[job_id], seed)
             else:
                 self._quiet(ledger.jobs[job_id])
-        for job in [job for job in ledger.jobs.values() if job.state != "FINISHED"]:
+        for job in self._unfinished():
             self._advance(job, now)
+
+    def _unfinished(self) -> list[Job]:
+        return [self._ledger.jobs[job_id] for job_id in self._ledger.unfinished]
 
     def _advance(self, job: Job, now: float) -> None:
         if job.state == "DELETING":
@@ -86,22 +90,27 @@ class Supervisor:
             job = self._ledger.jobs[job.id]
             if job.state == "IDLE":
                 self._idle(job, now)
-            elif job.state == "SEALED" and not backlog and self._opened_if_idle((job.id, "")) is not None:
+            elif job.state == "SEALED" and not backlog and self._lull_of((job.id, "")) is not None:
                 self.rounds.ask((job.id, ""))
 
-    def _opened_if_idle(self, subject: Subject) -> int | None:
+    def _lull_of(self, subject: Subject) -> Lull | None:
         job_id, seed = subject
         job, tallies = self._ledger.jobs.get(job_id), self._board.by_job.get(job_id, {}).values()
-        if job is None or any(tally.swept < job.version for tally in tallies):
+        if job is None:
             return None
-        if not seed:
-            return None if any(tally.pending for tally in tallies) else sum(tally.opened for tally in tallies)
+        if any(tally.swept < job.version for tally in tallies):
+            # Status may yet bring back URLs. If there are none, no tally of the seed changes to remind us of it.
+            if seed:
+                self._board.changed_seeds.add(subject)
+            return None
+        if not seed and any(tally.pending for tally in tallies):
+            return None
         total = self._board.total(job_id, seed)
-        return None if total.pending else total.opened
+        return None if total.pending else (total.opened, total.scheduled)
 
     def _review_seeds(self) -> None:
         changed, self._board.changed_seeds = self._board.changed_seeds, set()
-        for job_id, seed_id in changed:
+        for job_id, seed_id in sorted(changed):
             job, seed = self._ledger.jobs.get(job_id), self._ledger.active.get(job_id, {}).get(seed_id)
             if job is None or seed is None:
                 continue
@@ -113,11 +122,9 @@ class Supervisor:
                 continue
             if full != seed.full:
                 self._ledger.write_seed(seed, full=full)
-            if not total.pending and not (total.scheduled and settings.time_limit):
+            # A seed that recrawls gives up its claim, unless it has limits that have to be watched.
+            if not total.pending and not (total.scheduled and (settings.time_limit or _has_own_limits(job, settings))):
                 self.rounds.ask((job_id, seed_id))
-                # Status may yet bring back URLs after an update, which changes no tally if there are none.
-                if self._opened_if_idle((job_id, seed_id)) is None:
-                    self._board.changed_seeds.add((job_id, seed_id))
 
     def _finish_seed(self, job: Job, seed_id: str) -> None:
         if seed := self._ledger.active.get(job.id, {}).get(seed_id):
@@ -127,20 +134,17 @@ class Supervisor:
         if job.state != "SEALED" or self._ledger.waiting(job.id, 1):
             return
         total = self._board.total(job.id)
-        if total.scheduled or (job.standing and not job.stopped):
+        if _has_future(job, total):
             self._ledger.write_job(job, state="IDLE")
             self._idle_unclosed.add(job.id)
             return
         for seed_id in list(self._ledger.active.get(job.id, ())):
             self._finish_seed(job, seed_id)
-        reason = Reason.STOPPED if job.stopped else _ending(total)
-        if reason == Reason.FINISHED and total.counts[f"ERROR/{Reason.LOGIN_FAILED}"]:
-            reason = Reason.LOGIN_FAILED
-        self._ledger.write_job(job, state="DRAINING", reason=reason)
+        self._ledger.write_job(job, state="DRAINING", reason=_job_ending(job, total))
 
     def _idle(self, job: Job, now: float) -> None:
         total = self._board.total(job.id)
-        if total.pending or (not total.scheduled and not job.standing):
+        if total.pending or not _has_future(job, total):
             self._ledger.write_job(job, state="SEALED")
         elif job.id in self._idle_unclosed and now - self._idle_closed_at.get(job.id, 0) > _IDLE_CLOSE_EVERY:
             self._idle_unclosed.remove(job.id)
@@ -166,6 +170,7 @@ class Supervisor:
         if not seeds and not self._board.by_job.get(job.id):
             for notes in (self._deleted_up_to, self._idle_closed_at):
                 notes.pop(job.id, None)
+            self._idle_unclosed.discard(job.id)
             self._board.forget_job(job.id)
             self._ledger.delete_job(job.id)
 
@@ -191,6 +196,24 @@ class Supervisor:
     def is_reached(self, limit: Limit) -> bool:
         counts = self._board.bucket_totals.get(limit.counted_in)
         return counts is not None and counts[f"{limit.group}/{limit.unit}"] >= limit.value
+
+
+def _has_future(job: Job, total: Sum) -> bool:
+    return bool(total.scheduled) or (job.standing and not job.stopped)
+
+
+def _has_own_limits(job: Job, settings: SeedSettings) -> bool:
+    return settings.archive.limits != job.settings.archive.limits
+
+
+def _job_ending(job: Job, total: Sum) -> str:
+    if job.stopped:
+        return Reason.STOPPED.value
+    if size_limit_reached(job, job.settings):  # it may have cut only seeds that had not started
+        return Reason.SIZE_LIMIT.value
+    reason = _ending(total)
+    failed_login = reason == Reason.FINISHED and total.counts[f"ERROR/{Reason.LOGIN_FAILED}"]
+    return Reason.LOGIN_FAILED.value if failed_login else reason
 
 
 def _ending(total: Sum) -> str:
