@@ -14,7 +14,7 @@ class Admission:
 
     def by_job(self, task: Task) -> Verdict | None:
         request, view = task.request, task.view
-        routes, obstacle = view.live_routes(request.url, request.routes)
+        routes, obstacle = view.live_routes(request.url, request.routes, request.counted)
         if obstacle:
             return Verdict(result="SKIPPED", reason=obstacle)
         if len(routes) < len(request.routes):
@@ -27,9 +27,11 @@ class Admission:
             return Verdict(result="ERROR", reason=Reason.UNSUPPORTED_SCHEME, message=f"no protocol fetches {scheme}")
         return None
 
-    def by_robots(self, url: str, site: Site, now: float, wall_now: float, *, finite: bool) -> Verdict | None:
-        """None also when the rules have yet to be fetched."""
-        if rules := site.current_rules(now):
+    def by_robots(
+        self, url: str, site: Site, now: float, wall_now: float, *, finite: bool, asked_at: float | None = None
+    ) -> Verdict | None:
+        """None also when the rules have yet to be fetched. Rules that held at `asked_at` still do."""
+        if rules := site.current_rules(now if asked_at is None else asked_at):
             if line := rules.denies(url):
                 return Verdict(result="ERROR", reason=Reason.ROBOTS_DENIED, message=f"robots.txt says {line}")
             if message := self._politeness.too_long(rules.crawl_delay):

@@ -2,14 +2,13 @@
 
 import logging
 import math
-from collections.abc import Callable
-from heapq import nlargest
+from typing import Protocol
 
 from hostwise.bus.topics import Clock, Outbox, Topic
-from hostwise.catalog import Catalog, JobView
+from hostwise.catalog import Catalog
 from hostwise.queue_names import queue_name
 from hostwise.settings import Settings
-from hostwise.urls import origin_of
+from hostwise.urls import host_of, origin_of
 from hostwise_fetcher import metrics
 from hostwise_fetcher.admission import Admission
 from hostwise_fetcher.attempts import Attempts
@@ -19,28 +18,41 @@ from hostwise_fetcher.host_queue import Spacing
 from hostwise_fetcher.politeness import PolitenessRules
 from hostwise_fetcher.robots import Robots, Site
 from hostwise_fetcher.scheduler import Scheduler
-from hostwise_fetcher.task import Attempt, Task, TaskQueue
+from hostwise_fetcher.task import Task, TaskQueue, attempt_of
 from hostwise_schemas.fetching import Capture, Fetched, FetchRequest, Verdict
 from hostwise_schemas.lineage import Pace
-from hostwise_schemas.progress import QueueReport
 from hostwise_schemas.reasons import Reason
+from hostwise_schemas.seed_settings import SeedSettings
 
 log = logging.getLogger(__name__)
 
 _DISK_WAIT = 10
+_BROWSER_WAIT = 0.25
+_TIDY_EVERY = 5
+_REVIEW_EVERY = 0.5  # a review looks at every waiting request, and seeds can end many times a second
 _SHORT_HOLD = 1.0  # longer ones wait in the frontier, where they outlive this process
 _SILENCES = (Reason.DNS_FAILURE, Reason.CONNECTION_FAILED, Reason.CONNECTION_LOST, Reason.TIMEOUT, Reason.TLS_ERROR)
 
-Start = Callable[[TaskQueue, Task, Site | None], None]
-"""Begins the task's request, or one for the given site's robots.txt."""
+
+class Carrier(Protocol):
+    """The part of the fetcher that does the I/O."""
+
+    def robots_owner(self, request: FetchRequest, seed: SeedSettings) -> str:
+        """Empty, unless a plug-in with robots rules of its own fetches this URL."""
+
+    def reserve(self, task: Task) -> bool:
+        """Whether there is room for the task's own request. If so, it is started at once."""
+
+    def start(self, queue: TaskQueue, task: Task, site: Site | None) -> None:
+        """Begins the task's request, or one for the given site's robots.txt."""
 
 
 class Dispatcher:
     def __init__(
-        self, settings: Settings, catalog: Catalog, outbox: Outbox, start: Start, steady: Clock, wall: Clock
+        self, settings: Settings, catalog: Catalog, outbox: Outbox, carrier: Carrier, steady: Clock, wall: Clock
     ) -> None:
         self._settings, self._catalog, self._outbox = settings, catalog, outbox
-        self._start, self._steady, self._wall = start, steady, wall
+        self._carrier, self._steady, self._wall = carrier, steady, wall
         self._politeness = PolitenessRules(settings.politeness)
         self.robots = Robots(settings)
         self.admission = Admission(settings, self._politeness, self.robots)
@@ -48,13 +60,21 @@ class Dispatcher:
         self.scheduler = Scheduler(settings.fetcher.concurrency, self._advance)
         self.inherited_at: dict[int, float] = {}
         """When each partition that had a former owner was taken over."""
+        self._changed_jobs: set[str] = set()
+        self._reviewed_at = self._tidied_at = -math.inf
+        catalog.listeners.append(self._changed_jobs.add)
 
-    def task_for(self, request: FetchRequest, attempt: Attempt, host: str, view: JobView) -> Task:
+    def take(self, request: FetchRequest) -> Task | None:
+        """None for a copy of a request, or for a job that has been deleted."""
+        attempt, view = attempt_of(request), self._catalog.view(request.job, request.routes[0])
+        if view is None or not self.attempts.take(attempt):
+            return None
         seed, site = view.rules(request.routes[0].seed).settings, None
         if self._settings.robots.obey_file and not seed.ignore_robots:
-            key = request.job, view.job.born, request.profile, origin_of(request.url)
+            profile = request.profile + self._carrier.robots_owner(request, seed)
+            key = request.job, view.job.born, profile, origin_of(request.url)
             site = self.robots.site(key, seed.user_agent)
-        return Task(request, attempt, host, view, site, self._steady())
+        return Task(request, attempt, host_of(request.url), view, site, self._steady())
 
     def enqueue(self, task: Task, partition: int) -> None:
         name = task.request.queue or queue_name(task.host, self._settings.politeness)
@@ -63,7 +83,7 @@ class Dispatcher:
             inherited_at, backoff = self.inherited_at.get(partition, -math.inf), Backoff(self._settings.retry)
             queue = TaskQueue(name, self._politeness.limits(name, task.host), partition, inherited_at, backoff)
             self.scheduler.queues[name] = queue
-        if queue.hold_until > now and (verdict := self.admission.by_job(task) or self._hold_verdict(queue, now)):
+        if queue.hold_until > now and (verdict := self.admission.by_job(task) or self._hold_verdict(queue, task, now)):
             self.answer(task, queue, verdict)
         elif queue.size >= limits.max_waiting_per_queue or len(self.attempts) > limits.max_waiting:
             until = self._wall() + max(self._interval(queue) * queue.size / 2, 0.05 if queue.size else 1)
@@ -79,19 +99,22 @@ class Dispatcher:
             if verdict := self._verdict(task, now):
                 self.answer(queue.pop(), queue, verdict)
                 continue
+            # Rules hold for a request that came before they lapsed, or a long delay would outlast each new copy.
             site = task.site
-            needs_robots = site is not None and site.current_rules(now) is None
+            needs_robots = site is not None and site.current_rules(task.arrived) is None
             spacing = self._spacing(queue, task)
             if needs_robots:
                 spacing = Spacing(spacing.delay, alone=True)
             ready_at = queue.ready_at(spacing, task.request.delay or 0)
             if ready_at is None or ready_at > now:
                 return ready_at
+            if not (needs_robots or self._carrier.reserve(task)):
+                return now + _BROWSER_WAIT
             queue.start(now, spacing)
             if not needs_robots:
                 queue.pop()
                 metrics.QUEUE_WAIT.observe(now - task.arrived)
-            self._start(queue, task, site if needs_robots else None)
+            self._carrier.start(queue, task, site if needs_robots else None)
             return now if queue.size and not queue.busy else None
         return None
 
@@ -100,15 +123,19 @@ class Dispatcher:
         if verdict or task.site is None:
             return verdict
         finite = not task.rules.settings.recrawl
-        return self.admission.by_robots(task.request.url, task.site, now, self._wall(), finite=finite)
+        return self.admission.by_robots(
+            task.request.url, task.site, now, self._wall(), finite=finite, asked_at=task.arrived
+        )
 
     def _spacing(self, queue: TaskQueue, task: Task) -> Spacing:
         crawl_delay = task.site.rules.crawl_delay if task.site and task.site.rules else None
         return self._politeness.spacing(queue.limits, task.rules.settings.delay, crawl_delay)
 
-    def _hold_verdict(self, queue: TaskQueue, now: float) -> Verdict | None:
+    def _hold_verdict(self, queue: TaskQueue, task: Task, now: float) -> Verdict | None:
         if queue.backoff.dead:
             message = f"{queue.backoff.silences} requests in a row got no reply: {queue.backoff.last_failure}"
+            if task.rules.settings.recrawl:  # an ERROR would take it off the schedule for one outage
+                return Verdict(result="FETCH_ERROR", reason=Reason.HOST_UNREACHABLE, message=message)
             return Verdict(result="ERROR", reason=Reason.HOST_UNREACHABLE, message=message)
         if queue.hold_until - now > _SHORT_HOLD:
             return Verdict(result="DEFERRED", reason=Reason.HOST_ON_HOLD, until=self._wall() + queue.hold_until - now)
@@ -122,9 +149,8 @@ class Dispatcher:
 
     def _hold(self, queue: TaskQueue, seconds: float, now: float) -> None:
         queue.hold_until = max(queue.hold_until, now + seconds)
-        if verdict := self._hold_verdict(queue, now):
-            for task in queue.remove(lambda _: True):
-                self.answer(task, queue, verdict)
+        for task in queue.remove(lambda task: bool(self._hold_verdict(queue, task, now))):
+            self.answer(task, queue, self._hold_verdict(queue, task, now))
 
     def robots_fetched(self, queue: TaskQueue, task: Task, capture: Capture | None) -> None:
         now = self._steady()
@@ -204,11 +230,23 @@ class Dispatcher:
             hold_until=wall + held_for if held_for > 0 else None,
         )
 
-    def review_jobs(self, jobs: set[str]) -> None:
+    def tick(self) -> None:
+        now = self._steady()
+        if self._changed_jobs and now - self._reviewed_at >= _REVIEW_EVERY:
+            self._reviewed_at = now
+            self._review(set(self._changed_jobs), now)
+        if now - self._tidied_at > _TIDY_EVERY:
+            self._tidied_at = now
+            self.scheduler.forget_idle(now)
+            self.attempts.age(now)
+
+    def _review(self, jobs: set[str], now: float) -> None:
         """Answers the waiting requests that a pause, stop, limit or update has ruled out."""
-        for queue in self.scheduler.queues.values():
+        self._changed_jobs.clear()
+        for queue in [queue for queue in self.scheduler.queues.values() if queue.size]:
             for task in queue.remove(lambda task: task.request.job in jobs and bool(self.admission.by_job(task))):
                 self.answer(task, queue, self.admission.by_job(task))
+                self.scheduler.review(queue, now)  # the next request may ask for a shorter delay
 
     def drop_waiting(self, partitions: set[int]) -> None:
         """Leaves these partitions' requests unanswered, for their next owner."""
@@ -221,28 +259,3 @@ class Dispatcher:
         queues = self.scheduler.queues
         for name in [name for name, queue in queues.items() if queue.partition in partitions]:
             del queues[name]
-
-    def busiest(self, count: int) -> tuple[QueueReport, ...]:
-        now, wall, reports = self._steady(), self._wall(), []
-        queues = (
-            queue for queue in self.scheduler.queues.values() if queue.size or queue.active or queue.hold_until > now
-        )
-        for queue in nlargest(count, queues, key=lambda queue: (queue.hold_until > now, queue.size + queue.active)):
-            until = queue.hold_until if queue.hold_until > now else queue.wake_at
-            if queue.hold_until > now:
-                waiting_for = "the host to come back" if queue.backoff.silences else "Retry-After or back-off"
-            elif until is None:
-                waiting_for = "a reply"
-            else:
-                waiting_for = ("Crawl-delay" if queue.alone else "its delay") if until > now else "a free fetcher"
-            reports.append(
-                QueueReport(
-                    queue=queue.name,
-                    waiting=queue.size,
-                    active=queue.active,
-                    delay=queue.delay,
-                    waiting_for=waiting_for,
-                    until=wall + until - now if until and until > now else None,
-                )
-            )
-        return tuple(reports)

@@ -40,7 +40,7 @@ class HostQueue(Generic[T]):
         """When the scheduler will next look at it."""
         self._by_job: dict[str, list[tuple[int, int, T]]] = {}  # the next job to be served comes first
         self._free = deque([(inherited_at, 0.0)] * limits.connections)  # each idle connection's last end and delay
-        self._not_before = -math.inf
+        self._not_before = inherited_at + limits.min_gap
         self._alone = False
 
     def push(self, job: str, rank: int, item: T) -> None:
@@ -88,8 +88,10 @@ class HostQueue(Generic[T]):
         """When such a request may start, or None until one that is running ends."""
         if self.busy or (spacing.alone and self.active):
             return None
-        end, delay = self._free[-1] if spacing.alone else self._free[0]
+        end, delay = self._free[0]
         rested = end + max(delay, spacing.delay)
+        if spacing.alone and len(self._free) > 1:
+            rested = max(end + max(delay, spacing.delay) for end, delay in self._free)
         return max(rested, self._not_before, self.hold_until, self.inherited_at + inherited_delay)
 
     def start(self, now: float, spacing: Spacing) -> None:

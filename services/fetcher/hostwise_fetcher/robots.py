@@ -3,6 +3,7 @@
 import math
 from collections import OrderedDict
 from urllib.parse import quote
+from weakref import WeakValueDictionary
 
 from hostwise.content.agents import product_tokens
 from hostwise.content.encoding import decode_body
@@ -16,6 +17,7 @@ from hostwise_schemas.reasons import Reason
 
 _MAX_REDIRECTS = 5
 _MAX_ANNOUNCED = 64
+_SHORTEST_MEMORY = 1.0  # an answer that lapsed at once would be asked for again for ever
 _ASCII = bytes(range(0x20, 0x7F))
 
 SiteKey = tuple[str, int, str, str]  # job, its serial, profile, origin
@@ -25,7 +27,8 @@ class Site:
     """One origin, as one profile of one job sees it. Each job asks for itself, so that its archive has the answer."""
 
     __slots__ = (
-        "_announced", "_redirects", "agents", "expires", "failures", "key", "next_url", "problem", "retry_at", "rules",
+        "__weakref__", "_announced", "_redirects", "agents", "expires", "failures", "key", "next_url", "problem",
+        "retry_at", "rules",
     )  # fmt: skip
 
     def __init__(self, key: SiteKey, agents: frozenset[str]) -> None:
@@ -65,15 +68,19 @@ class Robots:
         self._settings = settings
         self._sites: OrderedDict[SiteKey, Site] = OrderedDict()
         self._failing: OrderedDict[SiteKey, Site] = OrderedDict()
+        self._evicted: WeakValueDictionary[SiteKey, Site] = WeakValueDictionary()  # while a request still holds them
 
     def site(self, key: SiteKey, user_agent: str | None) -> Site:
         if site := self._sites.get(key):
             self._sites.move_to_end(key)
         elif not (site := self._failing.get(key)):
-            agents = product_tokens(user_agent or self._settings.http.user_agent)
-            site = Site(key, agents | {agent.lower() for agent in self._settings.robots.agents})
+            site = self._evicted.pop(key, None) or Site(key, self._agents(user_agent))
             self._file(site)
         return site
+
+    def _agents(self, user_agent: str | None) -> frozenset[str]:
+        agents = product_tokens(user_agent or self._settings.http.user_agent)
+        return agents | {agent.lower() for agent in self._settings.robots.agents}
 
     def _file(self, site: Site) -> None:
         robots = self._settings.robots
@@ -82,7 +89,8 @@ class Robots:
         cache, size = (self._failing, robots.error_cache_size) if site.problem else (self._sites, robots.cache_size)
         cache[site.key] = site
         if len(cache) > size:
-            cache.popitem(last=False)
+            key, oldest = cache.popitem(last=False)
+            self._evicted[key] = oldest
 
     def take_reply(self, site: Site, capture: Capture, now: float, wait: float, *, finite: bool) -> None:
         """`wait` is the least time before another attempt."""
@@ -111,10 +119,7 @@ class Robots:
             self.take_rules(site, RobotsRules.parse(data, site.agents, capture.url, cut=cut), now)
 
     def take_rules(self, site: Site, rules: RobotsRules, now: float) -> None:
-        # Rules that lapsed before the delay had passed would be fetched again for ever.
-        keep = max(
-            self._settings.robots.cache_time, 2 * max(self._settings.politeness.delay, rules.crawl_delay or 0, 1)
-        )
+        keep = max(self._settings.robots.cache_time, _SHORTEST_MEMORY)
         site.rules, site.expires, site.problem, site.failures = rules, now + keep, None, 0
         site._announced.clear()
         site._rewind()
@@ -126,7 +131,8 @@ class Robots:
         site.failures = retry.max_attempts if error.final else site.failures % retry.max_attempts + 1
         remember = not finite or site.failures == retry.max_attempts
         site.problem = error
-        site.retry_at = now + max(wait, self._settings.robots.error_cache_time if remember else retry.delay)
+        keep = max(self._settings.robots.error_cache_time, _SHORTEST_MEMORY) if remember else retry.delay
+        site.retry_at = now + max(wait, keep)
         site._rewind()
         self._file(site)
 

@@ -8,21 +8,21 @@ from collections.abc import Callable, Coroutine
 from hostwise.bus.topics import Outbox, Topic
 from hostwise.catalog import Catalog
 from hostwise.settings import Settings
-from hostwise.urls import host_of, is_address
+from hostwise.urls import is_address
 from hostwise_fetcher import metrics
 from hostwise_fetcher.dispatcher import Dispatcher
 from hostwise_fetcher.downloader import Download, Downloader
 from hostwise_fetcher.failure import FetchError
 from hostwise_fetcher.http import WebClient
+from hostwise_fetcher.queue_reports import busiest
 from hostwise_fetcher.robots import Site
-from hostwise_fetcher.task import Task, TaskQueue, attempt_of
+from hostwise_fetcher.task import Task, TaskQueue
 from hostwise_schemas.fetching import FetchRequest
 from hostwise_schemas.progress import QueueReport
 from hostwise_schemas.reasons import Reason
+from hostwise_schemas.seed_settings import SeedSettings
 
 log = logging.getLogger(__name__)
-
-_TIDY_EVERY = 5
 
 
 class Fetcher:
@@ -32,15 +32,14 @@ class Fetcher:
         """`may_send` is asked before every start. While it says no, `tick` must keep being called."""
         self._settings, self._catalog, self._outbox, self._client = settings, catalog, outbox, client
         self._may_send = may_send
-        self._dispatcher = dispatcher = Dispatcher(settings, catalog, outbox, self._start, time.monotonic, time.time)
+        self._dispatcher = dispatcher = Dispatcher(settings, catalog, outbox, self, time.monotonic, time.time)
         self._downloader = Downloader(settings, client, dispatcher.robots, dispatcher.admission, outbox)
         self._running: dict[asyncio.Task[None], int] = {}
         self._lookups = asyncio.Semaphore(settings.fetcher.concurrency)
         self._timer: asyncio.TimerHandle | None = None
-        self._timer_at = self._tidied_at = 0.0
+        self._timer_at = 0.0
         self._run_queued = False
-        self._changed_jobs: set[str] = set()
-        catalog.listeners.append(self._changed_jobs.add)
+        catalog.listeners.append(self._forget_if_finished)
         metrics.MAX_ACTIVE.set(settings.fetcher.concurrency)
         if settings.plugins.page_actions or any(entry.use == "browser" for entry in settings.plugins.protocols):
             self.prepare_browser()
@@ -49,7 +48,7 @@ class Fetcher:
         self._downloader.prepare_browser()
 
     def busiest(self) -> tuple[QueueReport, ...]:
-        return self._dispatcher.busiest(10)
+        return busiest(self._dispatcher.scheduler.queues.values(), 10, time.monotonic(), time.time())
 
     def inherit(self, partition: int) -> None:
         """Someone else may have had a request under way until now, so each host's delay is waited out."""
@@ -57,15 +56,12 @@ class Fetcher:
 
     def accept(self, request: FetchRequest, partition: int = 0) -> bool:
         """Returns whether an answer will follow. None does for a copy, or for a job that has been deleted."""
-        dispatcher, attempt = self._dispatcher, attempt_of(request)
-        view = self._catalog.view(request.job, request.routes[0])
-        if view is None or not dispatcher.attempts.take(attempt):
+        if (task := self._dispatcher.take(request)) is None:
             return False
-        task = dispatcher.task_for(request, attempt, host_of(request.url), view)
         if self._settings.politeness.queue_mode == "ip" and request.queue is None and not is_address(task.host):
             self._spawn(self._pass_on(task), partition)
         else:
-            dispatcher.enqueue(task, partition)
+            self._dispatcher.enqueue(task, partition)
             self.go_on()
         return True
 
@@ -84,18 +80,13 @@ class Fetcher:
         self._outbox.send(Topic.URLS, queue, task.request.model_copy(update={"queue": queue}))
         return None
 
+    def _forget_if_finished(self, job: str) -> None:
+        if self._catalog.finished(job):
+            self._client.forget(job)
+
     def tick(self) -> None:
-        dispatcher, now = self._dispatcher, time.monotonic()
-        if self._changed_jobs:
-            dispatcher.review_jobs(self._changed_jobs)
-            for job in self._changed_jobs:
-                if (view := self._catalog.jobs.get(job)) is None or view.job.state == "FINISHED":
-                    self._client.forget(job)
-            self._changed_jobs.clear()
-        if now - self._tidied_at > _TIDY_EVERY:
-            self._tidied_at = now
-            dispatcher.scheduler.forget_idle(now)
-            dispatcher.attempts.age(now)
+        dispatcher = self._dispatcher
+        dispatcher.tick()
         active = dispatcher.scheduler.active
         metrics.ACTIVE.set(active)
         metrics.WAITING.set(max(len(dispatcher.attempts) - active, 0))
@@ -124,7 +115,13 @@ class Fetcher:
         self._timer = None
         self._run()
 
-    def _start(self, queue: TaskQueue, task: Task, site: Site | None) -> None:
+    def robots_owner(self, request: FetchRequest, seed: SeedSettings) -> str:
+        return self._downloader.robots_owner(request, seed)
+
+    def reserve(self, task: Task) -> bool:
+        return self._downloader.reserve(task)
+
+    def start(self, queue: TaskQueue, task: Task, site: Site | None) -> None:
         self._spawn(self._request(queue, task, site), queue.partition)
 
     def _spawn(self, work: Coroutine[None, None, None], partition: int) -> None:
