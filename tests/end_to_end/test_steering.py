@@ -1,0 +1,57 @@
+"""`hostwise jobs` on a job that is under way."""
+
+import json
+import time
+
+import pytest
+
+from support.crawlers import until
+from support.sites import pages_asked
+from support.web import Web, page
+
+pytestmark = pytest.mark.slow
+
+LONGEST_HALT = 3
+
+
+def site(request):
+    """Many pages wait under /old/. The endless chain under /new/ is at first out of scope."""
+    if request.target == "/old/":
+        return page(*(f"/old/{number}" for number in range(2000)))
+    if request.target.startswith("/new/"):
+        return page(f"/new/{int(request.target[5:] or 0) + 1}")
+    return page()
+
+
+def test_a_job_is_paused_updated_resumed_and_stopped(crawler):
+    it = crawler({"politeness.delay": 0.1})
+    with Web(site) as web:
+        origin = web.origins[0]
+        job = {"id": "steered", "seeds": [f"{origin}/old/"]}
+        process = it.start(job=job)
+        until(lambda: len(web.log) > 5, "the crawl is under way")
+
+        assert "PAUSED" in it.run("jobs", "pause", "steered").stderr
+        time.sleep(LONGEST_HALT)
+        asked = len(web.log)
+        (listed,) = map(json.loads, it.run("jobs").stdout.splitlines())
+        assert (listed["id"], listed["paused"], listed["elapsed"]) == ("steered", True, it.show("steered")["elapsed"])
+        waiting = next(url for url, row in it.urls().items() if row["status"] == "DISCOVERED")
+        assert "resumed" in it.explain(waiting)["text"]
+        edited = job | {"seeds": [f"{origin}/old/", f"{origin}/new/"], "scope": {"blocks": [{"regex": r".*/old/\d+"}]}}
+        it.run("jobs", "update", "steered", "--job", it.job_file(edited))
+        assert len(web.log) == asked
+
+        it.run("jobs", "resume", "steered")
+        until(lambda: "/new/3" in web.targets(), "the added seed is crawled")
+        it.run("jobs", "stop", "steered")
+        process.finish()
+    assert not [request for request in web.log[asked:] if request.target.startswith("/old/")]
+    assert len(pages_asked(web)) == len(set(pages_asked(web)))
+    report = it.show("steered")
+    assert (report["state"], report["reason"], report["counts"]["pending"]) == ("FINISHED", "stopped", 0)
+    assert (answer := it.explain(waiting))["state"] == "set_aside"
+    assert answer["reason"] == "scope_block"
+    assert it.archived() >= {f"{origin}/old/", f"{origin}/new/2"}
+    assert "has been stopped" in it.run("jobs", "resume", "steered", status=2).stderr
+    assert "there is no job" in it.run("jobs", "show", "other", status=2).stderr
