@@ -125,6 +125,9 @@ def crawl(
     It needs no broker. After Ctrl-C or a crash, the same command goes on from where it was.
     """
     gc.disable()  # importing makes no garbage, and the crawl switches it on again
+    from hostwise_schemas import descriptions
+
+    descriptions.wanted = dashboard  # only the OpenAPI description needs them
     from hostwise_cli.embedded import command
     from hostwise_cli.job_input import JobInput
 

@@ -85,7 +85,8 @@ class JobInput:
 
     def urls(self) -> Iterator[str]:
         """Of all seeds, as often as is needed."""
-        yield from (seed.url for seed in (*self.spec.seeds, *self.first_seeds))
+        yield from (seed.url for seed in self.spec.seeds)
+        yield from (seed.url for seed in self.first_seeds)
         if len(self.first_seeds) - len(self._urls) == _READ_AHEAD:
             yield from (seed.url for seed in islice(self._listed(lambda _: None), _READ_AHEAD, None))
 

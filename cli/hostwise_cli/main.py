@@ -9,6 +9,7 @@ def main() -> None:
     # Before any slow import, so that Ctrl-C never shows a traceback. A crawl and a service then take these over.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda number, _: sys.exit(128 + number))
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # looking for them reads every installed package
 
     import logging
 
