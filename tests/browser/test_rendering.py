@@ -2,6 +2,7 @@ import gzip
 
 import pytest
 
+from hostwise_fetcher.pacing import Pacer
 from hostwise_schemas.seed_settings import Cookie
 from support.rendering import Rig
 from support.web import Reply, Web, page
@@ -150,3 +151,19 @@ def test_requests_are_bounded_in_number_size_and_concurrency(tmp_path):
         assert max(sum(other.start <= one.start < other.end for other in web.log) for one in web.log) <= 2
         assert ">cut<" in rig.render(f"{web.origins[0]}/big").html
         assert "Shown" in rig.render(f"{web.origins[0]}/busy").html
+
+
+def test_a_delay_longer_than_the_timeouts_does_not_lose_a_redirect(tmp_path):
+    with Rig(tmp_path, settle_timeout=2) as rig, Web({"/": script("location = '/new'"), "/new": page()}) as web:
+        url = f"{web.origins[0]}/"
+        visit = rig.visit(url)
+        rig.render(url, visit)  # starts the browser
+        visit.pacer = Pacer(4)
+
+        async def render():
+            async with visit.pacer.turn():
+                first = await visit.session.send(url)
+            return await rig.renderer.render(first, visit)
+
+        assert rig.run(render()).url == f"{url}new"
+    assert web.log[-1].start - web.log[-2].end >= 4

@@ -6,43 +6,36 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
 from hostwise.bus.topics import Outbox, Topic
-from hostwise.content.encoding import decode_body
-from hostwise.content.script_built import looks_script_built
-from hostwise.content.sniffing import sniff
 from hostwise.errors import InputError
-from hostwise.files import read_body
 from hostwise.plugins.base import Protocol
-from hostwise.queue_names import queue_name
 from hostwise.settings import Settings
-from hostwise.urls import host_of, origin_of, registered_domain
+from hostwise.urls import origin_of
 from hostwise_fetcher import metrics
 from hostwise_fetcher.admission import Admission
 from hostwise_fetcher.backoff import retry_after
+from hostwise_fetcher.browsing import Browsing
 from hostwise_fetcher.failure import FetchError
 from hostwise_fetcher.http import Session, WebClient
-from hostwise_fetcher.pacing import Pacer
-from hostwise_fetcher.politeness import PolitenessRules
 from hostwise_fetcher.protocols import Protocols
 from hostwise_fetcher.redaction import without_password
 from hostwise_fetcher.request_options import request_options
 from hostwise_fetcher.robots import Robots, Site, SiteKey
 from hostwise_fetcher.robots_rules import RobotsRules
-from hostwise_fetcher.task import Attempt, Task
+from hostwise_fetcher.task import Task
 from hostwise_schemas.base import Metadata
 from hostwise_schemas.fetching import Capture, Fetched, FetchRequest
 from hostwise_schemas.reasons import Reason
 from hostwise_schemas.seed_settings import SeedSettings
 
 if TYPE_CHECKING:
-    from hostwise_fetcher.browser import Renderer, Visit
+    from hostwise_fetcher.browser import Visit
 
-_HTML = ("text/html", "application/xhtml+xml")
 _MAY_HOLD_LINKS = ("html", "xml", "gzip", "text/plain", "text/css", "octet-stream")
 
 
@@ -63,24 +56,15 @@ class Downloader:
         self._outbox = outbox
         self._protocols = Protocols(settings)
         self._robots_locks: WeakValueDictionary[SiteKey, asyncio.Lock] = WeakValueDictionary()
-        self._politeness = PolitenessRules(settings.politeness)
-        self._may_render: set[Attempt] = set()
+        self._browsing = Browsing(settings)
         self._notes_sitemaps = any(entry.use == "sitemaps_only" for entry in settings.plugins.url_filters)
-
-    @cached_property
-    def _renderer(self) -> Renderer:
-        from hostwise_fetcher.browser import Renderer, check_browser
-
-        check_browser(self._settings)
-        return Renderer(self._settings)
 
     def prepare_browser(self) -> None:
         """Raises InputError if there is no browser, or a page action is wrong."""
-        _ = self._renderer
+        self._browsing.renderer()
 
     async def close(self) -> None:
-        if "_renderer" in vars(self):
-            await self._renderer.close()
+        await self._browsing.close()
         self._protocols.close()
         await self._client.close()
 
@@ -107,14 +91,8 @@ class Downloader:
         return "always" if protocol == "browser" else seed.render
 
     def reserve(self, task: Task) -> bool:
-        """Whether `fetch` may be called now. Pages that may wait for a browser get at most half of the slots."""
-        if self._render_mode(task) == "never":
-            return True
-        crowded = "_renderer" in vars(self) and self._renderer.crowded
-        if crowded or len(self._may_render) >= max(self._settings.fetcher.concurrency // 2, 1):
-            return False
-        self._may_render.add(task.attempt)
-        return True
+        """Whether `fetch` may be called now. It gives back what this takes."""
+        return self._render_mode(task) == "never" or self._browsing.reserve(task)
 
     async def fetch(self, task: Task) -> Download:
         download, seed = Download(), task.rules.settings
@@ -135,7 +113,7 @@ class Downloader:
                 Path(download.capture.body_at).unlink(missing_ok=True)
             raise
         finally:
-            self._may_render.discard(task.attempt)
+            self._browsing.release(task)
         if seed.password and download.capture:
             download.capture = self._without_password(task, download.capture)
         if self._notes_sitemaps and not (seed.sitemaps and task.site and task.site.rules and task.site.rules.sitemaps):
@@ -158,51 +136,19 @@ class Downloader:
         )
 
     async def _fetch_with_browser(self, task: Task, download: Download) -> None:
-        session = self._session(task)
-        visit = self._visit(task, session)
-        # Another site has no use for the session, and its turn is not a turn at the seed's host.
-        if session.seed.password and registered_domain(task.host) == registered_domain(host_of(session.seed_url)):
-            await self._renderer.ensure_login(visit)
+        browsing, visit = self._browsing, self._visit(task)
+        await browsing.log_in(task, visit)
         async with visit.pacer.turn():
-            download.capture = await self._send(task, session)
-        mode = self._render_mode(task)
-        if mode != "never" and self._needs_browser(download.capture, mode):
-            await self._render(visit, download.capture, download)
+            download.capture = first = await self._send(task, visit.session)
+        if browsing.is_needed(first, self._render_mode(task)):
+            rendering = await browsing.renderer().render(first, visit)
+            download.rendered = browsing.dom_of(rendering, first)
+            download.loaded, download.metadata = rendering.loaded, rendering.metadata
 
     def _without_password(self, task: Task, capture: Capture) -> Capture:
         return without_password(capture, self._session(task), self._settings.browser.max_resource_size)
 
-    def _pacer(self, task: Task) -> Pacer:
-        name = task.request.queue or queue_name(task.host, self._settings.politeness)
-        limits = self._politeness.limits(name, task.host)
-        crawl_delay = task.site.rules.crawl_delay if task.site and task.site.rules else None
-        return Pacer(
-            max(self._politeness.spacing(limits, task.rules.settings.delay, crawl_delay).delay, limits.min_gap)
-        )
-
-    def _needs_browser(self, capture: Capture, mode: str) -> bool:
-        if not 200 <= capture.status < 300 or (capture.media_type and capture.media_type not in _HTML):
-            return False
-        limit = self._settings.parser.max_size
-        data, _ = decode_body(read_body(capture, None, limit), capture.headers.get("content-encoding", ""), limit)
-        is_html = sniff(capture.headers.get("content-type"), data) in _HTML
-        return is_html and (mode == "always" or looks_script_built(data))
-
-    async def _render(self, visit: Visit, first: Capture, download: Download) -> None:
-        rendering = await self._renderer.render(first, visit)
-        dom = rendering.html.encode(errors="replace")[: self._settings.parser.max_size]
-        download.rendered = Capture(
-            kind="resource",
-            url=rendering.url,
-            record_id=first.record_id,
-            started_at=first.started_at,
-            headers={"content-type": "text/html; charset=utf-8"},
-            body=dom,
-            size=len(dom),
-        )
-        download.loaded, download.metadata = rendering.loaded, rendering.metadata
-
-    def _visit(self, task: Task, session: Session) -> Visit:
+    def _visit(self, task: Task) -> Visit:
         from hostwise_fetcher.browser import Visit
 
         async def keep(capture: Capture) -> None:
@@ -211,7 +157,7 @@ class Downloader:
         def wanted(capture: Capture) -> bool:
             return _worth_downloading(task.rules.captures, capture) or "script" in capture.media_type
 
-        return Visit(session, partial(self._refusal, task), wanted, keep, self._pacer(task))
+        return Visit(self._session(task), partial(self._refusal, task), wanted, keep, self._browsing.pacer(task))
 
     def _keep(self, task: Task, capture: Capture) -> None:
         """Archives a capture that does not answer the request."""
