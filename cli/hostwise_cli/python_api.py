@@ -1,6 +1,7 @@
 """`hostwise.crawl`."""
 
 import asyncio
+import atexit
 import queue
 import threading
 from collections.abc import Generator, Mapping
@@ -11,9 +12,11 @@ from typing import Any
 
 import uvloop
 
+from hostwise.errors import HostwiseError
 from hostwise.settings import Settings
 from hostwise.settings.loading import settings_from
 from hostwise_cli.embedded.crawl import running_crawl
+from hostwise_cli.embedded.summary import any_reply
 from hostwise_cli.job_input import JobInput
 from hostwise_schemas.documents import Document
 
@@ -30,6 +33,8 @@ def crawl(
 
     `job` is a job file or its content, and `settings` has nested or dotted keys. The crawl keeps only a little ahead
     of the loop that reads it. Leaving that loop interrupts it, and the same call resumes it.
+
+    Raises InputError for bad input, and HostwiseError if the crawl fails or no host replies.
     """
     chosen = settings_from(settings or {})
     given = JobInput(chosen, urls, job if job is None or isinstance(job, Mapping) else Path(job), None)
@@ -37,28 +42,64 @@ def crawl(
 
 
 def _documents(settings: Settings, given: JobInput, out: Path | None) -> Generator[Document, None, None]:
-    documents: queue.SimpleQueue[Document | None] = queue.SimpleQueue()
-    leaving, ended = threading.Event(), Future[None]()
+    background = _BackgroundCrawl(settings, given, out)
+    # A generator that is still open at exit is closed only after its thread has been frozen.
+    atexit.register(background.stop)
+    try:
+        yield from iter(background.documents.get, None)
+    finally:
+        atexit.unregister(background.stop)
+        background.stop()
 
-    async def run() -> None:
+
+class _BackgroundCrawl:
+    def __init__(self, settings: Settings, given: JobInput, out: Path | None) -> None:
+        self.documents: queue.SimpleQueue[Document | None] = queue.SimpleQueue()
+        """None follows the last."""
+        self._leaving, self._ended = threading.Event(), Future[None]()
+        self._unread: Path | None = None
+        """Holds, between two calls, the documents by which the crawl was ahead of its reader."""
+        threading.Thread(target=self._in_thread, args=(settings, given, out), name="hostwise", daemon=True).start()
+
+    def stop(self) -> None:
+        if self._leaving.is_set():
+            return
+        self._leaving.set()
+        try:
+            self._ended.result()
+        finally:
+            self._keep_unread()
+
+    def _in_thread(self, settings: Settings, given: JobInput, out: Path | None) -> None:
+        try:
+            self._ended.set_result(uvloop.run(self._run(settings, given, out)))
+        except BaseException as error:
+            self._ended.set_exception(error)
+        self.documents.put(None)
+
+    async def _run(self, settings: Settings, given: JobInput, out: Path | None) -> None:
         async with running_crawl(settings, given, out, dashboard=False) as running:
-            running.engine.results.on_document = documents.put
-            running.engine.may_go_on = lambda: documents.qsize() < _AHEAD
-            while not (leaving.is_set() or running.work.done()):
+            self._take_unread(running.folder.state.absolute() / "unread.jsonl")
+            running.engine.results.on_document = self.documents.put
+            running.engine.may_go_on = lambda: self.documents.qsize() < _AHEAD
+            while not (self._leaving.is_set() or running.work.done()):
                 await asyncio.wait([running.work], timeout=0.05)
             running.work.cancel()
             await running.end()
+            if not (self._leaving.is_set() or any_reply(running)):
+                raise HostwiseError(f"no host replied. `hostwise urls --out {running.folder.path}` says why")
 
-    def in_thread() -> None:
-        try:
-            ended.set_result(uvloop.run(run()))
-        except BaseException as error:
-            ended.set_exception(error)
-        documents.put(None)
+    def _take_unread(self, path: Path) -> None:
+        for line in path.read_bytes().splitlines() if path.exists() else ():
+            self.documents.put(Document.model_validate_json(line))
+        self._unread = path
 
-    threading.Thread(target=in_thread, name="hostwise", daemon=True).start()
-    try:
-        yield from iter(documents.get, None)
-    finally:
-        leaving.set()
-        ended.result()
+    def _keep_unread(self) -> None:
+        if self._unread is None:
+            return
+        left = [self.documents.get() for _ in range(self.documents.qsize())]
+        if lines := b"".join(document.model_dump_json().encode() + b"\n" for document in left if document):
+            self._unread.with_suffix(".new").write_bytes(lines)
+            self._unread.with_suffix(".new").replace(self._unread)
+        else:
+            self._unread.unlink(missing_ok=True)
