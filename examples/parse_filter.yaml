@@ -1,0 +1,3 @@
+# hostwise crawl URL --config parse_filter.yaml
+plugins:
+  parse_filters: [parse_filter:Outline]
