@@ -53,6 +53,8 @@ kafka-down: ## Stop that broker and delete its data
 
 # An environment that exists is only ever added to, never made again.
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
+# pip leaves an editable install uncompiled, which slows every start where Python may not write bytecode.
+COMPILE := $(BIN)/python -m compileall -q schemas core services cli
 
 $(BIN)/pip:
 	@$(PYTHON) -m venv .venv
@@ -60,8 +62,10 @@ $(BIN)/pip:
 .venv/runtime-installed: pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing Hostwise into .venv" >&2
 	@$(INSTALL) .
+	@$(COMPILE)
 	@touch $@
 
 .venv/dev-installed: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) ".[dev]"
+	@$(COMPILE)
 	@touch $@ .venv/runtime-installed

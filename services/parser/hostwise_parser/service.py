@@ -178,7 +178,12 @@ class Parser:
             self._send_document(origin, capture, reading, archived=archived)
         if is_page and reading.script_built and not fetched.rendered:
             origin.count("script_built")
-        if reading.links or reading.sitemaps or (indexable and not is_page):
+        if (
+            reading.links
+            or reading.sitemaps
+            or (indexable and not is_page)
+            or (reading.embeds and not origin.seed.embeds)
+        ):
             origin.expandable = True
         if self._stored_keys or reading.kind in _MARKS:
             stored = _MARKS.get(reading.kind, {}) | select(origin.metadata, self._stored_keys)
