@@ -3,9 +3,11 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from hostwise.queue_names import queue_name
 from hostwise.scope.automatic import seed_prefixes
 from hostwise.scope.rules import Decision, Scope
 from hostwise.scope.traps import TrapGuard
+from hostwise.urls import host_of
 from hostwise_control.reports import iso_time, url_row
 from hostwise_control.seeding import REPORTED_SEEDS, settings_of
 from hostwise_control.service import Control
@@ -64,11 +66,23 @@ def _waiting(control: Control, job: Job, record: UrlRecord, cause: str, attempts
         return "Waiting for the job to be resumed."
     if cluster and cluster.hold:
         return f"Waiting for dispatch to go on: {cluster.hold}."
+    if held := _queue_wait(control, record.url, max(due, control.clock())):
+        until = held
     if record.waiting_for in _WAITS:
         return f"Waiting for {_WAITS[record.waiting_for]}{f' ({record.message})' if record.message else ''}{until}."
     if record.status == "FETCH_ERROR":
         return f"Waiting to be retried after {attempts} ({cause}){until}."
     return f"Waiting for its turn in its host's queue{until}."
+
+
+def _queue_wait(control: Control, url: str, due: float) -> str | None:
+    """A URL's record does not know of a hold that began after its last answer, but its fetcher reports it."""
+    name = queue_name(host_of(url), control.settings.politeness)
+    for beat in control.board.heartbeats.values():
+        for queue in beat.queues:
+            if queue.queue == name and queue.until and queue.until > due + 1:
+                return f". The queue waits for {queue.waiting_for}, until {iso_time(queue.until)}"
+    return None
 
 
 def _how_reached(control: Control, job: Job, url: str, route: Route) -> str:

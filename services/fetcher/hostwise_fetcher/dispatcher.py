@@ -20,7 +20,7 @@ from hostwise_fetcher.robots import Robots, Site
 from hostwise_fetcher.scheduler import Scheduler
 from hostwise_fetcher.task import Task, TaskQueue, attempt_of
 from hostwise_schemas.fetching import Capture, Fetched, FetchRequest, Verdict
-from hostwise_schemas.lineage import Pace
+from hostwise_schemas.lineage import Pace, Route
 from hostwise_schemas.reasons import Reason
 from hostwise_schemas.seed_settings import SeedSettings
 
@@ -201,7 +201,7 @@ class Dispatcher:
             )
         sitemaps: tuple[str, ...] = ()
         if task.site and rules.settings.sitemaps and (capture or (verdict and verdict.reason == Reason.ROBOTS_DENIED)):
-            sitemaps = task.site.new_sitemaps(tuple(route.prefixes for route in request.routes if route.role == "page"))
+            sitemaps = task.site.new_sitemaps(tuple(_reach(route) for route in request.routes if route.role == "page"))
         fetched = Fetched(
             request=request,
             capture=capture,
@@ -259,3 +259,8 @@ class Dispatcher:
         queues = self.scheduler.queues
         for name in [name for name, queue in queues.items() if queue.partition in partitions]:
             del queues[name]
+
+
+def _reach(route: Route) -> object:
+    """Sitemaps are not followed from a page that is off scope, so such a page must not use up their announcement."""
+    return route.prefixes, bool(route.hops_off), bool(route.redirects and route.hops)
