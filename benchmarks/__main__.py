@@ -3,6 +3,7 @@
 import argparse
 import math
 import resource
+import signal
 import subprocess
 import sys
 from collections.abc import Callable
@@ -43,6 +44,7 @@ def main() -> int:
     if not 0 < options.scale < math.inf:
         parser.error("--scale must be above 0")
 
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that servers and crawlers are ended too
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))  # the broad crawl has thousands of sockets
     contenders = [name for name in CONTENDERS if name in options.only] or CONTENDERS

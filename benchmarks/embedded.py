@@ -112,14 +112,16 @@ def _build_backlog(pages: int) -> _Backlog:
     """One host links to many pages of another, which is too slow to fetch them."""
     with synthetic("catalogue", 2, pages) as site, scratch() as folder:
         crawler, (seed, _), fetched = Embedded(folder), site.seeds, set()
-        job = crawler.job_file({"scope": {"accepts": [{"domain": site.addresses[1]}]}, "seeds": [{"url": seed}]})
+        scope = {"accepts": [{"domain": address} for address in site.addresses]}
+        job = crawler.job_file({"scope": scope, "seeds": [{"url": seed}]})
 
         def all_fetched() -> bool:
             fetched.update(hit.url for hit in page_hits(site.drain()))
             return len(fetched) >= pages
 
         with Watched(hostwise_crawl("--job", job), folder) as crawl:
-            if not (crawl.wait(120 + pages / 4, until=all_fetched) and crawl.wait(300, until=_gone_quiet(crawl))):
+            limit = 30 + pages / 8
+            if not (crawl.wait(limit, until=all_fetched) and crawl.wait(limit, until=_gone_quiet(crawl))):
                 raise Failed(f"still busy after {crawl.seconds:.0f} s, with {len(fetched):,} of {pages:,} pages")
             crawl.interrupt()
         state = disk_bytes(crawler.out / "state")

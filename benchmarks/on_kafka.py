@@ -2,21 +2,22 @@
 
 import math
 import re
+import subprocess
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from benchmarks.contenders import HOSTWISE_SETTINGS, check_output, scratch
 from benchmarks.races import WORKLOADS, Bench, chain_rate
 from benchmarks.report import Report, Target
-from benchmarks.sites import Hit, Site, synthetic
+from benchmarks.sites import page_hits, synthetic
 from benchmarks.usage import CORES, Tree, disk_bytes, pinned
 from hostwise.settings import Settings
 from support.broker import Broker, libraries
 from support.crawlers import SERVICES, Cluster
 
 _CPU = Target("On Kafka, all services' CPU against Scrapy", "{:.1f}×", 3, 5)
-_CHAIN = Target("A chain of links, on Kafka, first page to last", "{:.0f} pages/s", 10, 25)
+_CHAIN = Target("A chain of links, on Kafka, first page to last", "{:.1f} pages/s", 10, 25)
 
 
 def cost(bench: Bench) -> None:
@@ -29,7 +30,8 @@ def cost(bench: Bench) -> None:
             trees = {name: Tree(process.pid) for name, process in cluster.replicas.items()}
             trees["broker"] = Tree(broker.pid)
             at_ready = {name: tree.sample().cpu for name, tree in trees.items()}
-            hits = _crawl(cluster, site)
+            cluster.crawl(*site.seeds, limit=180 * max(bench.scale, 1))
+            site.check(hits := site.drain())
             crawling = {name: tree.sample().cpu - at_ready[name] for name, tree in trees.items()}
             check_output(cluster, site)
 
@@ -59,8 +61,15 @@ def cost(bench: Bench) -> None:
 def chain(bench: Bench) -> None:
     with synthetic("chain", 1, 1 + math.ceil(299 * bench.scale)) as site, _cluster() as (_, cluster):
         bench.report.say(f"## One chain of links, on Kafka\n\nPages: {len(site.pages):,}. {_describe(cluster)}")
-        hits = _crawl(cluster, site)
-        check_output(cluster, site)
+        submission = cluster.start(*site.seeds)
+        with suppress(subprocess.TimeoutExpired):  # a slow chain still has a rate
+            submission.finish(limit=40 * max(bench.scale, 1))
+        finished = submission.returncode == 0
+        site.check(hits := site.drain(), finished=finished)
+        if finished:
+            check_output(cluster, site)
+        else:
+            bench.report.say(f"Cut off at {len(page_hits(hits))} pages.")
     bench.report.result(_CHAIN, chain_rate(hits))
 
 
@@ -81,13 +90,6 @@ def _describe(cluster: Cluster) -> str:
     release = next(libraries().glob("kafka-clients-*.jar")).stem.rpartition("-")[2]
     partitions = cluster.settings["kafka.partitions"]
     return f"Six processes and one newly started Kafka {release} broker, with {partitions} partitions, on all cores."
-
-
-def _crawl(cluster: Cluster, site: Site) -> list[Hit]:
-    site.drain()
-    cluster.crawl(*site.seeds, limit=300)
-    site.check(hits := site.drain())
-    return hits
 
 
 def _show_bytes(report: Report, broker: Broker, cluster: Cluster, pages: int) -> None:

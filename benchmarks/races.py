@@ -48,7 +48,8 @@ class Bench:
 
 
 def chain_rate(hits: Sequence[Hit]) -> float:
-    pages = page_hits(hits)
+    if len(pages := page_hits(hits)) < 2:
+        raise Failed("no link was followed")
     return (len(pages) - 1) / (pages[-1].time - pages[0].time)
 
 
