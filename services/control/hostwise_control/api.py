@@ -1,6 +1,5 @@
 """Serves the API and the dashboard."""
 
-import hmac
 import logging
 import socket
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -14,7 +13,7 @@ from yarl import URL
 
 from hostwise.errors import HostwiseError, InputError
 from hostwise.settings.cluster import Api
-from hostwise_control import endpoints, openapi
+from hostwise_control import api_guard, endpoints, openapi
 from hostwise_control.desk import Desk, NotLeaderError
 from hostwise_control.operations import Operations
 from hostwise_control.service import ConflictError, UnknownJobError
@@ -28,11 +27,12 @@ _ASSETS = {
     "/app.js": ("app.js", "text/javascript"),
     "/app.css": ("app.css", "text/css"),
 }
-_LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 _FORWARDED = "Hostwise-Forwarded"
 _STATUSES = ((UnknownJobError, 404), (ConflictError, 409), (InputError, 400), (HostwiseError, 503))
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'",
+    "Content-Security-Policy": (
+        "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'; form-action 'none'"
+    ),
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
@@ -41,12 +41,10 @@ _HEADERS = {
 async def serve(desk: Desk, settings: Api, listener: socket.socket) -> web.AppRunner:
     """A Unix socket needs no token: its folder's permissions guard it."""
     token = settings.token.get_secret_value() if settings.token and listener.family != socket.AF_UNIX else None
-    app = web.Application(middlewares=[_guard(token), _errors], client_max_size=settings.max_request_size)
+    app = web.Application(middlewares=[_errors, _guard(token), _to_leader], client_max_size=settings.max_request_size)
     operations = Operations(desk)
     for endpoint in endpoints.ALL:
-        path = endpoint.path.replace("{action}", f"{{action:{'|'.join(endpoints.ACTIONS)}}}").replace(
-            "{job}", "{job:[^/]+}"
-        )
+        path = endpoint.path.replace("{job}", "{job:[^/]+}")  # by default, a part may not hold braces
         app.router.add_route(endpoint.method, path, partial(_call, operations, endpoint))
     app.router.add_get("/api/openapi.json", _description)
     for path in _ASSETS:
@@ -58,32 +56,8 @@ async def serve(desk: Desk, settings: Api, listener: socket.socket) -> web.AppRu
     return runner
 
 
-def _error(status: int, message: str) -> web.Response:
-    return web.json_response({"error": message}, status=status)
-
-
-def _guard(token: str | None) -> Any:
-    @web.middleware
-    async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
-        if token and request.path not in _ASSETS:
-            given = request.headers.get("Authorization", "").encode(errors="surrogateescape")
-            if not hmac.compare_digest(given, f"Bearer {token}".encode()):
-                return _error(401, "the API needs the token that is set as api.token")
-        elif not token and (refusal := _foreign(request)):
-            return _error(403, refusal)
-        return await handler(request)
-
-    return guard
-
-
-def _foreign(request: web.Request) -> str | None:
-    """Any web page can make a browser call loopback, even under its own name by DNS rebinding."""
-    name = request.host.rpartition(":")[0] if request.host.rpartition(":")[2].isdigit() else request.host
-    if name.strip("[]") not in _LOOPBACK_NAMES:
-        return "without api.token, the API answers only to localhost"
-    other_origin = request.headers.get("Origin", f"http://{request.host}") != f"http://{request.host}"
-    other_site = request.headers.get("Sec-Fetch-Site", "none") not in ("none", "same-origin")
-    return "requests from other web pages are refused" if request.path != "/" and (other_origin or other_site) else None
+def _error(status: int, message: str, headers: dict[str, str] | None = None) -> web.Response:
+    return web.json_response({"error": message}, status=status, headers=headers)
 
 
 @web.middleware
@@ -91,30 +65,81 @@ async def _errors(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
         return await handler(request)
     except web.HTTPRequestEntityTooLarge:
-        return _error(413, f"the request is larger than api.max_request_size ({request.client_max_size})")
+        return _error(413, f"the request is larger than api.max_request_size ({request.client_max_size} bytes)")
+    except web.HTTPNotFound:
+        return _error(404, "there is no such route. /api/openapi.json lists them")
+    except web.HTTPMethodNotAllowed as error:
+        allowed = ", ".join(sorted(error.allowed_methods))
+        return _error(405, f"this route takes {allowed}, not {request.method}", {"Allow": allowed})
     except web.HTTPClientError as error:
-        return _error(error.status, error.reason)
+        challenge = {name: value for name, value in error.headers.items() if name == "WWW-Authenticate"}
+        return _error(error.status, error.text or error.reason, challenge)
+    except (web.RequestPayloadError, ConnectionResetError):
+        return _error(400, "the body is cut short, or is not in its Content-Encoding")
     except HostwiseError as error:
-        if isinstance(error, NotLeaderError) and error.leader_url and _FORWARDED not in request.headers:
-            return await _forward(request, error.leader_url)
         return _error(next(status for kind, status in _STATUSES if isinstance(error, kind)), str(error))
+    except Exception:
+        log.exception("%s %s failed", request.method, request.rel_url.raw_path)
+        return _error(500, "control failed at this request. Its log says why")
+
+
+def _guard(token: str | None) -> Any:
+    @web.middleware
+    async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
+        if not token:
+            api_guard.require_loopback_name(request)
+        if request.path not in _ASSETS:  # they hold no data, and any page may link to the dashboard
+            if token:
+                api_guard.require_token(request, token)
+            else:
+                api_guard.require_own_page(request)
+        return await handler(request)
+
+    return guard
+
+
+@web.middleware
+async def _to_leader(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        return await handler(request)
+    except NotLeaderError as error:
+        if not error.leader_url or _FORWARDED in request.headers:
+            raise
+        return await _forward(request, error.leader_url)
 
 
 async def _add_headers(_: web.Request, response: web.StreamResponse) -> None:
     response.headers.update(_HEADERS)
 
 
-async def _call(operations: Operations, endpoint: endpoints.Endpoint[Any], request: web.Request) -> web.StreamResponse:
-    arguments: dict[str, Any] = dict(request.match_info)
-    arguments |= {name: request.query[name] for name in endpoint.required + endpoint.optional if name in request.query}
+async def _arguments(endpoint: endpoints.Endpoint[Any], request: web.Request) -> dict[str, Any]:
+    known = endpoint.required + endpoint.optional
+    if unknown := [name for name in request.query if name not in known]:
+        raise InputError(f"the query takes {' and '.join(known) or 'nothing'}, not {unknown[0]!r}")
+    arguments: dict[str, Any] = {name: value for name, value in request.query.items() if value} | request.match_info
     if missing := [name for name in endpoint.required if name not in arguments]:
         raise InputError(f"the query needs {missing[0]}")
+    if endpoint is endpoints.STEER and arguments["action"] not in endpoints.ACTIONS:
+        raise InputError(f"the actions are {', '.join(endpoints.ACTIONS)}, not {arguments['action']!r}")
     if endpoint.body:
         try:
             arguments["body"] = endpoint.body_type.validate_json(await request.read())
         except ValidationError as error:
-            first = error.errors()[0]
-            raise InputError(f"{'.'.join(map(str, first['loc'])) or 'the body'}: {first['msg']}") from None
+            raise InputError(_mistake(error)) from None
+    return arguments
+
+
+def _mistake(error: ValidationError) -> str:
+    """A seed is text or an object, and fails as both. The deeper failure is the one that was meant."""
+    first, *others = error.errors()
+    worst = max([first, *(each for each in others if each["loc"][:2] == first["loc"][:2])], key=lambda e: len(e["loc"]))
+    steps = [step for step in worst["loc"] if step not in ("str", "Seed")]
+    place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps)
+    return f"{place.removeprefix('.') or 'the body'}: {worst['msg']}"
+
+
+async def _call(operations: Operations, endpoint: endpoints.Endpoint[Any], request: web.Request) -> web.StreamResponse:
+    arguments = await _arguments(endpoint, request)
     result = getattr(operations, endpoint.operation)(**arguments)
     if endpoint is endpoints.URLS:
         first_lines = await anext(result, b"")  # errors come before the status line

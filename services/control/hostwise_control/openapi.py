@@ -11,10 +11,17 @@ from hostwise_control import endpoints
 _ERRORS = {
     "400": "The request is wrong.",
     "401": "The token is missing or wrong.",
+    "403": "No token is set, and the request came from another web page or under another name than localhost.",
     "404": "There is no such job.",
     "409": "The job's state does not allow it.",
     "413": "The request is larger than api.max_request_size.",
+    "500": "Control failed. Its log says why.",
     "503": "Control is starting or has lost the broker. Try again.",
+}
+_PARAMETERS = {
+    "job": "A job's id, percent-encoded.",
+    "action": "`seal` says that no more seeds will come for a job that was submitted as `open`.",
+    "url": "Any URL. One with no scheme means https.",
 }
 _ERROR = {"type": "object", "properties": {"error": {"type": "string"}}, "required": ["error"]}
 
@@ -58,5 +65,5 @@ def describe() -> dict[str, Any]:
 
 
 def _parameter(name: str, place: str, *, required: bool) -> dict[str, Any]:
-    choices = {"enum": list(endpoints.ACTIONS)} if name == "action" else {}
-    return {"name": name, "in": place, "required": required, "schema": {"type": "string", **choices}}
+    schema = {"type": "string", **({"enum": list(endpoints.ACTIONS)} if name == "action" else {})}
+    return {"name": name, "in": place, "required": required, "description": _PARAMETERS[name], "schema": schema}

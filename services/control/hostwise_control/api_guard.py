@@ -1,0 +1,30 @@
+"""Who may use the API: whoever has the token or, if none is set, this machine's programs and the dashboard."""
+
+import hmac
+import re
+
+from aiohttp import web
+
+_LOOPBACK_HOST = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:\d+)?", re.IGNORECASE)
+
+
+def require_token(request: web.Request, token: str) -> None:
+    scheme, _, given = request.headers.get("Authorization", "").partition(" ")
+    if scheme.lower() != "bearer" or not hmac.compare_digest(given.encode(errors="surrogateescape"), token.encode()):
+        raise web.HTTPUnauthorized(
+            text="the API needs the token that is set as api.token", headers={"WWW-Authenticate": "Bearer"}
+        )
+
+
+def require_loopback_name(request: web.Request) -> None:
+    """By DNS rebinding, a web page can reach loopback under its own name, and read the replies."""
+    if not _LOOPBACK_HOST.fullmatch(request.headers.get("Host", "localhost")):
+        raise web.HTTPForbidden(text="without api.token, the API answers only to localhost")
+
+
+def require_own_page(request: web.Request) -> None:
+    """Any web page can make a browser call loopback, but the browser says whose page it was."""
+    own = f"http://{request.headers.get('Host')}"
+    site = request.headers.get("Sec-Fetch-Site", "none")
+    if request.headers.get("Origin", own) != own or site not in ("none", "same-origin"):
+        raise web.HTTPForbidden(text="requests from other web pages are refused")
