@@ -1,17 +1,21 @@
 """A partition's local store as a cache of `crawldb`: where it has got to, and whether it can still be trusted."""
 
 import logging
+import math
 import time
 from collections.abc import Collection
+from typing import TypeVar
 
 from prometheus_client import Counter, Gauge
 
 from hostwise.bus.kafka.reader import BEGINNING
 from hostwise.settings import Settings
-from hostwise.store import NUMBER, TEXT, Database, Store
+from hostwise.store import NUMBER, TEXT, Codec, Database, Store, Table
 from hostwise_schemas.base import FORMAT
 
 log = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 _REMAINING = Gauge("hostwise_restore_remaining_messages", "Offsets of crawldb still to be restored.", ["service"])
 _RESTORING = Gauge("hostwise_restoring_partitions", "Partitions that are being restored.", ["service"])
@@ -22,11 +26,22 @@ def open_database(settings: Settings, service: str) -> Database:
     return Database(settings.state.path / service, cache_size=settings.state.cache_size)
 
 
+class PartitionStore(Store):
+    """Has an equal share of the decoded values that a store keeps, so that memory does not grow with the partitions."""
+
+    def __init__(self, database: Database, settings: Settings, partition: int) -> None:
+        super().__init__(database, str(partition))
+        self._shares = settings.kafka.partitions
+
+    def table(self, name: str, codec: Codec[T], *, cached: int = 0) -> Table[T]:
+        return super().table(name, codec, cached=math.ceil(cached / self._shares))
+
+
 class Cache:
     def __init__(
         self, database: Database, settings: Settings, service: str, partition: int, topic_id: str, end: int
     ) -> None:
-        self.store = Store(database, str(partition))
+        self.store = PartitionStore(database, settings, partition)
         self.end = end
         self.restoring = True
         self._name, self._began = f"{service} partition {partition}", time.monotonic()

@@ -72,6 +72,8 @@ class Clients:
         config |= {name: str(value) for name, value in given.items() if value}
         config |= tuning | settings.properties | essential | {"error_cb": self._on_error, "logger": log}
         config.pop("group.instance.id", None)  # a static member would keep its partitions, and its place, while away
+        if "transactional.id" not in essential:
+            config.pop("transactional.id", None)
         try:
             return kind(config)
         except KafkaException as error:

@@ -1,0 +1,94 @@
+"""The broker is missing, silent, or restarted with its disk."""
+
+import json
+import os
+import signal
+import time
+from contextlib import contextmanager
+
+import pytest
+
+from support.broker import Broker
+from support.crawlers import SERVICES, Cluster, until
+from support.ports import free_port
+from support.rigs import LONE_BROKER, Rig
+from support.thickets import Thicket
+
+pytestmark = pytest.mark.programs
+
+
+@pytest.fixture(scope="module")
+def own_broker(tmp_path_factory):
+    with Broker(tmp_path_factory.mktemp("broker"), properties=LONE_BROKER) as running:
+        yield running
+
+
+@contextmanager
+def silent(broker):
+    os.kill(broker.pid, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        os.kill(broker.pid, signal.SIGCONT)
+
+
+@pytest.mark.parametrize(
+    "words", [("topics", "create"), ("dead-letters",), *(("run", each) for each in SERVICES)], ids=" ".join
+)
+def test_an_unreachable_broker_is_one_clear_line(tmp_path, words):
+    address = f"127.0.0.1:{free_port()}"
+    (line,) = Cluster(tmp_path, address, {"kafka.connect_timeout": 0.3}).run(*words, status=1).stderr.splitlines()
+    assert f"cannot reach Kafka at {address}" in (json.loads(line)["message"] if words[0] == "run" else line)
+
+
+def test_sigterm_ends_a_service_that_still_waits_for_its_first_broker(tmp_path):
+    it = Rig(tmp_path, f"127.0.0.1:{free_port()}", {"kafka.connect_timeout": 200})
+    try:
+        it.add("parser")
+        until(lambda: it.get("parser", "/healthz"), "it has started")
+        it.stop("parser")
+    finally:
+        it.__exit__()
+
+
+def test_a_fetcher_that_is_cut_off_stops_before_its_session_can_end(own_broker, tmp_path):
+    settings = {"politeness.delay": 0.1, "frontier.lookahead": 60, "kafka.session_timeout": 6}
+    with Rig(tmp_path, own_broker.address, settings) as it, Thicket(1, ahead=200) as web:
+        it.submit(*(f"{web.origins[0]}/seed{number}" for number in range(200)))
+        until(lambda: it.metric("all", "fetcher_waiting_requests") > 100, "the fetcher holds ten seconds of work")
+        with silent(own_broker):
+            cut_at = time.monotonic()
+            time.sleep(6)
+            assert web.log[-1].start < cut_at + 4.5  # the lease lasts 3 s
+        web.wait_for_progress(3)
+
+
+def test_a_crawl_rides_out_restarts_of_the_broker(own_broker, tmp_path):
+    settings = {"politeness.delay": 0.1, "kafka.session_timeout": 5, "kafka.connect_timeout": 5}
+    with Rig(tmp_path, own_broker.address, settings) as it, Thicket(4) as web:
+        waiting = it.start(*web.seeds)
+        web.wait_for_progress()
+        own_broker.stop()
+        own_broker.start()
+        web.wait_for_progress()
+        own_broker.kill()
+        time.sleep(8)  # with the restart, twice the session and the transaction timeout
+        assert it.get("all", "/healthz")
+        own_broker.start()
+        web.wait_for_progress()
+        web.wither()
+        waiting.finish()
+        lost, too_soon, repeated = web.audit(it)
+        assert (lost, too_soon) == (0, 0)
+        assert repeated <= 4 * 20
+
+
+def test_sigterm_exits_cleanly_while_the_broker_is_away(own_broker, tmp_path):
+    with Rig(tmp_path, own_broker.address, {"politeness.delay": 0.1}) as it, Thicket(2) as web:
+        it.submit(*web.seeds)
+        web.wait_for_progress(3)
+        service = it.replicas["all"]
+        with silent(own_broker):
+            service.terminate()
+            service.finish(limit=15)
+    assert not any("exception" in json.loads(line) for line in service.said.splitlines())

@@ -1,0 +1,48 @@
+"""Limits and claims hold across two replicas of every service."""
+
+import time
+from itertools import accumulate
+
+import pytest
+
+from support.rigs import Rig
+from support.thickets import Thicket
+from support.web import Web, page
+
+DELAY = 0.1
+
+
+@pytest.fixture(scope="module")
+def it(broker, tmp_path_factory):
+    settings = {"politeness.delay": DELAY, "kafka.partitions": 4, "kafka.session_timeout": 10}
+    with Rig(tmp_path_factory.mktemp("rig"), broker.address, settings, replicas=("all", "all-2")) as running:
+        for service in ("status", "frontier", "fetcher", "parser", "archiver"):
+            running.wait_until_shared(service)
+        yield running
+
+
+def test_a_time_limit_ends_every_seed(it):
+    with Thicket(6) as web:
+        began = time.monotonic()
+        report = it.finished(it.submit(*web.seeds, time_limit=3))
+        assert time.monotonic() - began >= 3
+    assert {report["reason"], *(seed["reason"] for seed in report["seeds"])} == {"time_limit"}
+    assert {request.headers["User-Agent"] for request in web.log} == {"all", "all-2"}
+    assert len(web.log) <= 6 * (3 + 3) / DELAY
+
+
+def test_a_size_limit_counts_what_both_archivers_wrote(it):
+    meta = {"stats": {"buckets": ["all-six"]}, "limits": {"all-six/total/urls": 60}}
+    with Thicket(6) as web:
+        report = it.finished(it.submit(*web.seeds, warcprox_meta=meta))
+    assert report["reason"] == "size_limit"
+    assert 60 <= report["buckets"]["all-six"]["total/urls"] == len(web.log) <= 60 + 6 * 3 / DELAY
+
+
+def test_claims_bound_the_sites_that_are_crawled_at_once(it):
+    with Web(lambda _: page(*"abcd"), hosts=6) as web:
+        report = it.finished(it.submit(*web.origins, max_claimed_sites=2))
+    assert report["counts"]["statuses"] == {"FETCHED": 30}
+    visits = [[request.start for request in web.log if request.address == address] for address in web.addresses]
+    changes = sorted(change for times in visits for change in ((min(times), 1), (max(times), -1)))
+    assert max(accumulate(step for _, step in changes)) <= 2
