@@ -34,6 +34,7 @@ PROPERTIES = {
     "transaction.state.log.replication.factor": 1,
     "transaction.state.log.min.isr": 1,
     "transaction.state.log.num.partitions": 1,
+    "controlled.shutdown.enable": "false",  # on a lone broker it can leave transactions hanging: see docs/kafka.md
     # What takes minutes in production takes a second, so that tests can wait for it.
     "broker.heartbeat.interval.ms": 500,
     "group.initial.rebalance.delay.ms": 0,
