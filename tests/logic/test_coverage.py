@@ -46,7 +46,7 @@ class Graph:
                 onward = [
                     (link, hops + 1 if most_hops else 0, 0 if inside else off + 1)
                     for link in self.links[url]
-                    if hops != most_hops and not any(text in link for text in blocks)
+                    if link != url and hops != most_hops and not any(text in link for text in blocks)
                     if (inside := link.startswith((seed, final)) or any(text in link for text in accepts))
                     or off < most_off
                 ]

@@ -56,6 +56,14 @@ def test_denied_pages_do_not_use_up_max_pages(simulate, keep_store):
     assert len(web.pages()) == 8
 
 
+def test_pages_that_an_update_rules_out_do_not_use_up_max_pages(simulate):
+    sim = simulate(web := sites())
+    sim.submit(A, max_pages=8)
+    sim.run(1.5)
+    sim.update(A, max_pages=8, scope={"blocks": [{"regex": ".*/[2-6]|.*/1."}]})
+    assert (sim.finish().reason, len(web.pages())) == ("page_limit", 8)
+
+
 def test_a_page_among_max_pages_is_still_retried(simulate):
     web = FakeWeb(star("a.test", 9), {f"{A}1": in_turn(Reply(500), page())})
     assert simulate(web).crawl(A, max_pages=3).counts.statuses == {"FETCHED": 3, "DISCOVERED": 7}

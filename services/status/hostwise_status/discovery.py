@@ -65,11 +65,13 @@ class Discovery:
         self._records.replace(key, record, revived)
         return True
 
-    def pass_place_on(self, job: str, seed: str, view: JobView, now: float) -> None:
-        """Gives a place under `max_pages` that has come free to the nearest page that was left without one."""
+    def pass_place_on(self, holder: UrlRecord, view: JobView, now: float) -> None:
+        """Gives a page's place under `max_pages` to the nearest one that was left without."""
+        job, seed = holder.job, holder.routes[0].seed
         tally = self._tallies.edit(job, seed)
         tally.admitted -= 1
-        if f"parked/{Reason.PAGE_LIMIT}" not in tally.counts:
+        seed_is_over = holder.parked and holder.parked not in _OBSTACLES_TO_ONE_URL
+        if seed_is_over or f"parked/{Reason.PAGE_LIMIT}" not in tally.counts:
             return
         for key, record in self._records.without_place(job, seed):
             obstacle = view.live_routes(record.url, record.routes)[1]

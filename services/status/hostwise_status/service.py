@@ -84,5 +84,5 @@ class Status:
             new = new.model_copy(update={"admitted": False})
         self._records.replace(key, old, new, outcome.counts)
         if place_freed:
-            self._discovery.pass_place_on(new.job, new.routes[0].seed, view, now)
+            self._discovery.pass_place_on(new, view, now)
         _outcome_counter(outcome.result, outcome.reason if outcome.source != "stage" else "stage").inc()
