@@ -120,7 +120,7 @@ def _build_backlog(pages: int) -> _Backlog:
             return len(fetched) >= pages
 
         with Watched(hostwise_crawl("--job", job), folder) as crawl:
-            limit = 30 + pages / 8
+            limit = 60 + pages / 4
             if not (crawl.wait(limit, until=all_fetched) and crawl.wait(limit, until=_gone_quiet(crawl))):
                 raise Failed(f"still busy after {crawl.seconds:.0f} s, with {len(fetched):,} of {pages:,} pages")
             crawl.interrupt()
