@@ -9,15 +9,16 @@ from hostwise_control.board import Sum
 from hostwise_control.reports import counts_of
 from hostwise_control.service import Control
 from hostwise_schemas.jobs import JobState
-from hostwise_schemas.reasons import Reason
+from hostwise_schemas.reasons import Reason, Status
 
 _URLS = Gauge("hostwise_urls", "URLs of all jobs.", ["status", "reason"])
 _PENDING = Gauge("hostwise_urls_pending", "URLs that wait or are in flight, in jobs that are not paused.")
 _SCHEDULED = Gauge("hostwise_urls_scheduled", "URLs with a recrawl ahead.")
 _JOBS = Gauge("hostwise_jobs", "Jobs.", ["state"])
+_PAUSED = Gauge("hostwise_paused_jobs", "Jobs that are paused.")
 _HELD = Gauge("hostwise_dispatch_held", "1 while dispatch waits for the archiver.")
 _KNOWN_REASONS = frozenset(Reason)
-_labels_set: set[tuple[str, str]] = set()
+_labels_set: set[tuple[str, str]] = {(Status.DISCOVERED, Reason.QUEUED), (Status.FETCHED, Reason.OK)}
 
 
 def export(control: Control | None) -> None:
@@ -36,4 +37,5 @@ def export(control: Control | None) -> None:
     _SCHEDULED.set(total.scheduled)
     for state in get_args(JobState):
         _JOBS.labels(state).set(sum(job.state == state for job in jobs))
+    _PAUSED.set(sum(job.paused for job in jobs))
     _HELD.set(bool(control and control.ledger.cluster and control.ledger.cluster.hold))

@@ -19,6 +19,7 @@ data:
     transaction.state.log.replication.factor=1
     transaction.state.log.min.isr=1
     transaction.state.log.num.partitions=4
+    controlled.shutdown.enable=false
     log.cleaner.dedupe.buffer.size=33554432
     log.segment.bytes=67108864
 ---

@@ -58,6 +58,8 @@ data:
 
     transaction.state.log.num.partitions=4
 
+    controlled.shutdown.enable=false
+
     log.cleaner.dedupe.buffer.size=33554432
 
     log.segment.bytes=67108864
