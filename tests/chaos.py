@@ -10,7 +10,7 @@ from pathlib import Path
 
 from support.broker import Broker
 from support.crawlers import SERVICES
-from support.rigs import LONE_BROKER, Rig
+from support.rigs import Rig
 from support.thickets import Thicket
 
 HOSTS, DELAY, SESSION = 12, 0.2, 6
@@ -73,7 +73,7 @@ class Faults:
 def run(folder, seed, count):
     chance, settings = random.Random(seed), {"politeness.delay": DELAY, "kafka.session_timeout": SESSION}
     with (
-        Broker(folder / "broker", properties=LONE_BROKER) as broker,
+        Broker(folder / "broker") as broker,
         Rig(
             folder, broker.address, settings | {"kafka.partitions": 6}, replicas=(*SERVICES, "fetcher-2", "status-2")
         ) as it,

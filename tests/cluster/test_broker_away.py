@@ -11,7 +11,7 @@ import pytest
 from support.broker import Broker
 from support.crawlers import SERVICES, Cluster, until
 from support.ports import free_port
-from support.rigs import LONE_BROKER, Rig
+from support.rigs import Rig
 from support.thickets import Thicket
 
 pytestmark = pytest.mark.programs
@@ -19,7 +19,7 @@ pytestmark = pytest.mark.programs
 
 @pytest.fixture(scope="module")
 def own_broker(tmp_path_factory):
-    with Broker(tmp_path_factory.mktemp("broker"), properties=LONE_BROKER) as running:
+    with Broker(tmp_path_factory.mktemp("broker")) as running:
         yield running
 
 

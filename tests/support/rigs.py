@@ -18,7 +18,6 @@ from support.crawlers import Cluster, until
 from support.ports import free_port
 
 FAILPOINTS = Path(__file__).with_name("failpoints")
-LONE_BROKER = {"controlled.shutdown.enable": "false"}  # or a clean stop can leave transactions hanging
 
 
 class Rig(Cluster):
