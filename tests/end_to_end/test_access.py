@@ -48,11 +48,8 @@ def test_everything_goes_through_the_proxy_and_nothing_without_it(crawler, tmp_p
         assert not any(request.headers["Proxy-Authorization"] for request in plain.log + secure.log)
         assert places_holding(PROXY_PASSWORD, it, "proxied") == []
 
-        it.crawl(
-            f"{plain.origins[0]}/later",
-            job={"id": "proxied" if isinstance(it, Embedded) else "later"},
-            status=0 if isinstance(it, Embedded) else 1,
-        )
+        later = {"id": "proxied" if isinstance(it, Embedded) else "later"}
+        it.start(f"{plain.origins[0]}/later", job=later).wait(90)
         assert it.urls()[f"{plain.origins[0]}/later"]["status"] == "ERROR"
         assert plain.targets() == ["/robots.txt", "/", "/a"]
 
