@@ -77,6 +77,12 @@ def test_a_mistake_is_named_and_changes_nothing(serve):
     assert api.desk.control.ledger.jobs == before
 
 
+def test_a_url_that_is_too_long_to_crawl_can_be_explained(serve):
+    api = serve()
+    api.ok("POST", "/api/jobs", {"seeds": [SEED]})
+    assert api.ok("GET", f"/api/explain?url={SEED}{'x' * 20_000}")[0]["reason"] == "url_too_long"
+
+
 def test_a_repeated_submission_gets_the_same_job(serve):
     api = serve()
     first, second = (api.ok("POST", "/api/jobs", {"seeds": [SEED], "token": "once"}) for _ in range(2))

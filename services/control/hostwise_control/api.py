@@ -27,6 +27,7 @@ _ASSETS = {
     "/app.js": ("app.js", "text/javascript"),
     "/app.css": ("app.css", "text/css"),
 }
+_MAX_REQUEST_LINE = 1 << 18  # a URL that was too long to crawl can still be explained
 _FORWARDED = "Hostwise-Forwarded"
 _STATUSES = ((UnknownJobError, 404), (ConflictError, 409), (InputError, 400), (HostwiseError, 503))
 _HEADERS = {
@@ -50,7 +51,7 @@ async def serve(desk: Desk, settings: Api, listener: socket.socket) -> web.AppRu
     for path in _ASSETS:
         app.router.add_get(path, _asset)
     app.on_response_prepare.append(_add_headers)
-    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1, max_line_size=_MAX_REQUEST_LINE)
     await runner.setup()
     await web.SockSite(runner, listener).start()
     return runner
