@@ -94,7 +94,6 @@ class Engine:
         self.stopping = False
         self.failure: asyncio.Future[None] = self._loop.create_future()
         self._turn_queued = False
-        self._archived: Fetched | None = None
         self._committed_at = self._reported_at = time.monotonic()
         self._durable: list[asyncio.Future[None]] = []
         self._ticker: asyncio.TimerHandle | None = None
