@@ -9,10 +9,11 @@ from contextlib import closing
 from itertools import islice
 from pathlib import Path
 
-from hostwise.errors import InputError
+from hostwise.errors import HostwiseError, InputError
 from hostwise.logs import printable
 from hostwise.settings import Settings
 from hostwise_cli.clients import Client, HttpClient, connect
+from hostwise_cli.failures import got_no_reply
 from hostwise_cli.wording import duration, plural
 from hostwise_control import endpoints
 from hostwise_schemas.api import JobReport, SeedBatch, Submission
@@ -68,6 +69,8 @@ def _wait(client: Client, report: JobReport) -> None:
             logged_at = time.monotonic()
             log.info("%s", _in_words(report))
     log.info("%s", _in_words(report))
+    if report.state == "FINISHED" and got_no_reply(client.call(endpoints.JOB, job=report.id)):
+        raise HostwiseError(f"no seed's host gave any reply. `hostwise urls --job {report.id}` lists the causes")
 
 
 def _in_words(report: JobReport) -> str:

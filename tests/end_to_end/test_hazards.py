@@ -1,6 +1,7 @@
 """Traps, endless replies and addresses that must not be reached. Each is cut, counted and explained."""
 
 import gzip
+import shutil
 import ssl
 import time
 from ipaddress import IPv4Address
@@ -9,12 +10,18 @@ from itertools import repeat
 import pytest
 import trustme
 
-from support.sites import moved, pages_asked, per_host, reasons, requests_to
+from support.sites import moved, pages_asked, per_host, reasons, requests_to, robots
 from support.web import Reply, Web, page
 
 pytestmark = pytest.mark.slow
 
-LIMITS = {"parser.max_links": 20, "parser.max_size": "2MB", "http.max_download_time": 5, "http.max_body_size": "3MB"}
+LONG = "/" + "x" * 9000
+LIMITS = {
+    "parser.max_links": 20,
+    "parser.max_size": "2MB",
+    "http.max_download_time": 5,
+    "http.max_body_size": "3MB",
+}
 
 
 def trickle():
@@ -28,7 +35,7 @@ def traps(request):
         return page("again/")
     if request.target.startswith("/chain/"):
         return moved(f"/chain/{int(request.target[7:]) + 1}")
-    start = page("/" + "x" * 9000, "/deep/", "/chain/0", "/self", "/cart?PHPSESSID=a1", "/cart;jsessionid=b2")
+    start = page(LONG, "/deep/", "/chain/0", "/self", "/cart?PHPSESSID=a1", "/cart;jsessionid=b2")
     return {"/": start, "/self": moved("/self"), "/cart": page("/cart?PHPSESSID=c3")}.get(request.target)
 
 
@@ -61,7 +68,7 @@ def test_traps_and_limits_are_counted_and_explained(crawler):
     assert reasons(rows, origin)["/self"].endswith("/redirect_loop")
     deepest = max((target for target in asked if target.startswith("/deep/")), key=len)
     for target, reason in (
-        ("/" + "x" * 9000, "url_too_long"),
+        (LONG, "url_too_long"),
         (f"{deepest}again/", "repeating_path"),
         ("/chain/21", "too_many_redirects"),
         ("/cart?PHPSESSID=a1", "session_id"),
@@ -110,3 +117,12 @@ def test_cookies_stay_with_their_site(crawler):
     assert requests_to(web, 0, "/")[0].headers["Cookie"] == "given=2"
     assert sorted(requests_to(web, 0, "/next")[0].headers["Cookie"].split("; ")) == ["given=2", "visit=1"]
     assert [request.headers["Cookie"] for request in requests_to(web, 1)] == [None] * 3
+
+
+def test_a_job_fails_only_if_no_host_gives_any_reply(crawler):
+    it = crawler()
+    assert "no seed" in it.crawl(job={"id": "silent", "seeds": ["http://nowhere.test/"]}, status=1).said.lower()
+    shutil.rmtree(it.out / "state", ignore_errors=True)  # a folder holds one job
+    with Web({"/robots.txt": robots("User-agent: *\nDisallow: /")}) as web:
+        it.crawl(web.origins[0])
+    assert web.targets() == ["/robots.txt"]

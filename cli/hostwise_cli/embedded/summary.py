@@ -6,40 +6,33 @@ from itertools import islice
 from pathlib import Path
 
 from hostwise_cli.embedded.crawl import Crawl
+from hostwise_cli.failures import FAILED, failed_urls, got_no_reply
 from hostwise_cli.wording import amount, duration, plural, shell_word
+from hostwise_control.reports import job_detail
 from hostwise_schemas.api import Counts, JobReport
 from hostwise_schemas.crawldb import UrlRecord
 from hostwise_schemas.reasons import Reason
 
 _SHOWN = 3
-_FAILED = ("ERROR", "FETCH_ERROR")
 _LIMITS = (Reason.TIME_LIMIT, Reason.SIZE_LIMIT, Reason.PAGE_LIMIT)
 _NEVER_REQUESTED = (Reason.ROBOTS_DENIED, Reason.CRAWL_DELAY_TOO_LONG, Reason.BLOCKED, Reason.ADDRESS_REFUSED)
 _WHOLE = (Reason.OK, Reason.NOT_MODIFIED)
 
 
 def any_reply(crawl: Crawl) -> bool:
-    """Whether any host answered at all, if only for robots.txt. A crawl that asked none has not failed."""
-    counts = crawl.report().counts
-    asked = _failures(counts) > counts.reasons.get(f"ERROR/{Reason.BLOCKED}", 0)
-    answered = counts.totals.get("replies") or crawl.engine.control.board.bucket_totals.get("__all__")
-    return not asked or bool(counts.statuses.get("FETCHED") or answered)
+    return not got_no_reply(job_detail(crawl.engine.control, crawl.job))
 
 
 def summary(crawl: Crawl) -> Iterator[str]:
     report, path = crawl.report(), crawl.folder.path
     counts = report.counts
-    if report.state == "FINISHED" and not counts.statuses.get("FETCHED") and _failures(counts):
+    if report.state == "FINISHED" and not counts.statuses.get("FETCHED") and failed_urls(counts):
         yield from _no_seed_fetched(crawl)
     yield _headline(crawl, report)
     yield from (f"  {label:<13}{text}" for label, text in _rows(counts, path).items() if text)
     yield from _advice(report)
     out = f"--out {shell_word(path)}"
     yield f"`hostwise urls {out}` lists every URL, and `hostwise explain URL {out}` explains one."
-
-
-def _failures(counts: Counts) -> int:
-    return sum(counts.statuses.get(status, 0) for status in _FAILED)
 
 
 def _rows(counts: Counts, path: Path) -> dict[str, str]:
@@ -85,7 +78,7 @@ def _answers(counts: Counts) -> object:
 def _no_seed_fetched(crawl: Crawl) -> Iterator[str]:
     yield "No seed could be fetched:"
     records = (entry for entry in crawl.engine.entries(crawl.job, None) if isinstance(entry, UrlRecord))
-    for record in islice((record for record in records if record.status in _FAILED), _SHOWN):
+    for record in islice((record for record in records if record.status in FAILED), _SHOWN):
         yield f"  {record.url}: {record.message or ''} ({record.reason})"
 
 
