@@ -72,6 +72,7 @@ def test_a_status_that_wakes_in_mid_write_changes_nothing(rig):
         until(lambda: "gives up the partitions" in sleeper.said, "it has written, and learnt of its loss")
         assert it.urls()[url]["status"] == "FETCHED"
         assert it.counts(job)["statuses"] == {"FETCHED": 1}
+        it.stop("status")
     assert web.targets() == ["/robots.txt", "/"]
 
 
@@ -106,3 +107,16 @@ def test_hosts_that_share_a_queue_share_it_across_fetchers(rig, mode):
         requests = [request for request in web.log if request.address == address]
         assert len(requests) == 4 * 5
         assert min(gaps(requests)) >= 0.1 - CLOCK_SLACK
+
+
+def test_a_control_that_wakes_in_mid_write_stands_by(rig):
+    it = rig(all_but("control"), settings=ONE_PARTITION)
+    sleeper = it.add("control", failpoint="freeze_before hostwise.bus.kafka.publisher:Transactions.commit")
+    until(lambda: "freezing" in sleeper.said, "it is about to commit that it leads")
+    successor = it.add("control-2")
+    until(lambda: "control leads" in successor.said, "the other takes over")
+    job = it.api("jobs", {"job": {"id": "standing"}, "standing": True}, via="control-2")["id"]
+    sleeper.signal_group(signal.SIGCONT)
+    until(lambda: "gives up the partitions" in sleeper.said, "it learns of its loss")
+    assert [each["id"] for each in it.api("jobs", via="control")] == [job]
+    it.stop("control")

@@ -1,6 +1,5 @@
 """Limits and claims hold across two replicas of every service."""
 
-import time
 from itertools import accumulate
 
 import pytest
@@ -23,12 +22,15 @@ def it(broker, tmp_path_factory):
 
 def test_a_time_limit_ends_every_seed(it):
     with Thicket(6) as web:
-        began = time.monotonic()
-        report = it.finished(it.submit(*web.seeds, time_limit=3))
-        assert time.monotonic() - began >= 3
+        job = it.submit(*web.seeds, time_limit=600)
+        web.wait_for_progress(2)  # only now is it known how much time a busy machine needs
+        limit = it.api(f"jobs/{job}/progress")["elapsed"] + 3
+        it.run("jobs", "update", job, "--job", it.job_file({"time_limit": limit}))
+        report = it.finished(job)
+    assert report["elapsed"] >= limit
     assert {report["reason"], *(seed["reason"] for seed in report["seeds"])} == {"time_limit"}
     assert {request.headers["User-Agent"] for request in web.log} == {"all", "all-2"}
-    assert len(web.log) <= 6 * (3 + 3) / DELAY
+    assert report["counts"]["set_aside"].keys() == {"time_limit"}
 
 
 def test_a_size_limit_counts_what_both_archivers_wrote(it):

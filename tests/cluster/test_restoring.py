@@ -1,9 +1,16 @@
 """Stores are rebuilt from `crawldb`, and what retention takes is never passed over in silence."""
 
+import time
 from collections import Counter
+from contextlib import closing
 
+from confluent_kafka import Producer
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 
+from hostwise.bus.kafka.clients import Clients
+from hostwise.bus.kafka.reader import BEGINNING, Reader
+from hostwise.bus.topics import Topic
+from hostwise.settings.cluster import Kafka
 from support.crawlers import until
 from support.thickets import Thicket
 from support.web import Web, page
@@ -12,6 +19,7 @@ STORES, OTHERS = "status+frontier", "control+fetcher+parser+archiver"
 
 
 def compact(it):
+    assert len({each.key() for each in it.read("crawldb")}) < len(it.read("crawldb"))
     eager = {"segment.ms": "200", "min.cleanable.dirty.ratio": "0.001"}
     changes = [ConfigEntry(*each, incremental_operation=AlterConfigOpType.SET) for each in eager.items()]
     resource = ConfigResource("topic", it.topic("crawldb"), incremental_configs=changes)
@@ -23,7 +31,6 @@ def compact(it):
         keys = Counter((each.partition(), each.key()) for each in it.read("crawldb") if each.key() != b"nudge")
         return max(keys.values()) == 1
 
-    assert not each_key_once() or it.uncommitted("nobody", "crawldb") > len(it.read("crawldb"))
     until(each_key_once, "the broker compacts crawldb")
 
 
@@ -102,3 +109,16 @@ def test_messages_that_expire_after_being_read_raise_no_alarm(rig):
         it.wait_until_ready()
         it.finished(it.submit(f"{web.origins[0]}/"))
     assert "DATA LOSS" not in service.said
+
+
+def test_a_topic_that_is_never_quiet_is_still_read_to_an_end(rig):
+    it = rig()
+    it.produce("progress", *[b"early"] * 2000, partition=0)
+    writer, values, deadline = Producer(it.client | {"linger.ms": 0}), [], time.monotonic() + 30
+    settings = Kafka(bootstrap_servers=it.client["bootstrap.servers"], topic_prefix=it.settings["kafka.topic_prefix"])
+    with closing(Reader(Clients(settings, "test"), "test")) as reader:
+        for entries in reader.read_all({(Topic.PROGRESS, 0): BEGINNING}, lambda: time.monotonic() > deadline):
+            values += [entry.value for entry in entries]
+            writer.produce(it.topic("progress"), b"late", partition=0)
+            writer.flush()
+    assert values.count(b"early") == 2000

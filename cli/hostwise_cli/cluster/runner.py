@@ -15,7 +15,7 @@ from prometheus_client import Counter, Gauge
 
 from hostwise.bus import wire
 from hostwise.bus.kafka.admin import Admin
-from hostwise.bus.kafka.clients import BusError, Clients
+from hostwise.bus.kafka.clients import BusError, Clients, talking
 from hostwise.bus.kafka.membership import Membership
 from hostwise.bus.kafka.publisher import Publisher
 from hostwise.bus.kafka.reader import Entry, Reader
@@ -119,7 +119,7 @@ class Runner(ABC):
             self.close()
 
     def _session(self) -> None:
-        with ExitStack() as cleanup:
+        with talking("serving"), ExitStack() as cleanup:
             self.admin = Admin(self.clients)
             self.publisher = Publisher(self.clients, self.give_up)
             cleanup.callback(self.publisher.close)

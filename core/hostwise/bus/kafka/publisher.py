@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import partial
 
 from confluent_kafka import KafkaError, KafkaException, Producer, TopicPartition, murmur2
@@ -102,8 +103,9 @@ class Publisher:
 
     def close(self) -> None:
         """Drops what has not been sent."""
-        self._producer.purge()
-        self._producer.poll(0)
+        with suppress(KafkaException):  # one that has been fenced says so once more
+            self._producer.purge()
+            self._producer.poll(0)
 
 
 class Transactions(Publisher):

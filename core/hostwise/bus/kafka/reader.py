@@ -1,6 +1,7 @@
 """Reads chosen partitions from chosen offsets. Group membership is a separate matter."""
 
 import logging
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
@@ -144,10 +145,19 @@ class Reader:
     def read_all(
         self, starts: dict[Slot, int], give_up: Callable[[], bool], at_least: Mapping[Slot, int] = {}
     ) -> Iterator[list[Entry]]:
-        """To the first open transaction or the end, and on to `at_least`. The partitions stay assigned."""
+        """What is committed as it begins, and on to `at_least`. The partitions stay assigned."""
         self.add(starts)
-        while not self._at_end.issuperset(starts) or any(self.positions[slot] < at for slot, at in at_least.items()):
-            yield self.poll(0.2)
+        ends: dict[Slot, int] = {}  # the client never reports the end of a partition that is written to all the time
+
+        def done(slot: Slot) -> bool:
+            position = self.positions[slot]
+            return position >= at_least.get(slot, 0) and (slot in self._at_end or position >= ends.get(slot, math.inf))
+
+        while not all(map(done, starts)):
+            entries = self.poll(0.2)
+            for slot in {(entry.topic, entry.partition) for entry in entries} - ends.keys():
+                ends[slot] = self.positions[slot] + self.lag(slot)
+            yield entries
             if give_up():
                 raise BusError(f"Kafka does not answer: {self._clients.last_error or 'timed out'}")
 
