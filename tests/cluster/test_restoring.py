@@ -113,12 +113,12 @@ def test_messages_that_expire_after_being_read_raise_no_alarm(rig):
 
 def test_a_topic_that_is_never_quiet_is_still_read_to_an_end(rig):
     it = rig()
-    it.produce("progress", *[b"early"] * 2000, partition=0)
+    it.produce("progress", *[b"early"] * 2000, key=b"key", partition=0)
     writer, values, deadline = Producer(it.client | {"linger.ms": 0}), [], time.monotonic() + 30
     settings = Kafka(bootstrap_servers=it.client["bootstrap.servers"], topic_prefix=it.settings["kafka.topic_prefix"])
     with closing(Reader(Clients(settings, "test"), "test")) as reader:
         for entries in reader.read_all({(Topic.PROGRESS, 0): BEGINNING}, lambda: time.monotonic() > deadline):
             values += [entry.value for entry in entries]
-            writer.produce(it.topic("progress"), b"late", partition=0)
+            writer.produce(it.topic("progress"), b"late", b"key", 0)
             writer.flush()
     assert values.count(b"early") == 2000
