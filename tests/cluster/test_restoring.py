@@ -1,5 +1,6 @@
 """Stores are rebuilt from `crawldb`, and what retention takes is never passed over in silence."""
 
+import threading
 import time
 from collections import Counter
 from contextlib import closing
@@ -113,12 +114,21 @@ def test_messages_that_expire_after_being_read_raise_no_alarm(rig):
 
 def test_a_topic_that_is_never_quiet_is_still_read_to_an_end(rig):
     it = rig()
-    it.produce("progress", *[b"early"] * 2000, key=b"key", partition=0)
-    writer, values, deadline = Producer(it.client | {"linger.ms": 0}), [], time.monotonic() + 30
+    writer, done = Producer(it.client | {"linger.ms": 0}), threading.Event()
+    for _ in range(2000):
+        writer.produce(it.topic("progress"), b"early", b"key")
+    assert writer.flush(30) == 0
+
+    def chatter():
+        while not done.wait(0.02):
+            writer.produce(it.topic("progress"), b"late", b"key")
+
+    threading.Thread(target=chatter, daemon=True).start()
     settings = Kafka(bootstrap_servers=it.client["bootstrap.servers"], topic_prefix=it.settings["kafka.topic_prefix"])
-    with closing(Reader(Clients(settings, "test"), "test")) as reader:
-        for entries in reader.read_all({(Topic.PROGRESS, 0): BEGINNING}, lambda: time.monotonic() > deadline):
-            values += [entry.value for entry in entries]
-            writer.produce(it.topic("progress"), b"late", b"key", 0)
-            writer.flush()
-    assert values.count(b"early") == 2000
+    deadline = time.monotonic() + 20
+    try:
+        with closing(Reader(Clients(settings, "test"), "test")) as reader:
+            batches = list(reader.read_all({(Topic.PROGRESS, 0): BEGINNING}, lambda: time.monotonic() > deadline))
+    finally:
+        done.set()
+    assert sum(entry.value == b"early" for batch in batches for entry in batch) == 2000
