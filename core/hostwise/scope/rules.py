@@ -58,9 +58,7 @@ class RuleSet:
 
 class Scope:
     def __init__(self, settings: ScopeSettings, schemes: frozenset[str] = WEB_SCHEMES) -> None:
-        rules = settings.accepts + settings.blocks
-        self.uses_parent = any(rule.parent_url_regex for rule in rules)
-        self._has_rules = bool(rules)
+        self._has_rules = bool(settings.accepts or settings.blocks)
         self._accepts = RuleSet(settings.accepts)
         self._blocks = RuleSet(settings.blocks)
         self._schemes = tuple(f"{scheme}:" for scheme in sorted(schemes))
