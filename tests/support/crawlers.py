@@ -19,7 +19,7 @@ from support.ports import free_port
 
 HOSTWISE = (sys.executable, "-m", "hostwise_cli")
 SERVICES = ("control", "status", "frontier", "fetcher", "parser", "archiver")
-# No name resolves unless a test maps it, so nothing leaves the machine.
+# Tests stay on loopback: DNS is off, apart from the names that a test lists.
 SETTINGS = {
     "http.allow_networks": ["127.0.0.0/8"],
     "dns.hosts": {"*": None},

@@ -38,7 +38,7 @@ def _looked_up(site, request):
 
 
 def tree(pages):
-    """`/`, `/1`, `/2` and so on. Each has one parent, so a lost link loses a whole branch."""
+    """`/`, `/1`, `/2` and so on. Only one link leads to each, which makes any dropped link show."""
 
     def answer(request):
         if request.target == "/robots.txt":
