@@ -11,7 +11,7 @@ import pytest
 from support.broker import Broker
 from support.crawlers import SERVICES, Cluster, until
 from support.ports import free_port
-from support.rigs import Rig
+from support.rigs import RESTARTABLE, Rig
 from support.thickets import Thicket
 
 pytestmark = pytest.mark.programs
@@ -19,7 +19,7 @@ pytestmark = pytest.mark.programs
 
 @pytest.fixture(scope="module")
 def own_broker(tmp_path_factory):
-    with Broker(tmp_path_factory.mktemp("broker")) as running:
+    with Broker(tmp_path_factory.mktemp("broker"), properties=RESTARTABLE) as running:
         yield running
 
 
@@ -68,10 +68,10 @@ def test_a_crawl_rides_out_restarts_of_the_broker(own_broker, tmp_path):
     with Rig(tmp_path, own_broker.address, settings) as it, Thicket(4) as web:
         waiting = it.start(*web.seeds)
         web.wait_for_progress()
-        own_broker.stop()
+        it.take_down(own_broker.stop)
         own_broker.start()
         web.wait_for_progress()
-        own_broker.kill()
+        it.take_down(own_broker.kill)
         time.sleep(8)  # with the restart, twice the session and the transaction timeout
         assert it.get("all", "/healthz")
         own_broker.start()

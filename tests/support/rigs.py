@@ -3,9 +3,10 @@
 import json
 import os
 import signal
+import time
 import urllib.request
 import uuid
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -18,6 +19,8 @@ from support.crawlers import Cluster, until
 from support.ports import free_port
 
 FAILPOINTS = Path(__file__).with_name("failpoints")
+# A lone broker drops the markers of a transaction that it ends just as it starts: see docs/kafka.md.
+RESTARTABLE = {"transaction.abort.timed.out.transaction.cleanup.interval.ms": 8000}
 
 
 class Rig(Cluster):
@@ -51,6 +54,15 @@ class Rig(Cluster):
             yield
         finally:
             self.replicas[name].signal_group(signal.SIGCONT)
+
+    def take_down(self, leave):
+        """Stops or kills the broker while transactions may be open but none is half ended, for the same reason."""
+        with ExitStack() as still:
+            for name in self.replicas:
+                if "fetcher" not in name:
+                    still.enter_context(self.frozen(name))
+            time.sleep(0.5)
+            leave()
 
     def metric(self, name, metric, **labels):
         families = text_string_to_metric_families(self.get(name, "/metrics") or "")

@@ -1,6 +1,8 @@
 """Produces messages, plainly or in transactions."""
 
+import math
 import threading
+import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
@@ -15,6 +17,8 @@ from hostwise_schemas.base import Message
 
 _ONE_PARTITION = (Topic.JOBS, Topic.PROGRESS)  # their order matters, however many partitions they were given
 _MESSAGE_OVERHEAD = 100_000
+_LEAST_TIMEOUT = 5
+_LONGEST_CALL = 10
 
 
 def partition_of(key: str, partitions: int) -> int:
@@ -35,7 +39,7 @@ class Publisher:
         essential: dict[str, object] = {"partitioner": "murmur2_random", "enable.idempotence": True}
         if transactional_id:
             # A dead owner's transaction holds up its successor, so it must lapse no later than its session.
-            timeout = int(max(clients.settings.session_timeout, 5) * 1000)
+            timeout = int(max(clients.settings.session_timeout, _LEAST_TIMEOUT) * 1000)
             essential |= {"transactional.id": clients.prefixed(transactional_id), "transaction.timeout.ms": timeout}
         else:
             essential["message.timeout.ms"] = 0
@@ -114,7 +118,10 @@ class Transactions(Publisher):
     def __init__(self, clients: Clients, give_up: Callable[[], bool], transactional_id: str) -> None:
         super().__init__(clients, give_up, transactional_id)
         self.open = False
+        self._call_limit = math.inf
         self._insist("starting transactions", self._producer.init_transactions)
+        # After an outage the client can wait for ever for a coordinator. Only a new producer gets past that.
+        self._call_limit = min(max(clients.settings.session_timeout, _LEAST_TIMEOUT), _LONGEST_CALL)
 
     def begin(self) -> None:
         if not self.open:
@@ -137,6 +144,7 @@ class Transactions(Publisher):
         return committed
 
     def _insist(self, doing: str, call: Callable[[float], None]) -> bool:
+        deadline = time.monotonic() + self._call_limit
         while True:
             try:
                 call(2)
@@ -144,6 +152,6 @@ class Transactions(Publisher):
             except KafkaException as error:
                 if error.args[0].txn_requires_abort():
                     return False
-                if not error.args[0].retriable():
+                if not error.args[0].retriable() or time.monotonic() > deadline:
                     raise BusError(f"Kafka failed while {doing}: {describe(error)}") from error
                 self._check_patience()
