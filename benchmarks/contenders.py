@@ -68,11 +68,11 @@ def run(
             command = hostwise_crawl("--seeds", "seeds.txt", settings={**own_trust, **settings})
         else:
             command = [*_peer(contender), "seeds.txt"]
-        site.drain()
+        site.take_hits()
         server_cpu = site.server.sample().cpu
         with Watched(command, folder, cores, trust) as crawl:
             finished = crawl.wait(limit)
-        hits, server_cpu = site.drain(), site.server.sample().cpu - server_cpu
+        hits, server_cpu = site.take_hits(), site.server.sample().cpu - server_cpu
         site.check(hits, finished=finished)
         if finished and contender == "hostwise":
             check_output(Crawler(folder), site)

@@ -116,7 +116,7 @@ def _build_backlog(pages: int) -> _Backlog:
         job = crawler.job_file({"scope": scope, "seeds": [{"url": seed}]})
 
         def all_fetched() -> bool:
-            fetched.update(hit.url for hit in page_hits(site.drain()))
+            fetched.update(hit.url for hit in page_hits(site.take_hits()))
             return len(fetched) >= pages
 
         with Watched(hostwise_crawl("--job", job), folder) as crawl:

@@ -31,7 +31,7 @@ def cost(bench: Bench) -> None:
             trees["broker"] = Tree(broker.pid)
             at_ready = {name: tree.sample().cpu for name, tree in trees.items()}
             cluster.crawl(*site.seeds, limit=180 * max(bench.scale, 1))
-            site.check(hits := site.drain())
+            site.check(hits := site.take_hits())
             crawling = {name: tree.sample().cpu - at_ready[name] for name, tree in trees.items()}
             check_output(cluster, site)
 
@@ -65,7 +65,7 @@ def chain(bench: Bench) -> None:
         with suppress(subprocess.TimeoutExpired):  # a slow chain still has a rate
             submission.finish(limit=40 * max(bench.scale, 1))
         finished = submission.returncode == 0
-        site.check(hits := site.drain(), finished=finished)
+        site.check(hits := site.take_hits(), finished=finished)
         if finished:
             check_output(cluster, site)
         else:

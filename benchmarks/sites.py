@@ -61,12 +61,11 @@ class Site:
     def ca_file(self) -> Path | None:
         return self.folder / "ca.pem" if self.scheme == "https" else None
 
-    def drain(self) -> list[Hit]:
-        """The requests since the last call."""
-        log = self.folder / "access.log"
-        lines = log.read_text().splitlines()
-        log.write_text("")
-        rows = (line.split(" ", 3) for line in lines)
+    def take_hits(self) -> list[Hit]:
+        """Empties the server's log, and returns what was in it."""
+        with (self.folder / "access.log").open("r+") as log:
+            rows = [line.rstrip("\n").split(" ", 3) for line in log]
+            log.truncate(0)
         return [Hit(float(time), int(status), self._url(address, path)) for time, status, address, path in rows]
 
     def check(self, hits: Sequence[Hit], *, finished: bool = True) -> None:

@@ -69,7 +69,7 @@ plugins:
 ```
 
 Regexes use Python's syntax. Most run in linear time. One with look-around or back-references has a time limit instead,
-and running out of it is logged and counts as no match.
+and running out of it is logged and rejects the URL.
 """
 
 KINDS: dict[type[Plugin], str] = {

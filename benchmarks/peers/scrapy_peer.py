@@ -12,41 +12,40 @@ from scrapy.crawler import AsyncCrawlerProcess
 from scrapy.http import Response
 from scrapy.linkextractors import LinkExtractor
 
+SWITCHED_OFF = ("COOKIES", "RETRY", "REDIRECT", "METAREFRESH", "HTTPPROXY", "TELNETCONSOLE", "REMOTE_CONTROL")
+BREADTH_FIRST = {"DEPTH_PRIORITY": 1, "SCHEDULER_MEMORY_QUEUE": "scrapy.squeues.FifoMemoryQueue"}
+MANY_HOSTS = {
+    "CONCURRENT_REQUESTS": 100,
+    "REACTOR_THREADPOOL_MAXSIZE": 20,
+    "SCHEDULER_PRIORITY_QUEUE": "scrapy.pqueues.DownloaderAwarePriorityQueue",
+    "LOG_LEVEL": "INFO",
+}
+LIKE_THE_OTHERS = {
+    "CONCURRENT_REQUESTS_PER_DOMAIN": 8,
+    "DOWNLOAD_DELAY": 0,
+    "FEEDS": {"documents.jsonl": {"format": "jsonlines", "encoding": "utf-8"}},
+    "ROBOTSTXT_OBEY": True,
+}
+
 
 class Documented(Spider):
     """The link extractor, selectors and settings that Scrapy's manual gives for broad crawls."""
 
     name = "documented"
-    custom_settings = {
-        "FEEDS": {"documents.jsonl": {"format": "jsonlines", "encoding": "utf-8"}},
-        "ROBOTSTXT_OBEY": True,
-        "DOWNLOAD_DELAY": 0,
-        "CONCURRENT_REQUESTS": 100,
-        "CONCURRENT_REQUESTS_PER_DOMAIN": 8,
-        "REACTOR_THREADPOOL_MAXSIZE": 20,
-        "SCHEDULER_PRIORITY_QUEUE": "scrapy.pqueues.DownloaderAwarePriorityQueue",
-        "SCHEDULER_MEMORY_QUEUE": "scrapy.squeues.FifoMemoryQueue",
-        "DEPTH_PRIORITY": 1,
-        "LOG_LEVEL": "INFO",
-        "COOKIES_ENABLED": False,
-        "RETRY_ENABLED": False,
-        "REDIRECT_ENABLED": False,
-        "METAREFRESH_ENABLED": False,
-        "HTTPPROXY_ENABLED": False,
-        "TELNETCONSOLE_ENABLED": False,
-        "REMOTE_CONTROL_ENABLED": False,
-    }
-    extractor = LinkExtractor(process_value=lambda url: url.partition("#")[0])
+    custom_settings = MANY_HOSTS | BREADTH_FIRST | LIKE_THE_OTHERS | {f"{part}_ENABLED": False for part in SWITCHED_OFF}
+    extractor = LinkExtractor(process_value=lambda url: url.split("#", 1)[0])
 
     async def start(self):
         for url in self.start_urls:
             yield Request(url)  # unlike the default, this marks the seed as seen
 
     def parse(self, response: Response) -> Iterator[object]:
-        text = " ".join(response.xpath("string(//body)").get("").split())
-        yield {"url": response.url, "title": response.xpath("string(//title)").get(), "text": text}
         origin = response.urljoin("/")
-        yield from (Request(link.url) for link in self.extractor.extract_links(response) if link.url.startswith(origin))
+        for link in self.extractor.extract_links(response):
+            if link.url.startswith(origin):
+                yield Request(link.url)
+        title, text = (response.xpath(f"normalize-space(//{tag})").get() for tag in ("title", "body"))
+        yield {"url": response.url, "title": title, "text": text}
 
 
 class Tuned(Documented):

@@ -4,6 +4,7 @@ import logging
 import re
 from pathlib import Path
 
+from hostwise.errors import InputError
 from hostwise.files import open_files
 from hostwise.settings import Settings
 from hostwise_archiver.names import OPEN, job_tag, origin_of
@@ -15,7 +16,10 @@ log = logging.getLogger(__name__)
 
 
 def export(settings: Settings, file: Path | None, out: Path | None, job: str | None, title: str | None) -> None:
-    folder = out or (None if "path" in settings.output.model_fields_set or settings.api.url else newest_folder())
+    on_cluster = "path" in settings.output.model_fields_set
+    if settings.api.url and not (out or on_cluster):
+        raise InputError("a cluster's files are read from its output store, so set output.path as its services do")
+    folder = out or (None if on_cluster else newest_folder())
     name = job or (folder.resolve().name if folder else "hostwise")
     file = file or (folder or Path()) / f"{re.sub(r'[^A-Za-z0-9._-]+', '_', name).lstrip('.')}.wacz"
     files = open_files(settings.output, str(folder) if folder else None)

@@ -70,10 +70,13 @@ def _print_warnings(warnings: list[str]) -> None:
 
 
 def _seed_scopes(job: JobSpec, schemes: frozenset[str]) -> list[_SeedScope]:
-    shared = Scope(job.settings.scope, schemes), RuleSet(job.settings.archive.blocks)
+    shared = Scope(job.settings.scope, schemes), RuleSet(job.settings.archive.blocks, forbids=True)
     seeds = []
     for seed in job.seeds:
-        own = seed.settings and (Scope(seed.settings.scope, schemes), RuleSet(seed.settings.archive.blocks))
+        own = seed.settings and (
+            Scope(seed.settings.scope, schemes),
+            RuleSet(seed.settings.archive.blocks, forbids=True),
+        )
         seeds.append(_SeedScope(seed.url, seed_prefixes(seed.url, exact=seed.exact), *(own or shared)))
     return seeds
 

@@ -28,17 +28,20 @@ class Pattern(Protocol):
 
 
 @lru_cache(maxsize=4096)
-def compile_pattern(source: str) -> Pattern:
-    """Compiles Python's syntax, or raises ValueError saying what is wrong with it."""
+def compile_pattern(source: str, *, forbids: bool = False) -> Pattern:
+    """Compiles Python's syntax, or raises ValueError saying what is wrong with it.
+
+    Running out of time never widens a crawl: it counts as a match only for a pattern that `forbids` something.
+    """
     import re2
 
     options = re2.Options()
     options.log_errors = False
     try:
         # RE2 would take Python's `a{,3}` for literal text.
-        return _Limited(source) if "{," in source else _Linear(re2.compile(source, options))
+        return _Limited(source, forbids) if "{," in source else _Linear(re2.compile(source, options))
     except re2.error:
-        return _Limited(source)
+        return _Limited(source, forbids)
 
 
 class _Linear:
@@ -62,9 +65,7 @@ class _Linear:
 
 
 class _Limited:
-    """A text on which the pattern runs out of time counts as not matching."""
-
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, forbids: bool) -> None:
         import regex
 
         if _unrolled_size(source) > _MAX_UNROLLED:
@@ -75,7 +76,7 @@ class _Limited:
             raise ValueError(f"not a valid regex: {error}") from None
         except (RecursionError, OverflowError, KeyError):
             raise ValueError("not a usable regex: it is nested too deeply or its flags conflict") from None
-        self._warned = False
+        self._warned, self._late = False, True if forbids else None
 
     def fullmatch(self, text: str) -> bool:
         return self._run(self._compiled.fullmatch, text) is not None
@@ -88,7 +89,7 @@ class _Limited:
 
     def sub(self, replacement: str, text: str) -> str:
         replaced = self._run(self._compiled.sub, lambda match: _expand(replacement, match), text)
-        return text if replaced is None else str(replaced)
+        return replaced if isinstance(replaced, str) else text
 
     def _run(self, method: Any, *arguments: object) -> object:
         try:
@@ -96,8 +97,9 @@ class _Limited:
         except TimeoutError:
             if not self._warned:
                 self._warned = True
-                log.warning("The regex %r ran out of time, which counts as no match.", self._compiled.pattern)
-            return None
+                verdict = "a match" if self._late else "no match"
+                log.warning("The regex %r ran out of time, which counts as %s.", self._compiled.pattern, verdict)
+            return self._late
 
 
 def _unrolled_size(source: str) -> int:

@@ -21,7 +21,7 @@ class SeedRules:
     @cached_property
     def blocks(self) -> RuleSet | None:
         """The rules that bind every request, embeds and redirects included."""
-        return RuleSet(self.settings.archive.blocks) if self.settings.archive.blocks else None
+        return RuleSet(self.settings.archive.blocks, forbids=True) if self.settings.archive.blocks else None
 
     @cached_property
     def filters_types(self) -> bool:

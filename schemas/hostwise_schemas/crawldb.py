@@ -27,7 +27,7 @@ class Links(Message):
     """Seeds that were given again while they waited to start. They are only counted."""
     refetch: bool = False
     looped: bool = False
-    """A redirect set a cookie and led back here, so one more request may get through."""
+    """A redirect led back here. It may have set a cookie on the way, so one more request is made."""
 
     def newest_serial(self) -> int:
         return self.route.serial
@@ -123,6 +123,10 @@ class UrlRecord(Message):
     bumps: int = 0
     """How often it was found again while it waited."""
     expandable: bool = True
+    looped: bool | None = None
+    """Whether it has had its one more request after a redirect loop."""
+    has_document: bool | None = None
+    """Whether its last reply made one."""
     fetched_at: float | None = None
     interval: float | None = None
     """The adaptive recrawl interval."""

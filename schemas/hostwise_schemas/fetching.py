@@ -32,6 +32,8 @@ class FetchRequest(Message):
     """The first one's seed supplies the settings."""
     counted: bool = False
     """It has had a reply, so it is among its seed's `max_pages` already."""
+    has_document: bool | None = None
+    """It is fetched again only for its links, so it makes no second document."""
     metadata: Metadata | None = None
     validators: Validators | None = None
     delay: float | None = None
@@ -51,7 +53,6 @@ class Capture(Part):
     record_id: str
     """The WARC-Record-ID that it gets, such as `<urn:uuid:…>`."""
     started_at: float
-    duration: float = 0.0
     address: str | None = None
     """The peer's IP address."""
     request: str = ""

@@ -269,7 +269,7 @@ class Inherited(Entry):
         ScopeEntry, BeforeValidator(_empty_as(dict), json_schema_input_type=ScopeEntry | Literal[False] | None)
     ] = None  # type: ignore[assignment]  # Only what is set is ever read.
     behavior_parameters: dict[str, Any] | None = None
-    """Parameters for what the browser does on a page."""
+    """Accepted for the sake of Brozzler files, and without effect."""
     render: Literal["never", "auto", "always"] | None = None
     """Whether pages are run in a browser. `auto` renders those that look script-built."""
     embeds: bool | None = None

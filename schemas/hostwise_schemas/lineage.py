@@ -25,10 +25,8 @@ class Route(Part):
     hops_off: int = 0
     redirects: int = 0
     """Redirects in a row that led here."""
-    redirected_from: str | None = None
-    """The first of them."""
-    cookie_set: bool = False
-    """Whether one of them set a cookie."""
+    trail: tuple[int, ...] | None = None
+    """The CRC-32 of each of their URLs, which shows a loop."""
     nesting: int = 0
     """Embeds within embeds, or sitemaps within sitemaps."""
     parent: str | None = None

@@ -116,4 +116,3 @@ class SeedSettings(Part):
     username: str | None = None
     password: str | None = None
     follow_logout_links: bool = False
-    behavior_parameters: dict[str, Any] = Field(default_factory=dict)

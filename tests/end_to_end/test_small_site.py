@@ -1,5 +1,7 @@
 """A small site from seed to closed files."""
 
+import pytest
+
 from support.web import Reply, Web, page
 
 SITE = {
@@ -9,6 +11,15 @@ SITE = {
     "/docs/moved": Reply(status=301, headers=[("Location", "/docs/a")]),
     "/logo.png": Reply(b"\x89PNG\r\n\x1a\n", type="image/png"),
 }
+
+
+@pytest.mark.slow
+def test_a_run_of_urls_that_drop_the_connection_costs_only_those(crawler):
+    bad = {f"/bad{number}": Reply(raw=b"") for number in range(7)}
+    it = crawler({"retry.delay": 0.02})
+    with Web({"/": page(*bad, "/good"), "/good": page()} | bad) as web:
+        it.crawl(web.origins[0])
+    assert it.urls()[f"{web.origins[0]}/good"]["status"] == "FETCHED"
 
 
 def test_a_site_is_captured_once_within_its_scope_and_rules(crawler):

@@ -78,7 +78,8 @@ def intervals(sim, number):
     ("replies", "expected"),
     [
         ([page()], [DAY, DAY]),
-        ([redirect(HOME)], [DAY]),
+        ([redirect(f"{HOME}elsewhere")], [DAY]),
+        ([redirect(HOME)], [0, DAY]),
         ([Reply(404)], [None]),
         ([Reply(500)], [2 * HOUR, 2 * HOUR, None]),
         ([Reply(500), Reply(500), page(), Reply(500)], [2 * HOUR, 2 * HOUR, DAY, 2 * HOUR]),

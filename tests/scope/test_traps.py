@@ -98,6 +98,27 @@ def test_session_ids(target, expected):
     assert TrapGuard(Traps(remove_session_ids=False)).without_session_id(SITE + target, None) == SITE + target
 
 
+def test_a_token_that_tells_a_pages_links_apart_names_a_record():
+    talks = {f"{SITE}/talk?session_id={TOKEN}", f"{SITE}/talk?session_id={TOKEN[::-1]}"}
+    others = [f"{SITE}/about?sid={TOKEN}", f"{SITE}/a?PHPSESSID=1", f"{SITE}/a?PHPSESSID=2"]
+    assert GUARD.record_links([*talks, *others], f"{SITE}/") == talks
+
+
+@pytest.mark.parametrize(
+    ("parent", "target"),
+    [
+        ("/", "/shop/all/all/all/all"),
+        ("/search/flat/-/-/-/-/800", "/search/flat/-/-/-/-/900"),
+        ("/s?in=kw&q=a&op=and&in=kw&q=b&op=and&in=kw", "/s?in=kw&q=a&op=and&in=kw&q=b&op=and&in=kw&offset=20"),
+        ("/shop?sid=store001", "/hours?sid=store001"),
+        ("/", "/bills?session=2023FirstSpecial"),
+    ],
+)
+def test_placeholders_searches_and_record_ids_are_left_alone(parent, target):
+    assert GUARD.check(SITE + target, SITE + parent) is None
+    assert GUARD.without_session_id(SITE + target, SITE + parent) == SITE + target
+
+
 def test_a_short_id_that_follows_the_visitor_is_a_session():
     assert GUARD.without_session_id(f"{SITE}/b?sid=ab12cd34", f"{SITE}/a?sid=ef56ab78") == f"{SITE}/b"
 

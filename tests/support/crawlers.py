@@ -19,28 +19,29 @@ from support.ports import free_port
 
 HOSTWISE = (sys.executable, "-m", "hostwise_cli")
 SERVICES = ("control", "status", "frontier", "fetcher", "parser", "archiver")
-# Tests stay on loopback: DNS is off, apart from the names that a test lists.
-SETTINGS = {
-    "http.allow_networks": ["127.0.0.0/8"],
-    "dns.hosts": {"*": None},
-    "politeness.delay": 0,
-    "retry.delay": 0.2,
-    "metrics.port": 0,
-}
+OFFLINE = {"dns.hosts": {"*": None}, "http.allow_networks": ["127.0.0.0/8"]}  # a test maps the names that it uses
+SETTINGS = OFFLINE | {"metrics.port": 0, "politeness.delay": 0, "retry.delay": 0.2}
+POLLS_A_SECOND = 20
 
 Record = namedtuple("Record", "file type url fields payload")
 
 
 def until(condition, what, limit=60):
-    deadline = time.monotonic() + limit
-    while not (result := condition()):
-        assert time.monotonic() < deadline, f"not within {limit} s: {what}"
-        time.sleep(0.05)
-    return result
+    """Polls, and returns the first true value."""
+    began = time.monotonic()
+    while True:
+        if value := condition():
+            return value
+        if time.monotonic() - began > limit:
+            raise AssertionError(f"gave up after {limit} s, waiting until {what}")
+        time.sleep(1 / POLLS_A_SECOND)
 
 
 def flags(settings):
-    return [word for key, value in settings.items() for word in ("--set", f"{key}={json.dumps(value)}")]
+    words = []
+    for key in settings:
+        words += ["--set", key + "=" + json.dumps(settings[key])]
+    return words
 
 
 class Process(subprocess.Popen):

@@ -37,21 +37,22 @@ def _looked_up(site, request):
     return reply(request) if callable(reply) else reply
 
 
+def _path(index):
+    return f"/{index}" if index else "/"
+
+
 def tree(pages):
-    """`/`, `/1`, `/2` and so on. Only one link leads to each, which makes any dropped link show."""
-
-    def answer(request):
-        if request.target == "/robots.txt":
-            return None
-        number = int(request.target[1:] or 0)
-        children = (f"/{child}" for child in (2 * number + 1, 2 * number + 2) if child < pages)
-        return page(*children, extra=f"{request.address} {number}")
-
-    return answer
+    """A binary heap of distinct pages at `/`, `/1`, `/2` and so on. Nothing links twice, so a dropped link shows."""
+    links = {_path(index): [] for index in range(pages)}
+    for index in range(1, pages):
+        links[_path((index - 1) // 2)].append(_path(index))
+    return lambda request: (
+        page(*links[request.target], extra=request.address + request.target) if request.target in links else None
+    )
 
 
 def tree_urls(origin, pages):
-    return {f"{origin}/{number or ''}" for number in range(pages)}
+    return {origin + _path(index) for index in range(pages)}
 
 
 def requests_to(web, host=0, target=None):

@@ -73,8 +73,8 @@ def _in_shared_keys(at: KeyPath, written: Written, applied: Sequence[SeedSetting
     if (scope.get("accepts") or scope.get("max_hops_off")) and all(s.scope.max_hops == 0 for s in applied):
         key = "accepts" if scope.get("accepts") else "max_hops_off"
         yield Problem((*at, "scope", key), "has no effect: with max_hops 0 no link is followed")
-    if written.get("behavior_parameters") and all(s.render == "never" for s in applied):
-        yield Problem((*at, "behavior_parameters"), "has no effect without `render: always` or auto")
+    if written.get("behavior_parameters"):
+        yield Problem((*at, "behavior_parameters"), "has no effect: `plugins.page_actions` says what the browser does")
     if written.get("sitemaps") and all(s.ignore_robots for s in applied):
         yield Problem(
             (*at, "sitemaps"), "has no effect: under ignore_robots, the robots.txt that names them is not read"

@@ -14,11 +14,11 @@ def as_list(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
-def regex_from(source: object) -> Pattern:
+def regex_from(source: object, *, forbids: bool = False) -> Pattern:
     if not isinstance(source, str):
         raise ValueError("expected a regex")
     try:
-        return compile_pattern(source)
+        return compile_pattern(source, forbids=forbids)
     except ValueError as error:
         raise ValueError(f"{source!r} is {error}") from None
 
@@ -37,6 +37,8 @@ def has_value(metadata: Mapping[str, Any], key: str, wanted: object) -> bool:
 
 Regex = Annotated[Pattern, PlainValidator(regex_from)]
 Regexes = Annotated[tuple[Regex, ...], BeforeValidator(as_list)]
+_Forbidding = Annotated[Pattern, PlainValidator(lambda source: regex_from(source, forbids=True))]
+ForbiddingRegexes = Annotated[tuple[_Forbidding, ...], BeforeValidator(as_list)]
 Texts = Annotated[tuple[str, ...], BeforeValidator(as_list)]
 HostName = Annotated[str, AfterValidator(_host)]
 HostNames = Annotated[frozenset[HostName], BeforeValidator(as_list)]

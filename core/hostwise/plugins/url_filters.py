@@ -11,7 +11,16 @@ from pydantic import BaseModel, ConfigDict, Field, ModelWrapValidatorHandler, Pl
 from hostwise.metadata import values_of
 from hostwise.patterns import Pattern
 from hostwise.plugins.base import Source, UrlFilter
-from hostwise.plugins.parameters import HostName, HostNames, Regex, Regexes, Texts, has_value, regex_from
+from hostwise.plugins.parameters import (
+    ForbiddingRegexes,
+    HostName,
+    HostNames,
+    Regex,
+    Regexes,
+    Texts,
+    has_value,
+    regex_from,
+)
 from hostwise.urls import host_of, is_address, registered_domain, target_of
 
 _HASH = re.compile(r"[0-9a-fA-F]{32}")
@@ -74,7 +83,7 @@ class AllowDeny(UrlFilter):
 
     allow: Regexes = ()
     """If any are listed, one must be found."""
-    deny: Regexes = ()
+    deny: ForbiddingRegexes = ()
     """None may be found."""
 
     def filter(self, url: str, source: Source) -> str | None:
@@ -92,14 +101,15 @@ class _Rule(NamedTuple):
 def _signed_rule(line: object) -> _Rule:
     if not isinstance(line, str) or not line.startswith(("+", "-")):
         raise ValueError(f"expected + or - and then a regex, not {line!r}")
-    return _Rule(line[0] == "+", regex_from(line[1:]))
+    return _Rule(line[0] == "+", regex_from(line[1:], forbids=line[0] == "-"))
 
 
 def _path_rule(line: object) -> _Rule:
     match = re.fullmatch(r"(allow|deny)path(query)? (.+)", str(line), re.IGNORECASE)
     if not match:
         raise ValueError(f"expected AllowPath, DenyPath, AllowPathQuery or DenyPathQuery and a regex, not {line!r}")
-    return _Rule(match[1].lower() == "allow", regex_from(match[3].strip()), bool(match[2]))
+    accepts = match[1].lower() == "allow"
+    return _Rule(accepts, regex_from(match[3].strip(), forbids=not accepts), bool(match[2]))
 
 
 _PathRules = tuple[Annotated[_Rule, PlainValidator(_path_rule)], ...]

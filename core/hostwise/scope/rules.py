@@ -29,13 +29,13 @@ _NO_RULE = Decision(False, 0, Reason.OUT_OF_SCOPE, "not under the seed's URL, an
 class RuleSet:
     """Rules of which any may match."""
 
-    def __init__(self, rules: Sequence[Rule]) -> None:
+    def __init__(self, rules: Sequence[Rule], *, forbids: bool = False) -> None:
         # Block lists run to thousands of domains, so a rule that names one is found by the URL's host.
         self._by_domain: dict[str, list[_CompiledRule]] = {}
         self._for_any_host: list[_CompiledRule] = []
         for position, rule in enumerate(rules):
             group = self._by_domain.setdefault(rule.domain, []) if rule.domain else self._for_any_host
-            group.append(_CompiledRule(position, rule))
+            group.append(_CompiledRule(position, rule, forbids))
         self._empty = not rules
 
     def first_match(self, url: str, parent: str | None = None) -> str | None:
@@ -60,7 +60,7 @@ class Scope:
     def __init__(self, settings: ScopeSettings, schemes: frozenset[str] = WEB_SCHEMES) -> None:
         self._has_rules = bool(settings.accepts or settings.blocks)
         self._accepts = RuleSet(settings.accepts)
-        self._blocks = RuleSet(settings.blocks)
+        self._blocks = RuleSet(settings.blocks, forbids=True)
         self._schemes = tuple(f"{scheme}:" for scheme in sorted(schemes))
         self._max_hops = settings.max_hops
         self._max_hops_off = settings.max_hops_off
@@ -90,13 +90,13 @@ class Scope:
 
 
 class _CompiledRule:
-    def __init__(self, position: int, rule: Rule) -> None:
+    def __init__(self, position: int, rule: Rule, forbids: bool) -> None:
         self.position = position
         self.words = "{" + ", ".join(f"{name}: {value}" for name, value in rule if value) + "}"
         self._domain = rule.domain
         self._substring, self._ssurt, self._surt = rule.substring or "", rule.ssurt or "", rule.surt or ""
-        self._regex = compile_pattern(rule.regex) if rule.regex else None
-        self._parent_regex = compile_pattern(rule.parent_url_regex) if rule.parent_url_regex else None
+        self._regex = compile_pattern(rule.regex, forbids=forbids) if rule.regex else None
+        self._parent_regex = compile_pattern(rule.parent_url_regex, forbids=forbids) if rule.parent_url_regex else None
 
     def matches(self, url: Canonical, parent: str | None) -> bool:
         return (

@@ -12,6 +12,7 @@ _NESTED_QUERY = re.compile(r"\?|%(?:25)*+3F", re.IGNORECASE)
 
 _ASP_NET_SESSION = r"/\((?:[A-Z]\([\w-]{16,}\))+\)(?=/)|/\((?=[a-z]*[0-5])[a-z0-5]{24}\)(?=/)"
 _LONG_TOKEN = re.compile(r"(?=.*[a-z])(?=.*\d)(?:[a-z\d]{16,}|[a-f\d-]{36})", re.IGNORECASE)
+_DIGITS = re.compile(r"\d+")
 _SHORT_TOKEN = re.compile(r"(?=.*[a-z])(?=.*\d)[a-z\d]{8,}", re.IGNORECASE)
 
 
@@ -76,17 +77,27 @@ class TrapGuard:
         query = "".join((parts[2 * index - 1] if parts and index else "&") + parameters[index] for index in kept)[1:]
         return f"{front}?{query}" if query else front
 
+    def record_links(self, links: Iterable[str], page: str) -> set[str]:
+        """The links of a page that only a token such as `sid` tells apart. A visitor has one session, so these name
+        records."""
+        by_bare: dict[str, list[str]] = {}
+        for link in links:
+            if (bare := self.without_session_id(link, page)) != link and not self._session_name.search(link):
+                by_bare.setdefault(bare, []).append(link)
+        return {link for alike in by_bare.values() if len(alike) > 1 for link in alike}
+
     def _is_session_id(self, parameter: str, front: str, parent: str | None) -> bool:
         name, _, value = parameter.partition("=")
         if self._session_name.fullmatch(name):
             return True
         if len(value) < 8 or not self._token_name.fullmatch(name):
             return False
-        if _LONG_TOKEN.fullmatch(value):
+        if _LONG_TOKEN.fullmatch(value) and len(_DIGITS.findall(value)) > 1:  # unlike `2023FirstSpecial`
             return True
-        # A short one may name a record, unless it follows the visitor from one page to another.
+        # A short one may name a record, unless it changes as it follows the visitor from one page to another.
         page, _, query = (parent or "").partition("?")
-        return page != front and f"&{name}=" in f"&{query}" and _SHORT_TOKEN.fullmatch(value) is not None
+        changed = f"&{name}=" in f"&{query}" and f"&{parameter}&" not in f"&{query}&"
+        return page != front and changed and _SHORT_TOKEN.fullmatch(value) is not None
 
     def _path_repeats(self, front: str, segments: list[str], parent: str | None) -> bool:
         repeats = _repeats(segments)
@@ -96,16 +107,18 @@ class TrapGuard:
         folder = _folder(parent or "")
         if repeats > self._max_repeats and front.startswith(folder) and 0 < _repeats(folder.split("/")[3:-1]) < repeats:
             return True
+        # So do placeholders, as in `/shop/all/all/all/all`, but there the page that links to them need not.
         run = self._run.search(target_of(front))
-        return bool(run and not run[1].replace("/", "0").isdigit())
+        inherited = parent is None or _repeats(parent.partition("?")[0].split("/")[3:]) > 0
+        return bool(run and inherited and not run[1].replace("/", "0").replace("-", "0").isdigit())
 
     def _query_growth(self, query: str, parent: str | None) -> str | None:
         if parent is not None and len(query) <= len(parent.partition("?")[2]):
             return None
         if len(_NESTED_QUERY.findall(query)) > self._max_repeats + 1:
             return "holds other queries"
-        parameters = [text for text in query.split("&") if text and "[]=" not in text and "%5B%5D=" not in text]
-        if len(parameters) - len(set(parameters)) > self._max_repeats:
+        parameters, before = _parameters(query), _parameters((parent or "").partition("?")[2])
+        if len(parameters) - len(set(parameters)) > max(self._max_repeats, len(before) - len(set(before))):
             return "repeats its parameters"
         if self._escaped_again.search(query):
             return "is escaped again and again"
@@ -125,6 +138,10 @@ class TrapGuard:
 def _repeats(segments: list[str]) -> float:
     """Numbers and very short names repeat by chance, as in dates and sharded stores, so they count half."""
     return sum((times - 1) / (2 if len(name) < 3 or name.isdigit() else 1) for name, times in Counter(segments).items())
+
+
+def _parameters(query: str) -> list[str]:
+    return [text for text in query.split("&") if text and "[]=" not in text and "%5B%5D=" not in text]
 
 
 def _folder(url: str) -> str:

@@ -14,7 +14,7 @@ _JITTER = 0.2
 def retry_after(capture: Capture, now: float, most: float) -> float | None:
     """The seconds that a reply asks for. A date is read against the server's own clock, if it gives one."""
     value = capture.headers.get("retry-after", "").partition("\n")[0].strip()
-    if not value or capture.status < 400:
+    if not value or capture.status < 400 or capture.status in (404, 410):
         return None
     if value.isascii() and value.replace(".", "", 1).isdigit():
         return min(float(value), most)
@@ -34,12 +34,13 @@ def _timestamp(text: str) -> float | None:
 class Backoff:
     """Each method returns how long to hold the queue. Times are monotonic."""
 
-    __slots__ = ("_judged_at", "_level", "_retry", "_unavailable", "last_failure", "silences")
+    __slots__ = ("_judged_at", "_level", "_pardoned", "_retry", "_unavailable", "last_failure", "silences")
 
     def __init__(self, retry: Retry) -> None:
         self._retry = retry
         self._level = self._unavailable = self.silences = 0
         self._judged_at = -math.inf
+        self._pardoned = False
         self.last_failure = ""
 
     @property
@@ -47,7 +48,7 @@ class Backoff:
         return self.silences >= self._retry.dead_after
 
     def reply(self, status: int, asked: float | None, started: float, now: float, delay: float) -> float:
-        self.silences = 0
+        self.silences, self._pardoned = 0, False
         if asked is not None:
             return asked
         if status not in (429, 503):
@@ -65,6 +66,13 @@ class Backoff:
             return self._next_step(started, now, delay)
         self._judged_at = now
         return 0
+
+    def pardon(self) -> bool:
+        """Starts the count again, once between two replies. Returns whether it did."""
+        if self._pardoned:
+            return False
+        self._pardoned, self.silences, self._level = True, 0, 0
+        return True
 
     def _next_step(self, started: float, now: float, delay: float) -> float:
         if started < self._judged_at:

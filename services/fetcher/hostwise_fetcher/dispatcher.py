@@ -31,6 +31,8 @@ _BROWSER_WAIT = 0.25
 _TIDY_EVERY = 5
 _REVIEW_EVERY = 0.5  # a review looks at every waiting request, and seeds can end many times a second
 _SHORT_HOLD = 1.0  # longer ones wait in the frontier, where they outlive this process
+_LONG_HOLD = 60
+_MAYBE_THE_URLS_FAULT = (Reason.CONNECTION_LOST, Reason.TIMEOUT)
 _SILENCES = (Reason.DNS_FAILURE, Reason.CONNECTION_FAILED, Reason.CONNECTION_LOST, Reason.TIMEOUT, Reason.TLS_ERROR)
 
 
@@ -148,6 +150,8 @@ class Dispatcher:
         self.scheduler.finished(queue, now)
 
     def _hold(self, queue: TaskQueue, seconds: float, now: float) -> None:
+        if seconds >= _LONG_HOLD and queue.hold_until <= now:
+            log.info("%s is left alone for %.0f s, by Retry-After or back-off.", queue.name, seconds)
         queue.hold_until = max(queue.hold_until, now + seconds)
         for task in queue.remove(lambda task: bool(self._hold_verdict(queue, task, now))):
             self.answer(task, queue, self._hold_verdict(queue, task, now))
@@ -176,6 +180,9 @@ class Dispatcher:
             hold = queue.backoff.reply(capture.status, asked, started, now, queue.delay)
         elif error and error.reason in _SILENCES:
             hold = queue.backoff.silence(error.message, started, now, queue.delay)
+            # A server that takes connections may be alive with a run of bad URLs. Its robots.txt will tell.
+            if queue.backoff.dead and error.reason in _MAYBE_THE_URLS_FAULT and task.site and queue.backoff.pardon():
+                task.site.expires = -math.inf
         if hold or queue.backoff.dead:
             self._hold(queue, max(hold, _SHORT_HOLD) if queue.backoff.dead else hold, now)
         self.answer(task, queue, None, download)

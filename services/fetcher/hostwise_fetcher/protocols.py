@@ -96,7 +96,6 @@ class Protocols:
                 url=url,
                 record_id=f"<urn:uuid:{uuid.uuid4()}>",
                 started_at=started,
-                duration=time.time() - started,
                 request=f"GET {target_of(url)} HTTP/1.1\r\nHost: {host_of(url)}\r\n\r\n",
                 status=response.status,
                 head="\r\n".join((*lines, "", "")),

@@ -7,7 +7,12 @@ _FURTHEST = 60
 
 
 def rank_of(record: UrlRecord) -> int:
-    """Embeds first, so that a page is captured whole; then pages nearest the seed, the oft-linked ones ahead."""
+    """Embeds first, so that a page is captured whole; then pages nearest the seed, the oft-linked ones ahead.
+
+    A retry waits behind its level's untried URLs, so that a few bad ones cannot make their host look dead.
+    """
+    if record.failures:
+        return (min(_FURTHEST, *(route.hops for route in record.routes)) + 2) * _RANKS_PER_HOP
     hops = _FURTHEST
     for route in record.routes:
         if route.role == "embed":

@@ -107,6 +107,7 @@ class Frontier:
             rank=rank,
             routes=record.routes,
             counted=record.http_status is not None,
+            has_document=record.has_document if record.pending else None,
             metadata=record.metadata,
             validators=None if record.pending else record.validators,  # a 304 would have no links to follow
         )

@@ -14,6 +14,7 @@ _LISTINGS: dict[str, Via] = {"sitemap": "sitemap", "feed": "feed"}
 
 def expand(follower: Follower, origin: Origin, reading: Reading, loaded: Collection[str], robots: Robots) -> None:
     """`loaded` is what a browser has fetched for the page already."""
+    origin.links = reading.links
     links = _followable(follower, origin, reading, lenient=robots.nofollow == "lenient")
     embeds = [url for url in reading.embeds if url not in loaded] if loaded else reading.embeds
     for route in origin.request.routes:
@@ -21,7 +22,9 @@ def expand(follower: Follower, origin: Origin, reading: Reading, loaded: Collect
             route = widened(route, origin.url)
         if route.role == "page" or (route.role == "sitemap" and reading.kind in _LISTINGS):
             _navigate(follower, origin, route, reading, links)
-        if embeds and route.role != "sitemap" and origin.view.rules(route.seed).settings.embeds:
+        # Where a missing image answers with a page, that page's own relative embeds would multiply at each level.
+        too_deep = route.role == "embed" and route.nesting > 1 and reading.kind == "html"
+        if embeds and route.role != "sitemap" and not too_deep and origin.view.rules(route.seed).settings.embeds:
             follower.embeds(origin, route, embeds)
 
 
@@ -40,7 +43,7 @@ def follow_robots_sitemaps(follower: Follower, origin: Origin, sitemaps: tuple[s
 
 def _navigate(follower: Follower, origin: Origin, route: Route, reading: Reading, links: dict[str, str]) -> None:
     if reading.refresh in links and route.role == "page" and not route.hops:
-        follower.redirect(origin, route, reading.refresh, cookie_set=False)  # it widens the seed's scope, as a 3xx does
+        follower.redirect(origin, route, reading.refresh)  # it widens the seed's scope, as a 3xx does
         links = {url: text for url, text in links.items() if url != reading.refresh}
     if links:
         follower.links(origin, route, links, _LISTINGS.get(reading.kind, "link"), reading.link_metadata)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Literal
+from zlib import crc32
 
 from hostwise.bus.topics import Outbox, Topic
 from hostwise.metadata import bounded
@@ -102,39 +103,37 @@ class Follower:
             marks = {url: {"isSitemap": "true"} for url in accepted} if child.role == "sitemap" else {}
             self._send(origin, child, accepted, marks)
 
-    def redirect(self, origin: Origin, route: Route, target: str, *, cookie_set: bool) -> bool:
+    def redirect(self, origin: Origin, route: Route, target: str) -> bool:
         """Redirects pass scope. Returns whether this one closes a loop."""
-        request_url, most = origin.request.url, self._settings.traps.max_redirects
-        first, cookie_set = route.redirected_from or request_url, cookie_set or route.cookie_set
+        request, most = origin.request, self._settings.traps.max_redirects
         if route.redirects >= most:
             self.reject(origin, target, Reason.TOO_MANY_REDIRECTS, f"more than traps.max_redirects ({most}) in a row")
             return False
         if not target.startswith(self._schemes):
             self.reject(origin, target, Reason.UNSUPPORTED_SCHEME, "no protocol fetches its scheme")
             return False
-        looped = target in (request_url, first)
-        if (url := target if looped else self._screen(origin, route, target, "redirect")) is None:
+        trail = (*(route.trail or ()), crc32(request.url.encode()))
+        looped = crc32(target.encode()) in trail
+        if (url := self._screen(origin, route, target, "redirect")) is None:
             return False
-        update = {"parent": request_url, "redirects": route.redirects + 1, "redirected_from": first}
-        child = widened(route, url).model_copy(update=update | {"cookie_set": cookie_set})
+        update = {"parent": request.url, "redirects": route.redirects + 1, "trail": trail}
+        links = Links(
+            job=request.job,
+            profile=request.profile,
+            route=widened(route, url).model_copy(update=update),
+            urls=[url],
+            metadata=_redirected_metadata(request, url),
+            looped=looped,
+        )
+        self._outbox.send(Topic.STATUS, host_of(url), links)
         if looped:
             origin.count(f"links/{Reason.REDIRECT_LOOP}")
-        if cookie_set or not looped:
-            metadata = _redirected_metadata(origin.request, url)
-            links = Links(
-                job=origin.request.job,
-                profile=origin.request.profile,
-                route=child,
-                urls=[url],
-                metadata=metadata,
-                looped=looped,
-            )
-            self._outbox.send(Topic.STATUS, host_of(url), links)
         return looped
 
     def _screen(self, origin: Origin, route: Route, url: str, via: Via) -> str | None:
         """The URL after traps and filters, or None. A redirect keeps its session id: there may be no other way in."""
-        if via != "redirect" and (bare := self._traps.without_session_id(url, origin.url)) != url:
+        bare = url if via == "redirect" else self._traps.without_session_id(url, origin.url)
+        if bare != url and url not in self._record_links(origin):
             self.reject(origin, url, Reason.SESSION_ID, f"it holds a session id, so it was taken as {bare}")
             url = bare
         if trap := self._traps.check(url, origin.url):
@@ -149,6 +148,11 @@ class Follower:
             self.reject(origin, url, Reason.URL_TOO_LONG, "a filter made it longer than traps.max_url_length")
             return None
         return filtered
+
+    def _record_links(self, origin: Origin) -> set[str]:
+        if origin.record_links is None:
+            origin.record_links = self._traps.record_links(origin.links, origin.url)
+        return origin.record_links
 
     def reject(self, origin: Origin, url: str, reason: str, rule: str) -> None:
         """Counts and records a link once, however many pages hold it."""

@@ -1,5 +1,6 @@
 """A fetch result while the parser works on it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from hostwise.catalog import JobView
@@ -20,6 +21,9 @@ class Origin:
     metadata: Metadata
     transferred: Metadata | None = None
     """The part that passes to its links."""
+    links: Iterable[str] = ()
+    record_links: set[str] | None = None
+    """Those of its links in which what looks like a session id names a record. Worked out on first need."""
 
     # What goes into its outcome
     counts: dict[str, int] = field(default_factory=dict)

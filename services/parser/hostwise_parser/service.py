@@ -162,8 +162,8 @@ class Parser:
         target = redirect_target(capture.url, capture.headers.get("location", ""))
         if target is None:
             return Judgement("REDIRECTION", Reason.BAD_REDIRECT, "its Location is missing or is not a URL", "parser")
-        origin.expandable, cookie_set = True, "set-cookie" in capture.headers
-        loops = [self._follower.redirect(origin, each, target, cookie_set=cookie_set) for each in origin.request.routes]
+        origin.expandable = True
+        loops = [self._follower.redirect(origin, each, target) for each in origin.request.routes]
         return Judgement("REDIRECTION", Reason.REDIRECT_LOOP if all(loops) else Reason.REDIRECT, f"to {target:.2000}")
 
     def _use_reading(self, origin: Origin, fetched: Fetched, capture: Capture, reading: Reading) -> None:
@@ -174,7 +174,7 @@ class Parser:
         expand(self._follower, origin, reading, frozenset(fetched.loaded), settings.robots)
         archived = fetched.archive and settings.output.warc and origin.seed.archive.prefix != "-"
         is_page, indexable = routes[0].role == "page", reading.kind in documents.KINDS and not reading.noindex
-        if is_page and indexable:
+        if is_page and indexable and not origin.request.has_document:
             self._send_document(origin, capture, reading, archived=archived)
         if is_page and reading.script_built and not fetched.rendered:
             origin.count("script_built")

@@ -90,11 +90,11 @@ class Discovery:
         new = self._with_route(old, links.route, view, now)
         asked_again = links.seeds and (links.refetch or old.status == "ERROR")
         if asked_again and not new.pending:
-            new = requeued(new, now)
-        elif links.looped and new.pending and not new.attempts:
-            new = new.model_copy(update={"revision": new.revision + 1})
-        elif links.looped and new.status == "REDIRECTION" and new.attempts == 1 and not new.pending:
-            new = requeued(new, now)
+            new = requeued(new, now, has_document=None, looped=None)
+        elif links.looped and not new.looped and new.pending:  # its own outcome is still on the way
+            new = new.model_copy(update={"revision": new.revision + 1, "looped": True})
+        elif links.looped and not new.looped and new.status == "REDIRECTION":
+            new = requeued(new, now, looped=True)
         elif new is old and old.pending and not old.attempts and old.bumps < MAX_BUMPS and not links.seeds:
             self._records.write(key, old.model_copy(update={"bumps": old.bumps + 1}))
         if links.seeds and metadata and (merged := (new.metadata or {}) | metadata) != new.metadata:

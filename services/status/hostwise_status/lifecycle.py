@@ -72,6 +72,8 @@ def _record_answer(
     )
     if outcome.result == "FETCHED" and not unchanged:
         changes.update(signature=outcome.signature, validators=outcome.validators)
+    if outcome.counts and "documents" in outcome.counts:
+        changes["has_document"] = True
     if outcome.metadata:
         changes["metadata"] = bounded((record.metadata or {}) | outcome.metadata, settings.metadata.max_size)
 

@@ -13,8 +13,11 @@ def covers(view: JobView, kept: Route, other: Route, *, may_redirect: bool) -> b
     if mine is not theirs and not _lasts_as_long(mine, theirs):
         return False
     if other.role == "embed":
-        return kept.role != "sitemap" and mine.embeds
-    if kept.role != other.role or kept.hops_off > other.hops_off:
+        shallow_enough = kept.role == "page" or kept.nesting <= 1 or other.nesting > 1  # for a frame's own embeds
+        return kept.role != "sitemap" and mine.embeds and shallow_enough
+    # Once a page has been read, calling it a sitemap finds nothing more in it.
+    same_use = kept.role == other.role or (kept.role == "page" and not may_redirect)
+    if not same_use or kept.hops_off > other.hops_off:
         return False
     if mine is not theirs and (mine.scope, mine.embeds, mine.sitemaps) != (
         theirs.scope,

@@ -86,7 +86,7 @@ class Session:
         if settings.max_body_size is not None:
             max_bytes = settings.max_body_size if max_bytes is None else min(max_bytes, settings.max_body_size)
         fields = self._fields(identity, origin, target, headers)
-        started_at, start = time.time(), time.monotonic()
+        started_at = time.time()
 
         connection, proxy = await network.connect(origin, identity.proxy)
         reply = Reply(method, Body(network.spool), settings.max_header_size, max_bytes)
@@ -110,7 +110,7 @@ class Session:
                 await connection.exchange(request, reply)
             except FetchError as error:
                 if reply.truncated == "disconnect":
-                    error.capture = _completed(capture, reply.settle(), reply, start)
+                    error.capture = _completed(capture, reply.settle(), reply)
                 raise
             finally:
                 if reply.head and "set-cookie" in reply.head.headers and settings.cookies:
@@ -121,7 +121,7 @@ class Session:
                 raise ProxyDownError(proxy, f"wants other credentials (HTTP {head.status})")
             if reply.reusable:
                 keep = head.idle_time(settings.keep_alive)
-            return _completed(capture, head, reply, start)
+            return _completed(capture, head, reply)
         except BaseException as error:
             if not (isinstance(error, FetchError) and error.capture):
                 reply.body.discard()
@@ -205,9 +205,8 @@ def _masked_url(identity: Identity, url: str) -> str:
     return f"{origin.scheme}://{origin.authority}{_masked_target(identity, target)}"
 
 
-def _completed(capture: Callable[..., Capture], head: Head, reply: Reply, start: float) -> Capture:
+def _completed(capture: Callable[..., Capture], head: Head, reply: Reply) -> Capture:
     return capture(
-        duration=time.monotonic() - start,
         status=head.status,
         head=head.text,
         headers=head.headers,
