@@ -8,9 +8,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from support.broker import Broker
+from support.broker import RESTARTABLE, Broker
 from support.crawlers import SERVICES
-from support.rigs import RESTARTABLE, Rig
+from support.rigs import Rig
 from support.thickets import Thicket
 
 HOSTS, DELAY, SESSION = 12, 0.2, 6

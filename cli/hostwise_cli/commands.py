@@ -13,6 +13,7 @@ import typer
 
 from hostwise.logs import set_up_logging
 from hostwise.version import __version__
+from hostwise_schemas import descriptions
 
 if TYPE_CHECKING:
     from hostwise.settings import Settings
@@ -91,6 +92,11 @@ def _settings(configs: list[Path] | None, assignments: list[str] | None, *, json
     return settings
 
 
+def _import_quickly(*, serves_api: bool) -> None:
+    gc.disable()  # importing makes no garbage, and `tune_process` switches it on again
+    descriptions.wanted = serves_api  # only the OpenAPI description needs them
+
+
 def _print_version(asked: bool) -> None:
     if asked:
         print(f"hostwise {__version__}")
@@ -124,10 +130,7 @@ def crawl(
 
     It needs no broker. After Ctrl-C or a crash, the same command goes on from where it was.
     """
-    gc.disable()  # importing makes no garbage, and the crawl switches it on again
-    from hostwise_schemas import descriptions
-
-    descriptions.wanted = dashboard  # only the OpenAPI description needs them
+    _import_quickly(serves_api=dashboard)
     from hostwise_cli.embedded import command
     from hostwise_cli.job_input import JobInput
 
@@ -210,7 +213,7 @@ def run(
     assignments: Assignments = None,
 ) -> None:
     """Run services on Kafka."""
-    gc.disable()
+    _import_quickly(serves_api=not {"control", "all"}.isdisjoint(services))
     from hostwise_cli.cluster.services import run_services
 
     run_services(services, _settings(configs, assignments, json_logs=True))

@@ -8,10 +8,10 @@ from contextlib import contextmanager
 
 import pytest
 
-from support.broker import Broker
+from support.broker import RESTARTABLE, Broker
 from support.crawlers import SERVICES, Cluster, until
 from support.ports import free_port
-from support.rigs import RESTARTABLE, Rig
+from support.rigs import Rig
 from support.thickets import Thicket
 
 pytestmark = pytest.mark.programs

@@ -48,6 +48,8 @@ PROPERTIES = {
     "log.index.size.max.bytes": 262_144,
     "log.cleaner.dedupe.buffer.size": 16_777_216,
 }
+# A lone broker drops the markers of a transaction that it ends just as it starts: see docs/kafka.md.
+RESTARTABLE = {"transaction.abort.timed.out.transaction.cleanup.interval.ms": 8000}
 
 
 class Broker:

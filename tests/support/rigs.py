@@ -19,8 +19,6 @@ from support.crawlers import Cluster, until
 from support.ports import free_port
 
 FAILPOINTS = Path(__file__).with_name("failpoints")
-# A lone broker drops the markers of a transaction that it ends just as it starts: see docs/kafka.md.
-RESTARTABLE = {"transaction.abort.timed.out.transaction.cleanup.interval.ms": 8000}
 
 
 class Rig(Cluster):
