@@ -87,6 +87,8 @@ class Dispatcher:
             self.scheduler.queues[name] = queue
         if queue.hold_until > now and (verdict := self.admission.by_job(task) or self._hold_verdict(queue, task, now)):
             self.answer(task, queue, verdict)
+        elif queue.alone and _predates_crawl_delay(task, queue):
+            self.answer(task, queue, Verdict(result="DEFERRED", reason=Reason.HOST_ON_HOLD))
         elif queue.size >= limits.max_waiting_per_queue or len(self.attempts) > limits.max_waiting:
             until = self._wall() + max(self._interval(queue) * queue.size / 2, 0.05 if queue.size else 1)
             self.answer(task, queue, Verdict(result="DEFERRED", reason=Reason.QUEUE_FULL, until=until))
@@ -161,9 +163,8 @@ class Dispatcher:
         self._end(queue, task, now)
         if capture and (asked := retry_after(capture, self._wall(), self._settings.retry.max_retry_after)):
             self._hold(queue, asked, now)
-        elif queue.delay > max(queue.limits.delay, task.request.delay or 0):
-            # Sending it back puts the Crawl-delay on record, for whoever has this queue after a crash.
-            for each in queue.remove(lambda waiting: waiting is task):
+        elif queue.alone:
+            for each in queue.remove(lambda waiting: _predates_crawl_delay(waiting, queue)):
                 self.answer(each, queue, Verdict(result="DEFERRED", reason=Reason.HOST_ON_HOLD))
 
     def fetched(self, queue: TaskQueue, task: Task, download: Download, started: float) -> None:
@@ -271,3 +272,8 @@ class Dispatcher:
 def _reach(route: Route) -> object:
     """Sitemaps are not followed from a page that is off scope, so such a page must not use up their announcement."""
     return route.prefixes, bool(route.hops_off), bool(route.redirects and route.hops)
+
+
+def _predates_crawl_delay(task: Task, queue: TaskQueue) -> bool:
+    """Such a request is sent back, and returns with the delay in it, for whoever has the queue after a hand-over."""
+    return queue.delay > max(queue.limits.delay, task.request.delay or 0)
