@@ -130,7 +130,8 @@ def _shares_a_seed(engine: Engine, job: Job, given: JobInput) -> bool:
             route.seed_url == url for record in records for route in record.routes
         )
 
-    return any(map(is_seed, given.urls()))
+    never_seeded = not engine.control.ledger.tracked_count(job.id)  # it was killed as it began
+    return never_seeded or any(map(is_seed, given.urls()))
 
 
 def _announce(job: Job, given: JobInput, folder: CrawlFolder, *, resumed: bool) -> None:
@@ -174,7 +175,10 @@ async def _seed(engine: Engine, job: str, given: JobInput, sources: list[SeedSou
     while (batch := list(islice(seeds, _SEEDS_AT_ONCE))) and not control.job(job).stopped:
         for seed in batch:
             engine.client.allow_seed(seed.url)
+        is_first = not control.ledger.tracked_count(job)
         control.add_seeds(job, batch)
+        if is_first:
+            engine.commit()  # the folder is known by its seeds, from before its first request
         engine.wake()
         await asyncio.sleep(0)
         while engine.vitals.problem:
