@@ -47,7 +47,6 @@ T = TypeVar("T")
 _TICK = 0.05
 _COMMIT_EVERY = 1
 _MAX_UNCOMMITTED = 30_000
-_MAX_WAITING_RESULTS = 64
 
 
 class Engine:
@@ -121,7 +120,7 @@ class Engine:
         self._routes[topic](key, message)
 
     def _may_send(self) -> bool:
-        blocked = self.stopping or self.vitals.problem or len(self.results) > _MAX_WAITING_RESULTS
+        blocked = self.stopping or self.vitals.problem or self.results.full
         return not blocked and self.may_go_on()
 
     def _take_result(self, _: str, message: Fetched | Marker) -> None:
@@ -151,7 +150,7 @@ class Engine:
         self._turn_queued = False
         if self.vitals.problem:
             return
-        self.results.step(self._settle)
+        self.results.step(self._settle, briefly=self.fetcher.keeps_time)
         self._update_status()
         if self._store.uncommitted > _MAX_UNCOMMITTED:
             self.commit()

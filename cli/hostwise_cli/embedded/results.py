@@ -24,6 +24,10 @@ log = logging.getLogger(__name__)
 # Each step runs over a batch, which keeps its code in the processor's caches. The loop waits meanwhile, so it is small.
 _BATCH = 48
 _BATCH_BYTES = 600_000
+_BRIEF_BATCH = 6  # while hosts wait out delays, which every late start or late-noticed reply lengthens
+_BATCH_BYTES_BESIDE_WORKERS = 100_000  # they must not run dry
+_MAX_WAITING = 1000
+_MAX_WAITING_BYTES = 8_000_000
 
 
 class Results:
@@ -34,6 +38,7 @@ class Results:
         self._wake = wake
         self._unread: deque[Fetched] = deque()
         self._unarchived: deque[tuple[Fetched, Reading | None]] = deque()
+        self._waiting_bytes = 0
         self._large_write: asyncio.Task[None] | None = None
         self.documents: deque[Document] = deque()
         self.on_document: Callable[[Document], None] = lambda _: None
@@ -50,13 +55,18 @@ class Results:
     def empty(self) -> bool:
         return not (len(self) or self._workers.busy)
 
+    @property
+    def full(self) -> bool:
+        return len(self) > _MAX_WAITING or self._waiting_bytes > _MAX_WAITING_BYTES
+
     def add(self, fetched: Fetched) -> None:
+        self._waiting_bytes += _size(fetched)
         self._unread.append(fetched)
         self._wake()
 
-    def step(self, settle: Callable[[Outcome], None]) -> None:
+    def step(self, settle: Callable[[Outcome], None], *, briefly: bool = False) -> None:
         """Does one batch. After an OutputError, the next step goes on from the same place."""
-        self._read_batch()
+        self._read_batch(_BRIEF_BATCH if briefly and not self.full else _BATCH)
         if self.writing:
             return
         self.write_documents()
@@ -66,15 +76,16 @@ class Results:
                 archived.append(self._unarchived.popleft())
         finally:
             for fetched, reading in archived:
+                self._waiting_bytes -= _size(fetched)
                 if outcome := self._parse(fetched, reading):
                     settle(outcome)
         if not self.writing:
             self.write_documents()
 
-    def _read_batch(self) -> None:
+    def _read_batch(self, most: int) -> None:
         orders: list[tuple[Fetched, ReadOrder | None]] = []
-        size = 0
-        while self._unread and len(orders) + len(self._unarchived) < _BATCH and size < _BATCH_BYTES:
+        size, most_bytes = 0, _BATCH_BYTES_BESIDE_WORKERS if self._workers.busy else _BATCH_BYTES
+        while self._unread and len(orders) + len(self._unarchived) < most and size < most_bytes:
             fetched = self._unread.popleft()
             order = self._parser.read_order(fetched)
             if not (order and self._workers and self._workers.offer(order, partial(self._read_elsewhere, fetched))):
@@ -126,3 +137,7 @@ class Results:
     async def wait_for_write(self) -> None:
         if self._large_write:
             await asyncio.wait([self._large_write])
+
+
+def _size(fetched: Fetched) -> int:
+    return sum(len(capture.body) + len(capture.head) for capture in (fetched.capture, fetched.rendered) if capture)

@@ -1,13 +1,16 @@
 """Parses pages in other processes, when there are spare cores and enough work to pay for starting them."""
 
 import asyncio
+import fcntl
 import logging
 import os
 import pickle
 import struct
+import subprocess
 import sys
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 
 from hostwise_parser.extraction import ReadOrder
 from hostwise_parser.readers import Reading
@@ -17,6 +20,7 @@ log = logging.getLogger(__name__)
 _LENGTH = struct.Struct("<I")
 _START_AFTER = 3_000_000  # bytes parsed within one second
 _SMALLEST = 4000  # below this, sending a page costs as much as parsing it
+_PIPE_SIZE = 1 << 20
 _BACKLOG = 2_000_000
 _MOST_WORKERS = 4  # more would wait for the main process
 
@@ -24,15 +28,29 @@ Done = Callable[[Reading | None], None]
 """Given None if the worker could not do it."""
 
 
-class _Worker(asyncio.SubprocessProtocol):
+class _Worker(asyncio.Protocol):
     def __init__(self) -> None:
         self.orders: deque[tuple[int, Done]] = deque()
         self.backlog = 0
         self.pipe: asyncio.WriteTransport | None = None
         self._received = bytearray()
 
-    def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self.transport: asyncio.SubprocessTransport = transport  # type: ignore[assignment]
+    async def start(self) -> None:
+        loop = asyncio.get_running_loop()
+        command = (sys.executable, "-P", "-m", "hostwise_cli.embedded.worker")
+        self._process = process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
+        for pipe in (process.stdin, process.stdout):
+            # The pipes are tended only between this process's own pages, so they have to hold some work.
+            with suppress(OSError, AttributeError):
+                fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_SIZE)  # type: ignore[arg-type]
+        self._writer, _ = await loop.connect_write_pipe(asyncio.Protocol, process.stdin)
+        self._reader, _ = await loop.connect_read_pipe(lambda: self, process.stdout)
+
+    def close(self) -> None:
+        self._writer.abort()
+        self._reader.close()
+        self._process.kill()
+        self._process.wait()
 
     def send(self, order: ReadOrder, size: int, done: Done) -> None:
         assert self.pipe
@@ -41,14 +59,14 @@ class _Worker(asyncio.SubprocessProtocol):
         self.orders.append((size, done))
         self.backlog += size
 
-    def pipe_data_received(self, fd: int, data: bytes) -> None:
+    def data_received(self, data: bytes) -> None:
         received, start = self._received, 0
         received += data
         while len(received) - start >= 4 and (end := start + 4 + _LENGTH.unpack_from(received, start)[0]) <= len(
             received
         ):
             if self.pipe is None:  # its first message says that it is ready
-                self.pipe = self.transport.get_pipe_transport(0)  # type: ignore[assignment]
+                self.pipe = self._writer
             else:
                 size, done = self.orders.popleft()
                 self.backlog -= size
@@ -96,10 +114,9 @@ class Workers:
             self._starting = loop.create_task(self._start())
 
     async def _start(self) -> None:
-        command = (sys.executable, "-P", "-m", "hostwise_cli.embedded.worker")
         try:
             for _ in range(self._wanted):
-                _, worker = await asyncio.get_running_loop().subprocess_exec(_Worker, *command, stderr=None)
+                await (worker := _Worker()).start()
                 self._workers.append(worker)
         except OSError as error:
             log.warning("cannot start a process to parse in: %s", error)
@@ -108,4 +125,4 @@ class Workers:
         if self._starting:
             await self._starting
         for worker in self._workers:
-            worker.transport.close()
+            worker.close()

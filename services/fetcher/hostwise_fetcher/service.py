@@ -47,6 +47,11 @@ class Fetcher:
     def prepare_browser(self) -> None:
         self._downloader.prepare_browser()
 
+    @property
+    def keeps_time(self) -> bool:
+        """Whether a request waits for its queue's clock."""
+        return self._timer is not None
+
     def busiest(self) -> tuple[QueueReport, ...]:
         return busiest(self._dispatcher.scheduler.queues.values(), 10, time.monotonic(), time.time())
 
