@@ -116,7 +116,7 @@ class ArchiverRunner(Runner):
                 partition.archiver.recover()
                 partition.recovered = True
         if not self.backlog and not self.vitals.problem:
-            self.backlog.extend(self.reader.poll(POLL))
+            self.backlog.extend(self.reader.gather(POLL))
         while self.backlog:
             self.process(entry := self.backlog[0], self._handle)
             self.backlog.popleft()

@@ -105,7 +105,7 @@ class FetcherRunner(Runner):
         if failure := self._failure:
             self._failure = None
             raise failure
-        for entry in self.reader.poll(POLL):
+        for entry in self.reader.gather(POLL):
             if self._partitions[entry.partition].wants(entry.offset):
                 self.process(entry, self._take)
         for number, partition in self._partitions.items():
@@ -182,6 +182,8 @@ class FetcherRunner(Runner):
         fits = value is not None and len(value) <= self.settings.kafka.max_message_size
         if value and fits and not self._uploads.has(key):
             self._publish(topic, key, value, attempt)
+            if self._fetcher.idle:  # its next work may depend on this result
+                self.publisher.hurry()
         else:
             self._uploads.add(key, message, partial(self._publish_result, key, attempt), store=not fits)
 

@@ -61,7 +61,7 @@ class FrontierRunner(Runner):
             self._commit()
             self.clear_problem()
         counts = Counter[int]()
-        for entry in self.reader.poll(0 if self._busy else POLL):
+        for entry in self.reader.gather(0 if self._busy else POLL):
             if pair := decoded(entry):
                 self.jobs.require(pair[1].newest_serial() if pair[1] else 0)
                 self._frontiers[entry.partition].apply(*pair)

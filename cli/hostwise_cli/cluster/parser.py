@@ -3,14 +3,19 @@
 import threading
 import time
 from contextlib import ExitStack
+from functools import partial
+from itertools import islice
 
 from hostwise.bus import overflow
 from hostwise.bus.kafka.reader import Entry, Slot
 from hostwise.bus.topics import Topic
+from hostwise.errors import HostwiseError
 from hostwise.files import open_files
 from hostwise.settings import Settings
 from hostwise.urls import host_of
 from hostwise_cli.cluster.runner import POLL, Runner
+from hostwise_parser.extraction import ReadOrder, try_extract
+from hostwise_parser.readers import Reading
 from hostwise_parser.service import Parser
 from hostwise_schemas.base import Message
 from hostwise_schemas.crawldb import Outcome
@@ -19,6 +24,8 @@ from hostwise_schemas.fetching import Fetched
 
 _COMMIT_EVERY = 1
 _LONGEST_BATCH = 0.1
+_READ_AHEAD = 48
+_READ_AHEAD_BYTES = 600_000
 
 
 class ParserRunner(Runner):
@@ -61,12 +68,13 @@ class ParserRunner(Runner):
 
     def step(self) -> None:
         if not self.backlog:
-            self.backlog.extend(self.reader.poll(POLL))
+            self.backlog.extend(self.reader.gather(POLL))
         deadline = time.monotonic() + _LONGEST_BATCH
         while self.backlog and time.monotonic() < deadline:
-            self.process(entry := self.backlog[0], self._handle)
-            self.backlog.popleft()
-            self._offsets[entry.topic, entry.partition] = entry.offset + 1
+            for entry, message, reading in self._read_ahead():
+                self.process(entry, partial(self._handle, reading), message)
+                self.backlog.popleft()
+                self._offsets[entry.topic, entry.partition] = entry.offset + 1
         if not self.backlog:
             self._offsets |= self.reader.positions
         self._send_outcomes()
@@ -74,10 +82,34 @@ class ParserRunner(Runner):
             self._commit()
             self.clear_problem()
 
-    def _handle(self, _: Entry, message: Message) -> None:
+    def _read_ahead(self) -> list[tuple[Entry, Message | None, Reading | None]]:
+        """Does the first steps for several entries, each step for all of them, which keeps its code in the caches.
+
+        What fails here is left to `process`, which meets the failure again and deals with it.
+        """
+        orders, weight = [], 0
+        for entry in islice(self.backlog, _READ_AHEAD):
+            message, order = self._order(entry)
+            orders.append((entry, message, order))
+            if (weight := weight + (order.weight if order else 0)) > _READ_AHEAD_BYTES:
+                break
+        return [(entry, message, try_extract(order) if order else None) for entry, message, order in orders]
+
+    def _order(self, entry: Entry) -> tuple[Message | None, ReadOrder | None]:
+        try:
+            message = self.decode(entry)
+            if isinstance(message, Fetched) and not overflow.names_in(message):
+                return message, self._parser.read_order(message)
+        except HostwiseError:
+            raise
+        except Exception:
+            return None, None
+        return message, None
+
+    def _handle(self, reading: Reading | None, _: Entry, message: Message) -> None:
         if isinstance(message, Fetched) and not self.catalog.finished(message.request.job):
             overflow.check_names(message)
-            if outcome := self._parser.handle(message):
+            if outcome := self._parser.handle(message, reading):
                 self._outcomes.append(outcome)
 
     def _send_outcomes(self) -> None:

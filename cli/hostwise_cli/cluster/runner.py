@@ -142,11 +142,13 @@ class Runner(ABC):
             self.publisher.send(Topic.PROGRESS, self.vitals.key, None)
             self.publisher.flush()
 
-    def _turn(self) -> None:
-        self.proof = self.membership.proof()
+    def follow_group(self) -> None:
         if gained := self.membership.poll():
             log.info("%s gained the partitions %s", self.service, sorted(gained))
             self.gained(gained)
+
+    def _turn(self) -> None:
+        self.follow_group()
         self.jobs.poll()
         self.publisher.poll()
         try:
@@ -159,6 +161,7 @@ class Runner(ABC):
         if now - self._reported_at > _HEARTBEAT_EVERY:
             self._reported_at = now
             self.report()
+        self.publisher.hurry()
 
     def _losing(self, partitions: set[int], orderly: bool) -> None:
         if not partitions:
@@ -195,12 +198,16 @@ class Runner(ABC):
         positions = {number: at for (topic, number), at in self.reader.positions.items() if topic is self.topic}
         self.publisher.send(Topic.PROGRESS, self.vitals.key, self.vitals.heartbeat(sum(lags.values()), positions))
 
-    def process(self, entry: Entry, handle: Callable[[Entry, Message], None]) -> None:
+    def decode(self, entry: Entry) -> Message:
+        """Returns once the catalog is as new as the message."""
+        message = wire.decode(entry.topic, entry.value or b"")
+        self.jobs.require(message.newest_serial())
+        return message
+
+    def process(self, entry: Entry, handle: Callable[[Entry, Message], None], decoded: Message | None = None) -> None:
         """Decodes and handles one entry. If that fails for a reason of its own, it goes to `dead-letters`."""
         try:
-            message = wire.decode(entry.topic, entry.value or b"")
-            self.jobs.require(message.newest_serial())
-            handle(entry, message)
+            handle(entry, decoded or self.decode(entry))
             self.vitals.handled += 1
         except HostwiseError:
             raise

@@ -61,6 +61,10 @@ class StatusRunner(Runner):
     def restored(self) -> bool:
         return not any(partition.cache.restoring for partition in self._partitions.values())
 
+    def follow_group(self) -> None:
+        self._proof = self.membership.proof()
+        super().follow_group()
+
     def gained(self, partitions: set[int]) -> None:
         topic_id = self.admin.topic_id(Topic.CRAWLDB)
         for number, end in self.admin.end_offsets(Topic.CRAWLDB, partitions).items():
@@ -79,7 +83,7 @@ class StatusRunner(Runner):
             self._save([partition for partition in self._partitions.values() if not partition.unsent])
             self.clear_problem()
         unsent = sum(len(partition.unsent) for partition in self._partitions.values())
-        entries = self.reader.poll(0 if self._busy or unsent else POLL) if unsent < _MAX_UNSENT else []
+        entries = self.reader.gather(0 if self._busy or unsent else POLL) if unsent < _MAX_UNSENT else []
         restored = Counter[int]()
         for entry in entries:
             if entry.topic is Topic.STATUS:
@@ -133,7 +137,7 @@ class StatusRunner(Runner):
             for number, partition in changed.items():
                 self._send(number, partition, ends)
             if not self._transactions.commit(
-                {(Topic.STATUS, n): each.offset for n, each in changed.items()}, self.proof
+                {(Topic.STATUS, n): each.offset for n, each in changed.items()}, self._proof
             ):
                 self.stop.wait(POLL)
                 return

@@ -4,14 +4,13 @@ import asyncio
 import logging
 from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 from hostwise.catalog import Catalog
 from hostwise_archiver.archiver import Archiver
 from hostwise_cli.embedded.workers import Workers
-from hostwise_parser.extraction import ReadOrder, extract
+from hostwise_parser.extraction import ReadOrder, try_extract
 from hostwise_parser.readers import Reading
 from hostwise_parser.service import Parser, failed
 from hostwise_schemas.crawldb import Outcome
@@ -91,12 +90,7 @@ class Results:
             if not (order and self._workers and self._workers.offer(order, partial(self._read_elsewhere, fetched))):
                 orders.append((fetched, order))
                 size += order.weight if order else 0
-        for fetched, order in orders:
-            reading = None
-            if order:
-                with suppress(Exception):  # the parser tries again, and ends the URL with the cause
-                    reading = extract(order)
-            self._unarchived.append((fetched, reading))
+        self._unarchived.extend((fetched, try_extract(order) if order else None) for fetched, order in orders)
 
     def _read_elsewhere(self, fetched: Fetched, reading: Reading | None) -> None:
         self._unarchived.append((fetched, reading))

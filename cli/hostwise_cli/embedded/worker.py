@@ -12,7 +12,7 @@ def main() -> None:
     import sys
     from contextlib import suppress
 
-    from hostwise_parser.extraction import extract
+    from hostwise_parser.extraction import try_extract
 
     gc.freeze()
     length, source = struct.Struct("<I"), sys.stdin.buffer
@@ -24,9 +24,7 @@ def main() -> None:
             sink.flush()
             if len(head := source.read(4)) < 4:
                 return
-            order, reading = pickle.loads(source.read(length.unpack(head)[0])), None
-            with suppress(Exception):  # the crawl then tries it itself, and reports the fault
-                reading = extract(order)
+            reading = try_extract(pickle.loads(source.read(length.unpack(head)[0])))
 
 
 if __name__ == "__main__":

@@ -52,6 +52,10 @@ class Fetcher:
         """Whether a request waits for its queue's clock."""
         return self._timer is not None
 
+    @property
+    def idle(self) -> bool:
+        return not len(self._dispatcher.attempts)
+
     def busiest(self) -> tuple[QueueReport, ...]:
         return busiest(self._dispatcher.scheduler.queues.values(), 10, time.monotonic(), time.time())
 

@@ -57,6 +57,14 @@ def extract(order: ReadOrder, files: FileStore | None = None) -> Reading:
     return reading
 
 
+def try_extract(order: ReadOrder) -> Reading | None:
+    """None if it fails. The parser then tries again itself, and ends the URL with the cause."""
+    try:
+        return extract(order)
+    except Exception:
+        return None
+
+
 def _worth_reading_whole(order: ReadOrder, start: bytes) -> bool:
     if start.startswith(GZIP_MAGIC):
         start = decode_body(start, "gzip", 1024).data

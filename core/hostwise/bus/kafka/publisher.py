@@ -19,6 +19,7 @@ _ONE_PARTITION = (Topic.JOBS, Topic.PROGRESS)  # their order matters, however ma
 _MESSAGE_OVERHEAD = 100_000
 _LEAST_TIMEOUT = 5
 _LONGEST_CALL = 10
+_LONGEST_HURRY = 0.01
 
 
 def partition_of(key: str, partitions: int) -> int:
@@ -32,7 +33,7 @@ class Publisher:
         self._clients, self._give_up = clients, give_up
         tuning = {
             "compression.type": "lz4",
-            "linger.ms": 2,
+            "linger.ms": 250,  # only a backstop: `hurry` and `flush` send a batch when it is complete
             "queue.buffering.max.kbytes": 400_000,
             "message.max.bytes": clients.settings.max_message_size + _MESSAGE_OVERHEAD,
         }
@@ -93,6 +94,12 @@ class Publisher:
             self._producer.poll(timeout)
         if self._failure:
             raise BusError(self._failure)
+
+    def hurry(self) -> None:
+        """Sends what is waiting, without waiting long for the broker. The next `poll` reports any failure."""
+        if self.unacknowledged_bytes:
+            with suppress(KafkaException):
+                self._producer.flush(_LONGEST_HURRY)
 
     def flush(self) -> None:
         """Returns once all that was sent has been acknowledged."""

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
@@ -20,6 +21,8 @@ BEGINNING = OFFSET_BEGINNING
 
 _LOSSES = Counter("hostwise_retention_losses", "Times that retention had deleted messages before they were read.")
 _BATCH = 500
+_BUSY_BATCH = 16
+_GATHER_FOR = 0.1
 
 
 class Entry(NamedTuple):
@@ -59,6 +62,7 @@ class Reader:
         """The next offset of each partition that is being read. It is past the mark that ends a transaction, so
         committing it keeps retention from seeming to have deleted something unread."""
         self._at_end: set[Slot] = set()
+        self._gathered, self._gathered_at = 0, 0.0
 
     def _partition(self, slot: Slot, offset: int = -1) -> TopicPartition:
         return TopicPartition(self._clients.names[slot[0]], slot[1], offset)
@@ -110,6 +114,19 @@ class Reader:
             if (topic, partition) in positions:
                 positions[topic, partition] = offset + 1
                 entries.append(Entry(topic, partition, offset, message.key(), message.value()))
+        return entries
+
+    def gather(self, timeout: float) -> list[Entry]:
+        """Like `poll`, but lets a steady flow collect first. A batch costs far less than its messages one by one.
+
+        A trickle is not held up, nor is a backlog, nor a caller that cannot wait.
+        """
+        if timeout and _BUSY_BATCH <= self._gathered < _BATCH:
+            time.sleep(max(self._gathered_at + _GATHER_FOR - time.monotonic(), 0))
+        entries = self.poll(timeout)
+        if timeout:
+            self._gathered, self._gathered_at = 0, time.monotonic()
+        self._gathered += len(entries)
         return entries
 
     def _on_event(self, message: KafkaMessage, error: KafkaError) -> None:
