@@ -1,4 +1,6 @@
 import pickle
+import re
+from random import Random
 
 import pytest
 
@@ -204,6 +206,22 @@ def test_tangled_markup_is_flattened_and_loses_nothing(name):
     assert is_tangled(html)
     reading = read_page(html)
     assert (reading.title, paths(reading.links), reading.text[-8:]) == ("T", "/before /after", "2 Footer")
+
+
+def test_a_crowded_tag_is_found_in_a_large_page_although_brackets_are_quoted_in_it():
+    attributes = " ".join(f"a{n}" if n % 100 else f"a{n}='>'" for n in range(60_000))
+    assert is_tangled(f"<p {attributes}>".encode())
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_runs_of_ordinary_tags_are_flattened_like_any_others(seed):
+    pieces = '<a href="/N">|</a>|</a id="x">|<li>|</li>|<p class="c">|<span id="N">|</span>|<b>|<i>|wN| |a > b|&amp;'
+    rare = "<!-- |-->|<script>|</script>|<td>|<abbr>|<template>|</template>|< |<svg>|<img src=/N>|<link>"
+    random = Random(seed)
+    chosen = (random.choice((rare if random.random() < 0.03 else pieces).split("|")) for _ in range(300))
+    html = "".join(piece.replace("N", str(number)) for number, piece in enumerate(chosen))
+    capitals = re.sub(r"</?[a-z]+", lambda tag: tag[0].upper(), html)  # which no run matches
+    assert read_page(flatten(html.encode())) == read_page(flatten(capitals.encode()))
 
 
 def test_a_long_ordinary_page_is_not_tangled():

@@ -26,11 +26,18 @@ _TAG = rb"(?P<name>[a-zA-Z][^\s/>]*+)(?P<attributes>(?:%s){0,200}+)(?P<excess>(?
 _CROWDED = re.compile(rb"<[a-zA-Z][^\s/>]*+(?:%s){0,200}+(%s)?" % (_ATTRIBUTE, _ATTRIBUTE))
 # The start tags, with attributes, of b, big, code, em, font, i, nobr, s, small, strike, strong, tt and u.
 _FORMATTING = re.compile(
-    rb"""<[bcefinstuBCEFINSTU](?i:ig|ode|m|ont|obr|mall|trike|trong|t|)[\s/](?:[^>"']++|"[^"]*+"?|'[^']*+'?)*+"""
+    rb"""<[bcefinstuBCEFINSTU](?!pan)(?i:ig|ode|m|ont|obr|mall|trike|trong|t|)[\s/](?:[^>"']++|"[^"]*+"?|'[^']*+'?)*+"""
 )
 _TOKEN = re.compile(
     rb"<(?:(?P<slash>/?)%s(?P<end>[\s/]*+>?)|!--(?:-?>|.*?(?:--!?>|\Z))|[!?/][^>]*+>?|(?P<stray>))" % _TAG, re.S
 )
+# Most of a long page is text and a few kinds of tag, which can be flattened without a look at each.
+_BLOCKS = rb"li|ul|p|div|dd|dt|dl|ol"
+_ORDINARY_RUN = re.compile(
+    rb'(?:[^<]*+</?(?:a|span|code|em|strong|b|i|%s)(?: (?:class|href|id|title)="[^"<>]*+"){0,9}+>){8,}+' % _BLOCKS
+)
+_BLOCK_TAG = re.compile(rb"</?(?:%s)\b[^>]*+>" % _BLOCKS)
+_TAG_BUT_ANCHOR = re.compile(rb"<(?!/?a)[^>]*+>")
 _EACH_ATTRIBUTE = re.compile(_ATTRIBUTE)
 _WANTED_ATTRIBUTE = re.compile(rb"[\s/]*(?:href|src|srcset|poster|data|rel|style|name|content|http-equiv)\s*=", re.I)
 _HAS_STYLE = re.compile(rb"style\s*=|background\s*=", re.I)
@@ -82,7 +89,12 @@ def flatten(html: bytes) -> bytes:
     flat = bytearray()
     position = svg_depth = unseen_depth = 0
     has_root = False
-    while token := _TOKEN.search(html, position):
+    while True:
+        if run := _ORDINARY_RUN.match(html, position):
+            flat += _TAG_BUT_ANCHOR.sub(b"", _BLOCK_TAG.sub(b" ", run[0]))
+            position = run.end()
+        if not (token := _TOKEN.search(html, position)):
+            break
         flat += html[position : token.start()]
         position = token.end()
         slash, name, attributes, excess, end, stray = token.groups()
