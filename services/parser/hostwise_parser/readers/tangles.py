@@ -23,7 +23,8 @@ _WINDOW = 4096
 
 _ATTRIBUTE = rb"""[\s/]*+[^\s/>][^\s/>=]*+(?:\s*+=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s>]*+))?+"""
 _TAG = rb"(?P<name>[a-zA-Z][^\s/>]*+)(?P<attributes>(?:%s){0,200}+)(?P<excess>(?:%s)*+)" % (_ATTRIBUTE, _ATTRIBUTE)
-_CROWDED = re.compile(rb"<[a-zA-Z][^\s/>]*+(?:%s){0,200}+(%s)?" % (_ATTRIBUTE, _ATTRIBUTE))
+_TIDY_TAGS = rb'(?:</?[a-z][a-z0-9]*+(?: [a-z-]++="[^"]*+"){0,9}+>[^<]*+)++'  # quicker to pass over together
+_CROWDED = re.compile(rb"%s|<[a-zA-Z][^\s/>]*+(?:%s){0,200}+(%s)?" % (_TIDY_TAGS, _ATTRIBUTE, _ATTRIBUTE))
 # The start tags, with attributes, of b, big, code, em, font, i, nobr, s, small, strike, strong, tt and u.
 _FORMATTING = re.compile(
     rb"""<[bcefinstuBCEFINSTU](?!pan)(?i:ig|ode|m|ont|obr|mall|trike|trong|t|)[\s/](?:[^>"']++|"[^"]*+"?|'[^']*+'?)*+"""
