@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from benchmarks.contenders import HOSTWISE_SETTINGS, check_output, scratch
+from benchmarks.contenders import HOSTWISE_SETTINGS, check_output, run, scratch
 from benchmarks.races import WORKLOADS, Bench, chain_rate
 from benchmarks.report import Report, Target
 from benchmarks.sites import page_hits, synthetic
@@ -16,21 +16,23 @@ from hostwise.settings import Settings
 from support.broker import Broker, libraries
 from support.crawlers import SERVICES, Cluster
 
-_CPU = Target("On Kafka, all services' CPU against Scrapy", "{:.1f}×", 3, 5)
+_CPU = Target("On Kafka, all services' CPU against Scrapy, start-up included", "{:.1f}×", 3, 5)
+_RUNNING_CPU = Target("On Kafka, all services' CPU against Scrapy, once started", "{:.1f}×", 3, 5)
 _CHAIN = Target("A chain of links, on Kafka, first page to last", "{:.1f} pages/s", 10, 25)
+_LONGER = 4  # than the embedded race, since six services are started once and then run for days
 
 
 def cost(bench: Bench) -> None:
     report = bench.report
-    with WORKLOADS["small"].site(bench.scale) as site:
-        pages = len(site.pages)
-        scrapy = bench.run_once("small", "scrapy", site) if "scrapy" in bench.contenders else None
+    with WORKLOADS["small"].site(_LONGER * bench.scale) as site:
+        pages, limit = len(site.pages), _LONGER * WORKLOADS["small"].limit * max(bench.scale, 1)
+        scrapy = run("scrapy", site, limit=limit) if "scrapy" in bench.contenders else None
         with _cluster() as (broker, cluster):
             report.say(f"## On Kafka\n\nSmall pages: {pages:,}. {_describe(cluster)}")
             trees = {name: Tree(process.pid) for name, process in cluster.replicas.items()}
             trees["broker"] = Tree(broker.pid)
             at_ready = {name: tree.sample().cpu for name, tree in trees.items()}
-            cluster.crawl(*site.seeds, limit=180 * max(bench.scale, 1))
+            cluster.crawl(*site.seeds, limit=limit)
             site.check(hits := site.take_hits())
             crawling = {name: tree.sample().cpu - at_ready[name] for name, tree in trees.items()}
             check_output(cluster, site)
@@ -52,10 +54,11 @@ def cost(bench: Bench) -> None:
         started = sum(trees[name].cpu for name in SERVICES)
         report.say(
             f"Scrapy took {scrapy.cpu:.1f} s of CPU. The services took {started:.1f} s, or {services:.1f} s without "
-            f"their start-up ({scrapy.cpu / services:.1f}×). The broker took {crawling['broker']:.1f} s during the "
+            f"their start-up. The broker took {crawling['broker']:.1f} s during the "
             f"crawl ({scrapy.cpu / (started + crawling['broker']):.1f}× with it and the services' start-up)."
         )
         report.result(_CPU, scrapy.cpu / started)
+        report.result(_RUNNING_CPU, scrapy.cpu / services)
 
 
 def chain(bench: Bench) -> None:

@@ -41,11 +41,6 @@ class Bench:
     report: Report
     runs: dict[tuple[str, str], Run] = field(default_factory=dict)
 
-    def run_once(self, workload: str, contender: str, site: Site) -> Run:
-        if (workload, contender) not in self.runs:
-            self.runs[workload, contender] = run(contender, site, limit=WORKLOADS[workload].limit * max(self.scale, 1))
-        return self.runs[workload, contender]
-
 
 def chain_rate(hits: Sequence[Hit]) -> float:
     if len(pages := page_hits(hits)) < 2:
@@ -60,7 +55,7 @@ def race(name: str, bench: Bench) -> None:
         report.table("Crawler", "Seconds", "Pages/s", "Pages/CPU-s", "× Scrapy, by CPU", "Peak MB", "Server busy")
         for contender in sorted(bench.contenders, key=lambda contender: contender != "scrapy"):
             try:
-                result = bench.run_once(name, contender, site)
+                result = bench.runs[name, contender] = run(contender, site, limit=workload.limit * max(bench.scale, 1))
             except Failed as error:
                 report.fail(f"{contender} on {name}", error)
                 continue
