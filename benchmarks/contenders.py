@@ -13,11 +13,12 @@ from tempfile import TemporaryDirectory
 from benchmarks.sites import Hit, Site, page_hits
 from benchmarks.usage import ONE_CORE, Failed, Watched
 from support.crawlers import HOSTWISE, SETTINGS, Crawler, flags
-from support.programs import INSTALL_TIMEOUT, TOOLS, locked
+from support.maven import jars
+from support.programs import INSTALL_TIMEOUT, TOOLS, locked, require
 
 PEERS = Path(__file__).with_name("peers")
 REQUIREMENTS = PEERS / "requirements.txt"
-CONTENDERS = ("hostwise", "scrapy", "scrapy-tuned", "crawlee", "bare")
+CONTENDERS = ("hostwise", "scrapy", "scrapy-tuned", "crawlee", "stormcrawler", "bare")
 # Every host serves the same pages, and revisit records would spare Hostwise most of its writing.
 HOSTWISE_SETTINGS = SETTINGS | {"politeness.connections": 8, "defaults.embeds": False, "output.dedup": False}
 
@@ -101,9 +102,19 @@ def _check_documents(documents: Mapping[str, Mapping[str, str]], site: Site) -> 
 def _peer(contender: str) -> list[object]:
     if contender == "bare":  # on the very libraries that Hostwise uses
         return [sys.executable, PEERS / "bare_loop.py"]
+    if contender == "stormcrawler":
+        return _stormcrawler()
     if contender == "crawlee":
         return [_peers_python(), PEERS / "crawlee_peer.py"]
     return [_peers_python(), PEERS / "scrapy_peer.py", "tuned" if contender == "scrapy-tuned" else "documented"]
+
+
+def _stormcrawler() -> list[object]:
+    """Compiled beforehand, so that the compiler's time is not counted."""
+    source, classes = PEERS / "stormcrawler", TOOLS / "stormcrawler/classes"
+    path = f"{jars('stormcrawler', source / 'pom.xml')}/*:{source}:{classes}"
+    subprocess.run([require("javac"), "-proc:none", "-cp", path, "-d", classes, source / "Peer.java"], check=True)
+    return [require("java"), "-Xmx1g", "-Djava.io.tmpdir=.", "-Dstorm.local.hostname=localhost", "-cp", path, "Peer"]
 
 
 def _peers_python() -> Path:

@@ -44,8 +44,8 @@ class Report:
         )
         self.say(
             "One run each, on loopback. Time, CPU and peak memory count the whole process tree and its start-up. "
-            "Hostwise writes WARC files, documents and durable state; Scrapy and Crawlee write documents; "
-            "the bare loop writes nothing. Crawlers have one core, and the server another, except where noted."
+            "Hostwise writes WARC files, documents and durable state; the bare loop writes nothing; "
+            "the others write documents. Crawlers have one core, and the server another, except where noted."
         )
 
     def say(self, text: str) -> None:

@@ -1,15 +1,14 @@
 """A real single-node Apache Kafka broker on loopback."""
 
-import hashlib
 import subprocess
 import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Self
-from unittest import SkipTest
 
+from support.maven import jars
 from support.ports import free_port
-from support.programs import INSTALL_TIMEOUT, ROOT, TOOLS, locked, require
+from support.programs import ROOT, require
 
 POM = ROOT / "scripts/kafka-pom.xml"
 START_TIMEOUT = 180
@@ -202,18 +201,7 @@ class Broker:
 
 
 def libraries() -> Path:
-    """The folder of the broker's jars, which Maven fills once for each version of the pom."""
-    folder = TOOLS / "kafka" / f"libs-{hashlib.sha256(POM.read_bytes()).hexdigest()[:12]}"
-    with locked("maven"):
-        if not folder.exists():
-            partial = folder.with_suffix(".partial")
-            command = [require("mvn"), "--batch-mode", "--quiet", "--file", POM, "dependency:copy-dependencies"]
-            command.append(f"-DoutputDirectory={partial}")
-            done = subprocess.run(command, capture_output=True, text=True, timeout=INSTALL_TIMEOUT)
-            if done.returncode:
-                raise SkipTest(f"Maven could not fetch Kafka. Try `make kafka-up`.\n{done.stdout[-1000:]}")
-            partial.rename(folder)
-    return folder
+    return jars("kafka", POM)
 
 
 def _escaped(value: object) -> str:

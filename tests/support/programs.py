@@ -39,6 +39,7 @@ SOURCES = {
     "kube-apiserver": Source(conda="kubernetes-server"),
     "kubectl": Source(conda="kubernetes-client"),
     "microsocks": Source(debian="microsocks"),
+    "javac": Source(debian="default-jdk-headless", conda="openjdk"),
     "mvn": Source(debian="maven", conda="maven"),
     "nginx": Source(debian="nginx-light", conda="nginx"),
     "prometheus": PROMETHEUS,
@@ -50,6 +51,7 @@ SOURCES = {
     "wb-manager": PYWB,
     "weed": Source(conda="seaweedfs"),
 }
+ONLY_FOR_BENCHMARKS = {"javac"}
 MANUALS = {
     "postgresql": (Source(debian="postgresql-doc"), "postgresql-doc-*/html/index.html"),
     "python": (Source(debian="python3-doc"), "python3.*[0-9]/html/index.html"),
@@ -168,7 +170,7 @@ def _run(*command: str | Path) -> None:
 
 def main() -> None:
     """Installs everything ahead of a test run, so that no test's time limit pays for a download."""
-    for provide, names in ((require, SOURCES), (require_manual, MANUALS)):
+    for provide, names in ((require, sorted(SOURCES.keys() - ONLY_FOR_BENCHMARKS)), (require_manual, MANUALS)):
         for name in names:
             try:
                 provide(name)
