@@ -9,7 +9,17 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel
-from rocksdict import AccessType, BlockBasedOptions, Cache, DBCompressionType, Options, Rdict, WriteBatch, WriteOptions
+from rocksdict import (
+    AccessType,
+    BlockBasedIndexType,
+    BlockBasedOptions,
+    Cache,
+    DBCompressionType,
+    Options,
+    Rdict,
+    WriteBatch,
+    WriteOptions,
+)
 
 from hostwise.errors import OutputError
 
@@ -46,12 +56,21 @@ class Database:
         table = BlockBasedOptions()
         table.set_block_cache(Cache(self._cache_size))
         table.set_bloom_filter(10, False)
+        # Indexes and filters grow with the keys, so they are read in small parts, through the cache.
+        table.set_index_type(BlockBasedIndexType.two_level_index_search())
+        table.set_partition_filters(True)
+        table.set_cache_index_and_filter_blocks(True)
+        table.set_pin_top_level_index_and_filter(True)
         options = Options(raw_mode=True)
         options.create_if_missing(True)
         options.set_block_based_table_factory(table)
         options.set_compression_type(DBCompressionType.lz4())
         options.set_write_buffer_size(32 << 20)
         options.set_max_write_buffer_number(2)
+        # A write buffer compresses to a few megabytes. With the default sizes each URL would be rewritten 13 times.
+        options.set_max_bytes_for_level_base(24 << 20)
+        options.set_max_bytes_for_level_multiplier(5)
+        options.set_target_file_size_base(16 << 20)
         options.set_keep_log_file_num(2)
         try:
             if self._read_only:
