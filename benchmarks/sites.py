@@ -5,7 +5,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -48,6 +48,7 @@ class Site:
     addresses: Sequence[str]
     paths: Sequence[str]
     """Every host has these pages. The first is its seed."""
+    _taken: bytearray = field(default_factory=bytearray)
 
     @property
     def seeds(self) -> list[str]:
@@ -62,10 +63,12 @@ class Site:
         return self.folder / "ca.pem" if self.scheme == "https" else None
 
     def take_hits(self) -> list[Hit]:
-        """Empties the server's log, and returns what was in it."""
-        with (self.folder / "access.log").open("r+") as log:
-            rows = [line.rstrip("\n").split(" ", 3) for line in log]
-            log.truncate(0)
+        """What the server has logged since the last call."""
+        with (self.folder / "access.log").open("rb") as log:
+            log.seek(len(self._taken))
+            text = log.read()
+        self._taken.extend(text := text[: text.rfind(b"\n") + 1])  # the last line may be half written
+        rows = [line.split(" ", 3) for line in text.decode().splitlines()]
         return [Hit(float(time), int(status), self._url(address, path)) for time, status, address, path in rows]
 
     def check(self, hits: Sequence[Hit], *, finished: bool = True) -> None:
