@@ -147,6 +147,15 @@ def test_profiles_equal_oracles(load, profile, site):
     assert load({"site.xml": xml(site)}) == load_settings([PROFILES / f"{profile}.yaml"], environ={})
 
 
+def test_oracles_http_keys_act_together_across_files(load, caplog):
+    default = {"http.agent.name": "bot", "http.timeout": 2500, "http.content.limit": 900, "http.proxy.port": 81}
+    site = {"http.agent.email": "a@b.org", "http.proxy.host": "p", "http.robots.ignore": "true"}
+    found = load({"default.xml": xml(default), "site.xml": xml(site)})
+    assert (found.http.user_agent, found.http.timeout, found.http.max_body_size) == ("bot (a@b.org)", 2.5, 900)
+    assert found.proxy.url.get_secret_value() == "http://p:81"
+    assert (found.robots.obey_file, found.robots.obey_meta, caplog.messages) == (False, False, [])
+
+
 def test_oracles_defaults_undo_no_earlier_file(load):
     found = load({"a.yaml": "retry.delay: 9", "default.xml": xml({"fetcher.retry.max": 0}), "site.xml": xml({})})
     assert (found.retry.delay, found.retry.max_attempts, found.politeness.delay) == (9, 1, 2)

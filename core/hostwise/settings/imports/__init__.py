@@ -18,11 +18,13 @@ def add_mixed_files(layers: Layers, files: Sequence[tuple[Path, Any]]) -> None:
     storm_files = {path: keys for path, content in files if (keys := stormcrawler.keys_in(path, content)) is not None}
     # Some keys mean something only together with others, which may be in another file.
     storm_keys = {key: value for keys in storm_files.values() for key, value in keys.items()}
+    oracle_files = {path: oracle.keys_in(path, content) for path, content in files if not isinstance(content, dict)}
+    oracle_keys = {key: value for keys in oracle_files.values() for key, value in keys.items()}
     chains = Chains(storm_keys)
     unused: dict[Path, list[str]] = {}
     for path, content in files:
-        if not isinstance(content, dict):
-            translation = Translation(path, oracle.keys_in(path, content), layers)
+        if path in oracle_files:
+            translation = Translation(path, oracle_files[path], layers, oracle_keys)
             layers.add_beneath(oracle.DEFAULTS)
             oracle.translate(translation)
             unused[path] = translation.unused()

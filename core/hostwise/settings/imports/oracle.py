@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element
 
 from hostwise.errors import InputError
 from hostwise.settings.imports import translation as values
-from hostwise.settings.imports.stormcrawler_http import translate_proxy
+from hostwise.settings.imports.stormcrawler_http import translate_agent, translate_proxy
 from hostwise.settings.imports.translation import Renamed, Translation
 
 DEFAULTS = {
@@ -25,8 +25,8 @@ RENAMED: Renamed = {
     "fetcher.retry.max": ("retry.max_attempts", lambda retries: values.whole(retries) + 1),
     "fetcher.retry.delay": ("retry.delay", values.number),
     "http.robots.ignore": ("robots.obey_file", values.negated),
-    "http.agent.name": ("http.user_agent", values.text),
-    "http.robots.agents": ("robots.agents", lambda names: [n for n in values.comma_separated(names) if n != "*"]),
+    "http.timeout": ("http.timeout", values.milliseconds),
+    "http.content.limit": ("http.max_body_size", values.size_or_none),
 }
 
 
@@ -46,6 +46,8 @@ def keys_in(path: Path, root: Element) -> dict[str, str]:
 
 def translate(file: Translation) -> None:
     file.rename(RENAMED)
+    file.rename({"http.robots.ignore": ("robots.obey_meta", values.negated)})
+    translate_agent(file)
     translate_proxy(file)
 
 

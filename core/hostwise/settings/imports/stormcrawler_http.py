@@ -15,7 +15,7 @@ _NAMED_RANGES = ("localhost", "loopback", "sitelocal", "linklocal", "anylocal", 
 
 
 def translate(file: Translation) -> None:
-    _agent(file)
+    translate_agent(file)
     _headers(file)
     _basic_auth(file)
     translate_proxy(file)
@@ -23,7 +23,7 @@ def translate(file: Translation) -> None:
     _addresses(file)
 
 
-def _agent(file: Translation) -> None:
+def translate_agent(file: Translation) -> None:
     if not (key := file.takes("http.agent", *_AGENT_PARTS, "http.robots.agents")):
         return
     name, version, *details = (file.get(part, values.text, "") for part in _AGENT_PARTS)
