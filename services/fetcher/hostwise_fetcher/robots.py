@@ -99,8 +99,8 @@ class Robots:
             location = quote(capture.headers.get("location", "").partition("\n")[0].encode("latin-1"), _ASCII)
             if not site._follow(resolve(capture.url, location) if location else None):
                 self.take_rules(site, ALLOW_ALL, now)
-        elif status >= 500 or status in (408, 429) or capture.truncated == "time":
-            answer = "did not arrive in time" if capture.truncated == "time" else f"answered {status}"
+        elif status >= 500 or status in (408, 429) or (status < 300 and capture.truncated == "time"):
+            answer = "did not arrive in time" if status < 300 else f"answered {status}"
             error = FetchError(Reason.ROBOTS_UNREACHABLE, f"{capture.url} {answer}")
             self.take_failure(site, error, now, wait, finite=finite)
         elif status >= 400:

@@ -129,6 +129,9 @@ class Connection(asyncio.Protocol):
             self._finish(FetchError(Reason.TIMEOUT, f"the reply's headers took over {self._total_timeout:g} s"))
         elif self._poller.poll(0):  # It is this process that was slow.
             self._expire_at(min(now + self._read_timeout, self._last_deadline))
+        elif self._reply.head and self._reply.head.status >= 300:  # A redirect or an error needs no body.
+            self._reply.truncated = "time"
+            self._finish()
         else:
             what = "no more of the body" if self._reply.head else "no reply"
             self._finish(FetchError(Reason.TIMEOUT, f"{what} within {self._read_timeout:g} s"))

@@ -79,7 +79,7 @@ class Reply:
             whole = self._is_whole_gzip(self.head, self._length)
         if not whole:
             expected = "" if self._length is None or self._chunks else f" of {self._length}"
-            raise self._incomplete(f"the connection closed after {self.body.size}{expected} bytes of the body")
+            self._break_off(self.head, f"the connection closed after {self.body.size}{expected} bytes of the body")
 
     def settle(self) -> Head:
         """The head as it is stored with the body."""
@@ -170,7 +170,8 @@ class Reply:
             return True
         self.body.add(data)
         if stray and not over:
-            raise self._incomplete(f"the body's chunks are malformed after {self.body.size} bytes")
+            self._break_off(head, f"the body's chunks are malformed after {self.body.size} bytes")
+            return True
         self.reusable = over and not stray and not head.closes
         return over
 
@@ -184,6 +185,8 @@ class Reply:
         except zlib.error:
             return False
 
-    def _incomplete(self, message: str) -> FetchError:
+    def _break_off(self, head: Head, message: str) -> None:
+        """The head of a redirect or an error says all that is needed, so it stands without its body."""
         self.truncated = "disconnect"
-        return FetchError(Reason.INCOMPLETE_BODY, message)
+        if head.status < 300:
+            raise FetchError(Reason.INCOMPLETE_BODY, message)
