@@ -94,6 +94,18 @@ CASES = {
         {"/": page("/a"), "/a": in_turn(raw("HTTP/1.1 200 OK\r\nContent-Length: 900", b"<p>Once"), Reply(NEXT))},
         ["/a", "/a", "/next"],
     ),
+    "a redirect whose body is cut short": Case(
+        {"/": raw("HTTP/1.1 302 Found\r\nLocation: /next\r\nContent-Length: 900", b"Moved")}, ["/next"]
+    ),
+    "a redirect whose chunks are malformed": Case(
+        {"/": raw("HTTP/1.1 302 Found\r\nLocation: /next\r\nTransfer-Encoding: chunked", b"1\r\nMoved\r\n")}, ["/next"]
+    ),
+    "a missing robots.txt whose body is cut short": Case(
+        {"/robots.txt": raw("HTTP/1.1 404 Not Found\r\nContent-Length: 900", b"Gone"), "/": page("/a")}, ["/a"]
+    ),
+    "a gzip stream cut short is fetched again": Case(
+        {"/": in_turn(coded("gzip", gzip.compress(b"<p>Once upon a time")[:20]), Reply(NEXT))}, ["/", "/next"]
+    ),
     "deflate without its wrapper": Case({"/": coded("deflate", zlib.compress(NEXT, wbits=-15))}, ["/next"]),
     "bytes after a gzip stream": Case({"/": coded("x-gzip", gzip.compress(NEXT) + b"<!-- cached -->")}, ["/next"]),
     "no Content-Type": Case({"/": Reply(b"<!DOCTYPE html>" + NEXT, type=None)}, ["/next"]),

@@ -1,11 +1,14 @@
 """Sites whose redirects, embeds or failures could cost pages, or never end."""
 
+import pytest
+
 from hostwise.bus.topics import Topic
 from hostwise.scope.rules import RuleSet
 from hostwise_schemas.seed_settings import Rule
 from support.fake_web import FakeWeb, Reply, in_turn, page, redirect
 
 HOME = "http://a.test/"
+COOKIE = {"set-cookie": "seen=1"}
 
 
 def test_a_cookie_gate_behind_other_redirects_and_a_retry_is_passed(simulate):
@@ -23,6 +26,45 @@ def test_a_loop_gets_one_more_request_and_ends(simulate):
     assert sim.records()[f"{HOME}pong"].reason == "redirect_loop"
 
 
+def refreshing(content, **headers):
+    return page(text=f'Wait<meta http-equiv=refresh content="{content}">', **headers)
+
+
+def texts(sim):
+    return [document.text for _, document in sim.logs[Topic.DOCUMENTS, sim.partition_of("a.test")]]
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        refreshing("0", **COOKIE),
+        refreshing("1; url=/#top", **COOKIE),
+        page(text="Wait", refresh="0;", **COOKIE),
+        Reply(200, "\x01\x02", {"content-type": "text/html", "content-encoding": "deflate"}),
+    ],
+)
+def test_a_cookie_gate_or_a_damaged_body_gives_way_to_the_second_reply(simulate, first):
+    sim = simulate(FakeWeb({HOME: in_turn(first, page(text="Inside"))}))
+    sim.crawl(HOME, max_pages=1)
+    assert texts(sim) == ["Inside"]
+
+
+@pytest.mark.parametrize(
+    ("reply", "requests"), [(refreshing("0", **COOKIE), 2), (refreshing("0"), 1), (refreshing("60", **COOKIE), 1)]
+)
+def test_a_page_that_always_reloads_ends_with_one_document(simulate, reply, requests):
+    sim = simulate(web := FakeWeb({HOME: reply}))
+    sim.crawl(HOME)
+    assert (len(web.hits(HOME)), texts(sim)) == (requests, ["Wait"])
+
+
+def test_a_cookie_gate_that_refreshes_back_to_a_redirect_is_passed(simulate):
+    gated = in_turn(redirect("/gate"), page("/inside"))
+    site = {HOME: page("/a"), f"{HOME}a": gated, f"{HOME}gate": refreshing("0;url=/a", **COOKIE)}
+    simulate(web := FakeWeb(site)).crawl(HOME)
+    assert web.hits(f"{HOME}inside")
+
+
 def test_missing_images_that_answer_with_a_page_do_not_multiply(simulate):
     web = FakeWeb({"a.test": page(embeds=["css/a", "js/b", "img/c"]), f"{HOME}robots.txt": Reply(404)})
     simulate(web).crawl(HOME)
@@ -35,6 +77,57 @@ def test_a_page_fetched_again_for_its_links_has_one_document(simulate):
     sim.crawl(f"{HOME}news/", HOME)
     assert len(web.hits(f"{HOME}news/")) == 2
     assert sorted(document.url for _, document in sim.logs[Topic.DOCUMENTS, sim.partition_of("a.test")]) == sorted(site)
+
+
+SITEMAP = Reply(200, "<urlset><url><loc>/listed</loc></url></urlset>", takes=0.5)
+NAMES_IT = {f"{HOME}robots.txt": Reply(200, "Sitemap: /map")}
+
+
+@pytest.mark.parametrize("order", range(4))
+@pytest.mark.parametrize(
+    ("seed", "site"),
+    [
+        (HOME, {HOME: page("/map")}),
+        (HOME, {HOME: page("/late"), f"{HOME}late": page("/map", takes=30)}),
+        (f"{HOME}map", {}),
+    ],
+)
+def test_a_sitemap_that_is_also_a_link_or_a_seed_is_fetched_once(simulate, seed, site, order):
+    web = FakeWeb(NAMES_IT, site, {f"{HOME}map": SITEMAP})
+    simulate(web, seed=order).crawl(seed, scope={"accepts": [{"domain": "a.test"}]})
+    assert (len(web.hits(f"{HOME}map")), len(web.hits(f"{HOME}listed"))) == (1, 1)
+
+
+@pytest.mark.parametrize("takes", [0.01, 30])
+def test_a_linked_page_that_robots_txt_calls_a_sitemap_is_read_as_a_page(simulate, takes):
+    site = {HOME: page("/late"), f"{HOME}late": page("/map", takes=takes), f"{HOME}map": page("/listed", takes=5)}
+    simulate(web := FakeWeb(NAMES_IT, site), {"metadata.persist": ["isSitemap"], "politeness.connections": 2}).crawl(
+        HOME
+    )
+    assert web.hits(f"{HOME}listed")
+
+
+@pytest.mark.parametrize(
+    ("settings", "reply", "cut", "reason"),
+    [
+        ({"traps.max_redirects": 1}, redirect("/b"), "b", "too_many_redirects"),
+        ({"traps.max_path_depth": 2}, page("/b/c/d"), "b/c/d", "growing_url"),
+        ({"traps.session_parameters": ["visit"]}, page("/b?visit=1"), "b?visit=1", "session_id"),
+        ({"traps.max_nesting": 1}, page(embeds=["/frame"]), "image", "embeds_too_deep"),
+    ],
+)
+def test_a_trap_setting_cuts_a_link_and_explains_it(simulate, settings, reply, cut, reason):
+    web = FakeWeb({HOME: redirect("/a"), f"{HOME}a": reply, f"{HOME}frame": page(embeds=["/image"])})
+    sim = simulate(web, settings)
+    sim.crawl(HOME)
+    assert (sim.explain(HOME + cut).reason, web.hits(HOME + cut)) == (reason, [])
+
+
+@pytest.mark.parametrize("reply", [Reply(302), redirect("http://[")])
+def test_a_redirect_to_nowhere_says_so(simulate, reply):
+    sim = simulate(FakeWeb({HOME: reply}))
+    sim.crawl(HOME)
+    assert (sim.records()[HOME].status, sim.records()[HOME].reason) == ("REDIRECTION", "bad_redirect")
 
 
 def test_retry_after_on_a_missing_page_holds_nothing(simulate):

@@ -113,10 +113,17 @@ RUSSIAN = "Сегодня в городе открылась новая библ
         ("", "", "utf-8", "Señal"),
         ("", "", "cp1252", "Señal “débil”"),
         ("", "", "cp1251", RUSSIAN),
+        ("", "", "cp1252", "Größe"),
+        ("", "", "cp1252", "Informação"),
+        ("; charset=big5", "", "cp950", "5€台"),
     ],
 )
 def test_charset(parameters, head, codec, title):
     assert read_page(f"{head}<title>{title}</title>".encode(codec), f"text/html{parameters}").title == title
+
+
+def test_gbk_has_a_euro_sign():
+    assert read_page(b"<title>5\x80 \xcc\xa8\xff</title>", "text/html; charset=gb2312").title == "5€ 台\ufffd"
 
 
 @pytest.mark.parametrize("content_type", ["text/html", "text/html; charset=utf-8"])

@@ -25,6 +25,7 @@ def parse(text, agent="hostwise", **options):
         ("User-agent: hostwise\nNote: x\nCrawl-delay: 1\nSitemap: /s\n\nUser-agent: b\n\nDisallow: /a", "/b", "/a"),
         (f"{ANY}Disallow: /a\nUser-agent: b\nDisallow: /b\n{ANY}Disallow: /c", "/b", "/a /c"),
         (f"Disallow: /a\n{ANY}Disallow: /b # c\n# \u2028Disallow: /c", "/a /c", "/b"),
+        ("User-agent:\xa0*\n\xa0 \xa0Disallow: \xa0/a\xa0\nDisallow: /b\xa0c", "/b", "/a /b%C2%A0c"),
         ("useragent : *\n\tDISSALLOW:/a\nDisallow /b", "/c", "/a /b"),
         (f"{ANY}Disallow: /*order=\nDisallow: /*.csv$", "/l?n=2 /t.csv?v=1", "/l?n=2&order=up /t.csv"),
         (f"{ANY}Allow: /*?p=\nDisallow: /shop/\nAllow: /shop/sale", "/shop/sale", "/shop/cart?p=2"),

@@ -10,12 +10,16 @@ from typing import Literal
 
 import webencodings
 
+from hostwise.content.sniffing import UNMARKED_UTF16
+
 Syntax = Literal["html", "xml", "css", "text"]
 
 _MARKS = {b"\xef\xbb\xbf": "utf-8", b"\xff\xfe": "utf-16le", b"\xfe\xff": "utf-16be"}
-_UNMARKED_UTF16 = {b"<\0?\0": "utf-16le", b"\0<\0?": "utf-16be"}
 # The web's versions of these encodings hold more characters than Python's codecs of the same names.
 _WIDER = {"gbk": "gb18030", "euc-jp": "euc_jis_2004", "iso-2022-jp": "iso2022_jp_ext"}
+# Windows added the euro sign to these, and the web follows it.
+_WINDOWS_EXTRAS = {"gb18030": {b"\x80": "€"}, "big5hkscs": {b"\xa3\xe1": "€"}}
+_MAX_MENDED = 1 << 20
 _GUESSES = {
     "cp1251": "windows-1251",
     "koi8_r": "koi8-r",
@@ -42,6 +46,7 @@ _CHARSET_IN_CONTENT = re.compile(rb"""charset\s*=\s*["']?([^\s;"']+)""")
 _XML_DECLARATION = re.compile(rb"""\s*<\?xml[^>]{0,200}?encoding\s*=\s*["']([^"'>]{1,40})""")
 _CSS_DECLARATION = re.compile(rb'@charset "([^"]{1,40})";')
 _HIGH_BYTES = re.compile(rb"[\x80-\xff]+")
+_PAIR_IN_A_WORD = re.compile(rb"(?<=[A-Za-z][a-z])[\xc0-\xff]{2}(?=[a-z])")  # as in Größe and atenção
 
 
 def find_encoding(data: bytes, label: str | None, syntax: Syntax) -> str:
@@ -50,7 +55,7 @@ def find_encoding(data: bytes, label: str | None, syntax: Syntax) -> str:
         _MARKS.get(data[:3])
         or _MARKS.get(data[:2])
         or (label and _lookup(label))
-        or _UNMARKED_UTF16.get(data[:4])
+        or UNMARKED_UTF16.get(data[:4])
         or _declared(data, syntax)
         or _guess(data)
     )
@@ -63,7 +68,20 @@ def decode(data: bytes, encoding: str) -> str:
     if encoding.startswith("windows-"):
         return codecs.charmap_decode(data, "replace", _windows_table(encoding))[0]
     codec = codecs.lookup(_WIDER[encoding]) if encoding in _WIDER else _codec(encoding)
-    return codec.decode(data, "replace")[0].removeprefix("\ufeff")
+    # Calling back for each bad byte is too slow for a large body of them.
+    errors = "hostwise-windows" if codec.name in _WINDOWS_EXTRAS and len(data) < _MAX_MENDED else "replace"
+    return codec.decode(data, errors)[0].removeprefix("\ufeff")
+
+
+def _windows_extra(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    for octets, character in _WINDOWS_EXTRAS[error.encoding].items():
+        if error.object.startswith(octets, error.start):
+            return character, error.start + len(octets)
+    return "\ufffd", error.end
+
+
+codecs.register_error("hostwise-windows", _windows_extra)
 
 
 def to_utf8(data: bytes, encoding: str) -> bytes:
@@ -141,8 +159,9 @@ def _guess(data: bytes) -> str:
     if not bad or len(text) - len(text.encode("ascii", "ignore")) - bad >= bad:
         return "utf-8"
     first = _HIGH_BYTES.search(data)
-    sample = data[first.start() if first else 0 :][:_SAMPLE]
-    runs = _HIGH_BYTES.findall(sample)
+    start = first.start() if first else 0
+    sample = data[start : start + _SAMPLE]
+    runs = _HIGH_BYTES.findall(_PAIR_IN_A_WORD.sub(b"\xe9", data[max(start - 2, 0) : start] + sample))
     if sum(map(len, runs)) < 1.5 * len(runs):  # lone accented letters among ASCII ones
         return "windows-1252"
     from charset_normalizer import from_bytes

@@ -11,6 +11,8 @@ _DEFAULT_TEXT = frozenset(
     {"text/plain", "text/plain; charset=ISO-8859-1", "text/plain; charset=iso-8859-1", "text/plain; charset=UTF-8"}
 )
 _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
+UNMARKED_UTF16 = {b"<\0?\0": "utf-16le", b"\0<\0?": "utf-16be"}
+"""By the start of an XML declaration."""
 
 _VALUE = re.compile(r'(?:[^,\n"]+|"[^"\n]*"?)+')
 _ESSENCE = re.compile(r"\s*([\w!#$%&'*+.^`|~-]+/[\w!#$%&'*+.^`|~-]+)\s*(?:;|$)", re.ASCII)
@@ -84,6 +86,8 @@ def ascii_head(data: bytes, size: int) -> bytes:
     """The start of the data without its byte order mark, in a form in which ASCII is itself."""
     if data.startswith(_UTF16_MARKS):
         return data[:size].decode("utf-16", "replace").encode()
+    if encoding := UNMARKED_UTF16.get(data[:4]):
+        return data[:size].decode(encoding, "replace").encode()
     return data[:size].removeprefix(b"\xef\xbb\xbf")
 
 

@@ -14,6 +14,7 @@ _UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
 _NEEDS_RESPELLING = re.compile(r"%[0-9A-Fa-f]{2}|[^A-Za-z0-9._~:/?\[\]@!&()+,;=-]")
 _NOT_ASCII = re.compile(rb"[\x80-\xff]")
 _LEADING_JUNK = re.compile(rb"(?:\xef\xbb?\xbf?|\xef|\xc3\xaf\xc2\xbb\xc2\xbf)*")  # marks: whole, cut or encoded twice
+_PASTED_SPACES = re.compile(rb"(?:^|(?<=:))(?: *+\xc2\xa0)++|\xc2\xa0(?=\s*+$)")  # no-break ones, from a web page
 _AGENT = re.compile(r"([a-z_-]*)[\w-]*")
 _DELAY = re.compile(r"(\d+(?:[.,]\d*)?|\.\d+)\s*(?:s|secs?|seconds?)?;?")
 
@@ -129,7 +130,7 @@ def _records(data: bytes, cut: bool) -> Iterator[tuple[str, str]]:
     from hostwise_fetcher.protego_hooks import read_line
 
     for line in lines:
-        if record := line.partition(b"#")[0].strip():
+        if record := _PASTED_SPACES.sub(b" ", line.partition(b"#")[0]).strip():
             name, value = read_line(_NOT_ASCII.sub(lambda octet: b"%%%02X" % ord(octet[0]), record).decode())
             if name:
                 yield name, value

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from hostwise.settings.crawling import Robots
-from hostwise_parser.following import Follower, Via, widened
+from hostwise_parser.following import Follower, Via, leads_back, widened
 from hostwise_parser.origin import Origin
 from hostwise_parser.readers import Reading
 from hostwise_schemas.lineage import Route
@@ -42,8 +42,8 @@ def follow_robots_sitemaps(follower: Follower, origin: Origin, sitemaps: tuple[s
 
 
 def _navigate(follower: Follower, origin: Origin, route: Route, reading: Reading, links: dict[str, str]) -> None:
-    if reading.refresh in links and route.role == "page" and not route.hops:
-        follower.redirect(origin, route, reading.refresh)  # it widens the seed's scope, as a 3xx does
+    if reading.refresh in links and route.role == "page" and (not route.hops or leads_back(route, reading.refresh)):
+        follower.redirect(origin, route, reading.refresh)  # as a 3xx does, it widens a seed's scope or closes a loop
         links = {url: text for url, text in links.items() if url != reading.refresh}
     if links:
         follower.links(origin, route, links, _LISTINGS.get(reading.kind, "link"), reading.link_metadata)

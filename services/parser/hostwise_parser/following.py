@@ -130,6 +130,15 @@ class Follower:
             origin.count(f"links/{Reason.REDIRECT_LOOP}")
         return looped
 
+    def ask_again(self, origin: Origin) -> None:
+        """Status grants a URL one such request, as it does after a redirect loop."""
+        request = origin.request
+        links = Links(
+            job=request.job, profile=request.profile, route=request.routes[0], urls=[request.url], looped=True
+        )
+        self._outbox.send(Topic.STATUS, host_of(request.url), links)
+        origin.expandable = True
+
     def _screen(self, origin: Origin, route: Route, url: str, via: Via) -> str | None:
         """The URL after traps and filters, or None. A redirect keeps its session id: there may be no other way in."""
         bare = url if via == "redirect" else self._traps.without_session_id(url, origin.url)
@@ -204,6 +213,11 @@ class Follower:
                 if size > room or end == len(all_urls):
                     yield host, all_urls[start:end]
                     start, size = end, 0
+
+
+def leads_back(route: Route, target: str) -> bool:
+    """Whether the redirects that led here passed through the target."""
+    return crc32(target.encode()) in (route.trail or ())
 
 
 def widened(route: Route, target: str) -> Route:

@@ -33,6 +33,7 @@ log = logging.getLogger(__name__)
 
 _DOCUMENTS = Counter("hostwise_parser_documents", "Documents made.")
 _MARKS = {"sitemap": {"isSitemap": "true"}, "feed": {"isFeed": "true"}}
+_NO_SITEMAP = {"isSitemap": "false"}
 
 
 class Parser:
@@ -172,6 +173,9 @@ class Parser:
         if keys.transfer:
             origin.transferred = bounded(select(origin.metadata, keys.transfer), keys.max_size)
         expand(self._follower, origin, reading, frozenset(fetched.loaded), settings.robots)
+        if (reading.reloads or reading.problem) and _is_provisional(fetched, capture, reading):
+            self._follower.ask_again(origin)
+            return
         archived = fetched.archive and settings.output.warc and origin.seed.archive.prefix != "-"
         is_page, indexable = routes[0].role == "page", reading.kind in documents.KINDS and not reading.noindex
         if is_page and indexable and not origin.request.has_document:
@@ -185,9 +189,10 @@ class Parser:
             or (reading.embeds and not origin.seed.embeds)
         ):
             origin.expandable = True
-        if self._stored_keys or reading.kind in _MARKS:
-            stored = _MARKS.get(reading.kind, {}) | select(origin.metadata, self._stored_keys)
-            origin.stored = bounded(stored, keys.max_size)
+        marks = _MARKS.get(reading.kind) or (_NO_SITEMAP if any(route.role == "sitemap" for route in routes) else {})
+        if self._stored_keys or marks:
+            kept = {key: value for key, value in select(origin.metadata, self._stored_keys).items() if key not in marks}
+            origin.stored = bounded(marks | kept, keys.max_size)
         if origin.seed.recrawl or any(origin.view.rules(route.seed).settings.recrawl for route in routes[1:]):
             origin.signature = signature_of(capture, reading, origin.metadata, self._files)
             origin.validators = validators_of(capture, archived=archived)
@@ -214,6 +219,13 @@ def failed(request: FetchRequest, reason: str, message: str) -> Outcome:
         message=message[:1000],
         source="parser",
     )
+
+
+def _is_provisional(fetched: Fetched, capture: Capture, reading: Reading) -> bool:
+    """Whether a URL's first reply is a cookie gate, or a compressed body that may have broken off on the way."""
+    if fetched.request.counted or fetched.rendered or capture.truncated:
+        return False
+    return reading.problem == Reason.BAD_CONTENT_ENCODING or (reading.reloads and "set-cookie" in capture.headers)
 
 
 def _hint(request: FetchRequest) -> Hint:

@@ -7,7 +7,7 @@ from hostwise_schemas.lineage import Route
 from hostwise_schemas.reasons import Reason
 from hostwise_status.lifecycle import requeued
 from hostwise_status.records import Records
-from hostwise_status.routes import MAX_ROUTES, covers
+from hostwise_status.routes import MAX_ROUTES, covers, is_sitemap
 
 MAX_BUMPS = 3
 _OBSTACLES_TO_ONE_URL = (Reason.OUT_OF_SCOPE, Reason.SCOPE_BLOCK, Reason.MAX_HOPS, Reason.SOFT_LIMIT)
@@ -109,8 +109,9 @@ class Discovery:
         live, _ = view.live_routes(url, record.routes)
         if record.parked == Reason.PAGE_LIMIT:
             live = tuple(kept for kept in live if kept.seed == route.seed and route.is_new_page)
+        listing = not (may_redirect or record.pending) and is_sitemap(record.metadata)
         for kept in live:
-            if covers(view, kept, route, may_redirect=may_redirect):
+            if covers(view, kept, route, may_redirect=may_redirect, listing=listing):
                 if route.hops < kept.hops and covers(view, route, kept, may_redirect=may_redirect):
                     nearer = tuple(route if each is kept else each for each in record.routes)
                     return record.model_copy(update={"routes": nearer})

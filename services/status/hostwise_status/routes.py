@@ -1,14 +1,18 @@
 """Which routes to a URL are worth keeping. This is what makes coverage independent of timing."""
 
+from itertools import permutations
+
 from hostwise.catalog import JobView
+from hostwise_schemas.base import Metadata
+from hostwise_schemas.crawldb import Outcome, UrlRecord
 from hostwise_schemas.lineage import Route
 from hostwise_schemas.seed_settings import SeedSettings
 
 MAX_ROUTES = 8
 
 
-def covers(view: JobView, kept: Route, other: Route, *, may_redirect: bool) -> bool:
-    """Whether `kept` follows every link that `other` would."""
+def covers(view: JobView, kept: Route, other: Route, *, may_redirect: bool, listing: bool = False) -> bool:
+    """Whether `kept` follows every link that `other` would. A `listing` has been read, and is a sitemap."""
     mine, theirs = view.rules(kept.seed).settings, view.rules(other.seed).settings
     if mine is not theirs and not _lasts_as_long(mine, theirs):
         return False
@@ -16,7 +20,9 @@ def covers(view: JobView, kept: Route, other: Route, *, may_redirect: bool) -> b
         shallow_enough = kept.role == "page" or kept.nesting <= 1 or other.nesting > 1  # for a frame's own embeds
         return kept.role != "sitemap" and mine.embeds and shallow_enough
     # Once a page has been read, calling it a sitemap finds nothing more in it.
-    same_use = kept.role == other.role or (kept.role == "page" and not may_redirect)
+    same_use = (
+        kept.role == other.role or (kept.role == "page" and not may_redirect) or (listing and kept.role != "embed")
+    )
     if not same_use or kept.hops_off > other.hops_off:
         return False
     if mine is not theirs and (mine.scope, mine.embeds, mine.sitemaps) != (
@@ -31,6 +37,17 @@ def covers(view: JobView, kept: Route, other: Route, *, may_redirect: bool) -> b
     if may_redirect and not other.hops and other.role == "page" and not _widens_as_far(kept, other):
         return False
     return kept.prefixes == other.prefixes or all(prefix.startswith(kept.prefixes) for prefix in other.prefixes)
+
+
+def is_sitemap(metadata: Metadata | None) -> bool:
+    return metadata is not None and metadata.get("isSitemap") == "true"
+
+
+def read_by_every_route(view: JobView, record: UrlRecord, outcome: Outcome) -> bool:
+    """Whether a sitemap has gained one route during its request, which follows just what the other does."""
+    if record.revision != outcome.revision + 1 or len(record.routes) != 2 or not is_sitemap(outcome.metadata):
+        return False
+    return all(covers(view, *pair, may_redirect=False, listing=True) for pair in permutations(record.routes))
 
 
 def _widens_as_far(kept: Route, other: Route) -> bool:

@@ -15,6 +15,7 @@ from hostwise_schemas.progress import Echo, Marker
 from hostwise_status.discovery import Discovery
 from hostwise_status.lifecycle import requeued, settled
 from hostwise_status.records import Records
+from hostwise_status.routes import read_by_every_route
 from hostwise_status.sweep import Sweeper
 from hostwise_status.tallies import Tallies
 
@@ -75,6 +76,8 @@ class Status:
         now, seed = self._clock(), view.rules(old.routes[0].seed).settings
         if not seed.recrawl and len(old.routes) > 1:
             seed = max((view.rules(route.seed).settings for route in old.routes), key=lambda each: each.recrawl)
+        if old.revision > outcome.revision and read_by_every_route(view, old, outcome):
+            outcome = outcome.model_copy(update={"revision": old.revision})
         new = settled(old, outcome, seed, self._settings, now)
         if new.parked and view.live_routes(new.url, new.routes, new.http_status is not None)[0]:
             new = requeued(old, now)  # a route or an update has come since it was skipped

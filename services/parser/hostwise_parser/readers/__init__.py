@@ -22,6 +22,7 @@ __all__ = ["Hint", "Reading", "read"]
 Hint = Literal["page", "embed", "sitemap"]
 
 _HEAD = 1 << 14
+_SITEMAP_HEAD = 1 << 18  # a template can leave a blank line for each entry before the root
 _ROOT = re.compile(
     rb"(?:\s++|\xef\xbb\xbf|<\?[^>]*+>|<!--.*?-->|<!(?i:doctype)[^>\[]*+(?:\[.*?\]\s*)?>)*+"
     rb"(?P<tag><(?:[\w.-]++:)?(?P<name>[\w.-]++))",
@@ -63,10 +64,8 @@ def read(
 
 def _read_header_links(headers: Mapping[str, str], references: References) -> None:
     reading = references.reading
-    if "refresh" in headers and (reference := refresh_reference(headers["refresh"].partition("\n")[0])):
-        url = header_url(references.url, reference)
-        if references.add_link(url) and is_prompt(headers["refresh"]):
-            reading.refresh = url
+    if "refresh" in headers and (reference := refresh_reference(headers["refresh"].partition("\n")[0])) is not None:
+        references.add_refresh(header_url(references.url, reference), prompt=is_prompt(headers["refresh"]))
     if "link" in headers:
         for reference, relations in link_header(headers["link"]):
             url = header_url(references.url, reference)
@@ -105,7 +104,7 @@ def _read_body(data: bytes, label: str | None, hint: Hint, references: Reference
     media_type = reading.media_type
     is_xml = media_type.endswith(_XML_TYPES)
     expect_xml = is_xml or hint == "sitemap"
-    head = ascii_head(data, _HEAD)
+    head = ascii_head(data, _SITEMAP_HEAD if hint == "sitemap" else _HEAD)
     if kind := _listing_kind(head, expect_xml):
         reading.kind = kind
         _read_listing(decode(data, find_encoding(data, label, "xml")).encode(), references, expect_xml)
@@ -142,7 +141,7 @@ def _is_mislabelled_css(url: str, media_type: str) -> bool:
 
 
 def _read_listing(xml: bytes, references: References, expect_xml: bool) -> None:
-    root = _root(xml[: 4 * _HEAD], expect_xml)
+    root = _root(xml[: 4 * _SITEMAP_HEAD], expect_xml)
     if root is None:
         return
     if references.reading.kind == "sitemap":

@@ -161,10 +161,9 @@ class _Page:
                 social_description = social_description or _collapse(content) or None
             elif pragma == "content-language":
                 reading.language = reading.language or content.partition(",")[0].strip() or None
-            elif pragma == "refresh" and (reference := refresh_reference(content)):
-                url = self.references.resolve(reference)
-                if self.references.add_link(url) and is_prompt(content):
-                    reading.refresh = reading.refresh or url
+            elif pragma == "refresh" and (reference := refresh_reference(content)) is not None:
+                url = self.references.resolve(reference) if reference else self.references.url
+                self.references.add_refresh(url, prompt=is_prompt(content))
         reading.description = reading.description or social_description
 
     def read_references(self, root: LexborNode, notable: list[tuple[str, LexborNode]]) -> None:

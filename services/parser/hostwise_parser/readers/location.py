@@ -7,7 +7,7 @@ from hostwise_parser.readers.references import absolute
 
 _HIGH_BYTE = re.compile(r"[\x80-\xff]")
 _LONG_WAIT = re.compile(r"\s*0*(?:[2-9]\d|[1-9]\d\d)")
-_REFRESH = re.compile(r"\s*+[\d.]++(?=[\s;,])\s*+[;,]?\s*+(?:url\s*+=\s*+)?(.+)", re.I | re.S | re.ASCII)
+_REFRESH = re.compile(r"\s*+[\d.]++(?![^\s;,])\s*+[;,]?\s*+(?:url\s*+=\s*+)?(.*)", re.I | re.S | re.ASCII)
 _LINK = re.compile(r'<([^<>\n]*)>((?:[^,"\n]++|"(?:[^"\\\n]++|\\.)*+"?)*+)')
 _PARAMETER = re.compile(r';\s*+([\w*-]++)\s*+=\s*+(?:"((?:[^"\\]++|\\.)*+)"?|([^;]*+))')
 
@@ -24,12 +24,12 @@ def header_url(base: str, reference: str) -> str | None:
 
 
 def refresh_reference(value: str) -> str | None:
-    """The URL in a value such as `5; url='/next'`, by HTML's declarative refresh steps."""
+    """The URL in a value such as `5; url='/next'`, by HTML's declarative refresh steps. Empty for a reload."""
     found = _REFRESH.match(value)
     if not found:
         return None
     reference = found[1]
-    return reference[1:].partition(reference[0])[0] if reference[0] in "'\"" else reference
+    return reference[1:].partition(reference[0])[0] if reference.startswith(("'", '"')) else reference
 
 
 def is_prompt(refresh: str) -> bool:

@@ -28,6 +28,8 @@ class Reading:
     """By URL: `sitemap.lastModified`, `feed.title` and `feed.publishedDate`."""
     refresh: str | None = None
     """Where a Refresh header or meta element leads within 20 s, if to another page. It is among the links too."""
+    reloads: bool = False
+    """Whether such a refresh leads to the page itself."""
     noindex: bool = False
     nofollow: bool = False
     script_built: bool = False

@@ -82,6 +82,13 @@ class References:
             return False
         return True
 
+    def add_refresh(self, url: str | None, *, prompt: bool) -> None:
+        reading = self.reading
+        if url == self.url:
+            reading.reloads |= prompt
+        elif self.add_link(url) and prompt:
+            reading.refresh = reading.refresh or url
+
     def add_embed(self, reference: str | None) -> None:
         if not reference or reference.lstrip()[:1] in ("", "#") or reference.startswith("data:"):
             return
