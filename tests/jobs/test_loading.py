@@ -144,3 +144,8 @@ def test_any_shape_loads_or_names_its_file(load, key, value):
         assert load(json.dumps({"seeds": ["example.org"], key: value})).spec.seeds
     except InputError as error:
         assert "job.yaml" in str(error)
+
+
+def test_a_bucket_may_be_named_by_a_number(load):
+    job = load(SEED + "warcprox_meta: {stats: {buckets: [2024]}, limits: {2024/total/urls: 5}}")
+    assert ([bucket.name for bucket in job.spec.settings.archive.buckets], job.warnings) == (["2024"], [])

@@ -81,6 +81,7 @@ def test_any_bytes_give_a_seed_or_a_cause(start, rest):
         (f"site\turl\nb.example\t{A}", [(A, {"site": "b.example"})], []),
         (f"Titel;Adresse\nEins;{A}", [(A, {"Titel": "Eins"})], []),
         (f"#,url\n1,{A}", [(A, {"#": "1"})], []),
+        (f"{A} Home page\n{B}    Title\n{A}  # note\n{B} y\tk=a/  b", [(A, {}), (f"{B}%20y", {"k": "a/  b"})], [1, 2]),
         (f"{A},Title\n{B}", [(B, {})], [1]),
         (f'{A}\tk=a, b\n{{"url": "{B}", "job": "j"}}', [(A, {"k": "a, b"}), (B, {})], []),
     ],

@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 
 _LINES_SEARCHED_FOR_A_HEADER = 50
 _SEVERAL_COLUMNS = re.compile(r'/[,;]\w|[,;] |[,;]"|"[,;]|^[^?]*[,;]https?://|^(?:https?://)?[^/]*[,;]')
+_NOTE_AFTER_URL = re.compile(r"[^\s{\"][^\s]*?(?:/ | {2}) *+[^\s#]")
 _ADD_A_HEADER = "if the file has columns, give it a header row with one named url"
 
 
@@ -89,6 +90,11 @@ def _listed_seeds(
             and _SEVERAL_COLUMNS.search(line.partition(" #")[0].partition("\t")[0])
         ):
             report(number, f"is not just a URL; {_ADD_A_HEADER}")
+            continue
+        if " " in line and _NOTE_AFTER_URL.match(line):
+            report(
+                number, "has text after its URL; put ` # ` before a note, a tab before key=value, or %20 for a space"
+            )
             continue
         try:
             yield parse_seed(line, schemes)

@@ -19,7 +19,7 @@ _MAX_ALIASED_VALUES = 5_000_000
 _TAG = "tag:yaml.org,2002:"
 _TEXT_TAGS = {"!", *(_TAG + name for name in ("str", "timestamp", "python/unicode", "python/str"))}
 _TEXT_KEYS = {"id", "username", "password", "basic_auth", "substring", "regex", "value", "name", "warc-prefix"}
-_TEXT_MAPS = {"headers", "cookies"}
+_TEXT_MAPS = {"headers", "cookies", "buckets"}
 _FREE_FORM = {"metadata", "behavior_parameters"}
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
