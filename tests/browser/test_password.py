@@ -26,3 +26,18 @@ def test_every_spelling_is_masked(plain, spell):
 
 def test_without_a_password_nothing_changes():
     assert Password(None).mask_json({"key": ["text", 1]}) == {"key": ["text", 1]}
+
+
+@pytest.mark.parametrize(
+    ("plain", "url", "masked"),
+    [
+        ("admin", "http://admin.test/admin/?key=admin", "http://admin.test/admin/?key=***"),
+        ("s3cret-pass", "http://a.test/s3cret-pass?s3cret-pass", "http://a.test/***?***"),
+    ],
+)
+def test_only_a_common_one_is_left_in_a_path(plain, url, masked):
+    assert Password(plain).mask_url(url) == masked
+
+
+def test_what_follows_a_link_is_masked():
+    assert Password("admin").mask_text("url(/admin/),admin") == "url(/admin/),***"

@@ -33,6 +33,13 @@ def test_a_body_that_is_cut_says_so():
         ("admin", b"admin", {"content-type": "image/png"}, "https://club.test/"),
         ("admin", b"admin", {"content-type": "text/javascript"}, "https://cdn.test/"),
         ("admin", b"<loc>https://club.test/admin/</loc>", {"location": "/admin/"}, "https://club.test/"),
+        (
+            "admin",
+            b'<FORM ACTION="/admin/"><img srcset=/admin/a.png>',
+            {"refresh": "0; url=/admin/"},
+            "https://club.test/",
+        ),
+        ("admin", b"@import '/admin/a.css'; a { b: url(/admin/a.png) }", {"link": "</admin/>"}, "https://club.test/"),
         ("html", b"", {"content-type": "text/html", "x-html": "1"}, "https://club.test/"),
     ],
 )

@@ -106,3 +106,20 @@ def test_the_session_is_made_again_after_a_resume_or_a_hand_over(crawler, browse
             running.finish()
     assert (club.logins, club.strangers) == (2, ["/", "/"])
     assert "For members" in it.documents()[f"{web.origins[0]}/last"]["text"]
+
+
+def test_a_password_that_is_also_a_folders_name_leaves_its_urls_alone(tmp_path, browser):
+    site = {
+        "/": page("/admin/"),
+        "/admin/": page("users", extra="<link rel=stylesheet href=look.css>Yours is admin"),
+        "/admin/look.css": Reply("@import '/admin/more.css'; a { background: url(/admin/a.png) }", type="text/css"),
+        "/admin/more.css": Reply(type="text/css"),
+        "/admin/a.png": Reply(type="image/png"),
+        "/admin/users": Reply(status=302, headers={"Location": "list"}),
+        "/admin/list": page(),
+    }
+    with Web(site) as web, Embedded(tmp_path, browser) as it:
+        it.crawl(job=job(web, "admin"))
+    assert set(web.targets()) == {"/robots.txt", *site}
+    assert it.archived() == {web.origins[0] + target for target in web.targets()}
+    assert "Yours is ***" in it.documents()[f"{web.origins[0]}/admin/"]["text"]

@@ -13,6 +13,7 @@ from hostwise_schemas.fetching import Capture
 
 _TEXTUAL = re.compile(r"^$|^text/|[/+](?:xml|json)$|script|urlencoded")
 _OF_THE_WIRE = ("content-encoding", "content-length", "transfer-encoding")
+_LINKS = ("location", "content-location", "link", "refresh")
 _FIELD = re.compile(r"^([^:\r\n]+)(:[^\r\n]*)", re.MULTILINE)
 _WIRE_FIELD = re.compile(rf"^(?:{'|'.join(_OF_THE_WIRE)}):.*\n", re.MULTILINE | re.IGNORECASE)
 
@@ -48,4 +49,4 @@ def without_password(capture: Capture, session: Session, limit: int) -> Capture:
 def _masked_value(name: str, value: str, password: Password) -> str:
     if name in (*_OF_THE_WIRE, "content-type", "date"):  # These could hold it only by chance, and are needed whole.
         return value
-    return password.mask_url(value) if name == "location" else password.mask(value)
+    return password.mask_url(value) if name in _LINKS else password.mask(value)

@@ -12,7 +12,10 @@ from hostwise_fetcher.http.wire import Fields
 
 MASK = "***"
 
-_LINK_PATH = r"""\s(?:href|src)=["']?[^"'\s>?#@]*|https?://[\w.-]+(?::\d+)?/[^"'\s<>?#]*"""
+_LINK_PATH = (
+    r"""(?i:\s(?:href|src|srcset|action|poster)=|;\s*url=|@import\s+(?=["']))["']?[^"'\s>?#@]*"""
+    r"""|url\(["']?[^"'\s)?#@]*|https?://[\w.-]+(?::\d+)?/[^"'\s<>?#]*"""
+)
 
 
 def masked_fields(fields: Fields, secret_names: Container[str], password: re.Pattern[str] | None) -> Fields:

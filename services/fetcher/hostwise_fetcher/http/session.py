@@ -11,7 +11,7 @@ from hostwise_fetcher.http.cookies import Cookies, Jar
 from hostwise_fetcher.http.dialer import ProxyDownError
 from hostwise_fetcher.http.head import Head
 from hostwise_fetcher.http.identity import Identity
-from hostwise_fetcher.http.masking import MASK
+from hostwise_fetcher.http.masking import MASK, Password
 from hostwise_fetcher.http.network import Network
 from hostwise_fetcher.http.proxies import Proxy
 from hostwise_fetcher.http.reply import Reply
@@ -98,7 +98,7 @@ class Session:
             request, stored = _request(identity, method, origin, target, forwarded, fields, body)
             capture = partial(
                 Capture,
-                url=_masked_url(identity, url) if identity.password_pattern else url,
+                url=_masked_url(identity, url) if identity.password else url,
                 record_id=_record_id(),
                 started_at=started_at,
                 address=connection.address,
@@ -195,8 +195,7 @@ def _request(
 
 
 def _masked_target(identity: Identity, target: str) -> str:
-    assert identity.password_pattern
-    return "/" + identity.password_pattern.sub(MASK, target).removeprefix("/")
+    return "/" + Password(identity.password).mask_url(target).removeprefix("/")
 
 
 def _masked_url(identity: Identity, url: str) -> str:
