@@ -3,13 +3,15 @@
 import json
 import re
 import subprocess
+import threading
 
 import pytest
 from jsonschema import Draft202012Validator
 
 from hostwise_control import endpoints
 from support.api import Api, description
-from support.crawlers import Cluster, until
+from support.crawlers import Cluster, Embedded, until
+from support.ports import free_port
 from support.programs import ROOT
 from support.web import Web, page
 
@@ -64,6 +66,21 @@ def test_a_job_from_submission_to_deletion(api, web):
     api.ok("DELETE", job)
     until(lambda: api.send("GET", job).status == 404, "the job is deleted")
     assert api.succeeded == {each.operation for each in endpoints.ALL}
+
+
+@pytest.mark.slow
+def test_an_embedded_crawl_takes_seeds_but_no_second_job(tmp_path):
+    api, asked = Api(free_port()), threading.Event()
+    site = {"/": lambda _: asked.wait(60) and page(), "/more/": page()}
+    with Web(site) as web, Embedded(tmp_path, {"api.port": api.port}) as it:
+        running = it.start("--dashboard", job={"id": "one", "seeds": [{"url": web.origins[0]}]})
+        until(lambda: "/" in web.targets(), "the crawl runs")
+        more = {"seeds": [f"{web.origins[0]}/more/"]}
+        statuses = [api.send("POST", f"/api/jobs{path}", more).status for path in ("", "/default/seeds", "/one/seeds")]
+        asked.set()
+        running.finish()
+    assert statuses == [409, 404, 200]
+    assert [row["job"] for row in it.urls().values()] == ["one", "one"]
 
 
 def test_the_manuals_examples_work(api, web):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Literal, TypeVar, get_args
 
 from pydantic import TypeAdapter
 
@@ -10,7 +10,8 @@ from hostwise_schemas.api import Explanation, JobDetail, JobReport, Overview, Se
 
 R = TypeVar("R")
 
-ACTIONS = ("pause", "resume", "stop", "seal")
+Action = Literal["pause", "resume", "stop", "seal"]
+ACTIONS = get_args(Action)
 
 
 @dataclass(frozen=True)

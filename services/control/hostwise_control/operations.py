@@ -3,19 +3,18 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from itertools import islice
-from typing import Any, Literal
+from typing import Any
 
 from hostwise.errors import InputError
 from hostwise.jobs.seeds import parse_seed
 from hostwise_control import reports
 from hostwise_control.desk import Desk
+from hostwise_control.endpoints import Action
 from hostwise_control.explain import explain
 from hostwise_control.service import Control
 from hostwise_schemas.api import Explanation, JobDetail, JobReport, Overview, SeedBatch, Submission
 from hostwise_schemas.crawldb import UrlRecord
 from hostwise_schemas.seeds import Seed
-
-Action = Literal["pause", "resume", "stop", "seal"]
 
 _ROWS_AT_ONCE = 2000
 

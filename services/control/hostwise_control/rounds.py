@@ -12,9 +12,8 @@ from hostwise.bus.topics import Outbox, Topic
 from hostwise_schemas.progress import Echo, Marker
 
 Subject = tuple[str, str]  # a job, and a seed or ""
-Lull = tuple[
-    int, int
-]  # of a subject with nothing pending: how many URLs it has ever opened, and how many are scheduled
+Lull = tuple[int, int]
+"""Of a subject with nothing pending: how many URLs it has ever opened, and how many are scheduled."""
 
 _RESEND_AFTER = 10
 

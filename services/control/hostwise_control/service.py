@@ -17,7 +17,7 @@ from hostwise.store import Store
 from hostwise_control.board import Board
 from hostwise_control.ledger import Ledger
 from hostwise_control.seeding import settings_of
-from hostwise_control.supervisor import Supervisor
+from hostwise_control.supervisor import LIMIT_ENDINGS, Supervisor
 from hostwise_schemas.base import Message
 from hostwise_schemas.jobs import Job, JobSpec, SeedSpec, TrackedSeed
 from hostwise_schemas.progress import Echo
@@ -27,7 +27,6 @@ from hostwise_schemas.seeds import Seed
 
 DEFAULT_JOB = "default"
 _MAX_ID_LENGTH = 200
-_LIMIT_ENDINGS = (Reason.TIME_LIMIT, Reason.SIZE_LIMIT, Reason.PAGE_LIMIT)
 
 
 class UnknownJobError(InputError):
@@ -67,6 +66,8 @@ class Control:
         jobs, now = self.ledger.jobs, self.clock()
         if submission and (same := next((job for job in jobs.values() if job.submission == submission), None)):
             return same
+        if self._embedded and jobs:  # its folder, and the end of its process, are those of one job
+            raise ConflictError(f"an embedded crawl runs only the job {next(iter(jobs))!r}. Add the seeds to that")
         job_id = spec.id or f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime(now))}-{secrets.token_hex(3)}"
         if not job_id.isprintable() or len(job_id) > _MAX_ID_LENGTH or job_id in (".", ".."):
             raise InputError(f"id: expected at most {_MAX_ID_LENGTH} printable characters, not {job_id!r:.300}")
@@ -117,7 +118,7 @@ class Control:
 
     def add_seeds(self, job_id: str | None, seeds: Iterable[Seed]) -> None:
         """Seeds that name no job go to the standing one, which is made for the first of them."""
-        if job_id in (None, DEFAULT_JOB) and DEFAULT_JOB not in self.ledger.jobs:
+        if job_id in (None, DEFAULT_JOB) and not (self._embedded or DEFAULT_JOB in self.ledger.jobs):
             self.create(self.spec_of({"id": DEFAULT_JOB}))
         job = self._running(job_id or DEFAULT_JOB)
         if job.state == "IDLE":
@@ -182,7 +183,7 @@ class Control:
         limits, freed = list(base.archive.limits), []
         for seed in ledger.seeds(job.id):
             limits += seed.seed.settings.archive.limits if seed.seed.settings else ()
-            if seed.state == "ENDED" and seed.reason in _LIMIT_ENDINGS and not self._still_limited(job, seed):
+            if seed.state == "ENDED" and seed.reason in LIMIT_ENDINGS and not self._still_limited(job, seed):
                 freed.append(seed)
             elif seed.state == "ACTIVE" and seed.full:
                 ledger.write_seed(seed, full=False)

@@ -18,7 +18,7 @@ from hostwise_schemas.seed_settings import Limit, SeedSettings
 _LIMITS_EVERY = 0.2
 _IDLE_CLOSE_EVERY = 30  # an idle job's files are closed, but a trickle of seeds must not make a file each
 _STEP = 2000
-_ENDINGS = (Reason.SIZE_LIMIT, Reason.TIME_LIMIT, Reason.PAGE_LIMIT)
+LIMIT_ENDINGS = (Reason.SIZE_LIMIT, Reason.TIME_LIMIT, Reason.PAGE_LIMIT)
 
 
 class Supervisor:
@@ -217,4 +217,4 @@ def _job_ending(job: Job, total: Sum) -> str:
 
 
 def _ending(total: Sum) -> str:
-    return next((reason for reason in _ENDINGS if total.counts[f"parked/{reason}"]), Reason.FINISHED).value
+    return next((reason for reason in LIMIT_ENDINGS if total.counts[f"parked/{reason}"]), Reason.FINISHED).value
