@@ -60,6 +60,8 @@ BY_ADDRESS = [{"to": [{"ipBlock": {"cidr": "10.1.2.0/24"}}], "ports": [{"port": 
         (store("https://10.1.2.3"), Peer(443), Peer(80)),
         (store("https://s3.example.org"), Peer(443, "203.0.113.9"), Peer(443)),
         ({"settings": {"proxy": {"url": "socks5://[fd00::1]:1081"}}}, Peer(1081, "fd00::1"), Peer(1081)),
+        ({"settings": {"proxy": {"url": "10.1.2.3:3128"}}}, Peer(3128), Peer(3128, "10.9.9.9")),
+        ({"settings": {"proxy": {"url": "squid:3128"}}}, Peer(3128, namespace="hostwise"), Peer(3128)),
         ({"settings": {"http": {"allow_networks": ["10.1.0.0/16", "fd00::1"]}}}, Peer(80), Peer(80, "10.2.0.1")),
         (
             {"browserPool": {"enabled": True}},

@@ -15,7 +15,7 @@ podSelector: {}
 
 {{/* Takes a URL. A name outside the cluster gets no rule, since its port may be that of any private web server. */}}
 {{- define "hostwise.egressToUrl" -}}
-{{- $url := urlParse . -}}
+{{- $url := urlParse (contains "://" . | ternary . (print "http://" .)) -}}
 {{- $port := regexFind ":[0-9]+$" $url.host | trimPrefix ":" | default (get (dict "http" 80 "ws" 80 "https" 443 "wss" 443) $url.scheme) | default 1080 -}}
 {{- $isAddress := regexMatch "^[0-9.]+$|:" $url.hostname -}}
 {{- with include ($isAddress | ternary "hostwise.ipBlock" "hostwise.podsBehind") $url.hostname -}}
