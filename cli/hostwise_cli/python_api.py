@@ -2,6 +2,7 @@
 
 import asyncio
 import atexit
+import logging
 import queue
 import threading
 from collections.abc import Generator, Mapping
@@ -12,13 +13,18 @@ from typing import Any
 
 import uvloop
 
-from hostwise.errors import HostwiseError
+from hostwise.errors import HostwiseError, InputError
+from hostwise.plugins.loading import closed_on_failure
 from hostwise.settings import Settings
 from hostwise.settings.loading import settings_from
-from hostwise_cli.embedded.crawl import running_crawl
+from hostwise.urls import host_of
+from hostwise_cli.embedded.crawl import Crawl, running_crawl
+from hostwise_cli.embedded.folder import folder_for
 from hostwise_cli.embedded.summary import any_reply
 from hostwise_cli.job_input import JobInput
 from hostwise_schemas.documents import Document
+
+log = logging.getLogger(__name__)
 
 _AHEAD = 100
 
@@ -36,12 +42,17 @@ def crawl(
 
     Raises InputError for bad input, and HostwiseError if the crawl fails or no host replies.
     """
+    for url in urls:
+        if not isinstance(url, str):
+            raise InputError(f"a URL must be text, not {type(url).__name__}. Give a list of them as crawl(*urls)")
     chosen = settings_from(settings or {})
     given = JobInput(chosen, urls, job if job is None or isinstance(job, Mapping) else Path(job), None)
-    return _documents(chosen, given, Path(out) if out else None)
+    first = given.first_url()
+    folder = Path(out or folder_for(host_of(first) if first else "seeds"))
+    return _documents(chosen, given, folder.absolute())  # the caller's loop may change the current folder
 
 
-def _documents(settings: Settings, given: JobInput, out: Path | None) -> Generator[Document, None, None]:
+def _documents(settings: Settings, given: JobInput, out: Path) -> Generator[Document, None, None]:
     background = _BackgroundCrawl(settings, given, out)
     # A generator that is still open at exit is closed only after its thread has been frozen.
     atexit.register(background.stop)
@@ -52,8 +63,15 @@ def _documents(settings: Settings, given: JobInput, out: Path | None) -> Generat
         background.stop()
 
 
+def _had_ended(running: Crawl) -> bool:
+    before, now = running.before, running.report()
+    return (
+        before is not None and before.state == now.state == "FINISHED" and before.counts.reasons == now.counts.reasons
+    )
+
+
 class _BackgroundCrawl:
-    def __init__(self, settings: Settings, given: JobInput, out: Path | None) -> None:
+    def __init__(self, settings: Settings, given: JobInput, out: Path) -> None:
         self.documents: queue.SimpleQueue[Document | None] = queue.SimpleQueue()
         """None follows the last."""
         self._leaving, self._ended = threading.Event(), Future[None]()
@@ -70,16 +88,18 @@ class _BackgroundCrawl:
         finally:
             self._keep_unread()
 
-    def _in_thread(self, settings: Settings, given: JobInput, out: Path | None) -> None:
+    def _in_thread(self, settings: Settings, given: JobInput, out: Path) -> None:
         try:
-            self._ended.set_result(uvloop.run(self._run(settings, given, out)))
+            with closed_on_failure():
+                uvloop.run(self._run(settings, given, out))
+            self._ended.set_result(None)
         except BaseException as error:
             self._ended.set_exception(error)
         self.documents.put(None)
 
-    async def _run(self, settings: Settings, given: JobInput, out: Path | None) -> None:
+    async def _run(self, settings: Settings, given: JobInput, out: Path) -> None:
         async with running_crawl(settings, given, out, dashboard=False) as running:
-            self._take_unread(running.folder.state.absolute() / "unread.jsonl")
+            self._take_unread(unread := running.folder.state / "unread.jsonl")
             running.engine.results.on_document = self.documents.put
             running.engine.may_go_on = lambda: self.documents.qsize() < _AHEAD
             while not (self._leaving.is_set() or running.work.done()):
@@ -88,6 +108,8 @@ class _BackgroundCrawl:
             await running.end()
             if not (self._leaving.is_set() or any_reply(running)):
                 raise HostwiseError(f"no host replied. `hostwise urls --out {running.folder.path}` says why")
+            if _had_ended(running) and not unread.exists():
+                log.warning("This crawl had already ended. To start afresh, delete %s", running.folder.path)
 
     def _take_unread(self, path: Path) -> None:
         for line in path.read_bytes().splitlines() if path.exists() else ():

@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from hostwise import errors as errors
 from hostwise.version import __version__
 
 if TYPE_CHECKING:
@@ -59,3 +60,7 @@ def __getattr__(name: str) -> object:
     if name not in __all__:
         raise AttributeError(f"module 'hostwise' has no attribute {name!r}")
     return getattr(import_module(_HOMES.get(name, "hostwise.plugins.base")), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "errors"]

@@ -14,6 +14,7 @@ from support.crawlers import SETTINGS, until
 from support.web import Web, page
 
 PAGES = 400
+CLOSED = []
 
 
 def wide(request):
@@ -27,6 +28,7 @@ def wide(request):
     [
         ((), {}, "nothing to crawl"),
         (("http://",), {}, "http://"),
+        ((["http://a.test/"],), {}, "not list"),
         (("http://a.test/",), {"job": {"max_hop": 1}}, "max_hop"),
         (("http://a.test/",), {"job": "missing.yaml"}, "missing.yaml"),
         (("http://a.test/",), {"settings": SETTINGS | {"politeness.dealy": 1}}, "dealy"),
@@ -36,6 +38,52 @@ def wide(request):
 def test_bad_input_is_raised(urls, options, cause, tmp_path):
     with pytest.raises(InputError, match=cause):
         list(hostwise.crawl(*urls, out=tmp_path, **{"settings": SETTINGS} | options))
+
+
+def test_errors_can_be_named_before_anything_is_crawled():
+    code = "import hostwise; hostwise.errors.InputError; assert set(hostwise.__all__) <= set(dir(hostwise))"
+    subprocess.run([sys.executable, "-c", code], check=True, timeout=60)
+
+
+class Sink(hostwise.MetricsSink):
+    def write(self, at, samples):
+        pass
+
+    def close(self):
+        CLOSED.append(self)
+
+
+class Careless(hostwise.SeedSource):
+    async def seeds(self):
+        yield hostwise.Seed(url="http://a.test/", metadata={"row": object()})
+
+
+def test_a_failed_start_closes_the_plug_ins_that_were_made(tmp_path):
+    plugins = {"metrics_sinks": [f"{__name__}:Sink"], "stages": ["nowhere:Stage"]}
+    with pytest.raises(InputError):
+        list(hostwise.crawl("http://a.test/", out=tmp_path, settings=SETTINGS | {"plugins": plugins}))
+    assert len(CLOSED) == 1
+
+
+def test_a_seed_that_json_cannot_hold_names_its_source(tmp_path):
+    with pytest.raises(HostwiseError, match="the seed source Careless"):
+        list(hostwise.crawl(out=tmp_path, settings=SETTINGS | {"plugins.seed_sources": [f"{__name__}:Careless"]}))
+
+
+def test_a_finished_crawl_says_how_to_start_afresh(tmp_path, caplog):
+    with Web({"/": page()}) as web:
+        for documents in (1, 0):
+            assert "start afresh" not in caplog.text
+            assert len(list(hostwise.crawl(web.origins[0], out=tmp_path, settings=SETTINGS))) == documents
+    assert f"To start afresh, delete {tmp_path}" in caplog.text
+
+
+def test_the_loop_may_change_the_current_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with Web({"/": page("/a"), "/a": page()}) as web:
+        for _ in hostwise.crawl(web.origins[0], settings=SETTINGS | {"politeness.delay": 0.3}):
+            monkeypatch.chdir(tmp_path / "crawls")
+    assert [path.name for path in (tmp_path / "crawls").iterdir()] == web.addresses
 
 
 def test_a_crawl_that_reaches_no_host_raises(tmp_path):

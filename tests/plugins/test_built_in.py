@@ -129,3 +129,11 @@ def test_extra_links_follow_the_base_and_come_once():
 def test_bad_parameters_fail_at_start_up(name, params, expected):
     with pytest.raises(InputError, match=expected):
         make(name, params)
+
+
+def test_pages_do_not_share_the_values_that_are_set():
+    setter, pages = make("set_metadata", {"values": {"tags": []}}), [Page("", b"", "", "", {}, []) for _ in range(2)]
+    for page in pages:
+        setter.filter(page)
+        page.metadata["tags"].append("own")
+    assert [page.metadata for page in pages] == [{"tags": ["own"]}] * 2

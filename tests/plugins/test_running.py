@@ -6,12 +6,15 @@ import pytest
 from prometheus_client import REGISTRY, Counter
 
 from hostwise.errors import InputError
-from hostwise.plugins.base import Page, ParseFilter, Source, UrlFilter
+from hostwise.plugins.base import FetchResult, Page, ParseFilter, Source, Stage, UrlFilter
 from hostwise.plugins.chains import ParseFilterChain, PluginError, UrlFilterChain
-from hostwise.plugins.loading import close_plugins, load_plugins
+from hostwise.plugins.loading import close_plugins, closed_on_failure, load_plugins
 from hostwise.plugins.sinks import SinkRunner
 from hostwise.settings.loading import settings_from
-from hostwise.settings.plugins import PluginEntry
+from hostwise.settings.plugins import PluginEntry, Plugins
+from hostwise_fetcher.protocols import Protocols
+from hostwise_parser.extensions import Extensions
+from hostwise_schemas.documents import Document
 
 SOURCE = Source("http://a/", {}, 0)
 MODULE = """
@@ -33,6 +36,10 @@ class Mine(UrlFilter):
 
 class Unfinished(UrlFilter):
     pass
+
+class Awaited(Mine):
+    async def close(self):
+        pass
 
 class Failing(MetricsSink):
     def write(self, at, samples):
@@ -70,6 +77,8 @@ def test_all_close_though_one_raises(caplog):
         ("mine:Mien", {}, "nearest is Mine"),
         ("domain", {}, "not a subclass of hostwise.UrlFilter"),
         ("mine:Unfinished", {}, "does not define filter"),
+        ("mine:Awaited", {}, "close is never awaited"),
+        ("json:Mine", {}, "json/__init__.py has no Mine"),
         ("mine:Mine", {"sise": 1}, "unknown parameter sise. The nearest is size"),
         ("mine:Mine", {"size": "big"}, "parameter size: "),
         ("mine:Mine", {"size": 0}, "failed to start: ZeroDivisionError"),
@@ -79,6 +88,25 @@ def test_a_failure_is_named_and_closes_the_earlier_ones(use, params, cause):
     with pytest.raises(InputError, match=f"^the.setting: {use}: .*{cause}"):
         load(("mine:Mine", {}), (use, params))
     assert sys.modules["mine"].closed == [1]
+
+
+def test_a_failure_in_one_list_closes_the_lists_before_it():
+    with pytest.raises(InputError, match="cannot import gone"):
+        Extensions(Plugins(url_filters=["mine:Mine"], stages=["gone:Stage"]))
+    assert sys.modules["mine"].closed == [1]
+
+
+def test_a_later_failure_closes_only_what_is_open():
+    with pytest.raises(KeyError), closed_on_failure():
+        close_plugins(load(("mine:Mine", {"size": 3})))
+        load(("mine:Mine", {"size": 4}))
+        raise KeyError
+    assert sys.modules["mine"].closed == [3, 4]
+
+
+def test_a_built_in_protocol_takes_no_parameters():
+    with pytest.raises(InputError, match="browser: unknown parameter timeout"):
+        Protocols(settings_from({"plugins.protocols": [{"use": "browser", "params": {"timeout": 5}}]}))
 
 
 class Answer(UrlFilter):
@@ -119,6 +147,55 @@ def test_a_parse_filter_that_raises_is_named():
     assert not chain.needs_dom
     with pytest.raises(PluginError, match="Raising raised KeyError"):
         chain.apply(Page("http://a/", b"", "", "", {}, []))
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("title", None), ("text", 1), ("metadata", {1: "a"}), ("outlinks", ["http://a/"])]
+)
+def test_a_parse_filter_that_leaves_a_wrong_type_is_named(name, value):
+    class Careless(ParseFilter):
+        def filter(self, page):
+            setattr(page, name, value)
+
+    with pytest.raises(PluginError, match=f"Careless .*{name} must"):
+        ParseFilterChain([Careless()]).apply(Page("http://a/", b"", "", "", {}, []))
+
+
+def staged(**changes):
+    class Setting(Stage):
+        def on_result(self, result):
+            for name, value in changes.items():
+                setattr(result, name, value)
+
+    extensions, result = Extensions(Plugins()), FetchResult("http://a/", "job", 200, {}, b"", {}, "FETCHED", "ok")
+    extensions.stages.append(Setting())
+    extensions.show_result(result)
+    return result
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [{"status": "GONE"}, {"reason": None}, {"discovered": "/a"}, {"discovered": [None]}, {"metadata": {"a": object()}}],
+)
+def test_a_stage_that_leaves_a_wrong_value_is_named(changes):
+    with pytest.raises(PluginError, match="the stage Setting"):
+        staged(**changes)
+
+
+def test_a_status_that_a_stage_sets_does_not_keep_the_old_reason():
+    assert staged(status="ERROR").reason == "stage"
+    assert staged(status="ERROR", reason="thin").reason == "thin"
+
+
+def test_a_stage_cannot_move_a_document_to_another_job():
+    class Moving(Stage):
+        def on_document(self, document):
+            return document.model_copy(update={"job": "other"})
+
+    extensions = Extensions(Plugins())
+    extensions.stages.append(Moving())
+    with pytest.raises(PluginError, match="Moving changed the document's job"):
+        extensions.pass_document(Document(url="http://a/", job="job", fetched_at="", http_status=200, content_type=""))
 
 
 def test_sinks_get_samples_on_time_and_at_the_end(tmp_path):

@@ -9,6 +9,7 @@ from pydantic_core import to_json
 from hostwise.errors import HostwiseError
 from hostwise.plugins.base import Page, ParseFilter, Source, UrlFilter
 from hostwise.urls import normalize
+from hostwise_schemas.documents import Outlink
 
 log = logging.getLogger(__name__)
 
@@ -64,9 +65,24 @@ class ParseFilterChain:
         for n, parse_filter in enumerate(self._filters):
             try:
                 parse_filter.filter(page)
-                to_json(
-                    (page.title, page.text, page.metadata)
-                )  # what cannot be written fails here, not in the archiver
+                _check_page(page)
             except Exception as error:
                 name = f"plugins.parse_filters[{n}] {type(parse_filter).__name__}"
                 raise PluginError(f"{name} raised {type(error).__name__}: {str(error)[:200]}") from error
+
+
+def check_metadata(metadata: object) -> None:
+    """What cannot be written fails here, where the plug-in can be named, and not in the archiver."""
+    if not (isinstance(metadata, dict) and all(isinstance(key, str) for key in metadata)):
+        raise TypeError("metadata must be a dict whose keys are text")
+    to_json(metadata)
+
+
+def _check_page(page: Page) -> None:
+    check_metadata(page.metadata)
+    for name, value in ("title", page.title), ("text", page.text):
+        if not isinstance(value, str):
+            raise TypeError(f"{name} must be text, not {type(value).__name__}")
+    to_json((page.title, page.text))
+    if not (isinstance(page.outlinks, list) and all(isinstance(link, Outlink) for link in page.outlinks)):
+        raise TypeError("outlinks must be a list of hostwise.Outlink")

@@ -1,6 +1,7 @@
 """The built-in parse filters that need no DOM."""
 
 import hashlib
+from copy import deepcopy
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
@@ -60,7 +61,7 @@ class SetMetadata(ParseFilter):
     """Keys and their values."""
 
     def filter(self, page: Page) -> None:
-        page.metadata.update(self.values)
+        page.metadata.update(deepcopy(self.values))  # a later plug-in may add to a list in it
 
 
 class Collection(BaseModel):

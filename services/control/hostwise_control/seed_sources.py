@@ -7,6 +7,7 @@ from functools import partial
 
 from hostwise.errors import HostwiseError, InputError
 from hostwise.plugins.base import SeedSource
+from hostwise.plugins.chains import check_metadata
 from hostwise_control.desk import Desk
 from hostwise_control.service import Control
 from hostwise_schemas.seeds import Seed
@@ -25,6 +26,7 @@ async def feed(source: SeedSource, desk: Desk, job: str | None, noticed: Callabl
             async for seed in source.seeds():
                 if not isinstance(seed, Seed):
                     raise TypeError(f"expected a hostwise.Seed, not {type(seed).__name__}")
+                check_metadata(seed.metadata)
                 await waiting.put(seed)
         except Exception as error:
             await waiting.put(None)

@@ -15,7 +15,7 @@ from hostwise.errors import InputError
 from hostwise.metadata import values_of
 from hostwise.patterns import compile_pattern
 from hostwise.plugins.base import Protocol, Request
-from hostwise.plugins.loading import close_plugins, load_plugins
+from hostwise.plugins.loading import close_plugins, closed_on_failure, load_plugins
 from hostwise.settings import Settings
 from hostwise.settings.plugins import ProtocolEntry
 from hostwise.urls import host_of, target_of
@@ -36,6 +36,11 @@ class _Choice:
             raise InputError(f"plugins.protocols: {entry.use}: url_regex: {error}") from None
         self.protocol: Protocol | BuiltIn
         if entry.use in ("http", "browser"):
+            if entry.params:
+                raise InputError(
+                    f"plugins.protocols: {entry.use}: unknown parameter {next(iter(entry.params))}. "
+                    f"It takes none: use the {entry.use}.* settings"
+                )
             self.protocol = "http" if entry.use == "http" else "browser"
         else:
             (self.protocol,) = load_plugins([entry], Protocol, "plugins.protocols")  # type: ignore[type-abstract]
@@ -53,12 +58,8 @@ class _Choice:
 
 class Protocols:
     def __init__(self, settings: Settings) -> None:
-        self._choices: list[_Choice] = []
-        try:
-            self._choices.extend(map(_Choice, settings.plugins.protocols))
-        except InputError:
-            self.close()
-            raise
+        with closed_on_failure():
+            self._choices = [_Choice(entry) for entry in settings.plugins.protocols]
         self._timeout = settings.http.max_download_time if settings.http.max_download_time >= 0 else None
 
     def __bool__(self) -> bool:

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from hostwise.plugins.base import FetchResult, Page, ParseFilter, Stage, UrlFilter
-from hostwise.plugins.chains import ParseFilterChain, PluginError, UrlFilterChain
-from hostwise.plugins.loading import close_plugins, load_plugins
+from hostwise.plugins.chains import ParseFilterChain, PluginError, UrlFilterChain, check_metadata
+from hostwise.plugins.loading import close_plugins, closed_on_failure, load_plugins
 from hostwise.settings.plugins import Plugins
 from hostwise.urls import resolve
 from hostwise_parser.readers import Reading
@@ -20,9 +20,10 @@ R = TypeVar("R")
 
 class Extensions:
     def __init__(self, settings: Plugins) -> None:
-        url_filters = load_plugins(settings.url_filters, UrlFilter, "plugins.url_filters")  # type: ignore[type-abstract]
-        parse_filters = load_plugins(settings.parse_filters, ParseFilter, "plugins.parse_filters")  # type: ignore[type-abstract]
-        self.stages = load_plugins(settings.stages, Stage, "plugins.stages")
+        with closed_on_failure():
+            url_filters = load_plugins(settings.url_filters, UrlFilter, "plugins.url_filters")  # type: ignore[type-abstract]
+            parse_filters = load_plugins(settings.parse_filters, ParseFilter, "plugins.parse_filters")  # type: ignore[type-abstract]
+            self.stages = load_plugins(settings.stages, Stage, "plugins.stages")
         self.url_filters, self.parse_filters = UrlFilterChain(url_filters), ParseFilterChain(parse_filters)
         self._plugins = [*url_filters, *parse_filters, *self.stages]
 
@@ -43,17 +44,32 @@ class Extensions:
 
     def show_result(self, result: FetchResult) -> None:
         for stage in self.stages:
+            status, reason = result.status, result.reason
             _guarded(stage, stage.on_result, result)
-            if result.status not in ("FETCHED", "REDIRECTION", "FETCH_ERROR", "ERROR"):
-                raise PluginError(f"the stage {type(stage).__name__} set the unknown status {result.status!r}")
+            _guarded(stage, _check_result, result)
+            if result.status != status and result.reason == reason:  # or an ERROR could have the reason `ok`
+                result.reason = "stage"
 
     def pass_document(self, document: Document) -> Document | None:
         for stage in self.stages:
+            job = document.job
             passed = _guarded(stage, stage.on_document, document)
             if passed is None:
                 return None
             document = _guarded(stage, lambda it: Document.model_validate_json(it.model_dump_json()), passed)
+            if document.job != job:  # the archiver closes a job's files when that job ends
+                raise PluginError(f"the stage {type(stage).__name__} changed the document's job")
         return document
+
+
+def _check_result(result: FetchResult) -> None:
+    if result.status not in ("FETCHED", "REDIRECTION", "FETCH_ERROR", "ERROR"):
+        raise ValueError(f"{result.status!r} is not a status")
+    if not (result.reason and isinstance(result.reason, str)):
+        raise TypeError("reason must be text")
+    if not (isinstance(result.discovered, list) and all(isinstance(url, str) for url in result.discovered)):
+        raise TypeError("discovered must be a list of URLs")
+    check_metadata(result.metadata)
 
 
 def _guarded(stage: Stage, call: Callable[[T], R], argument: T) -> R:
