@@ -167,3 +167,22 @@ def test_a_delay_longer_than_the_timeouts_does_not_lose_a_redirect(tmp_path):
 
         assert rig.run(render()).url == f"{url}new"
     assert web.log[-1].start - web.log[-2].end >= 4
+
+
+def test_a_noscript_keeps_its_links_but_not_its_text(rig):
+    fallback = '<noscript>Enable scripts <a title="a>b" href=/plain>here</a></noscript>After'
+    with Web({"/": page(extra=fallback)}) as web:
+        html = rig.render(f"{web.origins[0]}/").html
+    assert '<noscript><a title="a>b" href=/plain></a></noscript>After' in html
+
+
+@pytest.mark.parametrize("status", [404, 503])
+def test_a_script_redirect_to_an_error_leaves_the_page_and_a_link(rig, status):
+    site = {
+        "/": page("/kept", extra="<script>onload = () => location = '/gone'</script>"),
+        "/gone": Reply("No", status),
+    }
+    with Web(site) as web:
+        rendering = rig.render(f"{web.origins[0]}/")
+    assert rendering.url == f"{web.origins[0]}/"
+    assert 'href="/kept"' in rendering.html and f'href="{web.origins[0]}/gone"' in rendering.html

@@ -19,7 +19,13 @@ _ROOTS = """
     for (const element of root.querySelectorAll('*')) if (element.shadowRoot) roots.push(element.shadowRoot);
 """
 
-_PAGE = f"""limit => {{ {_ROOTS}
+# The browser holds a `noscript` as unparsed text, and does not show it. Only its tags are kept, for their links.
+_MUTE_NOSCRIPT = r"""
+  for (const element of document.querySelectorAll('noscript:not(:has(*))'))
+    element.textContent = element.textContent.match(/<\/?[a-z](?:"[^"]*"|'[^']*'|[^'"<>])*>/gi)?.join('') ?? '';
+"""
+
+_PAGE = f"""limit => {{ {_ROOTS} {_MUTE_NOSCRIPT}
   let html = document.compatMode === 'CSS1Compat' ? '<!DOCTYPE html>' : '';
   html += document.documentElement?.outerHTML ?? '';
   // A parser ignores whatever follows a frameset.

@@ -183,6 +183,8 @@ class Relay:
             self.failure, self.status = failure, reply.status if reply else 0
             if reply and reply.status == 200 and "html" not in (reply.header("content-type").lower() or "html"):
                 reply = None  # Chromium's viewer for it would replace the page.
+            elif reply and reply.status >= 400 and not self._visit.session.password:  # A 401 may hold a login form.
+                reply = None  # The error would pass for the page's own text. Its URL is left as a link.
         await self._send_to_browser(event["requestId"], reply)
         self._active_at = time.monotonic()
 
