@@ -6,6 +6,7 @@ import random
 
 import pytest
 
+from hostwise.bus.overflow import folder_of
 from support.crawlers import until
 from support.rigs import Rig
 from support.web import Reply, Web, page
@@ -66,6 +67,21 @@ def test_poison_on_the_inner_topics_stops_no_service(it):
     assert sorted(f"{each['topic']} {each['service']}" for each in found) == sorted(readers * len(poison))
 
 
+def test_a_result_without_a_route_stops_no_parser(it):
+    with Web({"/": page()}) as web:
+        it.finished(job := it.submit(*web.origins))
+        results = (
+            json.loads(each.value().partition(b"\n")[0])
+            for each in it.read("fetched")
+            if each.key() == web.addresses[0].encode()
+        )
+        result = next(each for each in results if each["request"]["job"] == job)
+        result["request"]["routes"] = []
+        it.produce("fetched", json.dumps(result), key=b"routeless", partition=0)
+        until(lambda: sum(each.key() == b"routeless" for each in it.read("dead-letters")) == 2, "it is set aside")
+        assert it.finished(it.submit(*web.origins))["counts"]["statuses"] == {"FETCHED": 1}
+
+
 def test_a_result_that_cannot_be_read_ends_its_url_as_an_error(it):
     with Web({"/": Reply(wait=90)}) as web:
         job = it.submit(url := f"{web.origins[0]}/")
@@ -81,13 +97,16 @@ def test_large_bodies_and_documents_pass_through_the_store_and_are_cleaned_up(it
     binary, text = chance.randbytes(3_000_000), " ".join(chance.randbytes(8).hex() for _ in range(70_000))
     site = {"/": page("last", "binary", extra=f"<p>{text}</p>"), "/binary": Reply(binary, type="x/y"), "/last": page()}
     with Web(site) as web:
-        it.finished(it.submit(url := f"{web.origins[0]}/"))
+        it.finished(job := it.submit(url := f"{web.origins[0]}/"))
     assert [each.payload for each in it.records() if each.url == f"{url}binary" and each.type == "response"] == [binary]
     assert text in it.documents()[url]["text"]
     assert f"{url}last" in it.documents()
     assert max(len(each.value() or b"") for topic in ("fetched", "documents") for each in it.read(topic)) <= 100_000
     assert (it.out / "bodies").is_dir()
     assert not [path for path in (it.out / "bodies").rglob("*") if path.is_file()]
+    (late := it.out / folder_of(job) / "late").parent.mkdir(exist_ok=True)
+    late.write_bytes(b"an upload that had timed out")
+    until(lambda: not late.exists(), "a late upload is cleaned up too")
 
 
 def test_deleting_a_job_frees_its_state_and_its_id(it):

@@ -2,10 +2,12 @@
 
 import asyncio
 import logging
+import math
 import queue
 import socket
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, closing, suppress
@@ -36,7 +38,7 @@ from hostwise_control.seed_sources import feed
 from hostwise_control.service import Control
 from hostwise_schemas.base import Message
 from hostwise_schemas.crawldb import Rejection, UrlRecord
-from hostwise_schemas.jobs import Cluster
+from hostwise_schemas.jobs import Cluster, Job
 
 log = logging.getLogger(__name__)
 
@@ -46,6 +48,8 @@ _POLL = 0.02
 _MAX_CALLS = 1000
 _FORGET_REPLICAS_AFTER = 120
 _UPKEEP_EVERY = 3600
+_LATE_UPLOADS_WITHIN = 20
+_MAX_SECOND_SWEEPS = 1000
 
 
 class ControlRunner(Runner):
@@ -64,6 +68,7 @@ class ControlRunner(Runner):
         self._seed_offsets_moved = False
         self._archived: dict[int, int] = {}
         self._upkeep_at = 0.0
+        self._second_sweeps: deque[tuple[float, str]] = deque(maxlen=_MAX_SECOND_SWEEPS)
         listener = listen("" if settings.api.token else "127.0.0.1", settings.api.port, "api.port")
         self._url = settings.api.advertised_url or f"http://{_own_address(settings)}:{listener.getsockname()[1]}"
         self._background = BackgroundLoop("api")
@@ -93,7 +98,7 @@ class ControlRunner(Runner):
         self._store = Store(self._database)
         self._store.wipe()
         control = Control(settings, self._store, self, time.time, vault_of(settings), embedded=False)
-        control.supervisor.on_finished = lambda job: self._delete_bodies(overflow.folder_of(job.id), time.time() + 3600)
+        control.supervisor.on_finished = self._clean_up_after
         with closing(Reader(self.clients, self.service)) as reader:
             self._restore(reader, Topic.JOBS, control.ledger.absorb)
         self._restore(self.reader, Topic.PROGRESS, control.take_progress)
@@ -198,6 +203,7 @@ class ControlRunner(Runner):
         self.clear_problem()
         metrics.export(control)
         self._watch_archiver(control)
+        self._sweep_again(control)
         control.board.forget_replicas(time.time() - _FORGET_REPLICAS_AFTER)
         if time.monotonic() > self._upkeep_at:
             self._upkeep_at = time.monotonic() + _UPKEEP_EVERY
@@ -224,7 +230,17 @@ class ControlRunner(Runner):
             log.log(logging.WARNING if hold else logging.INFO, "dispatch %s", f"is {hold}" if hold else "goes on")
             control.ledger.write_cluster(cluster, hold=hold)
 
-    def _delete_bodies(self, folder: str, written_before: float) -> None:
+    def _clean_up_after(self, job: Job) -> None:
+        self._delete_bodies(overflow.folder_of(job.id))
+        self._second_sweeps.append((time.monotonic() + _LATE_UPLOADS_WITHIN, job.id))
+
+    def _sweep_again(self, control: Control) -> None:
+        """An upload that timed out can still arrive, after its job has finished."""
+        while self._second_sweeps and self._second_sweeps[0][0] < time.monotonic():
+            if (job := self._second_sweeps.popleft()[1]) not in control.ledger.unfinished:
+                self._delete_bodies(overflow.folder_of(job))
+
+    def _delete_bodies(self, folder: str, written_before: float = math.inf) -> None:
         try:
             for name, written_at in self._files.list(folder):
                 if written_at < written_before:
