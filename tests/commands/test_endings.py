@@ -117,3 +117,32 @@ def test_a_terminal_shows_live_progress(it):
     assert process.returncode == 0
     assert b"1 page, " in shown
     assert b"1 waiting, 0 errors" in shown
+
+
+SINK = """
+from pathlib import Path
+from hostwise import MetricsSink
+
+class Noting(MetricsSink):
+    def write(self, at, samples):
+        pass
+
+    def close(self):
+        Path("closed").touch()
+"""
+
+
+def test_a_failed_start_closes_the_plug_ins_that_were_made(it):
+    (it.folder / "mine.py").write_text(SINK)
+    it.settings |= {"plugins.metrics_sinks": ["mine:Noting"], "plugins.stages": ["mine:Missing"]}
+    assert "mine.py has no Missing" in it.crawl("http://site.test/", status=2).said
+    assert (it.folder / "closed").exists()
+
+
+def test_a_metrics_sink_ends_with_the_final_counts(it):
+    it.settings["plugins.metrics_sinks"] = [{"use": "json_lines", "params": {"path": "metrics.jsonl"}}]
+    with Web({"/": page("a"), "/a": page()}) as web:
+        it.crawl(*web.origins)
+    rows = map(json.loads, (it.folder / "metrics.jsonl").read_text().splitlines())
+    fetched = [row["value"] for row in rows if row["name"] == "hostwise_urls" and "FETCHED" in row["labels"].values()]
+    assert fetched[-1] == 2

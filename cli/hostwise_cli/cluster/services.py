@@ -11,6 +11,7 @@ from importlib import import_module
 from hostwise.bus.kafka.admin import Admin
 from hostwise.bus.kafka.clients import Clients
 from hostwise.errors import HostwiseError, InputError
+from hostwise.plugins.loading import closed_on_failure
 from hostwise.plugins.sinks import SinkRunner
 from hostwise.probes import serve_probes
 from hostwise.settings import Settings
@@ -25,6 +26,7 @@ _METRICS_PORT = 9464
 _EXIT_WITHIN = 9
 
 
+@closed_on_failure()
 def run_services(names: Sequence[str], settings: Settings) -> None:
     if unknown := [name for name in names if name not in (*SERVICES, "all")]:
         raise InputError(f"there is no service {unknown[0]!r}. Choose from {', '.join(SERVICES)} and all")

@@ -9,6 +9,7 @@ from pathlib import Path
 import uvloop
 
 from hostwise.logs import printable
+from hostwise.plugins.loading import closed_on_failure
 from hostwise.settings import Settings
 from hostwise_cli.embedded.crawl import running_crawl
 from hostwise_cli.embedded.progress import show_progress
@@ -22,7 +23,8 @@ log = logging.getLogger(__name__)
 def crawl(settings: Settings, given: JobInput, out: Path | None, *, dashboard: bool) -> int:
     """Returns the exit status."""
     tune_process()
-    return uvloop.run(_crawl(settings, given, out, dashboard))
+    with closed_on_failure():
+        return uvloop.run(_crawl(settings, given, out, dashboard))
 
 
 async def _crawl(settings: Settings, given: JobInput, out: Path | None, dashboard: bool) -> int:

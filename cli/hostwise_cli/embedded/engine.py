@@ -249,6 +249,7 @@ class Engine:
         if not self.failure.done():
             self._archiver.seal()
             self.commit()
+            self._report(time.monotonic())  # for the last write of the metrics sinks
 
     async def close(self) -> None:
         if self._ticker:
