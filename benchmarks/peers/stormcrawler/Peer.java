@@ -107,6 +107,8 @@ public class Peer {
         config.putAll(ConfUtils.extractConfigElement(Utils.findAndReadConfigFile("crawler-default.yaml")));
         config.putAll(Map.of(
                 "http.agent.name", "peer",
+                // The default client would refuse the test authority. This one trusts any certificate.
+                "https.protocol.implementation", "com.digitalpebble.stormcrawler.protocol.okhttp.HttpProtocol",
                 "fetcher.server.delay", 0,
                 "fetcher.threads.per.queue", 8,
                 "fetcher.threads.number", 100,
