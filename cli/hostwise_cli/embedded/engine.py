@@ -45,6 +45,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 _TICK = 0.05
+_LITTLE_SLACK, _AMPLE_SLACK = 0.005, 0.1
 _COMMIT_EVERY = 1
 _MAX_UNCOMMITTED = 30_000
 
@@ -150,7 +151,10 @@ class Engine:
         self._turn_queued = False
         if self.vitals.problem:
             return
-        self.results.step(self._settle, briefly=self.fetcher.keeps_time)
+        slack = self.fetcher.slack
+        if slack < _LITTLE_SLACK and self.results.can_wait:
+            return  # until a later tick: the hosts' clocks come first, and a larger batch costs less
+        self.results.step(self._settle, briefly=slack < _AMPLE_SLACK)
         self._update_status()
         if self._store.uncommitted > _MAX_UNCOMMITTED:
             self.commit()

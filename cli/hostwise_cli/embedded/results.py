@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections import deque
 from collections.abc import Callable
 from functools import partial
@@ -25,6 +26,7 @@ _BATCH = 48
 _BATCH_BYTES = 600_000
 _BRIEF_BATCH = 6  # while hosts wait out delays, which every late start or late-noticed reply lengthens
 _BATCH_BYTES_BESIDE_WORKERS = 100_000  # they must not run dry
+_LONGEST_WAIT = 0.3
 _MAX_WAITING = 1000
 _MAX_WAITING_BYTES = 8_000_000
 
@@ -38,6 +40,7 @@ class Results:
         self._unread: deque[Fetched] = deque()
         self._unarchived: deque[tuple[Fetched, Reading | None]] = deque()
         self._waiting_bytes = 0
+        self._waiting_since = 0.0
         self._large_write: asyncio.Task[None] | None = None
         self.documents: deque[Document] = deque()
         self.on_document: Callable[[Document], None] = lambda _: None
@@ -58,7 +61,13 @@ class Results:
     def full(self) -> bool:
         return len(self) > _MAX_WAITING or self._waiting_bytes > _MAX_WAITING_BYTES
 
+    @property
+    def can_wait(self) -> bool:
+        return bool(self._unread) and not self.full and time.monotonic() - self._waiting_since < _LONGEST_WAIT
+
     def add(self, fetched: Fetched) -> None:
+        if not len(self):
+            self._waiting_since = time.monotonic()
         self._waiting_bytes += _size(fetched)
         self._unread.append(fetched)
         self._wake()

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import time
 from collections.abc import Callable, Coroutine
 
@@ -48,9 +49,11 @@ class Fetcher:
         self._downloader.prepare_browser()
 
     @property
-    def keeps_time(self) -> bool:
-        """Whether a request waits for its queue's clock."""
-        return self._timer is not None
+    def slack(self) -> float:
+        """How long the loop may be kept busy before a host's next request would be the later for it."""
+        if self._timer is None:
+            return math.inf
+        return 0 if self._dispatcher.scheduler.active else self._timer_at - time.monotonic()
 
     @property
     def idle(self) -> bool:
