@@ -36,6 +36,7 @@ class Reason(StrEnum):
     LOGIN_FAILED = "login_failed"
     HOST_UNREACHABLE = "host_unreachable"
     PLUGIN_ERROR = "plugin_error"
+    STAGE = "stage"
     INTERNAL_ERROR = "internal_error"
 
     # Fetched, but not whole or not read

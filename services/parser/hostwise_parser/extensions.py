@@ -13,6 +13,7 @@ from hostwise_parser.readers.dom import build_dom
 from hostwise_schemas.base import Metadata
 from hostwise_schemas.documents import Document, Outlink
 from hostwise_schemas.fetching import Capture
+from hostwise_schemas.reasons import Reason
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -48,7 +49,7 @@ class Extensions:
             _guarded(stage, stage.on_result, result)
             _guarded(stage, _check_result, result)
             if result.status != status and result.reason == reason:  # or an ERROR could have the reason `ok`
-                result.reason = "stage"
+                result.reason = Reason.STAGE.value
 
     def pass_document(self, document: Document) -> Document | None:
         for stage in self.stages:
