@@ -117,7 +117,8 @@ def test_domain_mode_gives_subdomains_one_clock(simulate):
 )
 def test_a_queue_that_is_taken_over_waits_first(limits, last_known_delay, wait):
     queue = HostQueue("a.test", limits, inherited_at=100)
-    assert queue.ready_at(Spacing(limits.delay), last_known_delay) == 100 + wait
+    queue.inherited_delay = last_known_delay
+    assert queue.ready_at(Spacing(limits.delay)) == 100 + wait
 
 
 def test_a_request_that_goes_alone_waits_for_every_connection_to_rest():

@@ -85,6 +85,8 @@ class Dispatcher:
             inherited_at, backoff = self.inherited_at.get(partition, -math.inf), Backoff(self._settings.retry)
             queue = TaskQueue(name, self._politeness.limits(name, task.host), partition, inherited_at, backoff)
             self.scheduler.queues[name] = queue
+        # After a crash, a request from before the Crawl-delay was known can stand ahead of one that carries it.
+        queue.inherited_delay = max(queue.inherited_delay, task.request.delay or 0)
         if queue.hold_until > now and (verdict := self.admission.by_job(task) or self._hold_verdict(queue, task, now)):
             self.answer(task, queue, verdict)
         elif queue.alone and _predates_crawl_delay(task, queue):
@@ -109,7 +111,7 @@ class Dispatcher:
             spacing = self._spacing(queue, task)
             if needs_robots:
                 spacing = Spacing(spacing.delay, alone=True)
-            ready_at = queue.ready_at(spacing, task.request.delay or 0)
+            ready_at = queue.ready_at(spacing)
             if ready_at is None or ready_at > now:
                 return ready_at
             if not (needs_robots or self._carrier.reserve(task)):

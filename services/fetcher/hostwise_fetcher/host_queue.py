@@ -33,6 +33,8 @@ class HostQueue(Generic[T]):
     def __init__(self, name: str, limits: Limits, partition: int = 0, inherited_at: float = -math.inf) -> None:
         """`inherited_at` is the latest that a former owner's request can have ended."""
         self.name, self.limits, self.partition, self.inherited_at = name, limits, partition, inherited_at
+        self.inherited_delay = 0.0
+        """The longest delay that any request has brought with it."""
         self.active = 0
         self.size = 0
         self.hold_until = -math.inf
@@ -84,7 +86,7 @@ class HostQueue(Generic[T]):
     def busy(self) -> bool:
         return self._alone or not self._free
 
-    def ready_at(self, spacing: Spacing, inherited_delay: float = 0.0) -> float | None:
+    def ready_at(self, spacing: Spacing) -> float | None:
         """When such a request may start, or None until one that is running ends."""
         if self.busy or (spacing.alone and self.active):
             return None
@@ -92,7 +94,7 @@ class HostQueue(Generic[T]):
         rested = end + max(delay, spacing.delay)
         if spacing.alone and len(self._free) > 1:
             rested = max(end + max(delay, spacing.delay) for end, delay in self._free)
-        return max(rested, self._not_before, self.hold_until, self.inherited_at + inherited_delay)
+        return max(rested, self._not_before, self.hold_until, self.inherited_at + self.inherited_delay)
 
     def start(self, now: float, spacing: Spacing) -> None:
         self._free.popleft()
