@@ -33,6 +33,7 @@ def test_a_crawl_delay_and_a_retry_after_outlive_their_fetcher(rig, leave, secon
     with Web(respond, hosts=2) as web:
         job = it.submit(*(f"{origin}/{name}" for origin in web.origins for name in "ab"))
         until(lambda: it.counts(job)["statuses"].get("FETCH_ERROR") and web.targets(0), "the replies are on record")
+        until(lambda: not it.uncommitted("fetcher", "urls"), "the fetcher has committed")
         getattr(it, leave)(web.log[0].headers["User-Agent"])
         until(lambda: len(web.targets(0)) >= 2 and len(web.targets(1)) >= 3, "the other fetcher asks both hosts")
     slow, busy = ([each for each in web.log if each.address == address] for address in web.addresses)

@@ -33,6 +33,8 @@ log = logging.getLogger(__name__)
 
 _MAX_UNACKNOWLEDGED = 32 << 20
 _MAX_UPLOADS = 32
+_URGENT_FOR = 0.5
+_URGENT_POLL = 0.01
 
 
 class FetcherRunner(Runner):
@@ -51,7 +53,8 @@ class FetcherRunner(Runner):
         self._batch: list[tuple[FetchRequest, Ticket]] = []
         self._unacknowledged: dict[int, tuple[Topic, str, bytes, Attempt | None]] = {}
         self._numbers = count()
-        self._lease_until = self._commit_at = 0.0
+        self._lease_until = self._commit_at = self._urgent_until = 0.0
+        self._finished_any = False
         self._failure: BusError | None = None
         self._background = BackgroundLoop("requests")
         self._post = self._background.loop.call_soon_threadsafe
@@ -105,7 +108,11 @@ class FetcherRunner(Runner):
         if failure := self._failure:
             self._failure = None
             raise failure
-        for entry in self.reader.gather(POLL):
+        # Until it is committed, a successor would repeat a request that was answered by a hold, and know of no hold.
+        urgent = time.monotonic() < self._urgent_until
+        if urgent and self._finished_any:
+            self._commit()
+        for entry in self.reader.gather(_URGENT_POLL if urgent else POLL):
             if self._partitions[entry.partition].wants(entry.offset):
                 self.process(entry, self._take)
         for number, partition in self._partitions.items():
@@ -126,7 +133,7 @@ class FetcherRunner(Runner):
     def _commit(self) -> bool:
         """A commit that succeeds is also the lease: the group cannot drop us within a session timeout of it."""
         sent_at, session = time.monotonic(), self.settings.kafka.session_timeout
-        offsets, notes = {}, {}
+        offsets, notes, self._finished_any = {}, {}, False
         for number, partition in self._partitions.items():
             slot = Topic.URLS, number
             offsets[slot], notes[slot] = unfinished.pack(partition.position, partition.unfinished.copy())
@@ -178,6 +185,8 @@ class FetcherRunner(Runner):
         if attempt := None if message.aside else attempt_of(message.request):
             self._tickets.answered(attempt)
         self.vitals.errors += bool(message.verdict and message.verdict.result == "FETCH_ERROR")
+        if (message.pace and message.pace.hold_until) or (message.verdict and message.verdict.result == "DEFERRED"):
+            self._urgent_until = time.monotonic() + _URGENT_FOR
         value = None if overflow.names_in(message) else wire.encode(message)
         fits = value is not None and len(value) <= self.settings.kafka.max_message_size
         if value and fits and not self._uploads.has(key):
@@ -214,3 +223,4 @@ class FetcherRunner(Runner):
     def _acknowledged(self, number: int, _: int) -> None:
         if (message := self._unacknowledged.pop(number, None)) and message[3]:
             self._tickets.finish(message[3])
+            self._finished_any = True
