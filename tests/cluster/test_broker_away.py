@@ -4,10 +4,16 @@ import json
 import os
 import signal
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import pytest
 
+from hostwise.bus.kafka.admin import Admin
+from hostwise.bus.kafka.clients import BusError, Clients
+from hostwise.bus.kafka.publisher import Transactions
+from hostwise.bus.kafka.reader import Reader
+from hostwise.bus.topics import Topic
+from hostwise.settings.cluster import Kafka
 from support.broker import RESTARTABLE, Broker
 from support.crawlers import SERVICES, Cluster, until
 from support.ports import free_port
@@ -81,6 +87,30 @@ def test_a_crawl_rides_out_restarts_of_the_broker(own_broker, tmp_path):
         lost, too_soon, repeated = web.audit(it)
         assert (lost, too_soon) == (0, 0)
         assert repeated <= 4 * 20
+
+
+def test_a_commit_gives_up_on_a_coordinator_that_the_client_has_dropped(own_broker):
+    """Bootstrapping again drops a broker just as its leaving a larger cluster does."""
+    properties = {"metadata.recovery.strategy": "rebootstrap"}
+    clients = Clients(
+        Kafka(bootstrap_servers=own_broker.address, topic_prefix="dropped", properties=properties), "test"
+    )
+    Admin(clients).create_topics()
+
+    def commit(transactions, offset):
+        transactions.begin()
+        transactions.send_bytes(Topic.CRAWLDB, b"key", b"value", 0)
+        return transactions.commit({(Topic.STATUS, 0): offset}, reader.group())
+
+    with closing(Reader(clients, "group")) as reader:
+        before = Transactions(clients, lambda: False, "writer")
+        assert commit(before, 1)
+        own_broker.stop()
+        own_broker.start()
+        with pytest.raises(BusError, match="Kafka failed while committing"):
+            commit(before, 2)
+        assert commit(Transactions(clients, lambda: False, "writer"), 3)
+        assert reader.committed([(Topic.STATUS, 0)])[Topic.STATUS, 0][0] == 3
 
 
 def test_sigterm_exits_cleanly_while_the_broker_is_away(own_broker, tmp_path):

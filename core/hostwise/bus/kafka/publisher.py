@@ -4,6 +4,7 @@ import math
 import threading
 import time
 from collections.abc import Callable, Mapping
+from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
 
@@ -20,6 +21,7 @@ _MESSAGE_OVERHEAD = 100_000
 _LEAST_TIMEOUT = 5
 _LONGEST_CALL = 10
 _LONGEST_HURRY = 0.01
+_OVERDUE_AFTER = 1
 
 
 def partition_of(key: str, partitions: int) -> int:
@@ -42,6 +44,8 @@ class Publisher:
             # A dead owner's transaction holds up its successor, so it must lapse no later than its session.
             timeout = int(max(clients.settings.session_timeout, _LEAST_TIMEOUT) * 1000)
             essential |= {"transactional.id": clients.prefixed(transactional_id), "transaction.timeout.ms": timeout}
+            # Bootstrapping again strands the group's cached coordinator: see `Transactions._send_offsets`.
+            tuning |= {"metadata.recovery.strategy": "none", "connections.max.idle.ms": 60_000}
         else:
             essential["message.timeout.ms"] = 0
         self._producer = clients.make(Producer, tuning, essential)
@@ -142,13 +146,32 @@ class Transactions(Publisher):
         # Once the offsets are in, every record is below the partition's end, where a successor will look for them.
         self.flush()
         slots = [TopicPartition(self._clients.names[topic], number, at) for (topic, number), at in offsets.items()]
-        committed = (
-            not slots or self._insist("committing", partial(self._producer.send_offsets_to_transaction, slots, group))
-        ) and self._insist("committing", self._producer.commit_transaction)
+        offsets_in = not slots or self._insist("committing", partial(self._send_offsets, slots, group))
+        committed = offsets_in and self._insist("committing", self._producer.commit_transaction)
         if not committed:
             self._insist("aborting a transaction", self._producer.abort_transaction)
         self.open = False
         return committed
+
+    def _send_offsets(self, slots: list[TopicPartition], group: object, timeout: float) -> None:
+        """librdkafka ignores the timeout if the group's coordinator has left the cluster, so a thread makes the call.
+
+        One that is given up on ends when an idle connection closes. It cannot commit, so it does no harm.
+        """
+        sent: Future[None] = Future()
+
+        def send() -> None:
+            try:
+                self._producer.send_offsets_to_transaction(slots, group, timeout)
+                sent.set_result(None)
+            except Exception as error:
+                sent.set_exception(error)
+
+        threading.Thread(target=send, name="offsets", daemon=True).start()
+        try:
+            sent.result(timeout + _OVERDUE_AFTER)
+        except TimeoutError:
+            raise BusError("Kafka failed while committing: the group's coordinator does not answer") from None
 
     def _insist(self, doing: str, call: Callable[[float], None]) -> bool:
         deadline = time.monotonic() + self._call_limit
