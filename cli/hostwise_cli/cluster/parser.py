@@ -4,7 +4,6 @@ import threading
 import time
 from contextlib import ExitStack
 from functools import partial
-from itertools import islice
 
 from hostwise.bus import overflow
 from hostwise.bus.kafka.reader import Entry, Slot
@@ -14,7 +13,7 @@ from hostwise.files import open_files
 from hostwise.settings import Settings
 from hostwise.urls import host_of
 from hostwise_cli.cluster.runner import POLL, Runner
-from hostwise_parser.extraction import ReadOrder, try_extract
+from hostwise_parser.extraction import ReadOrder, read_batch
 from hostwise_parser.readers import Reading
 from hostwise_parser.service import Parser
 from hostwise_schemas.base import Message
@@ -24,8 +23,6 @@ from hostwise_schemas.fetching import Fetched
 
 _COMMIT_EVERY = 1
 _LONGEST_BATCH = 0.1
-_READ_AHEAD = 48
-_READ_AHEAD_BYTES = 600_000
 
 
 class ParserRunner(Runner):
@@ -71,7 +68,7 @@ class ParserRunner(Runner):
             self.backlog.extend(self.reader.gather(POLL))
         deadline = time.monotonic() + _LONGEST_BATCH
         while self.backlog and time.monotonic() < deadline:
-            for entry, message, reading in self._read_ahead():
+            for (entry, message), reading in read_batch(map(self._order, self.backlog)):
                 self.process(entry, partial(self._handle, reading), message)
                 self.backlog.popleft()
                 self._offsets[entry.topic, entry.partition] = entry.offset + 1
@@ -82,29 +79,17 @@ class ParserRunner(Runner):
             self._commit()
             self.clear_problem()
 
-    def _read_ahead(self) -> list[tuple[Entry, Message | None, Reading | None]]:
-        """Does the first steps for several entries, each step for all of them, which keeps its code in the caches.
-
-        What fails here is left to `process`, which meets the failure again and deals with it.
-        """
-        orders, weight = [], 0
-        for entry in islice(self.backlog, _READ_AHEAD):
-            message, order = self._order(entry)
-            orders.append((entry, message, order))
-            if (weight := weight + (order.weight if order else 0)) > _READ_AHEAD_BYTES:
-                break
-        return [(entry, message, try_extract(order) if order else None) for entry, message, order in orders]
-
-    def _order(self, entry: Entry) -> tuple[Message | None, ReadOrder | None]:
+    def _order(self, entry: Entry) -> tuple[tuple[Entry, Message | None], ReadOrder | None]:
+        """What fails here is left to `process`, which meets the failure again and deals with it."""
         try:
             message = self.decode(entry)
             if isinstance(message, Fetched) and not overflow.names_in(message):
-                return message, self._parser.read_order(message)
+                return (entry, message), self._parser.read_order(message)
         except HostwiseError:
             raise
         except Exception:
-            return None, None
-        return message, None
+            return (entry, None), None
+        return (entry, message), None
 
     def _handle(self, reading: Reading | None, _: Entry, message: Message) -> None:
         if isinstance(message, Fetched) and not self.catalog.finished(message.request.job):

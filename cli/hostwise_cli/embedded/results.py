@@ -4,14 +4,14 @@ import asyncio
 import logging
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
 from hostwise.catalog import Catalog
 from hostwise_archiver.archiver import Archiver
 from hostwise_cli.embedded.workers import Workers
-from hostwise_parser.extraction import ReadOrder, try_extract
+from hostwise_parser.extraction import BATCH, BATCH_BYTES, ReadOrder, read_batch
 from hostwise_parser.readers import Reading
 from hostwise_parser.service import Parser, failed
 from hostwise_schemas.crawldb import Outcome
@@ -21,9 +21,6 @@ from hostwise_schemas.reasons import Reason
 
 log = logging.getLogger(__name__)
 
-# Each step runs over a batch, which keeps its code in the processor's caches. The loop waits meanwhile, so it is small.
-_BATCH = 48
-_BATCH_BYTES = 600_000
 _BRIEF_BATCH = 6  # while hosts wait out delays, which every late start or late-noticed reply lengthens
 _BATCH_BYTES_BESIDE_WORKERS = 100_000  # they must not run dry
 _LONGEST_WAIT = 0.3
@@ -74,13 +71,15 @@ class Results:
 
     def step(self, settle: Callable[[Outcome], None], *, briefly: bool = False) -> None:
         """Does one batch. After an OutputError, the next step goes on from the same place."""
-        self._read_batch(_BRIEF_BATCH if briefly and not self.full else _BATCH)
+        room = (_BRIEF_BATCH if briefly and not self.full else BATCH) - len(self._unarchived)
+        most_bytes = _BATCH_BYTES_BESIDE_WORKERS if self._workers.busy else BATCH_BYTES
+        self._unarchived.extend(read_batch(self._own_orders(), room, most_bytes))
         if self.writing:
             return
         self.write_documents()
         archived: list[tuple[Fetched, Reading | None]] = []
         try:
-            while self._unarchived and len(archived) < _BATCH and self._archive(self._unarchived[0][0]):
+            while self._unarchived and len(archived) < BATCH and self._archive(self._unarchived[0][0]):
                 archived.append(self._unarchived.popleft())
         finally:
             for fetched, reading in archived:
@@ -90,16 +89,13 @@ class Results:
         if not self.writing:
             self.write_documents()
 
-    def _read_batch(self, most: int) -> None:
-        orders: list[tuple[Fetched, ReadOrder | None]] = []
-        size, most_bytes = 0, _BATCH_BYTES_BESIDE_WORKERS if self._workers.busy else _BATCH_BYTES
-        while self._unread and len(orders) + len(self._unarchived) < most and size < most_bytes:
+    def _own_orders(self) -> Iterator[tuple[Fetched, ReadOrder | None]]:
+        """Takes unread results, and yields those that no worker wants."""
+        while self._unread:
             fetched = self._unread.popleft()
             order = self._parser.read_order(fetched)
             if not (order and self._workers and self._workers.offer(order, partial(self._read_elsewhere, fetched))):
-                orders.append((fetched, order))
-                size += order.weight if order else 0
-        self._unarchived.extend((fetched, try_extract(order) if order else None) for fetched, order in orders)
+                yield fetched, order
 
     def _read_elsewhere(self, fetched: Fetched, reading: Reading | None) -> None:
         self._unarchived.append((fetched, reading))

@@ -1,6 +1,9 @@
 """From a capture to what it says. This is the costly step, and needs no state, so another process can do it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice
+from typing import TypeVar
 
 from hostwise.content.encoding import GZIP_MAGIC, decode_body
 from hostwise.content.sniffing import sniff
@@ -9,6 +12,11 @@ from hostwise_parser.readers import Hint, Reading, read
 from hostwise_schemas.fetching import Capture
 from hostwise_schemas.reasons import Reason
 
+T = TypeVar("T")
+
+# The caller does nothing else during a batch, so it is small.
+BATCH = 48
+BATCH_BYTES = 600_000
 _GLANCE = 1 << 20  # of a large body that holds no links, no more than this is read
 
 
@@ -63,6 +71,18 @@ def try_extract(order: ReadOrder) -> Reading | None:
         return extract(order)
     except Exception:
         return None
+
+
+def read_batch(
+    orders: Iterable[tuple[T, ReadOrder | None]], most: int = BATCH, most_bytes: int = BATCH_BYTES
+) -> list[tuple[T, Reading | None]]:
+    """Draws one batch of orders and only then reads them, which keeps each step's code in the processor's caches."""
+    batch, weight = [], 0
+    for item, order in islice(orders, max(most, 0)):
+        batch.append((item, order))
+        if order and (weight := weight + order.weight) >= most_bytes:
+            break
+    return [(item, try_extract(order) if order else None) for item, order in batch]
 
 
 def _worth_reading_whole(order: ReadOrder, start: bytes) -> bool:
