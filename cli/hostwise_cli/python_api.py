@@ -17,9 +17,7 @@ from hostwise.errors import HostwiseError, InputError
 from hostwise.plugins.loading import closed_on_failure
 from hostwise.settings import Settings
 from hostwise.settings.loading import settings_from
-from hostwise.urls import host_of
-from hostwise_cli.embedded.crawl import Crawl, running_crawl
-from hostwise_cli.embedded.folder import folder_for
+from hostwise_cli.embedded.crawl import default_folder, running_crawl
 from hostwise_cli.embedded.summary import any_reply
 from hostwise_cli.job_input import JobInput
 from hostwise_schemas.documents import Document
@@ -47,8 +45,7 @@ def crawl(
             raise InputError(f"a URL must be text, not {type(url).__name__}. Give a list of them as crawl(*urls)")
     chosen = settings_from(settings or {})
     given = JobInput(chosen, urls, job if job is None or isinstance(job, Mapping) else Path(job), None)
-    first = given.first_url()
-    folder = Path(out or folder_for(host_of(first) if first else "seeds"))
+    folder = Path(out or default_folder(given))
     return _documents(chosen, given, folder.absolute())  # the caller's loop may change the current folder
 
 
@@ -61,13 +58,6 @@ def _documents(settings: Settings, given: JobInput, out: Path) -> Generator[Docu
     finally:
         atexit.unregister(background.stop)
         background.stop()
-
-
-def _had_ended(running: Crawl) -> bool:
-    before, now = running.before, running.report()
-    return (
-        before is not None and before.state == now.state == "FINISHED" and before.counts.reasons == now.counts.reasons
-    )
 
 
 class _BackgroundCrawl:
@@ -108,7 +98,7 @@ class _BackgroundCrawl:
             await running.end()
             if not (self._leaving.is_set() or any_reply(running)):
                 raise HostwiseError(f"no host replied. `hostwise urls --out {running.folder.path}` says why")
-            if _had_ended(running) and not unread.exists():
+            if running.had_ended() and not unread.exists():
                 log.warning("This crawl had already ended. To start afresh, delete %s", running.folder.path)
 
     def _take_unread(self, path: Path) -> None:

@@ -54,6 +54,20 @@ class Crawl:
     def report(self) -> JobReport:
         return job_report(self.engine.control, self.engine.control.job(self.job))
 
+    def had_ended(self) -> bool:
+        """Whether the job had finished before this run, which then found nothing to fetch."""
+        before, now = self.before, self.report()
+        return before is not None and before.state == now.state == "FINISHED" and _answers(before) == _answers(now)
+
+
+def _answers(report: JobReport) -> object:
+    return report.counts.reasons, report.counts.totals.get("replies")
+
+
+def default_folder(given: JobInput) -> Path:
+    first = given.first_url()
+    return folder_for(host_of(first) if first else "seeds")
+
 
 @asynccontextmanager
 async def running_crawl(
@@ -64,10 +78,9 @@ async def running_crawl(
         sinks = SinkRunner(settings)
         sources = load_plugins(settings.plugins.seed_sources, SeedSource, "plugins.seed_sources")  # type: ignore[type-abstract]
         cleanup.callback(close_plugins, sources)
-        first = given.first_url()
-        if first is None and not sources:
+        if given.first_url() is None and not sources:
             raise InputError("there is nothing to crawl. Give a URL, --seeds FILE or --job FILE")
-        folder = CrawlFolder(out or folder_for(host_of(first) if first else "seeds"))
+        folder = CrawlFolder(out or default_folder(given))
         cleanup.enter_context(folder.claimed())
         database = cleanup.enter_context(folder.database(settings))
         engine = Engine(settings, folder, database)

@@ -63,16 +63,11 @@ def _rows(counts: Counts, path: Path) -> dict[str, str]:
 def _headline(crawl: Crawl, report: JobReport) -> str:
     if report.state != "FINISHED":
         return f"Interrupted after {duration(report.elapsed)}. Run the same command to resume."
-    before = crawl.before
-    if before and before.state == "FINISHED" and _answers(before.counts) == _answers(report.counts):
+    if crawl.had_ended():
         afresh = f"To start afresh, delete {crawl.folder.path} or choose another --out."
         return f"This crawl had already ended ({report.reason}). {afresh}"
     ending = "Finished" if report.reason == Reason.FINISHED else f"Ended ({report.reason})"
     return f"{ending} after {duration(report.elapsed)}."
-
-
-def _answers(counts: Counts) -> object:
-    return counts.reasons, counts.totals.get("replies")
 
 
 def _no_seed_fetched(crawl: Crawl) -> Iterator[str]:
