@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 
 from hostwise.bus import overflow
 from hostwise.bus.kafka.clients import BusError
+from hostwise.bus.kafka.hanging import HangWatch
 from hostwise.bus.kafka.publisher import Transactions
 from hostwise.bus.kafka.reader import BEGINNING, Entry, Reader, Slot
 from hostwise.bus.topics import Topic
@@ -67,6 +68,7 @@ class ControlRunner(Runner):
         self._seed_offsets: dict[Slot, int] = {}
         self._seed_offsets_moved = False
         self._archived: dict[int, int] = {}
+        self._hangs = HangWatch(self.clients)
         self._upkeep_at = 0.0
         self._second_sweeps: deque[tuple[float, str]] = deque(maxlen=_MAX_SECOND_SWEEPS)
         listener = listen("" if settings.api.token else "127.0.0.1", settings.api.port, "api.port")
@@ -200,7 +202,10 @@ class ControlRunner(Runner):
         super().report()
         if (control := self._control) is None:
             return
-        self.clear_problem()
+        if problem := self._hangs.problem(self.admin, time.monotonic()):
+            self.report_problem(problem)
+        else:
+            self.clear_problem()
         metrics.export(control)
         self._watch_archiver(control)
         self._sweep_again(control)

@@ -85,14 +85,14 @@ class Admin:
                     f"{wanted}. The count decides where each host's state is, so it cannot change"
                 )
 
-    def end_offsets(self, topic: Topic, partitions: Iterable[int]) -> dict[int, int]:
-        """The true ends, open transactions included."""
+    def end_offsets(
+        self, topic: Topic, partitions: Iterable[int], level: IsolationLevel = IsolationLevel.READ_UNCOMMITTED
+    ) -> dict[int, int]:
+        """By default the true ends, open transactions included."""
         latest = OffsetSpec.latest()  # type: ignore[no-untyped-call]
         asked = {TopicPartition(self._clients.names[topic], partition): latest for partition in partitions}
         with talking(f"asking where {topic} ends"):
-            futures = self._client.list_offsets(
-                asked, isolation_level=IsolationLevel.READ_UNCOMMITTED, request_timeout=self._timeout
-            )
+            futures = self._client.list_offsets(asked, isolation_level=level, request_timeout=self._timeout)
             return {slot.partition: future.result().offset for slot, future in futures.items()}
 
     def topic_id(self, topic: Topic) -> str:
