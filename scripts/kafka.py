@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from unittest import SkipTest
 
-from support.broker import RESTARTABLE, Broker
+from support.broker import Broker
 from support.ports import is_free
 from support.programs import TOOLS, locked
 
@@ -22,7 +22,7 @@ def up(folder: Path, port: int) -> None:
             sys.exit(f"Port {port} is in use. Choose another with `make kafka-up KAFKA_PORT=NUMBER`.")
         shutil.rmtree(folder, ignore_errors=True)
         print("Starting Kafka. The first start downloads it.", file=sys.stderr)
-        broker = Broker(folder, port=port, properties=RESTARTABLE).start(detached=True)
+        broker = Broker(folder, port=port).start(detached=True)
         (folder / "pid").write_text(str(broker.pid))
     print(f"Kafka is listening on 127.0.0.1:{port}.", file=sys.stderr)
 

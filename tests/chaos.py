@@ -8,7 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from support.broker import RESTARTABLE, Broker
+from support.broker import Broker
 from support.crawlers import SERVICES
 from support.rigs import Rig
 from support.thickets import Thicket
@@ -59,7 +59,7 @@ class Faults:
 
     def outage(self):
         clean, seconds = self._chance.random() < 0.5, self._chance.choice((0, 3 * SESSION))
-        self._it.take_down(self._broker.stop if clean else self._broker.kill)
+        self._broker.stop() if clean else self._broker.kill()
         time.sleep(seconds)
         self._broker.start()
         self._work_lost_by("broker")
@@ -73,7 +73,7 @@ class Faults:
 def run(folder, seed, count):
     chance, settings = random.Random(seed), {"politeness.delay": DELAY, "kafka.session_timeout": SESSION}
     with (
-        Broker(folder / "broker", properties=RESTARTABLE) as broker,
+        Broker(folder / "broker") as broker,
         Rig(
             folder, broker.address, settings | {"kafka.partitions": 6}, replicas=(*SERVICES, "fetcher-2", "status-2")
         ) as it,

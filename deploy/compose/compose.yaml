@@ -23,23 +23,13 @@ services:
   kafka:
     image: apache/kafka:4.3.2
     restart: unless-stopped
-    environment:
-      KAFKA_NODE_ID: 1
-      KAFKA_PROCESS_ROLES: broker,controller
-      KAFKA_LISTENERS: INSIDE://:19092,OUTSIDE://:9092,CONTROLLER://localhost:9093
-      KAFKA_ADVERTISED_LISTENERS: INSIDE://kafka:19092,OUTSIDE://127.0.0.1:9092
-      KAFKA_LISTENER_SECURITY_PROTOCOL_MAP: INSIDE:PLAINTEXT,OUTSIDE:PLAINTEXT,CONTROLLER:PLAINTEXT
-      KAFKA_INTER_BROKER_LISTENER_NAME: INSIDE
-      KAFKA_CONTROLLER_LISTENER_NAMES: CONTROLLER
-      KAFKA_CONTROLLER_QUORUM_VOTERS: 1@localhost:9093
-      KAFKA_LOG_DIRS: /var/lib/kafka/data
-      KAFKA_AUTO_CREATE_TOPICS_ENABLE: "false"
-      KAFKA_OFFSETS_TOPIC_REPLICATION_FACTOR: 1
-      KAFKA_TRANSACTION_STATE_LOG_REPLICATION_FACTOR: 1
-      KAFKA_TRANSACTION_STATE_LOG_MIN_ISR: 1
-      KAFKA_CONTROLLED_SHUTDOWN_ENABLE: "false"  # docs/kafka.md says why
+    entrypoint: [sh, /config/lone-broker.sh, /config/server.properties]
+    command: [java, -Xmx1g, -Dlog4j2.level=WARN, -cp, "/opt/kafka/libs/*"]
     ports: ["127.0.0.1:9092:9092"]
-    volumes: ["kafka:/var/lib/kafka/data"]
+    volumes:
+      - ../k8s/chart/files/lone-broker.sh:/config/lone-broker.sh:ro
+      - ./kafka.properties:/config/server.properties:ro
+      - kafka:/var/lib/kafka/data
 
   topics:
     <<: *hostwise

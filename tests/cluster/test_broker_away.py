@@ -7,6 +7,7 @@ import time
 from contextlib import closing, contextmanager
 
 import pytest
+from confluent_kafka import Producer
 
 from hostwise.bus.kafka.admin import Admin
 from hostwise.bus.kafka.clients import BusError, Clients
@@ -14,7 +15,7 @@ from hostwise.bus.kafka.publisher import Transactions
 from hostwise.bus.kafka.reader import Reader
 from hostwise.bus.topics import Topic
 from hostwise.settings.cluster import Kafka
-from support.broker import RESTARTABLE, Broker
+from support.broker import Broker
 from support.crawlers import SERVICES, Cluster, until
 from support.ports import free_port
 from support.rigs import Rig
@@ -25,7 +26,7 @@ pytestmark = pytest.mark.programs
 
 @pytest.fixture(scope="module")
 def own_broker(tmp_path_factory):
-    with Broker(tmp_path_factory.mktemp("broker"), properties=RESTARTABLE) as running:
+    with Broker(tmp_path_factory.mktemp("broker")) as running:
         yield running
 
 
@@ -74,10 +75,10 @@ def test_a_crawl_rides_out_restarts_of_the_broker(own_broker, tmp_path):
     with Rig(tmp_path, own_broker.address, settings) as it, Thicket(4) as web:
         waiting = it.start(*web.seeds)
         web.wait_for_progress()
-        it.take_down(own_broker.stop)
+        own_broker.stop()
         own_broker.start()
         web.wait_for_progress()
-        it.take_down(own_broker.kill)
+        own_broker.kill()
         time.sleep(8)  # with the restart, twice the session and the transaction timeout
         assert it.get("all", "/healthz")
         own_broker.start()
@@ -111,6 +112,19 @@ def test_a_commit_gives_up_on_a_coordinator_that_the_client_has_dropped(own_brok
             commit(before, 2)
         assert commit(Transactions(clients, lambda: False, "writer"), 3)
         assert reader.committed([(Topic.STATUS, 0)])[Topic.STATUS, 0][0] == 3
+
+
+def test_a_lone_broker_ends_the_transaction_that_its_crash_left_open(own_broker, tmp_path):
+    with Rig(tmp_path, own_broker.address, replicas=()) as it:
+        producer = Producer(it.client | {"transactional.id": "left open", "transaction.timeout.ms": 3000})
+        producer.init_transactions(30)
+        producer.begin_transaction()
+        producer.produce(it.topic("crawldb"), b"never committed", b"key", 0)
+        assert producer.flush(30) == 0
+        own_broker.kill()
+        own_broker.start()
+        it.produce("crawldb", b"after it", key=b"key", partition=0)
+        until(lambda: [each.value() for each in it.read("crawldb")] == [b"after it"], "it can be read past", 30)
 
 
 def test_sigterm_exits_cleanly_while_the_broker_is_away(own_broker, tmp_path):

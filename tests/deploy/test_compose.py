@@ -27,7 +27,7 @@ def test_compose_accepts_the_file_and_the_program_its_settings(tmp_path):
     for name in ("control", "status", "frontier", "fetcher", "parser", "archiver"):
         assert services[name]["image"] == f"hostwise:{__version__}"
         settings = load_settings([FOLDER / "settings.yaml"], environ=services[name].get("environment", {}))
-        assert settings.kafka.bootstrap_servers in services["kafka"]["environment"]["KAFKA_ADVERTISED_LISTENERS"]
+        assert settings.kafka.bootstrap_servers in (FOLDER / "kafka.properties").read_text()
 
 
 def test_prometheus_accepts_its_configuration(tmp_path):

@@ -1,53 +1,82 @@
-"""The trial broker's own commands and properties, run on the development broker's jars."""
+"""The lone brokers' own commands and properties, run on the development broker's jars."""
 
+import os
+import signal
 import subprocess
+from contextlib import closing, contextmanager
 
 import pytest
-from confluent_kafka import Producer
+import yaml
+from confluent_kafka import Consumer, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, NewTopic
 
 from support.broker import libraries
 from support.kubernetes import pod_specs, render
 from support.ports import free_port
-from support.programs import require
+from support.programs import ROOT, require
 
 pytestmark = pytest.mark.programs
 
 
-def test_it_formats_its_disk_once_and_commits_a_transaction(tmp_path):
-    address = f"127.0.0.1:{free_port()}"
+def in_the_chart():
+    objects = render()
+    (container,) = pod_specs(objects)["kafka"]["containers"]
+    return container["image"], container["command"] + container["args"], objects["ConfigMap/hostwise-kafka"]["data"]
+
+
+def in_compose():
+    folder = ROOT / "deploy/compose"
+    service = yaml.safe_load((folder / "compose.yaml").read_text())["services"]["kafka"]
+    mounts = (volume.split(":") for volume in service["volumes"] if ":/config/" in volume)
+    files = {target.removeprefix("/config/"): (folder / source).read_text() for source, target, _ in mounts}
+    return service["image"], service["entrypoint"] + service["command"], files
+
+
+@contextmanager
+def running(command):
+    with subprocess.Popen(command, start_new_session=True) as broker:
+        try:
+            yield
+        finally:
+            os.killpg(broker.pid, signal.SIGKILL)
+
+
+@pytest.mark.parametrize("described", [in_the_chart, in_compose])
+def test_it_formats_its_disk_once_and_keeps_a_transaction_through_a_crash(tmp_path, described):
+    require("java")
+    address, inside = f"127.0.0.1:{free_port()}", f"127.0.0.1:{free_port()}"
     stand_ins = {
         "//:9092": f"//{address}",
+        "//127.0.0.1:9092": f"//{address}",
         "hostwise-kafka.hostwise.svc:9092": address,
+        "//:19092": f"//{inside}",
+        "kafka:19092": inside,
         "127.0.0.1:9093": f"127.0.0.1:{free_port()}",
-        "/data/": f"{tmp_path}/",
+        "=/data/": f"={tmp_path}/",
+        "/var/lib/kafka/": f"{tmp_path}/",
         "/config/": f"{tmp_path}/",
         "/opt/kafka/libs": str(libraries()),
     }
 
     def local(text):
-        for in_pod, here in stand_ins.items():
-            text = text.replace(in_pod, here)
+        for in_container, here in stand_ins.items():
+            text = text.replace(in_container, here)
         return text
 
-    def command(container):
-        return [require(container["command"][0]), *map(local, container["command"][1:] + container["args"])]
+    image, command, files = described()
+    assert (libraries() / f"kafka_2.13-{image.partition(':')[2]}.jar").exists()
+    for name, text in files.items():
+        (tmp_path / name).write_text(local(text))
+    command, client = list(map(local, command)), {"bootstrap.servers": address, "log_level": 0}
 
-    objects = render()
-    pod = pod_specs(objects)["kafka"]
-    assert (libraries() / f"kafka_2.13-{pod['containers'][0]['image'].partition(':')[2]}.jar").exists()
-    (tmp_path / "server.properties").write_text(local(objects["ConfigMap/hostwise-kafka"]["data"]["server.properties"]))
-    for _ in range(2):
-        subprocess.run(command(pod["initContainers"][0]), check=True)
-
-    with subprocess.Popen(command(pod["containers"][0])) as broker:
-        try:
-            admin = AdminClient({"bootstrap.servers": address})
-            admin.create_topics([NewTopic("seeds", 1)], request_timeout=120)["seeds"].result()
-            producer = Producer({"bootstrap.servers": address, "transactional.id": "trial"})
-            producer.init_transactions(60)
-            producer.begin_transaction()
-            producer.produce("seeds", b"https://site.test/")
-            producer.commit_transaction(60)
-        finally:
-            broker.kill()
+    with running(command):
+        admin = AdminClient(client)
+        admin.create_topics([NewTopic("seeds", 1)], request_timeout=120)["seeds"].result()
+        producer = Producer(client | {"transactional.id": "trial"})
+        producer.init_transactions(60)
+        producer.begin_transaction()
+        producer.produce("seeds", b"https://site.test/")
+        producer.commit_transaction(60)
+    with running(command), closing(Consumer(client | {"group.id": "reader", "enable.auto.commit": False})) as consumer:
+        consumer.assign([TopicPartition("seeds", 0, 0)])
+        assert consumer.poll(120).value() == b"https://site.test/"

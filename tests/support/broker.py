@@ -11,6 +11,7 @@ from support.ports import free_port
 from support.programs import ROOT, require
 
 POM = ROOT / "scripts/kafka-pom.xml"
+LONE_BROKER = ROOT / "deploy/k8s/chart/files/lone-broker.sh"
 START_TIMEOUT = 180
 STARTED = b"Kafka Server started"
 SCRAM = ("SCRAM-SHA-256", "SCRAM-SHA-512")
@@ -47,8 +48,6 @@ PROPERTIES = {
     "log.index.size.max.bytes": 262_144,
     "log.cleaner.dedupe.buffer.size": 16_777_216,
 }
-# A lone broker drops the markers of a transaction that it ends just as it starts: see docs/kafka.md.
-RESTARTABLE = {"transaction.abort.timed.out.transaction.cleanup.interval.ms": 8000}
 
 
 class Broker:
@@ -106,12 +105,15 @@ class Broker:
         """Returns once clients are served. A detached broker outlives this process and its terminal."""
         assert not self._process, "the broker is already running"
         java = [require("java"), *JVM_OPTIONS, "-cp", f"{libraries()}/*"]
-        if not (self.folder / "data").exists():
+        if (self.folder / "data").exists():
+            command = ["sh", LONE_BROKER, self.config, *java]
+        else:
             self._format(java)
+            command = [*java, "kafka.Kafka", self.config]
         with self.log.open("ab") as log:
             start_of_run = log.tell()
             self._process = subprocess.Popen(
-                [*java, "kafka.Kafka", self.config],
+                command,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -120,7 +122,7 @@ class Broker:
         try:
             self._wait_until_started(self._process, start_of_run)
         except BaseException:
-            self.kill()
+            self.stop()  # a kill would leave the script's own child behind
             raise
         return self
 
@@ -185,7 +187,7 @@ class Broker:
 
     def _format(self, java: list[str | Path]) -> None:
         command = [*java, "kafka.tools.StorageTool", "format", "--standalone", "--config", self.config]
-        command += ["--cluster-id", "aG9zdHdpc2UtYnJva2VyAA"]
+        command += ["--cluster-id", "aG9zdHdpc2UtYnJva2VyAA"]  # as in LONE_BROKER
         for name, password in self._sasl_users.items():
             command += [f"--add-scram={mechanism}=[name={name},password={password}]" for mechanism in SCRAM]
         done = subprocess.run(command, capture_output=True, text=True, timeout=START_TIMEOUT)

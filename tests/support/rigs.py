@@ -3,10 +3,9 @@
 import json
 import os
 import signal
-import time
 import urllib.request
 import uuid
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -52,15 +51,6 @@ class Rig(Cluster):
             yield
         finally:
             self.replicas[name].signal_group(signal.SIGCONT)
-
-    def take_down(self, leave):
-        """Stops or kills the broker while transactions may be open but none is half ended, for the same reason."""
-        with ExitStack() as still:
-            for name in self.replicas:
-                if "fetcher" not in name:
-                    still.enter_context(self.frozen(name))
-            time.sleep(0.5)
-            leave()
 
     def metric(self, name, metric, **labels):
         families = text_string_to_metric_families(self.get(name, "/metrics") or "")

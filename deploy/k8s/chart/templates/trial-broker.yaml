@@ -5,6 +5,8 @@ kind: ConfigMap
 metadata:
   {{- include "hostwise.metadata" (list . "kafka") | nindent 2 }}
 data:
+  lone-broker.sh: |
+    {{- .Files.Get "files/lone-broker.sh" | trim | nindent 4 }}
   server.properties: |
     process.roles=broker,controller
     node.id=1
@@ -58,21 +60,19 @@ spec:
     spec:
       {{- include "hostwise.podDefaults" . | nindent 6 }}
       terminationGracePeriodSeconds: 60
-      initContainers:
-        - name: format
-          args:
-            - kafka.tools.StorageTool
-            - format
-            - --standalone
-            - --ignore-formatted
-            - --cluster-id=aG9zdHdpc2UtdHJpYWwAAA
-            - --config
-            - /config/server.properties
-          {{- include "hostwise.brokerContainer" . | nindent 10 }}
       containers:
         - name: kafka
-          args: [kafka.Kafka, /config/server.properties]
-          {{- include "hostwise.brokerContainer" . | nindent 10 }}
+          image: {{ .Values.trialBroker.image | quote }}
+          {{- /* Not the image's own scripts, which write to the root file system. */}}
+          command: [sh, /config/lone-broker.sh, /config/server.properties]
+          args: [java, -Xmx512m, -Dlog4j2.level=WARN, -cp, "/opt/kafka/libs/*"]
+          {{- include "hostwise.containerDefaults" . | nindent 10 }}
+          resources:
+            {{- toYaml .Values.trialBroker.resources | nindent 12 }}
+          volumeMounts:
+            - {name: config, mountPath: /config, readOnly: true}
+            - {name: data, mountPath: /data}
+            - {name: tmp, mountPath: /tmp}
           ports:
             - {name: kafka, containerPort: 9092}
           startupProbe:
@@ -90,17 +90,4 @@ spec:
             name: {{ $name }}
         - name: tmp
           emptyDir: {}
-{{- end }}
-
-{{- /* Java is started directly, because the image's own scripts write to the root file system. */}}
-{{- define "hostwise.brokerContainer" -}}
-command: [java, -Xmx512m, -Dlog4j2.level=WARN, -cp, "/opt/kafka/libs/*"]
-image: {{ .Values.trialBroker.image | quote }}
-{{ include "hostwise.containerDefaults" . }}
-resources:
-  {{- toYaml .Values.trialBroker.resources | nindent 2 }}
-volumeMounts:
-  - {name: config, mountPath: /config, readOnly: true}
-  - {name: data, mountPath: /data}
-  - {name: tmp, mountPath: /tmp}
 {{- end }}

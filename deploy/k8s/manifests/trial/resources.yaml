@@ -32,6 +32,24 @@ metadata:
     app.kubernetes.io/component: kafka
     app.kubernetes.io/version: 1.0.0
 data:
+  lone-broker.sh: "#!/bin/sh\n# Starts a Kafka broker that has no peers. Usage: lone-broker.sh\
+    \ PROPERTIES java OPTION...\nset -eu\nproperties=$1\nshift\n\n\"$@\" kafka.tools.StorageTool\
+    \ format --standalone --ignore-formatted --cluster-id aG9zdHdpc2UtYnJva2VyAA --config\
+    \ \"$properties\"\n\n# The controller first runs alone, until it has noted that\
+    \ the broker is gone. Otherwise the broker starts as the\n# leader that it was,\
+    \ is then deposed, and drops the ends of transactions in between: see docs/kafka.md.\n\
+    listener=$(grep '^listeners=' \"$properties\" | grep -o 'CONTROLLER://[^,]*')\n\
+    log=$(mktemp)\n\"$@\" -Dlog4j2.level=INFO -Dorg.slf4j.simpleLogger.defaultLogLevel=info\
+    \ kafka.Kafka \"$properties\" \\\n  --override process.roles=controller --override\
+    \ broker.session.timeout.ms=1000 \\\n  --override \"listeners=$listener\" --override\
+    \ \"advertised.listeners=$listener\" >\"$log\" 2>&1 &\ncontroller=$!\ntrap 'kill\
+    \ \"$controller\"; exit 1' INT TERM\n\nseconds_active=0 # a new disk has no broker\
+    \ to fence\nuntil grep -q 'Fencing broker' \"$log\" || [ \"$seconds_active\" -ge\
+    \ 8 ]; do\n  kill -0 \"$controller\" 2>/dev/null || { cat \"$log\" >&2; exit 1;\
+    \ }\n  if grep -q 'Performing controller activation' \"$log\"; then seconds_active=$((seconds_active\
+    \ + 1)); fi\n  sleep 1\ndone\nsleep 1 # for the record to reach the disk\nkill\
+    \ \"$controller\"\nwait \"$controller\" || true\nrm \"$log\"\n\nexec \"$@\" kafka.Kafka\
+    \ \"$properties\"\n"
   server.properties: 'process.roles=broker,controller
 
     node.id=1
@@ -1154,56 +1172,19 @@ spec:
         seccompProfile:
           type: RuntimeDefault
       terminationGracePeriodSeconds: 60
-      initContainers:
-      - name: format
-        args:
-        - kafka.tools.StorageTool
-        - format
-        - --standalone
-        - --ignore-formatted
-        - --cluster-id=aG9zdHdpc2UtdHJpYWwAAA
-        - --config
-        - /config/server.properties
-        command:
-        - java
-        - -Xmx512m
-        - -Dlog4j2.level=WARN
-        - -cp
-        - /opt/kafka/libs/*
-        image: apache/kafka:4.3.2
-        terminationMessagePolicy: FallbackToLogsOnError
-        securityContext:
-          allowPrivilegeEscalation: false
-          readOnlyRootFilesystem: true
-          capabilities:
-            drop:
-            - ALL
-        resources:
-          limits:
-            memory: 1536Mi
-          requests:
-            cpu: 200m
-            memory: 640Mi
-        volumeMounts:
-        - name: config
-          mountPath: /config
-          readOnly: true
-        - name: data
-          mountPath: /data
-        - name: tmp
-          mountPath: /tmp
       containers:
       - name: kafka
-        args:
-        - kafka.Kafka
-        - /config/server.properties
+        image: apache/kafka:4.3.2
         command:
+        - sh
+        - /config/lone-broker.sh
+        - /config/server.properties
+        args:
         - java
         - -Xmx512m
         - -Dlog4j2.level=WARN
         - -cp
         - /opt/kafka/libs/*
-        image: apache/kafka:4.3.2
         terminationMessagePolicy: FallbackToLogsOnError
         securityContext:
           allowPrivilegeEscalation: false
