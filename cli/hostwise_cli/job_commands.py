@@ -123,7 +123,10 @@ def _update(settings: Settings, client: Client, job: str | None, job_file: Path 
     loaded = load_job_file(job_file, settings.defaults, need_seeds=False, schemes=settings.plugins.schemes)
     for warning in loaded.warnings:
         log.warning("%s", warning)
-    return client.call(endpoints.UPDATE, job=job or loaded.spec.id or _only_job(client), body=loaded.document)
+    report = client.call(endpoints.UPDATE, job=job or loaded.spec.id or _only_job(client), body=loaded.document)
+    for warning in report.warnings:
+        log.warning("%s", warning)
+    return report
 
 
 def _delete(client: Client, job: str) -> None:

@@ -60,6 +60,17 @@ class JobView:
         live = tuple(route for route in routes if not self.obstacle(url, route, counted))
         return live, None if live else self.obstacle(url, routes[0], counted)
 
+    @property
+    def limits_pages(self) -> bool:
+        return any(rules.settings.max_pages for rules in (self._base, *self._own.values()))
+
+    def page_limit(self, route: Route) -> int | None:
+        return self.rules(route.seed).settings.max_pages if route.is_new_page else None
+
+    def limited_since(self, route: Route) -> bool:
+        """Whether its `max_pages` may have come with an update, so that pages were let in without a place."""
+        return self.job.version > route.serial and self.page_limit(route) is not None
+
     def _limit_reached(self, url: str, route: Route) -> str | None:
         if not route.tracked and Reason.TIME_LIMIT in self.job.reached:
             return Reason.TIME_LIMIT

@@ -58,6 +58,11 @@ class JobReport(Part):
     counts: Counts
 
 
+class UpdateReport(JobReport):
+    warnings: list[str] = Field(default_factory=list)
+    """What the update could not do."""
+
+
 class SeedReport(Part):
     url: str
     state: str

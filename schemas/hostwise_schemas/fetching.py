@@ -32,6 +32,8 @@ class FetchRequest(Message):
     """The first one's seed supplies the settings."""
     counted: bool = False
     """It has had a reply, so it is among its seed's `max_pages` already."""
+    admitted: bool | None = None
+    """Whether it holds a place under `max_pages`."""
     has_document: bool | None = None
     """It is fetched again only for its links, so it makes no second document."""
     metadata: Metadata | None = None

@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from hostwise_control.seeding import REPORTED_SEEDS
 from support.crawlers import until
 from support.sites import pages_asked
 from support.web import Web, page
@@ -55,3 +56,20 @@ def test_a_job_is_paused_updated_resumed_and_stopped(crawler):
     assert it.archived() >= {f"{origin}/old/", f"{origin}/new/2"}
     assert "has been stopped" in it.run("jobs", "resume", "steered", status=2).stderr
     assert "there is no job" in it.run("jobs", "show", "other", status=2).stderr
+
+
+def test_an_update_limits_a_seed_late_in_a_long_list_and_warns_of_a_wider_scope(crawler):
+    it = crawler({"politeness.delay": 0.1})
+    with Web(site) as web:
+        origin = web.origins[0]
+        unfetched = [f"{origin}/blocked/{number}" for number in range(REPORTED_SEEDS)]
+        job = {"id": "long", "warcprox_meta": {"blocks": [{"substring": "/blocked/"}]}}
+        process = it.start(job=job | {"seeds": [*unfetched, f"{origin}/new/"]})
+        until(lambda: "/new/2" in web.targets(), "the last seed is under way")
+        it.run("jobs", "pause", "long")
+        limit = len(pages_asked(web)) + 10
+        edited = job | {"max_pages": limit, "scope": {"max_hops_off": 1}}
+        assert "not read again" in it.run("jobs", "update", "long", "--job", it.job_file(edited)).stderr
+        it.run("jobs", "resume", "long")
+        process.finish()
+    assert (len(pages_asked(web)), it.show("long")["reason"]) == (limit, "page_limit")

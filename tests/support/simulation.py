@@ -315,7 +315,7 @@ class Simulation:
 
     def update(self, *seeds, **keys):
         document = {"id": "job", "seeds": [*seeds]} | keys
-        self.control.update(document["id"], self.control.spec_of(document))
+        return self.control.update(document["id"], self.control.spec_of(document))
 
     def add_seeds(self, job, *lines):
         self.control.add_seeds(job, [self.control.read_seed(line) for line in lines])

@@ -132,7 +132,8 @@ def _resume(engine: Engine, old: Job, given: JobInput, folder: CrawlFolder) -> s
             raise InputError(f"the crawl in {folder.path} has credentials, which are not stored. Resume it with --job")
     job = control.reopen(old.id, engine.last_run_ended or 0)
     if not job.stopped and not keeps_settings:
-        control.update(job.id, spec, repeat_seeds=True)
+        for warning in control.update(job.id, spec, repeat_seeds=True):
+            log.warning("%s", warning)
     return job.id
 
 

@@ -6,7 +6,16 @@ from typing import Any, Generic, Literal, TypeVar, get_args
 
 from pydantic import TypeAdapter
 
-from hostwise_schemas.api import Explanation, JobDetail, JobReport, Overview, SeedBatch, Submission, UrlRow
+from hostwise_schemas.api import (
+    Explanation,
+    JobDetail,
+    JobReport,
+    Overview,
+    SeedBatch,
+    Submission,
+    UpdateReport,
+    UrlRow,
+)
 
 R = TypeVar("R")
 
@@ -38,7 +47,9 @@ class Endpoint(Generic[R]):
 JOBS = Endpoint("GET", "/api/jobs", "jobs", "List the jobs", list[JobReport])
 SUBMIT = Endpoint("POST", "/api/jobs", "submit", "Start a job", JobReport, Submission)
 JOB = Endpoint("GET", "/api/jobs/{job}", "job", "Show a job with its seeds and stats buckets", JobDetail)
-UPDATE = Endpoint("PUT", "/api/jobs/{job}", "update", "Change a running job to a job file", JobReport, dict[str, Any])
+UPDATE = Endpoint(
+    "PUT", "/api/jobs/{job}", "update", "Change a running job to a job file", UpdateReport, dict[str, Any]
+)
 DELETE = Endpoint("DELETE", "/api/jobs/{job}", "delete", "Free a finished job's state", JobReport)
 PROGRESS = Endpoint("GET", "/api/jobs/{job}/progress", "progress", "Show a job's state and counts", JobReport)
 ADD_SEEDS = Endpoint("POST", "/api/jobs/{job}/seeds", "add_seeds", "Add seeds to a running job", JobReport, SeedBatch)

@@ -12,7 +12,7 @@ from hostwise_control.desk import Desk
 from hostwise_control.endpoints import Action
 from hostwise_control.explain import explain
 from hostwise_control.service import Control
-from hostwise_schemas.api import Explanation, JobDetail, JobReport, Overview, SeedBatch, Submission
+from hostwise_schemas.api import Explanation, JobDetail, JobReport, Overview, SeedBatch, Submission, UpdateReport
 from hostwise_schemas.crawldb import UrlRecord
 from hostwise_schemas.seeds import Seed
 
@@ -43,8 +43,12 @@ class Operations:
     async def steer(self, job: str, action: Action) -> JobReport:
         return await self._change(job, lambda control: getattr(control, action)(job))
 
-    async def update(self, job: str, body: Mapping[str, Any]) -> JobReport:
-        return await self._change(job, lambda control: control.update(job, control.spec_of(body)))
+    async def update(self, job: str, body: Mapping[str, Any]) -> UpdateReport:
+        def action(control: Control) -> UpdateReport:
+            warnings = control.update(job, control.spec_of(body))
+            return UpdateReport(**dict(reports.job_report(control, control.job(job))), warnings=warnings)
+
+        return await self._desk.run(action, durable=True)
 
     async def delete(self, job: str) -> JobReport:
         return await self._change(job, lambda control: control.delete(job))

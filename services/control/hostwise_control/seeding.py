@@ -17,6 +17,7 @@ from hostwise_schemas.seed_settings import SeedSettings
 
 REPORTED_SEEDS = 1000  # a job's first seeds are tracked even without limits, so that each has counts and an ending
 _STEP = 2000
+_AN_INSTANT = 1e-3
 
 
 def settings_of(job: Job, seed: TrackedSeed) -> SeedSettings:
@@ -34,7 +35,11 @@ class Seeding:
         self._settings, self._ledger, self._outbox, self._clock = settings, ledger, outbox, clock
         self._disturb = disturb
 
-    def add(self, job: Job, spec: SeedSpec, profile: str = "") -> None:
+    def has_untracked(self, job: Job) -> bool:
+        """Whether it may have seeds that the ledger does not list."""
+        return job.standing or self._ledger.tracked_count(job.id) >= REPORTED_SEEDS
+
+    def add(self, job: Job, spec: SeedSpec, profile: str = "", *, may_have_run: bool = False) -> None:
         ledger, base = self._ledger, job.settings
         count = ledger.tracked_count(job.id)
         known = ledger.seed(job.id, spec.id) if count else None
@@ -42,7 +47,9 @@ class Seeding:
         if known:
             self._repeat(job, known, spec)
         elif limited or (count < REPORTED_SEEDS and not job.standing):
-            ledger.write_seed(TrackedSeed(serial=0, job=job.id, seed=spec, profile=profile, position=count))
+            # If it has run untracked, its start has status apply its own settings to the URLs that it has.
+            ran = _AN_INSTANT if may_have_run and spec.settings else 0.0
+            ledger.write_seed(TrackedSeed(serial=0, job=job.id, seed=spec, profile=profile, position=count, ran=ran))
         else:
             self._send(job, spec, "", job.version, tracked=False)
 
@@ -85,7 +92,7 @@ class Seeding:
 
     def end(self, job: Job, seed: TrackedSeed, reason: str) -> None:
         self._ledger.write_seed(
-            seed, state="ENDED", reason=reason, ran=max(job.clock(self._clock()) - seed.started, 1e-3)
+            seed, state="ENDED", reason=reason, ran=max(job.clock(self._clock()) - seed.started, _AN_INSTANT)
         )
 
     def _send(self, job: Job, spec: SeedSpec, profile: str, serial: int, *, tracked: bool) -> None:

@@ -2,7 +2,7 @@
 
 import secrets
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from hostwise.bus.topics import Clock, Outbox
@@ -14,6 +14,7 @@ from hostwise.jobs.seeds import check_seed, parse_seed
 from hostwise.secrets import Vault, seal_settings
 from hostwise.settings import Settings
 from hostwise.store import Store
+from hostwise_control import caveats
 from hostwise_control.board import Board
 from hostwise_control.ledger import Ledger
 from hostwise_control.seeding import settings_of
@@ -43,7 +44,7 @@ class Control:
     ) -> None:
         self.settings, self.clock, self._vault, self._embedded = settings, clock, vault, embedded
         self._schemes = settings.plugins.schemes
-        partitions = 1 if embedded else settings.kafka.partitions
+        self._partitions = partitions = 1 if embedded else settings.kafka.partitions
         self.ledger, self.board = Ledger(store, outbox, clock), Board(store, outbox, partitions)
         self.supervisor = Supervisor(settings, self.ledger, self.board, outbox, clock, partitions)
 
@@ -155,14 +156,18 @@ class Control:
             raise ConflictError(f"the job {job_id!r} has not finished. Stop it first")
         self.ledger.write_job(job, state="DELETING")
 
-    def update(self, job_id: str, spec: JobSpec, *, repeat_seeds: bool = False) -> None:
-        """Replaces the job's settings and those of the seeds listed. New seeds join, and the others stay."""
+    def update(self, job_id: str, spec: JobSpec, *, repeat_seeds: bool = False) -> list[str]:
+        """Replaces the job's settings and those of the seeds listed. New seeds join, and the others stay.
+
+        Returns warnings of what it could not do.
+        """
         job, ledger = self._running(job_id), self.ledger
         if spec.id not in (None, job_id):
             raise InputError(f"the job file's id is {spec.id!r}, not {job_id!r}")
         base, seeds = self._admit(spec)
+        warnings = list(dict.fromkeys(self._caveats(job, spec)))
         changed = (base, spec.max_claimed_sites) != (job.settings, job.max_claimed_sites)
-        new = []
+        new, untracked = [], self.supervisor.seeding.has_untracked(job)
         for seed, profile in seeds:
             known = ledger.seed(job_id, seed.id)
             if known is None or repeat_seeds:
@@ -175,7 +180,26 @@ class Control:
         elif new and job.state == "IDLE":
             job = ledger.write_job(job, state="SEALED")
         for seed, profile in new:
-            self.supervisor.seeding.add(job, seed, profile)
+            self.supervisor.seeding.add(job, seed, profile, may_have_run=untracked)
+        return warnings
+
+    def _caveats(self, job: Job, spec: JobSpec) -> Iterator[str]:
+        has_fetched, untracked = self.board.total(job.id).counts["replies"], self.supervisor.seeding.has_untracked(job)
+        changes = [(job.settings, spec.settings, False)]
+        for seed in spec.seeds:
+            known = self.ledger.seed(job.id, seed.id)
+            if known and known.state == "WAITING" and not known.ran:
+                continue
+            if known and has_fetched and (seed.settings or known.seed.settings):
+                yield from caveats.about_fetched_pages(settings_of(job, known), seed.settings or spec.settings)
+            elif not known and untracked and seed.settings:
+                changes.append((spec.settings, seed.settings, True))
+        for old, new, own in changes:
+            if has_fetched:
+                yield from caveats.about_fetched_pages(old, new)
+            if untracked:
+                yield from caveats.about_untracked_seeds(old, new, own=own, partitions=self._partitions)
+        yield from caveats.about_claims(job.max_claimed_sites, spec.max_claimed_sites)
 
     def _change_rules(self, job: Job, base: SeedSettings, max_claimed_sites: int | None) -> Job:
         ledger = self.ledger

@@ -107,6 +107,7 @@ class Frontier:
             rank=rank,
             routes=record.routes,
             counted=record.http_status is not None,
+            admitted=record.admitted or None,
             has_document=record.has_document if record.pending else None,
             metadata=record.metadata,
             validators=None if record.pending else record.validators,  # a 304 would have no links to follow
@@ -226,6 +227,8 @@ class Frontier:
             view = request and self._catalog.view(job, request.routes[0])
             if request and view and str(request.turn) == turn and key not in credit.loans:
                 routes, obstacle = view.live_routes(request.url, request.routes, request.counted)
+                if not (obstacle or request.admitted or request.counted) and all(map(view.limited_since, routes)):
+                    obstacle = Reason.PAGE_LIMIT  # status sends it back with a place, if there is one
                 if obstacle:
                     credit.lend(key, Loan(job, lane, now, skipped=True))
                     self._outbox.send(Topic.STATUS, host, _skipped(request, obstacle))

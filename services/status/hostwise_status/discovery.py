@@ -6,6 +6,7 @@ from hostwise_schemas.crawldb import Links, UrlRecord, url_key
 from hostwise_schemas.lineage import Route
 from hostwise_schemas.reasons import Reason
 from hostwise_status.lifecycle import requeued
+from hostwise_status.places import Places
 from hostwise_status.records import Records
 from hostwise_status.routes import MAX_ROUTES, covers, is_sitemap
 
@@ -14,14 +15,14 @@ _OBSTACLES_TO_ONE_URL = (Reason.OUT_OF_SCOPE, Reason.SCOPE_BLOCK, Reason.MAX_HOP
 
 
 class Discovery:
-    def __init__(self, records: Records) -> None:
-        self._records, self._tallies = records, records.tallies
+    def __init__(self, records: Records, places: Places) -> None:
+        self._records, self._tallies, self._places = records, records.tallies, places
 
     def take(self, links: Links, view: JobView, now: float) -> int:
         """Returns how many of the URLs were new."""
         job, profile, route, records = links.job, links.profile, links.route, self._records
         routes, own = (route,), links.own_metadata
-        limited = self._page_limit(view, route) is not None
+        limited = view.page_limit(route) is not None
         plain: UrlRecord | None = None
         new = plain_count = 0
         for url in links.urls:
@@ -33,7 +34,7 @@ class Discovery:
             new += 1
             record = UrlRecord(job=job, profile=profile, url=url, routes=routes, next_fetch=now, metadata=metadata)
             if limited:
-                record = self.admitted(record, route, view)
+                record = self._places.admitted(record, route, view)
                 self._tallies.enter(record)
             else:
                 plain, plain_count = record, plain_count + 1
@@ -46,21 +47,10 @@ class Discovery:
             self._tallies.count(job, route, "repeated_seeds", given - new)
         return new
 
-    def admitted(self, record: UrlRecord, route: Route, view: JobView) -> UrlRecord:
-        """The waiting record with a place under its seed's `max_pages`, or parked for want of one."""
-        limit = self._page_limit(view, route)
-        if limit is None or record.admitted or record.http_status is not None:
-            return record
-        tally = self._tallies.edit(record.job, route.seed)
-        if max(tally.admitted, tally.pages) >= limit:
-            return record.model_copy(update={"next_fetch": None, "pending": False, "parked": Reason.PAGE_LIMIT.value})
-        tally.admitted = max(tally.admitted, tally.pages) + 1
-        return record.model_copy(update={"admitted": True})
-
     def revive(self, key: str, record: UrlRecord, view: JobView, now: float) -> bool:
         """Brings back a parked record, if nothing is in its way now."""
         live, _ = view.live_routes(record.url, record.routes, record.http_status is not None)
-        if not live or not (revived := self.admitted(requeued(record, now), live[0], view)).pending:
+        if not live or not (revived := self._places.admitted(requeued(record, now), live[0], view)).pending:
             return False
         self._records.replace(key, record, revived)
         return True
@@ -71,7 +61,7 @@ class Discovery:
         tally = self._tallies.edit(job, seed)
         tally.admitted -= 1
         seed_is_over = holder.parked and holder.parked not in _OBSTACLES_TO_ONE_URL
-        if seed_is_over or f"parked/{Reason.PAGE_LIMIT}" not in tally.counts:
+        if seed_is_over or (holder.routes[0].tracked and f"parked/{Reason.PAGE_LIMIT}" not in tally.counts):
             return
         for key, record in self._records.without_place(job, seed):
             obstacle = view.live_routes(record.url, record.routes)[1]
@@ -79,10 +69,6 @@ class Discovery:
                 self.revive(key, record, view, now)
                 return
             self._records.replace(key, record, record.model_copy(update={"parked": obstacle}))
-
-    @staticmethod
-    def _page_limit(view: JobView, route: Route) -> int | None:
-        return view.rules(route.seed).settings.max_pages if route.tracked and route.is_new_page else None
 
     def _rediscover(
         self, key: str, old: UrlRecord, links: Links, metadata: Metadata | None, view: JobView, now: float
@@ -125,7 +111,7 @@ class Discovery:
         routes = tuple(sorted((*others, route), key=lambda each: each.role != "page"))
         better = record.model_copy(update={"routes": routes, "revision": record.revision + 1})
         if record.parked:
-            return self.admitted(requeued(better, now), route, view)
+            return self._places.admitted(requeued(better, now), route, view)
         if record.pending or not record.expandable:
             return better
         return requeued(better, now, Reason.BETTER_ROUTE.value)

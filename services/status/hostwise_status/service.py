@@ -14,6 +14,7 @@ from hostwise_schemas.crawldb import Links, Outcome, Rejections, url_key
 from hostwise_schemas.progress import Echo, Marker
 from hostwise_status.discovery import Discovery
 from hostwise_status.lifecycle import requeued, settled
+from hostwise_status.places import Places
 from hostwise_status.records import Records
 from hostwise_status.routes import read_by_every_route
 from hostwise_status.sweep import Sweeper
@@ -33,8 +34,9 @@ class Status:
         self._partition = partition
         self._tallies = Tallies(store, catalog, outbox, partition)
         self._records = Records(store, self._tallies, outbox, partition)
-        self._discovery = Discovery(self._records)
-        self._sweeper = Sweeper(self._records, self._discovery, catalog)
+        self._places = Places(self._tallies)
+        self._discovery = Discovery(self._records, self._places)
+        self._sweeper = Sweeper(self._records, self._discovery, self._places, catalog)
         catalog.listeners.append(self._sweeper.notice)
 
     def close(self) -> None:
@@ -79,8 +81,12 @@ class Status:
         if old.revision > outcome.revision and read_by_every_route(view, old, outcome):
             outcome = outcome.model_copy(update={"revision": old.revision})
         new = settled(old, outcome, seed, self._settings, now)
-        if new.parked and view.live_routes(new.url, new.routes, new.http_status is not None)[0]:
+        if new.parked and (live := view.live_routes(new.url, new.routes, new.http_status is not None)[0]):
             new = requeued(old, now)  # a route or an update has come since it was skipped
+            if all(map(view.limited_since, live)):
+                new = self._places.admitted(new, live[0], view)
+        elif old.http_status is None:
+            new = self._places.with_reply_counted(new, view)
         # A page that never got a reply does not use up `max_pages`.
         place_freed = new.admitted and new.next_fetch is None and new.http_status is None
         if place_freed:

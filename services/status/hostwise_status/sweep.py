@@ -1,17 +1,21 @@
-"""Walks a job's records a little at a time: to bring back what an update allows again, or to delete them."""
+"""Walks a job's records a little at a time: to apply an update to them, or to delete them."""
 
+from collections.abc import Callable
+from functools import partial
 from itertools import islice
 
 from hostwise.catalog import Catalog, JobView
+from hostwise_schemas.crawldb import UrlRecord
 from hostwise_status.discovery import Discovery
+from hostwise_status.places import Places
 from hostwise_status.records import Records
 
 _STEP = 2000
 
 
 class Sweeper:
-    def __init__(self, records: Records, discovery: Discovery, catalog: Catalog) -> None:
-        self._records, self._discovery, self._catalog = records, discovery, catalog
+    def __init__(self, records: Records, discovery: Discovery, places: Places, catalog: Catalog) -> None:
+        self._records, self._discovery, self._places, self._catalog = records, discovery, places, catalog
         self._wanted = dict.fromkeys(catalog.jobs)
         self._cursors: dict[str, tuple[int, str]] = {}
 
@@ -22,30 +26,51 @@ class Sweeper:
         """Returns whether there is more to do."""
         for job in list(self._wanted):
             view = self._catalog.jobs.get(job)
-            if self._delete(job) if view is None or view.job.state == "DELETING" else self._revive(view, now):
+            if self._delete(job) if view is None or view.job.state == "DELETING" else self._update(view, now):
                 del self._wanted[job]
                 self._cursors.pop(job, None)
+                self._places.counted.pop(job, None)
         return bool(self._wanted)
 
     def _cursor(self, job: str, version: int) -> str:
         swept_for, cursor = self._cursors.get(job, (version, ""))
         return cursor if swept_for == version else ""
 
-    def _revive(self, view: JobView, now: float) -> bool:
-        job, version, records = view.job.id, view.job.version, self._records
-        tally = records.tallies.peek(job)
+    def _update(self, view: JobView, now: float) -> bool:
+        job, version, tallies = view.job.id, view.job.version, self._records.tallies
+        tally = tallies.peek(job)
         if tally is None or tally.swept >= version:
             return True
-        if any(name.startswith("parked/") for name in tally.counts):
-            batch = list(islice(records.urls.scan(f"{job}\t", self._cursor(job, version)), _STEP))
-            for key, record in batch:
-                if record.parked:
-                    self._discovery.revive(key, record, view, now)
-            if len(batch) == _STEP:
-                self._cursors[job] = version, batch[-1][0] + "\0"
+        limited = view.limits_pages
+        if limited and self._places.counted.get(job) != version:
+            if not self._walk(view, partial(self._count, view)):
                 return False
-        records.tallies.edit(job).swept = version
+            self._places.counted[job] = version
+        needed = limited or any(name.startswith("parked/") for name in tally.counts)
+        if needed and not self._walk(view, partial(self._judge, view, now)):
+            return False
+        tallies.edit(job).swept = version
         return True
+
+    def _walk(self, view: JobView, visit: Callable[[str, UrlRecord], None]) -> bool:
+        """Visits the next of the job's records, and returns whether those were the last."""
+        job, version = view.job.id, view.job.version
+        batch = list(islice(self._records.urls.scan(f"{job}\t", self._cursor(job, version)), _STEP))
+        for key, record in batch:
+            visit(key, record)
+        done = len(batch) < _STEP
+        self._cursors[job] = version, "" if done else batch[-1][0] + "\0"
+        return done
+
+    def _count(self, view: JobView, key: str, record: UrlRecord) -> None:
+        if not record.routes[0].tracked and (new := self._places.with_reply_counted(record, view)) is not record:
+            self._records.write(key, new)
+
+    def _judge(self, view: JobView, now: float, key: str, record: UrlRecord) -> None:
+        if record.parked:
+            self._discovery.revive(key, record, view, now)
+        elif (new := self._places.without_surplus(record, view)) is not record:
+            self._records.write(key, new)
 
     def _delete(self, job: str) -> bool:
         records, prefix = self._records, f"{job}\t"

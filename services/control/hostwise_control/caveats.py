@@ -1,0 +1,51 @@
+"""What an update cannot do to a job that is under way, in words for whoever asked for it."""
+
+import math
+from collections.abc import Iterator
+
+from hostwise_schemas.seed_settings import SeedSettings
+
+_UNTRACKED = "seeds that began without limits, in a standing job or after a job's first 1,000"
+_ALWAYS_COUNTED = ("__all__", "__unspecified__")
+
+
+def about_fetched_pages(old: SeedSettings, new: SeedSettings) -> Iterator[str]:
+    if _may_follow_more(old, new):
+        yield (
+            "Pages already fetched are not read again, so the wider scope applies only to links found from now on. "
+            "To get a page's other links, add them as seeds or start a new job."
+        )
+    counted = {*_ALWAYS_COUNTED, *(bucket.name for bucket in old.archive.buckets)}
+    counted.update(f"{bucket.name}:{domain}" for bucket in old.archive.buckets for domain in bucket.tally_domains)
+    for bucket in sorted({limit.counted_in for limit in new.archive.limits} - counted):
+        yield f"The bucket {bucket} is new to these seeds, so its limit leaves out what they have captured so far."
+
+
+def about_untracked_seeds(old: SeedSettings, new: SeedSettings, *, own: bool, partitions: int) -> Iterator[str]:
+    """`own` is for settings that a seed has to itself."""
+    if new.time_limit and not old.time_limit:
+        effect = "A seed's own time_limit has no effect on" if own else "time_limit runs from the job's start for"
+        yield f"{effect} {_UNTRACKED}."
+    if new.max_pages and not old.max_pages and partitions > 1:
+        yield f"For {_UNTRACKED}, max_pages counts in each partition apart, so one with several hosts may get more."
+
+
+def about_claims(old: int | None, new: int | None) -> Iterator[str]:
+    if new and not old:
+        yield "max_claimed_sites holds back only seeds that have not started. The others go on."
+
+
+def _may_follow_more(old: SeedSettings, new: SeedSettings) -> bool:
+    was, now = old.scope, new.scope
+    return (
+        any(rule not in was.accepts for rule in now.accepts)
+        or any(rule not in now.blocks for rule in was.blocks)
+        or _hops(now.max_hops) > _hops(was.max_hops)
+        or now.max_hops_off > was.max_hops_off
+        or new.embeds > old.embeds
+        or new.sitemaps > old.sitemaps
+    )
+
+
+def _hops(most: int | None) -> float:
+    return math.inf if most is None else most

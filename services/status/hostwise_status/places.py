@@ -1,0 +1,54 @@
+"""Places under `max_pages`. A page needs one to be fetched, and keeps it once it has had a reply.
+
+An untracked seed has no count of its pages. When an update gives it the limit, a sweep hands a place to each page that
+it has had, and only then can its other pages get one. `UrlRecord.admitted` keeps a page from being counted twice.
+"""
+
+from hostwise.catalog import JobView
+from hostwise_schemas.crawldb import UrlRecord
+from hostwise_schemas.lineage import Route
+from hostwise_schemas.reasons import Reason
+from hostwise_status.tallies import Tallies
+
+
+class Places:
+    def __init__(self, tallies: Tallies) -> None:
+        self._tallies = tallies
+        self.counted: dict[str, int] = {}
+        """For each job in mid-sweep, the version for which its pages have been counted."""
+
+    def admitted(self, record: UrlRecord, route: Route, view: JobView) -> UrlRecord:
+        """The waiting record with a place under its seed's `max_pages`, or parked for want of one."""
+        limit = view.page_limit(route)
+        if limit is None or record.admitted or record.http_status is not None:
+            return record
+        tally = self._tallies.edit(record.job, route.seed)
+        if max(tally.admitted, tally.pages) >= limit or not (route.tracked or self._all_counted(view)):
+            return record.model_copy(update={"next_fetch": None, "pending": False, "parked": Reason.PAGE_LIMIT.value})
+        return self._placed(record, route)
+
+    def with_reply_counted(self, record: UrlRecord, view: JobView) -> UrlRecord:
+        """Gives a place, free or not, to a page that was requested before its seed had the limit."""
+        if record.admitted or record.http_status is None or not view.limited_since(record.routes[0]):
+            return record
+        return self._placed(record, record.routes[0])
+
+    def without_surplus(self, record: UrlRecord, view: JobView) -> UrlRecord:
+        """Takes back a waiting page's place if the limit has been lowered. Control sees to that for tracked seeds."""
+        route = record.routes[0]
+        if route.tracked or not record.admitted or record.http_status is not None:
+            return record
+        limit, tally = view.page_limit(route), self._tallies.peek(record.job, route.seed)
+        if limit is None or tally is None or tally.admitted <= limit:
+            return record
+        self._tallies.edit(record.job, route.seed).admitted -= 1
+        return record.model_copy(update={"admitted": False})
+
+    def _placed(self, record: UrlRecord, route: Route) -> UrlRecord:
+        tally = self._tallies.edit(record.job, route.seed)
+        tally.admitted = max(tally.admitted, tally.pages) + 1
+        return record.model_copy(update={"admitted": True})
+
+    def _all_counted(self, view: JobView) -> bool:
+        job, tally = view.job, self._tallies.peek(view.job.id)
+        return tally is None or tally.swept >= job.version or self.counted.get(job.id) == job.version
