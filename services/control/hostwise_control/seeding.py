@@ -62,7 +62,7 @@ class Seeding:
             self._send(job, again, known.profile, known.serial, tracked=True)
         else:
             if spec.metadata:
-                merged = (known.seed.metadata or {}) | spec.metadata
+                merged = bounded((known.seed.metadata or {}) | spec.metadata, self._settings.metadata.max_size)
                 self._ledger.write_seed(known, seed=known.seed.model_copy(update={"metadata": merged}))
             route = Route(seed=spec.id, serial=job.version, tracked=True)
             self._outbox.send(

@@ -1,6 +1,7 @@
 """What becomes of a link: a new record, a better route to a known one, or nothing."""
 
 from hostwise.catalog import JobView
+from hostwise.metadata import bounded
 from hostwise_schemas.base import Metadata
 from hostwise_schemas.crawldb import Links, UrlRecord, url_key
 from hostwise_schemas.lineage import Route
@@ -15,8 +16,9 @@ _OBSTACLES_TO_ONE_URL = (Reason.OUT_OF_SCOPE, Reason.SCOPE_BLOCK, Reason.MAX_HOP
 
 
 class Discovery:
-    def __init__(self, records: Records, places: Places) -> None:
+    def __init__(self, records: Records, places: Places, max_metadata: int) -> None:
         self._records, self._tallies, self._places = records, records.tallies, places
+        self._max_metadata = max_metadata
 
     def take(self, links: Links, view: JobView, now: float) -> int:
         """Returns how many of the URLs were new."""
@@ -83,8 +85,10 @@ class Discovery:
             new = requeued(new, now, looped=True)
         elif new is old and old.pending and not old.attempts and old.bumps < MAX_BUMPS and not links.seeds:
             self._records.write(key, old.model_copy(update={"bumps": old.bumps + 1}))
-        if links.seeds and metadata and (merged := (new.metadata or {}) | metadata) != new.metadata:
-            new = new.model_copy(update={"metadata": merged})
+        if links.seeds and metadata:
+            merged = bounded((new.metadata or {}) | metadata, self._max_metadata)
+            if merged != new.metadata:
+                new = new.model_copy(update={"metadata": merged})
         if new is not old:
             self._records.replace(key, old, new)
 

@@ -35,7 +35,7 @@ class Status:
         self._tallies = Tallies(store, catalog, outbox, partition)
         self._records = Records(store, self._tallies, outbox, partition)
         self._places = Places(self._tallies)
-        self._discovery = Discovery(self._records, self._places)
+        self._discovery = Discovery(self._records, self._places, settings.metadata.max_size)
         self._sweeper = Sweeper(self._records, self._discovery, self._places, catalog)
         catalog.listeners.append(self._sweeper.notice)
 
