@@ -1,12 +1,16 @@
 import gzip
 import io
+import zlib
 from pathlib import Path
+from random import Random
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from warcio.statusandheaders import StatusAndHeadersParser
 
+from hostwise.content.encoding import decode_body
+from hostwise.files import read_body
 from hostwise_fetcher.failure import FetchError
 from hostwise_fetcher.http.aiohttp_parser import Dechunker, parse_head
 from hostwise_fetcher.http.body import Body
@@ -131,6 +135,45 @@ def test_head_is_kept_as_it_was_sent(serve, client):
 def test_unusual_replies(raw, status, body, serve, client):
     capture = client.send(serve({"/": Reply(raw=raw)}).origins[0])
     assert (capture.status, capture.body) == (status, body)
+
+
+PAGE = b"<p>" + Random(1).randbytes(20_000).hex().encode()
+LARGE = Random(1).randbytes(1_100_000)
+
+
+def chunked(body):
+    return b"%x\r\n%s\r\n0\r\n\r\n" % (len(body), body)
+
+
+@pytest.mark.parametrize(
+    ("fields", "body", "stored_coding", "content"),
+    [
+        (b"Transfer-Encoding: gzip", gzip.compress(PAGE), "gzip", PAGE),
+        (b"Transfer-Encoding: gzip, chunked", chunked(gzip.compress(PAGE)), "gzip", PAGE),
+        (b"Transfer-Encoding: X-Gzip\nTransfer-Encoding: chunked", chunked(gzip.compress(PAGE)), "gzip", PAGE),
+        (b"Transfer-Encoding: deflate, chunked", chunked(zlib.compress(PAGE)), "deflate", PAGE),
+        (b"Transfer-Encoding: gzip", gzip.compress(LARGE), "gzip", LARGE),
+        (b"Transfer-Encoding: gzip", PAGE, None, PAGE),
+        (b"Transfer-Encoding: gzip\r\nContent-Encoding: gzip", gzip.compress(PAGE), "gzip", PAGE),
+        (b"Transfer-Encoding: gzip\r\nContent-Encoding: identity", gzip.compress(PAGE), "gzip", PAGE),
+        (
+            b"Content-Encoding: deflate\r\nTransfer-Encoding: gzip",
+            gzip.compress(zlib.compress(PAGE)),
+            "deflate, gzip",
+            PAGE,
+        ),
+    ],
+    ids=range(9),
+)
+def test_a_compressing_transfer_coding_is_stored_as_a_content_coding(
+    fields, body, stored_coding, content, serve, client
+):
+    capture = client.send(serve({"/": Reply(raw=OK + fields + b"\r\n\r\n" + body)}).origins[0])
+    stream = io.BytesIO(capture.head.encode("latin-1"))
+    stored = StatusAndHeadersParser(["HTTP/1.1"]).parse(stream)
+    assert (stored.get_header("Transfer-Encoding"), stream.read()) == (None, b"")
+    assert stored.get_header("Content-Encoding") == capture.headers.get("content-encoding") == stored_coding
+    assert decode_body(read_body(capture, None, 10**7), stored_coding or "", 10**7) == (content, None)
 
 
 def test_length_from_before_compression(serve, client):

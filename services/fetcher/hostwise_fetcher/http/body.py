@@ -35,6 +35,12 @@ class Body:
         """All of a small body, and nothing of one that is in a file."""
         return b"".join(self._pieces)
 
+    def start(self, size: int) -> bytes:
+        if self.path is None:
+            return self.in_memory()[:size]
+        with Path(self.path).open("rb") as file:
+            return file.read(size)
+
     def close(self) -> None:
         if self._file:
             self._file.close()

@@ -4,6 +4,8 @@ import re
 
 from hostwise_fetcher.failure import FetchError
 from hostwise_fetcher.http.aiohttp_parser import parse_head
+from hostwise_fetcher.http.body import Body
+from hostwise_fetcher.http.transfer_codings import SAMPLE, content_encoding
 from hostwise_schemas.reasons import Reason
 
 _ASIDE = "X-Crawler-"
@@ -13,7 +15,9 @@ _FIELD = re.compile(rb"([!#$%&'*+.^_`|~0-9A-Za-z-]+)[ \t]*:(.*)")
 _CONTROLS = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
 _FOLD = re.compile(rb"\n[ \t]+")
 _LINE_END = re.compile(rb"[\r\n]+")
-_FIELD_START = {name: re.compile(rf"(?<=[\r\n])(?={name}[ \t]*:)", re.IGNORECASE) for name in _FRAMING}
+_FIELD_START = {
+    name: re.compile(rf"(?<=[\r\n])(?={name}[ \t]*:)", re.IGNORECASE) for name in (*_FRAMING, "content-encoding")
+}
 _LENGTH = re.compile(r"\+?([0-9]{1,18})")
 _KEEP_ALIVE = re.compile(r"timeout *= *([0-9]{1,9})", re.IGNORECASE)
 
@@ -62,12 +66,21 @@ class Head:
             return min(longest, max(seconds - 1, seconds / 2))
         return longest
 
-    def describe(self, size: int) -> None:
+    def describe(self, body: Body) -> None:
         """Renames the headers that would mislead a reader of the stored body."""
-        if "transfer-encoding" in self.headers:
+        if (transfer := self.headers.get("transfer-encoding")) is not None:
             self._set_aside("transfer-encoding")
-        if (length := self.headers.get("content-length")) is not None and length != str(size):
+            if transfer != "chunked":
+                self._declare_compression(transfer, body)
+        if (length := self.headers.get("content-length")) is not None and length != str(body.size):
             self._set_aside("content-length")
+
+    def _declare_compression(self, transfer: str, body: Body) -> None:
+        if coding := content_encoding(transfer, self.headers.get("content-encoding", ""), body.start(SAMPLE)):
+            if "content-encoding" in self.headers:
+                self._set_aside("content-encoding")
+            self.headers["content-encoding"] = coding
+            self.text = self.text.rstrip("\r\n") + f"\r\nContent-Encoding: {coding}\r\n\r\n"
 
     def _set_aside(self, name: str) -> None:
         self.headers[_ASIDE.lower() + name] = self.headers.pop(name)

@@ -86,7 +86,7 @@ class Reply:
         assert self.head
         self.body.close()
         if not self._bodiless:
-            self.head.describe(self.body.size)
+            self.head.describe(self.body)
         return self.head
 
     def _feed_head(self, data: bytes) -> bool:
