@@ -186,3 +186,38 @@ def test_a_script_redirect_to_an_error_leaves_the_page_and_a_link(rig, status):
         rendering = rig.render(f"{web.origins[0]}/")
     assert rendering.url == f"{web.origins[0]}/"
     assert 'href="/kept"' in rendering.html and f'href="{web.origins[0]}/gone"' in rendering.html
+
+
+XHTML = (
+    '<html xmlns="http://www.w3.org/1999/xhtml"><head><title>T</title><script src="/none.js"/></head><body>%s'
+    '<a href="/after">Café</a><script>//<![CDATA[\nif (1 < 2 && 3) document.body.append(document.contentType)//]]>\n'
+    "</script></body></html>"
+)
+
+
+@pytest.mark.parametrize("start", ["/page", "/hop"])
+@pytest.mark.parametrize(
+    ("body", "read_as"),
+    [
+        (XHTML % "", "application/xhtml+xml"),
+        ('<!DOCTYPE html PUBLIC "-//W3C//DTD XHTML 1.1//EN" "x.dtd">' + XHTML % "&nbsp;", "application/xhtml+xml"),
+        (XHTML % "<p>a<br>b</p>", "text/html"),
+        (XHTML % "R&D&nbsp;", "text/html"),
+        (XHTML % "<fb:like/>", "text/html"),
+        (' <?xml version="1.0"?>' + XHTML % "", "text/html"),
+        ((XHTML % "").replace("xmlns", "title"), "text/html"),
+        ((XHTML % "~").encode().replace(b"~", b"\xff"), "text/html"),
+    ],
+    ids=range(8),
+)
+def test_xhtml_that_is_not_well_formed_is_rendered_as_html(rig, body, read_as, start):
+    with Web({"/hop": script("location = '/page'"), "/page": Reply(body, type="application/xhtml+xml")}) as web:
+        html = rig.render(web.origins[0] + start).html
+    assert '<a href="/after">Café</a>' in html
+    assert f"</script>{read_as}" in html
+    assert "parsererror" not in html
+
+
+def test_a_charset_without_its_semicolon(rig):
+    with Web({"/": Reply("<p>Да".encode("koi8-r"), type="text/html charset=koi8-r")}) as web:
+        assert "<p>Да</p>" in rig.render(f"{web.origins[0]}/").html

@@ -10,7 +10,7 @@ from hostwise.content.agents import product_tokens
 from hostwise.content.encoding import decode_body
 from hostwise.content.script_built import looks_script_built
 from hostwise.content.sniffing import sniff
-from support.reading import read_page
+from support.reading import paths, read_page
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -78,6 +78,9 @@ def test_a_wrong_checksum_keeps_the_content():
         ("text/plain", b"\x89PNG\r\n\x1a\n", "image/png"),
         ("application/octet-stream", b"<html>", "application/octet-stream"),
         ("Text/HTML ; charset=x", b"", "text/html"),
+        ("text/html charset=utf-8", b"<meta>", "text/html"),
+        ("text/css\tcharset=utf-8", b"", "text/css"),
+        ("text/html(generated)", b"", "text/html"),
         ("text/plain\ntext/html\n*/*", b"", "text/html"),
         ('text/plain, text/html; a="b, c/d"', b"", "text/html"),
     ],
@@ -97,6 +100,11 @@ RUSSIAN = "Сегодня в городе открылась новая библ
         ("; charset=ISO-8859-1", "<meta charset=utf-8>", "cp1252", "Tea – 3 €"),
         ('; x="charset=koi8-r"; Charset="cp1250"', "", "cp1250", "Řeka"),
         ("; charset=cp1250\ntext/html", "", "cp1250", "Řeka"),
+        (" charset=cp1250", "", "cp1250", "Řeka"),
+        (", charset=cp1250", "", "cp1250", "Řeka"),
+        ("; charset: 'cp1250'", "", "cp1250", "Řeka"),
+        (" charset=latin1", "<meta charset=cp1250>", "cp1250", "Řeka"),
+        (" charset=latin1", "", "utf-8", "Řeka"),
         ("; charset=site-default", "<meta charset='windows-1250'/>", "cp1250", "Řeka"),
         ("", '<!-- <meta charset=utf-8> --><meta content="a;charset=cp1253" http-equiv=Content-Type>', "cp1253", "Ά"),
         ("", '<meta content="charset=koi8-r"><a b="<meta charset=gbk>"></a><meta charset=latin2>', "latin2", "Ř"),
@@ -120,6 +128,33 @@ RUSSIAN = "Сегодня в городе открылась новая библ
 )
 def test_charset(parameters, head, codec, title):
     assert read_page(f"{head}<title>{title}</title>".encode(codec), f"text/html{parameters}").title == title
+
+
+@pytest.mark.parametrize(
+    ("label", "octets", "text"),
+    [
+        ("euc-jp", b"\xfc\xe2\xb6\xb6\xf9\xf5\xad\xe2", "髙橋﨑№"),
+        ("euc-jp", b"\xa1\xc1\xa1\xdd\xa1\xf1\xa1\xc0~\\", "～－￠＼~\\"),
+        ("euc-jp", b"\x8e\xb1\x8f\xb0\xa1", "ｱ丂"),
+        ("euc-jp", b"\xa9\xa1\xc6\xfc\x8f\xa1\xa1\xcb\xdc\xc6a", "\ufffd日\ufffd本\ufffda"),
+        ("euc-kr", b"\xca\x8a\xc7\xd1\xb1\xdb", "\ufffd한글"),
+        ("shift_jis", b"\x86\xc6\x93\xfa\x86a", "\ufffd日\ufffda"),
+        ("big5", b"\xa1\x45\x81\xa1\xa5\x78", "\u2027\ufffd台"),
+        ("koi8-u", b"\xae\xbe", "ўЎ"),
+        ("iso-2022-jp", b"\x1b$B-!|b!A\x1b(Ba", "①髙～a"),
+    ],
+)
+def test_characters_are_those_of_the_webs_index(label, octets, text):
+    assert read_page(octets, f"text/plain; charset={label}").text == text
+
+
+def test_a_large_page_keeps_its_vendor_characters():
+    assert read_page(b" " * 2**21 + b"\xfc\xe2", "text/plain; charset=euc-jp").text.strip() == "髙"
+
+
+def test_a_query_keeps_its_vendor_characters():
+    reading = read_page(b"<a href=/?\xad\xa1\xfc\xe2\xa1\xc1\xc6\xfc&#19970;>", "text/html; charset=euc-jp")
+    assert paths(reading.links) == "/?%AD%A1%FC%E2%A1%C1%C6%FC%26%2319970%3B"
 
 
 def test_gbk_has_a_euro_sign():

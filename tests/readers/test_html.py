@@ -21,6 +21,10 @@ LINKS = [
     ('<a href="HTTP://BÜCHER.test:80">', "http://xn--bcher-kva.test/"),
     ('<base target=_top><base href="../help/"><base href="/2/"><a href=faq><a href="?p">', "/help/faq /help/?p"),
     ('<a href=x></a><base href="/b/"><a href="#top">', "/b/x /b/"),
+    ('<svg><g><base href="/svg/"/></g></svg><math><base href="/math/"/></math><a href=x>', "/dir/x"),
+    ('<svg><base href="/svg/"></base></svg><base href="/b/"><a href=x>', "/b/x"),
+    ('<svg><foreignObject><base href="/b/"></foreignObject></svg><a href=x>', "/b/x"),
+    ('<svg><p>The icon was left open<base href="/b/"><a href=x>', "/b/x"),
     ('<base href="javascript:0"><a href=x>', "/dir/x"),
     ('<!--><A HREF=/bare/>1</A><a/href="/slash"><a href="/first" href="/dup">', "/bare/ /slash /first"),
     ('<!-- <a href=/c> --!><textarea><a href=/t></textarea><a title="a>b"href="/tight">', "/tight"),
@@ -106,6 +110,12 @@ def test_text(read_html, html, text):
 )
 def test_fields(read_html, html, field, value):
     assert getattr(read_html(html), field) == value
+
+
+def test_xhtml_escapes_in_code_and_text():
+    style = "<style>a{background:url(/a?b&amp;c)}<![CDATA[b{background:url(/d?e&amp;f)}]]></style>"
+    reading = read_page(f"<html>{style}<p><![CDATA[<b>&amp;]]></p></html>", "application/xhtml+xml")
+    assert (paths(reading.embeds), reading.text) == ("/a?b&c /d?e&amp;f", "<b>&amp;")
 
 
 @pytest.mark.parametrize(

@@ -43,6 +43,11 @@ def test_a_sitemap_is_known_by_its_bytes(body, content_type):
         ("<br />\n<b>Warning</b>: oops" + urlset("/a"), "/a"),
         (f"Notice: oops\n{urlset('/a')}", "/a"),
         (urlset("/a") + urlset("/b"), "/a /b"),
+        ("<URLSET><URL><LOC>/A</LOC></URL><Url><Loc><![CDATA[/<B]]></loc></url></URLSET>", "/A /%3CB"),
+        ("<BR><B>Warning</B><UrlSet><url><loc>/a</loc></url></UrlSet>", "/a"),
+        ('<SM:UrlSet xmlns:SM="m"><SM:Url><SM:Loc>/a</SM:Loc></SM:Url></SM:UrlSet>', "/a"),
+        ("<sm:urlset><sm:url><image:loc>/i</image:loc><sm:loc>/a?b&amp;c</sm:loc></sm:url></sm:urlset>", "/a?b&c"),
+        ("<urlset><ns1:url><ns1:loc>/a</ns1:loc></ns1:url><ns2:url><loc>/b</loc></ns2:url></urlset>", "/a /b"),
         pytest.param("\n" * 50_000 + urlset("/a"), "/a", id="long prolog"),
         (f'<?xml version="1.0"?>{urlset("/a")}'.encode("utf-16-be"), "/a"),
         (urlset("/a").encode().replace(b"<url>", b"<url>\xff"), "/a"),
@@ -60,6 +65,16 @@ def test_index():
     entries = "".join(f"<sitemap><loc>{path}</loc></sitemap>" for path in ("/a", "/dir/page", "/b", "/a"))
     reading = read_page(f"<sitemapindex {NS}>{entries}</sitemapindex>")
     assert (paths(reading.sitemaps), reading.links) == ("/a /b", {})
+
+
+def test_an_index_and_its_dates_in_any_case():
+    reading = read_page("<s:SiteMapIndex><s:SiteMap><s:Loc>/a</s:Loc><s:lastMod>2024</s:lastMod></s:SiteMap>")
+    assert (paths(reading.sitemaps), reading.link_metadata) == ("/a", {f"{SITE}/a": {"sitemap.lastModified": "2024"}})
+
+
+@pytest.mark.parametrize(("body", "nofollow"), [(ONE, False), (f"{SITE}/a", False), ("<rss/>", True), ("<p>", True)])
+def test_nofollow_does_not_bind_a_sitemaps_entries(body, nofollow):
+    assert read_page(body, headers={"x-robots-tag": "noindex, nofollow"}, hint="sitemap").nofollow is nofollow
 
 
 @pytest.mark.parametrize(("entries", "problem"), [(50_000, None), (50_001, "too_many_links")])
@@ -116,6 +131,8 @@ RDF = '<r:RDF xmlns:r="http://www.w3.org/1999/02/22-rdf-syntax-ns#" xmlns="http:
         (rss("<title>a<br>b</title><link>/a</link>", "<link>/b?c&amp;d</link>"), "/a /b?c&d"),
         (rss("<description><![CDATA[</item><link>/no</link>]]></description><link>/a</link>"), "/a"),
         (rss('<link>/a</link><enclosure url="/a.mp3"/>'), "/a /a.mp3"),
+        ("<RSS><Channel><Item><Description>a<P>b</Description><Link>/A</Link></Item></Channel></RSS>", "/A"),
+        ('<a:feed><a:entry><a:link href="/a"/></a:entry></a:feed>', "/a"),
     ],
 )
 def test_feed(body, links):
@@ -131,3 +148,9 @@ def test_feed_metadata():
         "feed.title": "Café…",
         "feed.publishedDate": "Mon, 06 May 2024 10:00:00 GMT",
     }
+
+
+@pytest.mark.parametrize("tag", ["pubdate", "PubDate", "dc:date"])
+def test_a_feeds_date_in_any_case_or_with_an_undeclared_prefix(tag):
+    reading = read_page(rss(f"<link>/a</link><{tag}>2024</{tag}>"), "text/xml")
+    assert reading.link_metadata == {f"{SITE}/a": {"feed.publishedDate": "2024"}}

@@ -10,16 +10,14 @@ from typing import Literal
 
 import webencodings
 
-from hostwise.content.sniffing import UNMARKED_UTF16
+from hostwise.content.multibyte import CODECS, decode_multibyte, encode_euc_jp
+from hostwise.content.sniffing import UNMARKED_UTF16, ContentType
 
 Syntax = Literal["html", "xml", "css", "text"]
 
 _MARKS = {b"\xef\xbb\xbf": "utf-8", b"\xff\xfe": "utf-16le", b"\xfe\xff": "utf-16be"}
-# The web's versions of these encodings hold more characters than Python's codecs of the same names.
-_WIDER = {"gbk": "gb18030", "euc-jp": "euc_jis_2004", "iso-2022-jp": "iso2022_jp_ext"}
-# Windows added the euro sign to these, and the web follows it.
-_WINDOWS_EXTRAS = {"gb18030": {b"\x80": "€"}, "big5hkscs": {b"\xa3\xe1": "€"}}
-_MAX_MENDED = 1 << 20
+# The web has these letters where Python's codecs have none, or a piece of a box.
+_ADDED_LETTERS = {"koi8-u": {0xAE: "\u045e", 0xBE: "\u040e"}, "windows-1255": {0xCA: "\u05ba"}}
 _GUESSES = {
     "cp1251": "windows-1251",
     "koi8_r": "koi8-r",
@@ -49,15 +47,15 @@ _HIGH_BYTES = re.compile(rb"[\x80-\xff]+")
 _PAIR_IN_A_WORD = re.compile(rb"(?<=[A-Za-z][a-z])[\xc0-\xff]{2}(?=[a-z])")  # as in Größe and atenção
 
 
-def find_encoding(data: bytes, label: str | None, syntax: Syntax) -> str:
-    """By the byte order mark, else the header's charset `label`, else the document's own word, else a guess."""
+def find_encoding(data: bytes, header: ContentType, syntax: Syntax) -> str:
+    """By the byte order mark, else the header's charset, else the document's own word, else a guess."""
     return (
         _MARKS.get(data[:3])
         or _MARKS.get(data[:2])
-        or (label and _lookup(label))
+        or (header.charset and _lookup(header.charset))
         or UNMARKED_UTF16.get(data[:4])
         or _declared(data, syntax)
-        or _guess(data)
+        or _guess(data, header.stray_charset)
     )
 
 
@@ -65,23 +63,10 @@ def decode(data: bytes, encoding: str) -> str:
     """A bad byte becomes U+FFFD and spoils nothing else."""
     if encoding == "replacement":
         return "\ufffd" if data else ""
-    if encoding.startswith("windows-"):
-        return codecs.charmap_decode(data, "replace", _windows_table(encoding))[0]
-    codec = codecs.lookup(_WIDER[encoding]) if encoding in _WIDER else _codec(encoding)
-    # Calling back for each bad byte is too slow for a large body of them.
-    errors = "hostwise-windows" if codec.name in _WINDOWS_EXTRAS and len(data) < _MAX_MENDED else "replace"
-    return codec.decode(data, errors)[0].removeprefix("\ufeff")
-
-
-def _windows_extra(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    for octets, character in _WINDOWS_EXTRAS[error.encoding].items():
-        if error.object.startswith(octets, error.start):
-            return character, error.start + len(octets)
-    return "\ufffd", error.end
-
-
-codecs.register_error("hostwise-windows", _windows_extra)
+    if encoding.startswith("windows-") or encoding in _ADDED_LETTERS:
+        return codecs.charmap_decode(data, "replace", _table(encoding))[0]
+    text = decode_multibyte(data, encoding) if encoding in CODECS else _codec(encoding).decode(data, "replace")[0]
+    return text.removeprefix("\ufeff")
 
 
 def to_utf8(data: bytes, encoding: str) -> bytes:
@@ -95,7 +80,8 @@ def encode_query(query: str, encoding: str) -> str:
         return query
 
     def escape(run: re.Match[str]) -> str:
-        octets = _codec(encoding).encode(run[0], "xmlcharrefreplace")[0]
+        is_euc_jp = encoding == "euc-jp"
+        octets = encode_euc_jp(run[0]) if is_euc_jp else _codec(encoding).encode(run[0], "xmlcharrefreplace")[0]
         text = "".join(chr(octet) if 0x20 < octet < 0x7F else f"%{octet:02X}" for octet in octets)
         return re.sub(r"&#(\d+);", r"%26%23\1%3B", text).replace("#", "%23")
 
@@ -113,10 +99,12 @@ def _codec(encoding: str) -> codecs.CodecInfo:
 
 
 @cache
-def _windows_table(encoding: str) -> str:
+def _table(encoding: str) -> str:
     """On the web, the unassigned bytes below 0xA0 stand for the control characters of the same numbers."""
     table = _codec(encoding).decode(bytes(range(256)), "replace")[0]
-    return "".join(chr(octet) if char == "\ufffd" and octet < 0xA0 else char for octet, char in enumerate(table))
+    controls = {octet: chr(octet) for octet in range(0xA0) if table[octet] == "\ufffd"}
+    changes = controls | _ADDED_LETTERS.get(encoding, {})
+    return "".join(changes.get(octet, char) for octet, char in enumerate(table))
 
 
 def _declared(data: bytes, syntax: Syntax) -> str | None:
@@ -150,7 +138,7 @@ def _from_attributes(source: bytes) -> str | None:
     return _lookup(label.rstrip(b"/").decode("latin-1")) if label else None
 
 
-def _guess(data: bytes) -> str:
+def _guess(data: bytes, label: str | None) -> str:
     if data.isascii():
         return "utf-8"
     text = data.decode("utf-8", "replace")
@@ -158,6 +146,8 @@ def _guess(data: bytes) -> str:
     # Legacy text forms valid UTF-8 sequences only by chance, so mostly valid means UTF-8 with stray bytes.
     if not bad or len(text) - len(text.encode("ascii", "ignore")) - bad >= bad:
         return "utf-8"
+    if label and (named := _lookup(label)):
+        return named
     first = _HIGH_BYTES.search(data)
     start = first.start() if first else 0
     sample = data[start : start + _SAMPLE]

@@ -15,8 +15,9 @@ UNMARKED_UTF16 = {b"<\0?\0": "utf-16le", b"\0<\0?": "utf-16be"}
 """By the start of an XML declaration."""
 
 _VALUE = re.compile(r'(?:[^,\n"]+|"[^"\n]*"?)+')
-_ESSENCE = re.compile(r"\s*([\w!#$%&'*+.^`|~-]+/[\w!#$%&'*+.^`|~-]+)\s*(?:;|$)", re.ASCII)
+_ESSENCE = re.compile(r"\s*([\w!#$%&'*+.^`|~-]+/[\w!#$%&'*+.^`|~-]+)(?:[\s;(]|$)", re.ASCII)  # as browsers end it
 _PARAMETER = re.compile(r';\s*([^;=]*)(?:=(?:"([^"]*)"?|([^;]*)))?')
+_STRAY_CHARSET = re.compile(r"""charset\s*+[=:]\s*+["']?([\w.:-]++)""", re.I | re.ASCII)
 _BINARY = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
 _HTML = re.compile(
     rb"\s*<(?:(?:!doctype\s+html|html|head|script|iframe|h1|div|font|table|a|style|title|b|body|br|p)[\s>]|!--)", re.I
@@ -49,6 +50,8 @@ class ContentType(NamedTuple):
     media_type: str
     """In lower case. Empty if none is valid."""
     charset: str | None
+    stray_charset: str | None
+    """One that the header names, but not as a parameter. Browsers ignore it, so it only beats a guess."""
 
 
 @lru_cache(maxsize=256)
@@ -63,7 +66,8 @@ def parse_content_type(header: str | None) -> ContentType:
             media_type, charset = essence[1].lower(), None
         labels = (quoted or bare for name, quoted, bare in _PARAMETER.findall(value) if name.lower() == "charset")
         charset = next(filter(None, labels), charset)
-    return ContentType(media_type, charset)
+    stray = None if charset else _STRAY_CHARSET.search(header or "")
+    return ContentType(media_type, charset, stray[1] if stray else None)
 
 
 def sniff(content_type: str | None, data: bytes) -> str:

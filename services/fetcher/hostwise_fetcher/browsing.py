@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from hostwise.content.encoding import decode_body
 from hostwise.content.script_built import looks_script_built
-from hostwise.content.sniffing import sniff
+from hostwise.content.sniffing import parse_content_type, sniff
 from hostwise.files import read_body
 from hostwise.queue_names import queue_name
 from hostwise.settings import Settings
@@ -68,7 +68,8 @@ class Browsing:
             await self.renderer().ensure_login(visit)
 
     def is_needed(self, capture: Capture, mode: str) -> bool:
-        if mode == "never" or not 200 <= capture.status < 300 or capture.media_type not in ("", *_HTML):
+        declared = parse_content_type(capture.headers.get("content-type")).media_type
+        if mode == "never" or not 200 <= capture.status < 300 or declared not in ("", *_HTML):
             return False
         limit = self._settings.parser.max_size
         data, _ = decode_body(read_body(capture, None, limit), capture.headers.get("content-encoding", ""), limit)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from hostwise.content.encoding import decode_body
+from hostwise.content.sniffing import parse_content_type
 from hostwise.files import read_body
 from hostwise.urls import host_of, registered_domain
 from hostwise_fetcher.http import Session
@@ -28,7 +29,7 @@ def without_password(capture: Capture, session: Session, limit: int) -> Capture:
     head = _FIELD.sub(lambda field: field[1] + _masked_value(field[1].lower(), field[2], password), capture.head)
     headers = {name: _masked_value(name, value, password) for name, value in capture.headers.items()}
     changes: dict[str, Any] = {"head": head, "headers": headers}
-    if _TEXTUAL.search(capture.media_type):
+    if _TEXTUAL.search(parse_content_type(capture.headers.get("content-type")).media_type):
         plain, problem = decode_body(read_body(capture, None, limit), headers.get("content-encoding", ""), limit)
         body = password.mask_text(plain.decode("latin-1")).encode("latin-1")
         if body != plain:

@@ -240,7 +240,7 @@ class Relay:
                 self.loaded[url] = None
             if is_stream_list(reply.header("content-type")) or is_stream_list(url):
                 self.media[url] = None
-        return reply
+        return reply.as_document() if reply and request.kind == "Document" else reply
 
     async def _cached_or_fetched(self, request: _Request, headers: dict[str, str]) -> Reply | None:
         if why := await self._visit.refusal(request.url):

@@ -7,8 +7,12 @@ from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from hostwise.content.charsets import find_encoding, to_utf8
 from hostwise.content.encoding import decode_body
+from hostwise.content.sniffing import parse_content_type
+from hostwise.content.xhtml import as_html
 from hostwise.files import read_body
+from hostwise_fetcher.browser.xhtml import is_well_formed
 from hostwise_schemas.fetching import Capture
 
 _OF_THE_WIRE = frozenset(("connection", "content-encoding", "content-length", "transfer-encoding", "alt-svc"))
@@ -46,8 +50,23 @@ class Reply:
             with suppress(UnicodeDecodeError):
                 self.body.decode()
                 media_type += "; charset=utf-8"
-        headers = (field for field in self.headers if field[0] not in ("content-type", "content-disposition"))
-        return replace(self, status=200, headers=(*headers, ("content-type", media_type)))
+        headers = tuple(field for field in self.headers if field[0] != "content-disposition")
+        return replace(self, status=200, headers=headers)._labelled(media_type).as_document()
+
+    def as_document(self) -> "Reply":
+        """Mended where the parser is more lenient than the browser, so that rendering loses nothing."""
+        declared = parse_content_type(self.header("content-type"))
+        if declared.media_type == "application/xhtml+xml":
+            body = to_utf8(self.body, find_encoding(self.body, declared, "xml"))
+            if not is_well_formed(body):
+                return replace(self, body=as_html(body))._labelled("text/html; charset=utf-8")
+        elif declared.media_type == "text/html" and declared.stray_charset:
+            return self._labelled(f"text/html; charset={find_encoding(self.body, declared, 'html')}")
+        return self
+
+    def _labelled(self, content_type: str) -> "Reply":
+        headers = (field for field in self.headers if field[0] != "content-type")
+        return replace(self, headers=(*headers, ("content-type", content_type)))
 
     def header(self, name: str) -> str:
         return ", ".join(value for key, value in self.headers if key == name)

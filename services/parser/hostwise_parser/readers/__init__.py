@@ -6,7 +6,8 @@ from typing import Literal
 
 from hostwise.content.charsets import decode, find_encoding, to_utf8
 from hostwise.content.encoding import GZIP_MAGIC, decode_body
-from hostwise.content.sniffing import ascii_head, is_binary, parse_content_type, sniff
+from hostwise.content.sniffing import ContentType, ascii_head, is_binary, parse_content_type, sniff
+from hostwise.content.xhtml import as_html
 from hostwise_parser.readers import directives
 from hostwise_parser.readers.css import css_references
 from hostwise_parser.readers.elements import EMBED_RELATIONS, LINK_RELATIONS
@@ -15,7 +16,6 @@ from hostwise_parser.readers.location import header_url, is_prompt, link_header,
 from hostwise_parser.readers.reading import Kind, Reading
 from hostwise_parser.readers.references import References
 from hostwise_parser.readers.sitemaps import read_text_sitemap, read_xml_sitemap
-from hostwise_parser.readers.xhtml import as_html
 
 __all__ = ["Hint", "Reading", "read"]
 
@@ -29,7 +29,7 @@ _ROOT = re.compile(
     re.S,
 )
 # For XML that follows something else, such as a warning from the script that wrote it.
-_LATE_ROOT = re.compile(rb"(?P<tag><(?:[\w.-]++:)?(?P<name>urlset|sitemapindex|rss|feed))[\s>]")
+_LATE_ROOT = re.compile(rb"(?P<tag><(?:[\w.-]++:)?(?P<name>urlset|sitemapindex|rss|feed))[\s>]", re.I)
 _ROOTS: dict[bytes, Kind] = {b"urlset": "sitemap", b"sitemapindex": "sitemap", b"rss": "feed", b"feed": "feed"}
 _RSS_1 = re.compile(rb"purl\.org/rss/1\.0|netscape\.com/rdf/simple|<channel[\s>]")
 _XML_TYPES = ("/xml", "+xml")
@@ -55,8 +55,10 @@ def read(
     _read_header_links(headers, references)
     if data.startswith(GZIP_MAGIC):
         data = _unpack(data, hint, max_size, reading)
-    label = parse_content_type(headers.get("content-type")).charset
-    _read_body(data, label, hint, references, agents | {"robots"} if obey_meta else frozenset())
+    declared = parse_content_type(headers.get("content-type"))
+    _read_body(data, declared, hint, references, agents | {"robots"} if obey_meta else frozenset())
+    if reading.kind == "sitemap":  # the header keeps the file out of search results, and its entries are not links
+        reading.nofollow = False
     if reading.language is None and "content-language" in headers:
         reading.language = re.split("[,\n]", headers["content-language"])[0].strip() or None
     return reading
@@ -87,7 +89,7 @@ def _unpack(data: bytes, hint: Hint, max_size: int, reading: Reading) -> bytes:
 
 def _root(head: bytes, expect_xml: bool) -> re.Match[bytes] | None:
     root = _ROOT.match(head)
-    if expect_xml and (root is None or root["name"] in (b"br", b"b", b"p", b"div", b"font")):
+    if expect_xml and (root is None or root["name"].lower() in (b"br", b"b", b"p", b"div", b"font")):
         return _LATE_ROOT.search(head)
     return root
 
@@ -96,10 +98,11 @@ def _listing_kind(head: bytes, expect_xml: bool) -> Kind | None:
     root = _root(head, expect_xml)
     if root is None:
         return None
-    return "feed" if root["name"] == b"RDF" and _RSS_1.search(head) else _ROOTS.get(root["name"])
+    name = root["name"].lower()
+    return "feed" if name == b"rdf" and _RSS_1.search(head) else _ROOTS.get(name)
 
 
-def _read_body(data: bytes, label: str | None, hint: Hint, references: References, robots: frozenset[str]) -> None:
+def _read_body(data: bytes, declared: ContentType, hint: Hint, references: References, robots: frozenset[str]) -> None:
     reading = references.reading
     media_type = reading.media_type
     is_xml = media_type.endswith(_XML_TYPES)
@@ -107,28 +110,28 @@ def _read_body(data: bytes, label: str | None, hint: Hint, references: Reference
     head = ascii_head(data, _SITEMAP_HEAD if hint == "sitemap" else _HEAD)
     if kind := _listing_kind(head, expect_xml):
         reading.kind = kind
-        _read_listing(decode(data, find_encoding(data, label, "xml")).encode(), references, expect_xml)
+        _read_listing(decode(data, find_encoding(data, declared, "xml")).encode(), references, expect_xml)
     elif hint == "sitemap" and not is_binary(data) and not head.lstrip().startswith(b"<"):
         reading.kind = "sitemap"
-        read_text_sitemap(decode(data, find_encoding(data, label, "text")), references)
+        read_text_sitemap(decode(data, find_encoding(data, declared, "text")), references)
     elif media_type == "text/html":
         reading.kind = "html"
-        references.encoding = find_encoding(data, label, "html")
+        references.encoding = find_encoding(data, declared, "html")
         read_html(to_utf8(data, references.encoding), references, robots)
     elif media_type == "application/xhtml+xml" or (is_xml and _has_root(head, b"html")):
         reading.kind = "html"
-        references.encoding = find_encoding(data, label, "xml")
+        references.encoding = find_encoding(data, declared, "xml")
         read_html(as_html(to_utf8(data, references.encoding)), references, robots)
     elif media_type == "image/svg+xml":
-        read_html(to_utf8(data, find_encoding(data, label, "xml")), references, frozenset())
+        read_html(to_utf8(data, find_encoding(data, declared, "xml")), references, frozenset())
         reading.text, reading.script_built = "", False
     elif media_type == "text/css" or (hint == "embed" and _is_mislabelled_css(references.url, media_type)):
         reading.kind = "css"
-        for reference in css_references(decode(data, find_encoding(data, label, "css"))):
+        for reference in css_references(decode(data, find_encoding(data, declared, "css"))):
             references.add_embed(reference)
     elif media_type == "text/plain":
         reading.kind = "text"
-        reading.text = decode(data, find_encoding(data, label, "text"))
+        reading.text = decode(data, find_encoding(data, declared, "text"))
 
 
 def _has_root(head: bytes, name: bytes) -> bool:

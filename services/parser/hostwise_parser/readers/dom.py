@@ -7,8 +7,8 @@ from lxml import etree
 
 from hostwise.content.charsets import decode, find_encoding
 from hostwise.content.sniffing import parse_content_type
+from hostwise.content.xhtml import as_html
 from hostwise_parser.readers.tangles import flatten, has_crowded_tag
-from hostwise_parser.readers.xhtml import as_html
 
 # A browser reads on after these, where libxml2 would start another tree.
 _EARLY_END = re.compile(rb"</(?:body|html)\s*>", re.I)
@@ -16,9 +16,9 @@ _EARLY_END = re.compile(rb"</(?:body|html)\s*>", re.I)
 
 def build_dom(headers: Mapping[str, str], data: bytes) -> etree._Element:
     """The `html` element, without namespaces. A page nested deeper than libxml2 allows is flattened, not cut."""
-    media_type, label = parse_content_type(headers.get("content-type"))
-    is_xml = media_type.endswith("xml")
-    html = decode(data, find_encoding(data, label, "xml" if is_xml else "html")).encode()
+    declared = parse_content_type(headers.get("content-type"))
+    is_xml = declared.media_type.endswith("xml")
+    html = decode(data, find_encoding(data, declared, "xml" if is_xml else "html")).encode()
     html = _EARLY_END.sub(b"", as_html(html) if is_xml else html)
     root = None if has_crowded_tag(html) else _parse(html)
     if root is None:

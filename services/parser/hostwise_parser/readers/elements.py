@@ -15,7 +15,17 @@ SEPARATING = _names(
 UNSEEN = _names("script style title iframe noembed noframes datalist rp desc metadata")
 """Their text is not the page's text."""
 
-VOID = _names("area base br col embed hr img input link meta param source track wbr")
+FOREIGN = _names("svg math")
+"""What is inside them is not HTML."""
+
+HOLDING_HTML = _names("foreignobject desc title mi mo mn ms mtext")
+"""What is inside them is HTML again."""
+
+ENDING_FOREIGN = _names(
+    "b big blockquote body br center code dd div dl dt em embed h1 h2 h3 h4 h5 h6 head hr i img li listing menu meta "
+    "nobr ol p pre ruby s small span strike strong sub sup table tt u ul var"
+)
+"""They close the SVG or MathML that is open."""
 
 RAW_TEXT = _names("script style title textarea xmp iframe noembed")
 """Their content is not markup."""

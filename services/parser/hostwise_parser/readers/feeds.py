@@ -7,7 +7,7 @@ from hostwise_parser.readers.xml import Element, children, elements, local_name,
 
 _XML_BASE = "{http://www.w3.org/XML/1998/namespace}base"
 _RDF_ABOUT = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}about"
-_DATES = ("pubDate", "published", "issued", "{http://purl.org/dc/elements/1.1/}date", "dc:date", "updated", "modified")
+_DATES = ("pubdate", "published", "issued", "{http://purl.org/dc/elements/1.1/}date", "{dc}date", "updated", "modified")
 _MAX_TITLE = 1000
 _MAX_DATE = 64
 _MAX_BASE = 2048

@@ -14,6 +14,7 @@ from hostwise_parser.readers.tangles import flatten, is_tangled
 
 _MAX_ANCHOR_TEXT = 1000
 _MAX_NESTED_DOCUMENTS = 8
+_MAX_BASES = 100
 _FIXED_NUMBERS = 1024
 _SRCSET_CANDIDATE = re.compile(r"([^\s,]\S*+)(?:(?<=,)|(?:[^,(]++|\([^)]*+\)?)*+)", re.ASCII)
 _PLACEHOLDER = re.compile(r"\{\{|\$\{|%7B%7B|\$%7B")
@@ -105,6 +106,16 @@ def _survey(root: LexborNode) -> list[tuple[str, LexborNode]]:
     return notable
 
 
+def _is_html(node: LexborNode) -> bool:
+    """Whether it is an element of HTML, and not its namesake in SVG or MathML. The parser does not tell."""
+    ancestor = node.parent
+    while ancestor is not None and (name := (ancestor.tag or "").lower()) not in elements.HOLDING_HTML:
+        if name in elements.FOREIGN:
+            return False
+        ancestor = ancestor.parent
+    return True
+
+
 def _srcset(value: str | None) -> Iterator[str]:
     return (candidate[1].rstrip(",") for candidate in _SRCSET_CANDIDATE.finditer(value or ""))
 
@@ -131,15 +142,15 @@ class _Page:
             elif name == "title":
                 titles.append(node)
             elif name == "base" and "href" in node.attributes:
-                bases.append(node.attributes["href"] or "")
+                bases.append(node)
             elif name == "svg" and not titles:
                 after_svg = True
         in_svg = {title.mem_id for title in root.css("svg title")} if after_svg else set()
         title = next((title for title in titles if title.mem_id not in in_svg), None)
         if title is not None:
             self.reading.title = _collapse(title.text())
-        if bases:
-            self.references.set_base(bases[0])
+        if base := next(filter(_is_html, bases[:_MAX_BASES]), None):
+            self.references.set_base(base.attributes["href"] or "")
         attributes = root.attributes
         self.reading.language = (attributes.get("lang") or attributes.get("xml:lang") or "").strip() or None
         self._read_metas(metas)
@@ -202,6 +213,8 @@ class _Page:
         url = references.resolve(href) if reference else references.base
         if url is not None and url != references.url:
             text = reading.links.get(url) or _collapse(node.text()[:_MAX_ANCHOR_TEXT]) or _alternative_text(node)
+            if "0" <= reference < ":" or "./0" <= reference < "./:":
+                reading.relative_numbers = True
             rel = attributes.get("rel")
             nofollow = rel is not None and "nofollow" in rel.lower().replace(",", " ").split()
             references.add_link(url, text, nofollow=nofollow)

@@ -21,6 +21,8 @@ class Reading:
     """Each URL with its first anchor text that is not empty, in document order. The page's own URL is left out."""
     nofollow_links: set[str] = field(default_factory=set)
     """The links that appear only with rel=nofollow."""
+    relative_numbers: bool = False
+    """Whether a link is relative and starts with a digit, as `2/` does."""
     embeds: list[str] = field(default_factory=list)
     sitemaps: list[str] = field(default_factory=list)
     """The children of a sitemap index."""

@@ -51,6 +51,8 @@ def _encoded(names: frozenset[str]) -> frozenset[bytes]:
 _SEPARATING = _encoded(elements.SEPARATING)
 _RAW_TEXT_ENDS = {name: re.compile(rb"</%s(?=[\s/>])|\Z" % name, re.I) for name in _encoded(elements.RAW_TEXT)}
 _KEPT_EMPTY = _encoded(frozenset(elements.EMBEDDING) | {"area", "base", "link", "meta"})
+_FOREIGN = _encoded(elements.FOREIGN)
+_BACK_TO_HTML = _encoded(elements.ENDING_FOREIGN | elements.HOLDING_HTML - elements.UNSEEN)
 _ENDS_ANCHOR = frozenset({b"td", b"th", b"tr", b"table"})
 _UNSEEN_CONTAINERS = _encoded(elements.UNSEEN - elements.RAW_TEXT - {"noframes"} | {"template"})
 
@@ -89,7 +91,7 @@ def flatten(html: bytes) -> bytes:
     """The page with no element inside another, apart from those in a link or a template. Frames become iframes."""
     flat = bytearray()
     position = svg_depth = unseen_depth = 0
-    has_root = False
+    has_root = is_foreign = False
     while True:
         if run := _ORDINARY_RUN.match(html, position):
             flat += _TAG_BUT_ANCHOR.sub(b"", _BLOCK_TAG.sub(b" ", run[0]))
@@ -112,13 +114,17 @@ def flatten(html: bytes) -> bytes:
             flat += b"</a> " if name in _ENDS_ANCHOR else b" "
         if name == b"svg" and not end.endswith(b"/>"):
             svg_depth = max(0, svg_depth + (-1 if slash else 1))
+        if name in _FOREIGN:
+            is_foreign = svg_depth > 0 or not (slash or end.endswith(b"/>"))
+        elif is_foreign and name in _BACK_TO_HTML:
+            is_foreign = False
         if name == b"a":
             flat += b"</a>" if slash else b"<a%s>" % attributes
         elif name in _UNSEEN_CONTAINERS and not is_empty and (name == b"template" or svg_depth):
             if unseen_depth == (1 if slash else 0):
                 flat += b"</template>" if slash else b"<template>"
             unseen_depth = max(0, unseen_depth + (-1 if slash else 1))
-        elif slash:
+        elif slash or (is_foreign and name == b"base"):
             continue
         elif name in _RAW_TEXT_ENDS:
             close = None if is_empty else _RAW_TEXT_ENDS[name].search(html, position)

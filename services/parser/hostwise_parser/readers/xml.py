@@ -11,6 +11,12 @@ Element = etree._Element
 
 _PIECE = 1 << 16
 _FORBIDDEN = bytes(set(range(0x20)) - set(b"\t\n\r"))
+_CAPITALS = re.compile(
+    rb"<(?:!\[CDATA\[.*?(?:\]\]>|\Z)|!--.*?(?:-->|\Z)|/?+(?:[\w.-]++:)?+(?P<name>[a-z]*+[A-Z]\w*+)(?=>|[\s/][^<>]*+>))",
+    re.S,
+)
+_PREFIX = re.compile(rb"</([A-Za-z_][\w.-]{0,40}+):")
+_MAX_PREFIXES = 32
 _FRAGILE = re.compile(
     rb"<(?:!\[CDATA\[.*?(?:\]\]>|\Z)|!--.*?(?:-->|\Z)"
     rb"|(?P<prose>description|content:encoded|content|summary)(?:\s[^<>]*+)?(?<!/)>"
@@ -24,8 +30,10 @@ _FRAGILE = re.compile(
 def elements(xml: bytes, names: tuple[str, ...]) -> Iterator[Element]:
     """Each element with one of these local names, once it is complete. It is emptied afterwards, to save memory.
 
+    All local names are put in lower case. A prefix that was never declared becomes its own namespace.
     `xml` is valid UTF-8 that begins at the root element, so there is no DTD that could define an entity.
     """
+    xml = _FRAGILE.sub(_repair, _CAPITALS.sub(_lower, xml.translate(None, _FORBIDDEN)))
     parser = etree.XMLPullParser(
         events=("end",),
         tag=[f"{{*}}{name}" for name in names],
@@ -38,8 +46,10 @@ def elements(xml: bytes, names: tuple[str, ...]) -> Iterator[Element]:
         remove_pis=True,
         collect_ids=False,
     )
-    # The wrapper keeps the parser going when a stray end tag closes the root early.
-    xml = b"<_>" * 8 + _FRAGILE.sub(_repair, xml.translate(None, _FORBIDDEN))
+    prefixes = list(dict.fromkeys(_PREFIX.findall(xml)))[:_MAX_PREFIXES]
+    declarations = b"".join(b' xmlns:%s="%s"' % (prefix, prefix) for prefix in prefixes)
+    # The wrapper also keeps the parser going when a stray end tag closes the root early.
+    xml = b"<_%s>" % declarations + b"<_>" * 7 + xml
     for at in range(0, len(xml), _PIECE):
         with suppress(etree.XMLSyntaxError):
             parser.feed(xml[at : at + _PIECE])
@@ -60,6 +70,11 @@ def children(element: Element) -> dict[str, str]:
     """The text of the first child of each name, of those in the element's own namespace."""
     namespace = str(element.tag).removesuffix(local_name(element))
     return {str(child.tag).removeprefix(namespace): text_of(child) for child in reversed(element)}
+
+
+def _lower(found: re.Match[bytes]) -> bytes:
+    name = found["name"]
+    return found[0].removesuffix(name) + name.lower() if name else found[0]
 
 
 def _repair(found: re.Match[bytes]) -> bytes:
