@@ -139,3 +139,57 @@ def test_a_block_rule_that_runs_out_of_time_blocks():
     rules, url = [Rule(regex=r"(?!x).*/(?:a|aa)+\.php")], f"{HOME}{'a' * 60}/private.php"
     assert RuleSet(rules, forbids=True).first_match(url) is not None
     assert RuleSet(rules).first_match(url) is None
+
+
+def crawl_catch_all(simulate, reply_to):
+    """The pages asked for, of at most 1,500."""
+    web = FakeWeb({"a.test": lambda hit: reply_to(hit.url.removeprefix(HOME)), f"{HOME}robots.txt": Reply(404)})
+    simulate(web).crawl(HOME, max_pages=1500)
+    return len(web.pages())
+
+
+def numbers(form, count):
+    return [form.format(number) for number in range(1, count + 1)]
+
+
+def neighbours(path):
+    here = int(path.split("/")[-2]) if path else 10
+    return [f"{number}/" for number in (here - 2, here - 1, here + 1, here + 2) if number > 0]
+
+
+@pytest.mark.parametrize(
+    ("links_on", "most"),
+    [
+        (lambda path: numbers("{}/", 5), 156),
+        (lambda path: numbers("./{:02}/index.html", 4), 85),
+        (lambda path: numbers("{}/", 3) if path else ["/calendar/2024/"], 41),
+        (lambda path: numbers("202{}/", 4), 85),
+        (lambda path: numbers("page/{}/", 8), 73),
+        (lambda path: [*numbers("{}/", 3), "next/", "last/"], 100),
+        (neighbours, 341),
+    ],
+    ids=range(7),
+)
+def test_a_catch_all_with_numbered_links_ends_early(simulate, links_on, most):
+    assert 10 < crawl_catch_all(simulate, lambda path: page(*links_on(path))) <= most
+
+
+@pytest.mark.parametrize(
+    ("top", "form", "depth"),
+    [
+        ("bible/", "{n}/", 3),
+        ("2024/", "{n:02}/", 3),
+        ("item/77/", "{n}/", 3),
+        ("law/", "/{path}{n}/", 4),
+        ("mirror/", "{n}/ ../", 4),
+        ("forum/", "topic/{n}/", 2),
+    ],
+)
+def test_a_real_tree_of_numbers_is_whole(simulate, top, form, depth):
+    def reply_to(path):
+        if not path.startswith(top):
+            return page(f"/{top}")
+        is_leaf = sum(map(str.isdigit, path.removeprefix(top).split("/"))) == depth
+        return page() if is_leaf else page(*(link for n in (1, 2, 3) for link in form.format(n=n, path=path).split()))
+
+    assert crawl_catch_all(simulate, reply_to) == 1 + sum(3**level for level in range(depth + 1))

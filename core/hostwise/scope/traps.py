@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from itertools import takewhile
 
 from hostwise.settings.parsing import Traps
 from hostwise.urls import target_of
@@ -11,7 +12,12 @@ from hostwise_schemas.reasons import Reason
 _NESTED_QUERY = re.compile(r"\?|%(?:25)*+3F", re.IGNORECASE)
 
 _ASP_NET_SESSION = r"/\((?:[A-Z]\([\w-]{16,}\))+\)(?=/)|/\((?=[a-z]*[0-5])[a-z0-5]{24}\)(?=/)"
+# ColdFusion's session is a pair. Alone, `cfid` is some record's number.
+_CFTOKEN = re.compile(r"[?&;]cftoken=", re.IGNORECASE)
+_CFID_IN_PATH = re.compile(r";cfid=[^/;]*", re.IGNORECASE)
+_CFID_IN_QUERY = re.compile(r"[&;]cfid=[^&;]*", re.IGNORECASE)
 _LONG_TOKEN = re.compile(r"(?=.*[a-z])(?=.*\d)(?:[a-z\d]{16,}|[a-f\d-]{36})", re.IGNORECASE)
+_YEAR = re.compile(r"(?:19|20)\d\d")
 _DIGITS = re.compile(r"\d+")
 _SHORT_TOKEN = re.compile(r"(?=.*[a-z])(?=.*\d)[a-z\d]{8,}", re.IGNORECASE)
 
@@ -32,6 +38,7 @@ class TrapGuard:
             rf"(?i:;(?:{self._session_name.pattern})=[^/;]*)|{_ASP_NET_SESSION}", re.ASCII
         )
         self._strips_sessions = settings.remove_session_ids
+        self._strips_cfid = self._session_name.fullmatch("cftoken") is not None
 
     def check(self, url: str, parent: str | None) -> tuple[str, str] | None:
         """The reason and the rule in words, if the link is cut."""
@@ -49,23 +56,34 @@ class TrapGuard:
             return Reason.GROWING_URL, "it is its page's URL with the same ending added once more"
         return None
 
-    def is_echo(self, page: str, links: Iterable[str]) -> bool:
+    def is_echo(self, page: str, links: Collection[str], *, relative_numbers: bool = False) -> bool:
         """Whether a page at `…/a/b/` links to both `a/` and `b/` below itself, as a catch-all route's pages do.
 
         With many relative links the paths multiply long before any repeats much, so the links of such a page
-        that lead below its folder should all be cut.
+        that lead below its folder should all be cut. `relative_numbers` says that one is written like `2/`.
         """
         folder = _folder(page)
-        names = folder.split("/")[3:-1][-2:]
-        if len(set(names)) < 2 or any(name.isdigit() for name in names) or not self._cuts_echoes:
+        names = folder.split("/")[3:-1]
+        if len(names) < 2 or not self._cuts_echoes:
             return False
-        below = {link[len(folder) :].partition("/")[0] for link in links if link.startswith(folder)}
-        return below.issuperset(names)
+        if names[-1].isdigit():
+            if names[-2].isdigit():
+                return relative_numbers and _numbers_echo(folder, names, links)
+            if len(names) > 3 and names[-2] == names[-4] and names[-3].isdigit():  # as in `page/2/page/3/`
+                steps = tuple(f"{folder}{names[-2]}/{number}/" for number in (names[-3], names[-1]))
+                return any(link.startswith(steps) for link in links)
+        return names[-1] != names[-2] and _names_below(folder, links).issuperset(names[-2:])
 
     def without_session_id(self, url: str, parent: str | None) -> str:
         """The URL with nothing else changed."""
         if not self._strips_sessions or ("=" not in url and "/(" not in url):
             return url
+        bare = self._without_named_ids(url, parent)
+        if len(bare) < len(url) and self._strips_cfid and _CFTOKEN.search(url):
+            return _without_cfid(bare)
+        return bare
+
+    def _without_named_ids(self, url: str, parent: str | None) -> str:
         front, mark, query = url.partition("?")
         if ";" in front or "/(" in front:
             front = self._session_in_path.sub("", front)
@@ -133,6 +151,29 @@ class TrapGuard:
         return (
             bool(added) and not added.isdigit() and len(added) * times < len(parent) and parent.endswith(added * times)
         )
+
+
+def _names_below(folder: str, links: Iterable[str]) -> set[str]:
+    return {link[len(folder) :].partition("/")[0] for link in links if link.startswith(folder)}
+
+
+def _numbers_echo(folder: str, names: list[str], links: Collection[str]) -> bool:
+    """Dates, versions and chapters echo by chance, so it takes three numbers that do, or four of any kind.
+
+    A page that links to the folder above it knows where it is, as a listing of real folders does.
+    """
+    numbers = list(takewhile(str.isdigit, reversed(names)))
+    above = _folder(folder[:-1])
+    if len(numbers) < 3 or any(above in (_folder(link), f"{link}/") for link in links):
+        return False
+    is_dated = _YEAR.fullmatch(numbers[-1]) is not None
+    return len(numbers) - is_dated > 3 or _names_below(folder, links).issuperset(numbers[:3])
+
+
+def _without_cfid(url: str) -> str:
+    front, _, query = url.partition("?")
+    front, query = _CFID_IN_PATH.sub("", front), _CFID_IN_QUERY.sub("", f"&{query}")[1:]
+    return f"{front}?{query}" if query else front
 
 
 def _repeats(segments: list[str]) -> float:

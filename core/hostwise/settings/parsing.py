@@ -29,19 +29,18 @@ class Traps(Section):
     max_repeats: PositiveInt = 2
     """How often a link that grows from its page's URL may repeat path segments or query parameters."""
     cut_echoes: bool = True
-    """Whether the links below a page at `…/a/b/` are cut when they include both `a/` and `b/`."""
+    """Whether the links below a page at `…/a/b/` are cut when they include both `a/` and `b/`. Numbers take three."""
     remove_session_ids: bool = True
     """Whether session ids are removed from links: the parameters below, and ASP.NET's `/(S(…))/`."""
     session_parameters: tuple[str, ...] = (
         "jsessionid",
         "phpsessid",
         "aspsessionid*",
-        "cfid",
         "cftoken",
         "oscsid",
         "zenid",
         "cgisessid",
     )
-    """Parameters that always hold a session id, in any case. `*` matches any letters."""
+    """Parameters that always hold a session id, in any case. `*` matches any letters. `cfid` goes with `cftoken`."""
     session_token_parameters: tuple[str, ...] = ("sid", "sessid", "sessionid", "session_id", "session", "sess")
     """Parameters that hold a session id when their value is a long token of letters and digits."""

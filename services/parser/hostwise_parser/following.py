@@ -57,10 +57,10 @@ class Follower:
                 self.reject(origin, url, decision.reason, decision.rule)
                 continue
             if echo is None:
-                echo = self._traps.is_echo(page, links)
+                echo = self._traps.is_echo(page, links, relative_numbers=origin.relative_numbers)
             if echo and url.startswith(page[: page.partition("?")[0].rfind("/") + 1]):
                 self.reject(
-                    origin, url, Reason.REPEATING_PATH, "its page links to its own path again (traps.cut_echoes)"
+                    origin, url, Reason.REPEATING_PATH, "its page links on as a catch-all route does (traps.cut_echoes)"
                 )
             elif avoids_logout and is_logout_link(url, links[written]):
                 self.reject(origin, url, Reason.LOGOUT_LINK, "it looks like a way to log out (follow_logout_links)")
