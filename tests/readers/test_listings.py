@@ -43,6 +43,9 @@ def test_a_sitemap_is_known_by_its_bytes(body, content_type):
         ("<br />\n<b>Warning</b>: oops" + urlset("/a"), "/a"),
         (f"Notice: oops\n{urlset('/a')}", "/a"),
         (urlset("/a") + urlset("/b"), "/a /b"),
+        (urlset("/a")[:-9] + "<url><loc>/b</loc><lastm", "/a /b"),
+        (urlset("/a")[:-9] + "<url><loc>/b</lo", "/a"),
+        ("<urlset><url><loc>/a</loc><url><loc>/b</loc></urlset>", "/b /a"),
         ("<URLSET><URL><LOC>/A</LOC></URL><Url><Loc><![CDATA[/<B]]></loc></url></URLSET>", "/A /%3CB"),
         ("<BR><B>Warning</B><UrlSet><url><loc>/a</loc></url></UrlSet>", "/a"),
         ('<SM:UrlSet xmlns:SM="m"><SM:Url><SM:Loc>/a</SM:Loc></SM:Url></SM:UrlSet>', "/a"),
@@ -72,9 +75,13 @@ def test_an_index_and_its_dates_in_any_case():
     assert (paths(reading.sitemaps), reading.link_metadata) == ("/a", {f"{SITE}/a": {"sitemap.lastModified": "2024"}})
 
 
-@pytest.mark.parametrize(("body", "nofollow"), [(ONE, False), (f"{SITE}/a", False), ("<rss/>", True), ("<p>", True)])
+@pytest.mark.parametrize(("body", "nofollow"), [(ONE, False), (f"{SITE}/a", False), ("<rss/>", False), ("<p>", True)])
 def test_nofollow_does_not_bind_a_sitemaps_entries(body, nofollow):
     assert read_page(body, headers={"x-robots-tag": "noindex, nofollow"}, hint="sitemap").nofollow is nofollow
+
+
+def test_nofollow_binds_a_feed_that_is_not_a_sitemap():
+    assert read_page("<rss/>", headers={"x-robots-tag": "nofollow"}).nofollow
 
 
 @pytest.mark.parametrize(("entries", "problem"), [(50_000, None), (50_001, "too_many_links")])
@@ -131,6 +138,7 @@ RDF = '<r:RDF xmlns:r="http://www.w3.org/1999/02/22-rdf-syntax-ns#" xmlns="http:
         (rss("<title>a<br>b</title><link>/a</link>", "<link>/b?c&amp;d</link>"), "/a /b?c&d"),
         (rss("<description><![CDATA[</item><link>/no</link>]]></description><link>/a</link>"), "/a"),
         (rss('<link>/a</link><enclosure url="/a.mp3"/>'), "/a /a.mp3"),
+        (rss("<title>The <b> tag</title><link>/a</link>", "<title>b</i></title><link>/b</link>"), "/a /b"),
         ("<RSS><Channel><Item><Description>a<P>b</Description><Link>/A</Link></Item></Channel></RSS>", "/A"),
         ('<a:feed><a:entry><a:link href="/a"/></a:entry></a:feed>', "/a"),
     ],

@@ -19,6 +19,12 @@ class Judgement(NamedTuple):
 _OK = Judgement("FETCHED", Reason.OK.value)
 
 
+def is_shown(capture: Capture) -> bool:
+    """Whether a browser shows the reply as a page. It does so with a redirect that names no target."""
+    status = capture.status
+    return 200 <= status < 300 or (300 <= status < 400 and status != 304 and not capture.headers.get("location"))
+
+
 def judge(capture: Capture, *, archived: bool) -> Judgement:
     status = capture.status
     if 200 <= status < 300:

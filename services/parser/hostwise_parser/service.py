@@ -24,7 +24,7 @@ from hostwise_parser.following import Follower
 from hostwise_parser.origin import Origin
 from hostwise_parser.readers import Hint, Reading
 from hostwise_parser.readers.location import redirect_target
-from hostwise_parser.replies import Judgement, judge
+from hostwise_parser.replies import Judgement, is_shown, judge
 from hostwise_schemas.crawldb import Outcome
 from hostwise_schemas.fetching import Capture, Fetched, FetchRequest
 from hostwise_schemas.reasons import Reason
@@ -55,7 +55,7 @@ class Parser:
         """What `extract` has to do for this result, if anything."""
         request, capture, settings = fetched.request, fetched.capture, self._settings
         view = self._catalog.view(request.job, request.routes[0])
-        if fetched.aside or fetched.verdict or not capture or not 200 <= capture.status < 300 or not view:
+        if fetched.aside or fetched.verdict or not capture or not is_shown(capture) or not view:
             return None
         if rendered := fetched.rendered:
             sent = {name: capture.headers[name] for name in ("x-robots-tag", "link") if name in capture.headers}
@@ -124,6 +124,9 @@ class Parser:
         if self._extensions.stages:
             judgement = self._show_stages(origin, capture, judgement)
         if judgement.result == "REDIRECTION":
+            if capture.status >= 300 and (reading := self._filtered_reading(origin, fetched, reading)):
+                expand(self._follower, origin, reading, (), self._settings.robots)
+                origin.expandable = True
             return self._follow_redirect(origin, capture)
         if judgement.result != "FETCHED" or (reading := self._filtered_reading(origin, fetched, reading)) is None:
             return judgement

@@ -57,8 +57,8 @@ def read(
         data = _unpack(data, hint, max_size, reading)
     declared = parse_content_type(headers.get("content-type"))
     _read_body(data, declared, hint, references, agents | {"robots"} if obey_meta else frozenset())
-    if reading.kind == "sitemap":  # the header keeps the file out of search results, and its entries are not links
-        reading.nofollow = False
+    if reading.kind == "sitemap" or (reading.kind == "feed" and hint == "sitemap"):
+        reading.nofollow = False  # the header keeps the file out of search results, and its entries are not links
     if reading.language is None and "content-language" in headers:
         reading.language = re.split("[,\n]", headers["content-language"])[0].strip() or None
     return reading

@@ -17,11 +17,13 @@ _CAPITALS = re.compile(
 )
 _PREFIX = re.compile(rb"</([A-Za-z_][\w.-]{0,40}+):")
 _MAX_PREFIXES = 32
+_MAX_DEPTH = 2048
 _FRAGILE = re.compile(
     rb"<(?:!\[CDATA\[.*?(?:\]\]>|\Z)|!--.*?(?:-->|\Z)"
     rb"|(?P<prose>description|content:encoded|content|summary)(?:\s[^<>]*+)?(?<!/)>"
     rb"(?:<!\[CDATA\[.*?(?:\]\]>|\Z)|[^<]++|<(?!/(?:(?P=prose)|item|entry)>|item[\s>]|entry[\s>]))*+(?:</(?P=prose)>)?"
-    rb"|(?P<void>br|hr|img)(?:[\s/][^<>]*+)?>|(?![A-Za-z_/?][^<>]*+>))"
+    rb"|(?:(?P<void>br|hr|img|p|/p)|(?P<inline>/?+(?:[abiu]|em|font|span|strong|su[bp])))(?:[\s/][^<>]*+)?>"
+    rb"|(?![A-Za-z_/?][^<>]*+>))"
     rb"|&(?:(?P<number>#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6});|(?P<name>[A-Za-z][A-Za-z0-9]{0,31};))?|\]\]>",
     re.S,
 )
@@ -49,7 +51,8 @@ def elements(xml: bytes, names: tuple[str, ...]) -> Iterator[Element]:
     prefixes = list(dict.fromkeys(_PREFIX.findall(xml)))[:_MAX_PREFIXES]
     declarations = b"".join(b' xmlns:%s="%s"' % (prefix, prefix) for prefix in prefixes)
     # The wrapper also keeps the parser going when a stray end tag closes the root early.
-    xml = b"<_%s>" % declarations + b"<_>" * 7 + xml
+    # Any end tag closes an element, so those after the document complete the entries that it left open.
+    xml = b"<_%s>" % declarations + b"<_>" * 7 + _up_to_last_end_tag(xml) + b"</_>" * _MAX_DEPTH
     for at in range(0, len(xml), _PIECE):
         with suppress(etree.XMLSyntaxError):
             parser.feed(xml[at : at + _PIECE])
@@ -72,6 +75,12 @@ def children(element: Element) -> dict[str, str]:
     return {str(child.tag).removeprefix(namespace): text_of(child) for child in reversed(element)}
 
 
+def _up_to_last_end_tag(xml: bytes) -> bytes:
+    """What follows it may be half a URL."""
+    start = xml.rfind(b"</", 0, xml.rfind(b">") + 1)
+    return xml[: xml.find(b">", max(start, 0)) + 1]
+
+
 def _lower(found: re.Match[bytes]) -> bytes:
     name = found["name"]
     return found[0].removesuffix(name) + name.lower() if name else found[0]
@@ -82,8 +91,8 @@ def _repair(found: re.Match[bytes]) -> bytes:
     text = found[0]
     if found["prose"] or text.startswith(b"<!--"):  # prose is not needed, and is where broken HTML gets in
         return b""
-    if found["void"]:
-        return b" "
+    if found["void"] or found["inline"]:  # HTML in a title, which is often left open
+        return b" " if found["void"] else b""
     if text.startswith(b"<!["):
         return text
     if found["number"]:
