@@ -130,6 +130,19 @@ def test_a_redirect_to_nowhere_says_so(simulate, reply):
     assert (sim.records()[HOME].status, sim.records()[HOME].reason) == ("REDIRECTION", "bad_redirect")
 
 
+@pytest.mark.parametrize(
+    ("reply", "followed"),
+    [
+        (Reply(300, "<a href=/next>x</a>", {"content-type": "text/html"}), True),
+        (Reply(302, headers={"refresh": "0; url=/next"}), True),
+        (Reply(302, "<a href=/next>x</a>", {"content-type": "text/html", "location": "/other"}), False),
+    ],
+)
+def test_a_redirect_without_a_location_leads_on_by_its_links(simulate, reply, followed):
+    simulate(web := FakeWeb({HOME: reply})).crawl(HOME)
+    assert bool(web.hits(f"{HOME}next")) is followed
+
+
 def test_retry_after_on_a_missing_page_holds_nothing(simulate):
     web = FakeWeb({f"{HOME}robots.txt": Reply(404, headers={"retry-after": "3600"}), HOME: page()})
     assert simulate(web).crawl(HOME).elapsed < 60
@@ -167,8 +180,10 @@ def neighbours(path):
         (lambda path: numbers("page/{}/", 8), 73),
         (lambda path: [*numbers("{}/", 3), "next/", "last/"], 100),
         (neighbours, 341),
+        (lambda path: numbers("2024/0{}/", 6), 79),
+        (lambda path: [*numbers("item/{}/show", 3), *numbers("user/{}/show", 3)], 79),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_a_catch_all_with_numbered_links_ends_early(simulate, links_on, most):
     assert 10 < crawl_catch_all(simulate, lambda path: page(*links_on(path))) <= most

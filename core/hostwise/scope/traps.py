@@ -66,13 +66,13 @@ class TrapGuard:
         names = folder.split("/")[3:-1]
         if len(names) < 2 or not self._cuts_echoes:
             return False
-        if names[-1].isdigit():
-            if names[-2].isdigit():
-                return relative_numbers and _numbers_echo(folder, names, links)
-            if len(names) > 3 and names[-2] == names[-4] and names[-3].isdigit():  # as in `page/2/page/3/`
-                steps = tuple(f"{folder}{names[-2]}/{number}/" for number in (names[-3], names[-1]))
-                return any(link.startswith(steps) for link in links)
-        return names[-1] != names[-2] and _names_below(folder, links).issuperset(names[-2:])
+        below = [link[len(folder) :] for link in links if link.startswith(folder)]
+        if len(names) > 2 and _ends_in_two_steps(folder, below):
+            return True
+        first_names = {path.partition("/")[0] for path in below}
+        if names[-1].isdigit() and names[-2].isdigit():
+            return relative_numbers and _numbers_echo(names, first_names) and not _links_up(folder, links)
+        return names[-1] != names[-2] and first_names.issuperset(names[-2:])
 
     def without_session_id(self, url: str, parent: str | None) -> str:
         """The URL with nothing else changed."""
@@ -153,21 +153,34 @@ class TrapGuard:
         )
 
 
-def _names_below(folder: str, links: Iterable[str]) -> set[str]:
-    return {link[len(folder) :].partition("/")[0] for link in links if link.startswith(folder)}
+def _ends_in_two_steps(folder: str, below: list[str]) -> bool:
+    """Whether the way to the folder was by two of its page's own links, one of several names, as `page/2/page/3/`."""
+    steps = {_folder(path) for path in below if "/" in path} - {""}
+    for last in steps:
+        if folder.endswith(f"/{last}"):
+            before = folder.removesuffix(last)
+            if any(before.endswith(f"/{step}") and _is_telling(step + last) for step in steps):
+                return True
+    return False
 
 
-def _numbers_echo(folder: str, names: list[str], links: Collection[str]) -> bool:
-    """Dates, versions and chapters echo by chance, so it takes three numbers that do, or four of any kind.
+def _is_telling(steps: str) -> bool:
+    """Real trees of small numbers hold every short sequence of them."""
+    names = steps.split("/")[:-1]
+    return len(names) > 2 and not all(name.isdigit() and len(name) < 3 for name in names)
 
-    A page that links to the folder above it knows where it is, as a listing of real folders does.
-    """
-    numbers = list(takewhile(str.isdigit, reversed(names)))
+
+def _links_up(folder: str, links: Iterable[str]) -> bool:
+    """A page that links to the folder above it knows where it is, as a listing of real folders does."""
     above = _folder(folder[:-1])
-    if len(numbers) < 3 or any(above in (_folder(link), f"{link}/") for link in links):
-        return False
+    return any(above in (_folder(link), f"{link}/") for link in links)
+
+
+def _numbers_echo(names: list[str], names_below: set[str]) -> bool:
+    """Dates, versions and chapters echo by chance, so it takes three numbers that do, or four of any kind."""
+    numbers = list(takewhile(str.isdigit, reversed(names)))
     is_dated = _YEAR.fullmatch(numbers[-1]) is not None
-    return len(numbers) - is_dated > 3 or _names_below(folder, links).issuperset(numbers[:3])
+    return len(numbers) - is_dated > 3 or (len(numbers) > 2 and names_below.issuperset(numbers[:3]))
 
 
 def _without_cfid(url: str) -> str:
