@@ -15,6 +15,8 @@ _CAPITALS = re.compile(
     rb"<(?:!\[CDATA\[.*?(?:\]\]>|\Z)|!--.*?(?:-->|\Z)|/?+(?:[\w.-]++:)?+(?P<name>[a-z]*+[A-Z]\w*+)(?=>|[\s/][^<>]*+>))",
     re.S,
 )
+_SMALL_PARTS = b"abcdefghijklmnopqrstuvwxyz0123456789/:._-"
+_CAPITALS_AS_A = bytes.maketrans(b"BCDEFGHIJKLMNOPQRSTUVWXYZ", b"A" * 25)
 _PREFIX = re.compile(rb"</([A-Za-z_][\w.-]{0,40}+):")
 _MAX_PREFIXES = 32
 _MAX_DEPTH = 2048
@@ -35,7 +37,7 @@ def elements(xml: bytes, names: tuple[str, ...]) -> Iterator[Element]:
     All local names are put in lower case. A prefix that was never declared becomes its own namespace.
     `xml` is valid UTF-8 that begins at the root element, so there is no DTD that could define an entity.
     """
-    xml = _FRAGILE.sub(_repair, _CAPITALS.sub(_lower, xml.translate(None, _FORBIDDEN)))
+    xml = _FRAGILE.sub(_repair, _with_lower_names(xml.translate(None, _FORBIDDEN)))
     parser = etree.XMLPullParser(
         events=("end",),
         tag=[f"{{*}}{name}" for name in names],
@@ -79,6 +81,11 @@ def _up_to_last_end_tag(xml: bytes) -> bytes:
     """What follows it may be half a URL."""
     start = xml.rfind(b"</", 0, xml.rfind(b">") + 1)
     return xml[: xml.find(b">", max(start, 0)) + 1]
+
+
+def _with_lower_names(xml: bytes) -> bytes:
+    has_capitals = b"<A" in xml.translate(_CAPITALS_AS_A, _SMALL_PARTS)  # much quicker than a look at each tag
+    return _CAPITALS.sub(_lower, xml) if has_capitals else xml
 
 
 def _lower(found: re.Match[bytes]) -> bytes:
