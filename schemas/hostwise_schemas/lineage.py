@@ -27,6 +27,8 @@ class Route(Part):
     """Redirects in a row that led here."""
     trail: tuple[int, ...] | None = None
     """The CRC-32 of each of their URLs, which shows a loop."""
+    gated: bool | None = None
+    """Whether one of them set a cookie, so that another round of a loop may lead out of it."""
     nesting: int = 0
     """Embeds within embeds, or sitemaps within sitemaps."""
     parent: str | None = None

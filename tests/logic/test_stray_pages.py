@@ -26,6 +26,33 @@ def test_a_loop_gets_one_more_request_and_ends(simulate):
     assert sim.records()[f"{HOME}pong"].reason == "redirect_loop"
 
 
+def with_cookie(target):
+    return Reply(302, headers={"location": target} | COOKIE)
+
+
+@pytest.mark.parametrize("order", range(4))
+@pytest.mark.parametrize(
+    ("rounds", "site", "requests"),
+    [
+        ([with_cookie("/"), with_cookie("/")], {}, 4),
+        ([redirect("/a"), redirect("/a")], {"a": with_cookie("/")}, 6),
+        ([redirect("/a"), redirect("/b")], {"a": with_cookie("/"), "b": with_cookie("/")}, 6),
+        ([with_cookie("/a")] * 3, {"a": redirect("/b"), "b": redirect("/")}, 11),
+    ],
+)
+def test_a_cookie_gate_of_several_rounds_is_passed(simulate, rounds, site, requests, order):
+    web = FakeWeb({HOME: in_turn(*rounds, page("/inside"))}, {HOME + path: reply for path, reply in site.items()})
+    simulate(web, seed=order).crawl(HOME)
+    assert (web.pages()[-1], len(web.pages())) == (f"{HOME}inside", requests)
+
+
+def test_a_loop_that_always_sets_a_cookie_ends(simulate):
+    sim = simulate(web := FakeWeb({HOME: with_cookie("/pong"), f"{HOME}pong": with_cookie("/")}))
+    sim.crawl(HOME)
+    assert (len(web.hits(HOME)), len(web.hits(f"{HOME}pong"))) == (4, 4)
+    assert sim.records()[f"{HOME}pong"].reason == "redirect_loop"
+
+
 def refreshing(content, **headers):
     return page(text=f'Wait<meta http-equiv=refresh content="{content}">', **headers)
 

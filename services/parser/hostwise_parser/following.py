@@ -25,6 +25,7 @@ Via = Literal["link", "embed", "redirect", "sitemap", "feed"]
 
 _SENT_AGAIN_AT = (2, 4, 8)  # these sightings reach status too, and raise the URL's priority
 _LAST_SIGHTING = _SENT_AGAIN_AT[-1]
+_GATE_ROUNDS = 3
 _MAX_RECORDED_REJECTIONS = 200
 _RECORDED_URL_LENGTH = 10_000
 
@@ -113,10 +114,11 @@ class Follower:
             self.reject(origin, target, Reason.UNSUPPORTED_SCHEME, "no protocol fetches its scheme")
             return False
         trail = (*(route.trail or ()), crc32(request.url.encode()))
-        looped = crc32(target.encode()) in trail
+        rounds = trail.count(crc32(target.encode()))
+        looped, gated = rounds > 0, (route.gated or origin.sets_cookie) and rounds <= _GATE_ROUNDS
         if (url := self._screen(origin, route, target, "redirect")) is None:
             return False
-        update = {"parent": request.url, "redirects": route.redirects + 1, "trail": trail}
+        update = {"parent": request.url, "redirects": route.redirects + 1, "trail": trail, "gated": gated or None}
         links = Links(
             job=request.job,
             profile=request.profile,

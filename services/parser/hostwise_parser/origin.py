@@ -22,6 +22,7 @@ class Origin:
     transferred: Metadata | None = None
     """The part that passes to its links."""
     links: Iterable[str] = ()
+    sets_cookie: bool = False
     relative_numbers: bool = False
     record_links: set[str] | None = None
     """Those of its links in which what looks like a session id names a record. Worked out on first need."""

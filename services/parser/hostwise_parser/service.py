@@ -121,6 +121,7 @@ class Parser:
 
     def _use_reply(self, origin: Origin, fetched: Fetched, capture: Capture, reading: Reading | None) -> Judgement:
         judgement = judge(capture, archived=fetched.archive)
+        origin.sets_cookie = "set-cookie" in capture.headers
         if self._extensions.stages:
             judgement = self._show_stages(origin, capture, judgement)
         if judgement.result == "REDIRECTION":

@@ -76,6 +76,8 @@ class Discovery:
         self, key: str, old: UrlRecord, links: Links, metadata: Metadata | None, view: JobView, now: float
     ) -> None:
         new = self._with_route(old, links.route, view, now)
+        if links.looped and links.route.gated:
+            new = _in_next_round(new, old, links.route)
         asked_again = links.seeds and (links.refetch or old.status == "ERROR")
         if asked_again and not new.pending:
             new = requeued(new, now, has_document=None, looped=None)
@@ -119,3 +121,12 @@ class Discovery:
         if record.pending or not record.expandable:
             return better
         return requeued(better, now, Reason.BETTER_ROUTE.value)
+
+
+def _in_next_round(record: UrlRecord, old: UrlRecord, route: Route) -> UrlRecord:
+    """Lets a cookie gate's URL be asked for again. It takes on the trail, by which the parser counts the rounds."""
+    is_copy = any(len(kept.trail or ()) >= len(route.trail or ()) for kept in old.routes)
+    if is_copy or not (record.pending or record.status == "REDIRECTION"):
+        return record
+    routes = tuple(kept.model_copy(update={"trail": route.trail, "gated": True}) for kept in record.routes)
+    return record.model_copy(update={"routes": routes, "looped": None})
