@@ -114,6 +114,18 @@ def test_a_commit_gives_up_on_a_coordinator_that_the_client_has_dropped(own_brok
         assert reader.committed([(Topic.STATUS, 0)])[Topic.STATUS, 0][0] == 3
 
 
+def test_the_end_of_a_topic_is_found_after_its_leader_has_changed(own_broker):
+    admin = Admin(
+        Clients(Kafka(bootstrap_servers=own_broker.address, topic_prefix="moved", connect_timeout=60), "test")
+    )
+    admin.create_topics()
+    assert admin.end_offsets(Topic.FETCHED, [0]) == {0: 0}
+    own_broker.kill()
+    own_broker.start()
+    admin.topic_id(Topic.SEEDS)  # connects again
+    assert admin.end_offsets(Topic.FETCHED, [0]) == {0: 0}
+
+
 def test_a_lone_broker_ends_the_transaction_that_its_crash_left_open(own_broker, tmp_path):
     with Rig(tmp_path, own_broker.address, replicas=()) as it:
         producer = Producer(it.client | {"transactional.id": "left open", "transaction.timeout.ms": 3000})

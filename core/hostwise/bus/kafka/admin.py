@@ -16,6 +16,7 @@ log = logging.getLogger(__name__)
 COMPACTED = (Topic.CRAWLDB, Topic.JOBS, Topic.PROGRESS)
 BY_HOST = (Topic.STATUS, Topic.CRAWLDB, Topic.URLS, Topic.FETCHED, Topic.DOCUMENTS)
 _SMALL_SEGMENTS = {"segment.ms": "600000", "segment.bytes": str(16 << 20)}  # only closed segments are compacted
+_LEADER_MOVED = (KafkaError.FENCED_LEADER_EPOCH, KafkaError.UNKNOWN_LEADER_EPOCH, KafkaError.NOT_LEADER_FOR_PARTITION)
 
 
 class Admin:
@@ -91,9 +92,21 @@ class Admin:
         """By default the true ends, open transactions included."""
         latest = OffsetSpec.latest()  # type: ignore[no-untyped-call]
         asked = {TopicPartition(self._clients.names[topic], partition): latest for partition in partitions}
-        with talking(f"asking where {topic} ends"):
+
+        def ask() -> dict[int, int]:
             futures = self._client.list_offsets(asked, isolation_level=level, request_timeout=self._timeout)
             return {slot.partition: future.result().offset for slot, future in futures.items()}
+
+        deadline = time.monotonic() + self._timeout
+        with talking(f"asking where {topic} ends"):
+            while True:
+                try:
+                    return ask()
+                except KafkaException as error:
+                    if error.args[0].code() not in _LEADER_MOVED or time.monotonic() > deadline:
+                        raise
+                time.sleep(0.05)
+                self._client.list_topics(self._clients.names[topic], self._timeout)  # it would keep the old leader
 
     def topic_id(self, topic: Topic) -> str:
         """Differs between two topics that have had the same name."""
