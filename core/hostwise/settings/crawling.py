@@ -137,4 +137,4 @@ class MetadataKeys(Section):
     persist: tuple[str, ...] = ()
     """Keys found on a page that are stored with its URL. What came with a seed or link is always stored."""
     max_size: Size = 8000
-    """The most metadata that travels with one URL. Keys past that are left out."""
+    """The most metadata that travels with one URL. Keys past that are left out; a seed with more is refused."""
