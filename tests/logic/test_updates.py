@@ -147,3 +147,17 @@ def test_an_update_says_what_it_cannot_do(simulate, standing, before, after, wor
     sim.submit(A, standing=standing, **before)
     sim.run(3)
     assert [words in warning for warning in sim.update(**after)] == ([True] if words else [])
+
+
+@pytest.mark.parametrize("standing", [False, True])
+@pytest.mark.parametrize("order", range(6))
+def test_a_page_of_two_seeds_takes_a_place_from_the_one_that_has_room(simulate, standing, order):
+    shared = page(*(f"/{number}" for number in range(20)))
+    web = FakeWeb({A: shared, f"{A}s": shared, "a.test": page(), f"{A}robots.txt": Reply(404)})
+    wide = {"max_hops": 4, "accepts": [{"domain": "a.test"}]}
+    seeds = [{"url": A, "scope": {"max_hops": 3}}, {"url": f"{A}s", "scope": wide}]
+    paused_after(sim := simulate(web, seed=order), 4, *seeds, standing=standing)
+    limits = (8, 100) if order % 2 else (100, 8)
+    sim.update(*(seed | {"max_pages": limit} for seed, limit in zip(seeds, limits, strict=True)))
+    go_on(sim)
+    assert len(web.pages()) == len(set(web.pages())) == 22

@@ -52,7 +52,7 @@ class Discovery:
     def revive(self, key: str, record: UrlRecord, view: JobView, now: float) -> bool:
         """Brings back a parked record, if nothing is in its way now."""
         live, _ = view.live_routes(record.url, record.routes, record.http_status is not None)
-        if not live or not (revived := self._places.admitted(requeued(record, now), live[0], view)).pending:
+        if not live or not (revived := self._places.admitted_by_any(requeued(record, now), live, view)).pending:
             return False
         self._records.replace(key, record, revived)
         return True

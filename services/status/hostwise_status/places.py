@@ -4,6 +4,8 @@ An untracked seed has no count of its pages. When an update gives it the limit, 
 it has had, and only then can its other pages get one. `UrlRecord.admitted` keeps a page from being counted twice.
 """
 
+from collections.abc import Sequence
+
 from hostwise.catalog import JobView
 from hostwise_schemas.crawldb import UrlRecord
 from hostwise_schemas.lineage import Route
@@ -26,6 +28,15 @@ class Places:
         if max(tally.admitted, tally.pages) >= limit or not (route.tracked or self._all_counted(view)):
             return record.model_copy(update={"next_fetch": None, "pending": False, "parked": Reason.PAGE_LIMIT.value})
         return self._placed(record, route)
+
+    def admitted_by_any(self, record: UrlRecord, routes: Sequence[Route], view: JobView) -> UrlRecord:
+        """As `admitted`. The route that has room goes first, since a freed place returns to the first one's seed."""
+        for route in routes:
+            if (new := self.admitted(record, route, view)).pending:
+                break
+        if new.admitted == record.admitted or route is record.routes[0]:
+            return new
+        return new.model_copy(update={"routes": (route, *(other for other in record.routes if other is not route))})
 
     def with_reply_counted(self, record: UrlRecord, view: JobView) -> UrlRecord:
         """Gives a place, free or not, to a page that was requested before its seed had the limit."""

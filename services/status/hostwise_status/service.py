@@ -84,7 +84,7 @@ class Status:
         if new.parked and (live := view.live_routes(new.url, new.routes, new.http_status is not None)[0]):
             new = requeued(old, now)  # a route or an update has come since it was skipped
             if all(map(view.limited_since, live)):
-                new = self._places.admitted(new, live[0], view)
+                new = self._places.admitted_by_any(new, live, view)
         elif old.http_status is None:
             new = self._places.with_reply_counted(new, view)
         # A page that never got a reply does not use up `max_pages`.
