@@ -209,8 +209,9 @@ def neighbours(path):
         (neighbours, 341),
         (lambda path: numbers("2024/0{}/", 6), 79),
         (lambda path: [*numbers("item/{}/show", 3), *numbers("user/{}/show", 3)], 79),
+        (lambda path: neighbours(path) if path else ["/2020/"], 342),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_catch_all_with_numbered_links_ends_early(simulate, links_on, most):
     assert 10 < crawl_catch_all(simulate, lambda path: page(*links_on(path))) <= most
@@ -235,3 +236,17 @@ def test_a_real_tree_of_numbers_is_whole(simulate, top, form, depth):
         return page() if is_leaf else page(*(link for n in (1, 2, 3) for link in form.format(n=n, path=path).split()))
 
     assert crawl_catch_all(simulate, reply_to) == 1 + sum(3**level for level in range(depth + 1))
+
+
+@pytest.mark.parametrize(
+    ("folder", "link"),
+    [
+        ("law/12/3/4/5/", "1.html"),
+        ("radar/2024/01/15/06/30/", "20240115-0630.png"),
+        ("radar/2024/01/15/06/30/", "./1-small/"),
+        ("blogs/7/2024/01/15/", "4711/"),
+    ],
+)
+def test_a_deep_folder_of_numbers_keeps_its_pages(simulate, folder, link):
+    simulate(web := FakeWeb({HOME: page(f"/{folder}"), HOME + folder: page(link)})).crawl(HOME)
+    assert web.hits(HOME + folder + link.removeprefix("./"))

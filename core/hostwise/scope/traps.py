@@ -177,10 +177,10 @@ def _links_up(folder: str, links: Iterable[str]) -> bool:
 
 
 def _numbers_echo(names: list[str], names_below: set[str]) -> bool:
-    """Dates, versions and chapters echo by chance, so it takes three numbers that do, or four of any kind."""
+    """Dates, versions and chapters echo by chance, so it takes three numbers that do, or any four after the year."""
     numbers = list(takewhile(str.isdigit, reversed(names)))
-    is_dated = _YEAR.fullmatch(numbers[-1]) is not None
-    return len(numbers) - is_dated > 3 or (len(numbers) > 2 and names_below.issuperset(numbers[:3]))
+    after_year = max((at for at, number in enumerate(numbers) if _YEAR.fullmatch(number)), default=len(numbers))
+    return after_year > 3 or (len(numbers) > 2 and names_below.issuperset(numbers[:3]))
 
 
 def _without_cfid(url: str) -> str:

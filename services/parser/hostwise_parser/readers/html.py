@@ -17,6 +17,7 @@ _MAX_NESTED_DOCUMENTS = 8
 _MAX_BASES = 100
 _FIXED_NUMBERS = 1024
 _SRCSET_CANDIDATE = re.compile(r"([^\s,]\S*+)(?:(?<=,)|(?:[^,(]++|\([^)]*+\)?)*+)", re.ASCII)
+_NUMBERED_FOLDER = re.compile(r"(?:\./)?[0-9]++/")
 _PLACEHOLDER = re.compile(r"\{\{|\$\{|%7B%7B|\$%7B")
 _SHORT_TEXT = 200
 _TO_SPACES = bytes.maketrans(b"\t\n\v\f\r", b"     ")
@@ -213,7 +214,7 @@ class _Page:
         url = references.resolve(href) if reference else references.base
         if url is not None and url != references.url:
             text = reading.links.get(url) or _collapse(node.text()[:_MAX_ANCHOR_TEXT]) or _alternative_text(node)
-            if "0" <= reference < ":" or "./0" <= reference < "./:":
+            if ("0" <= reference < ":" or "./0" <= reference < "./:") and _NUMBERED_FOLDER.match(reference):
                 reading.relative_numbers = True
             rel = attributes.get("rel")
             nofollow = rel is not None and "nofollow" in rel.lower().replace(",", " ").split()

@@ -22,7 +22,7 @@ class Reading:
     nofollow_links: set[str] = field(default_factory=set)
     """The links that appear only with rel=nofollow."""
     relative_numbers: bool = False
-    """Whether a link is relative and starts with a digit, as `2/` does."""
+    """Whether a link is relative and leads into a numbered folder, as `2/` does."""
     embeds: list[str] = field(default_factory=list)
     sitemaps: list[str] = field(default_factory=list)
     """The children of a sitemap index."""
