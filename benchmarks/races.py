@@ -22,11 +22,11 @@ class Workload:
 
 
 WORKLOADS = {
-    "small": Workload("Small pages (the PostgreSQL manual)", lambda scale: manual("postgresql", 4 * scale), 90),
-    "large": Workload("Large pages (the Python manual)", lambda scale: manual("python", 2 * scale), 90),
-    "tls": Workload("Small pages over TLS", lambda scale: manual("postgresql", 4 * scale, tls=True), 90),
+    "small": Workload("Small pages (the PostgreSQL manual)", lambda scale: manual("postgresql", 4 * scale), 180),
+    "large": Workload("Large pages (the Python manual)", lambda scale: manual("python", 2 * scale), 180),
+    "tls": Workload("Small pages over TLS", lambda scale: manual("postgresql", 4 * scale, tls=True), 180),
     "broad": Workload(
-        "A broad crawl with 100 ms of latency", lambda scale: synthetic("star", math.ceil(5000 * scale), 2, 0.1), 100
+        "A broad crawl with 100 ms of latency", lambda scale: synthetic("star", math.ceil(5000 * scale), 2, 0.1), 240
     ),
     "chain": Workload("One chain of links", lambda scale: synthetic("chain", 1, 1 + math.ceil(1999 * scale)), 20),
 }
