@@ -6,10 +6,12 @@ import shutil
 import sys
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 from support.broker import Broker
 from support.crawlers import SERVICES
+from support.replicated_brokers import replicated_brokers
 from support.rigs import Rig
 from support.thickets import Thicket
 
@@ -18,8 +20,8 @@ REPEATS_PER_LOSS = int(HOSTS * 2 / DELAY)  # two seconds of work
 
 
 class Faults:
-    def __init__(self, it, broker, chance):
-        self._it, self._broker, self._chance = it, broker, chance
+    def __init__(self, it, brokers, chance):
+        self._it, self._brokers, self._chance = it, brokers, chance
         self.may_repeat = self.may_be_early = 0
 
     def _replica(self):
@@ -59,27 +61,37 @@ class Faults:
 
     def outage(self):
         clean, seconds = self._chance.random() < 0.5, self._chance.choice((0, 3 * SESSION))
-        self._broker.stop() if clean else self._broker.kill()
+        broker = self._chance.choice(self._brokers)
+        broker.stop() if clean else broker.kill()
         time.sleep(seconds)
-        self._broker.start()
+        broker.start()
         self._work_lost_by("broker")
-        return f"{'stopped' if clean else 'killed'} the broker for {seconds} s"
+        return f"{'stopped' if clean else 'killed'} a broker for {seconds} s"
 
     def any(self):
         kinds = (self.rescale, self.restart, self.crash, self.freeze, self.outage)
-        return self._chance.choices(kinds, weights=(3, 2, 5, 3, 1))[0]()
+        return self._chance.choices(kinds, weights=(3, 2, 5, 3, len(self._brokers)))[0]()
 
 
-def run(folder, seed, count):
+@contextmanager
+def lone_broker(folder):
+    with Broker(folder) as broker:
+        yield [broker]
+
+
+def run(folder, seed, count, kafka):
     chance, settings = random.Random(seed), {"politeness.delay": DELAY, "kafka.session_timeout": SESSION}
     with (
-        Broker(folder / "broker") as broker,
+        kafka(folder / "kafka") as brokers,
         Rig(
-            folder, broker.address, settings | {"kafka.partitions": 6}, replicas=(*SERVICES, "fetcher-2", "status-2")
+            folder,
+            ",".join(broker.address for broker in brokers),
+            settings | {"kafka.partitions": 6, "kafka.replication_factor": len(brokers)},
+            replicas=(*SERVICES, "fetcher-2", "status-2"),
         ) as it,
         Thicket(HOSTS) as web,
     ):
-        job, faults, began = it.submit(*web.seeds), Faults(it, broker, chance), time.monotonic()
+        job, faults, began = it.submit(*web.seeds), Faults(it, brokers, chance), time.monotonic()
         for _ in range(count):
             what = faults.any()
             print(f"{time.monotonic() - began:5.0f} s  {len(web.log):6} requests  {what}", flush=True)
@@ -100,9 +112,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--faults", type=int, default=30)
+    parser.add_argument("--replicated", action="store_true", help="three brokers in place of one")
     options, folder, held = parser.parse_args(), Path(tempfile.mkdtemp(prefix="hostwise-chaos-")), False
     try:
-        held = run(folder, options.seed, options.faults)
+        held = run(folder, options.seed, options.faults, replicated_brokers if options.replicated else lone_broker)
     finally:
         shutil.rmtree(folder) if held else print(f"A guarantee broke. The logs are in {folder}")
     sys.exit(0 if held else 1)

@@ -57,6 +57,9 @@ class Broker:
     SCRAM mechanisms. `tls` adds `tls_address`, signed by `ca_file`. Both together add `sasl_tls_address`.
     """
 
+    lone = True
+    """Whether it is its own controller."""
+
     def __init__(
         self,
         folder: Path,
@@ -105,11 +108,11 @@ class Broker:
         """Returns once clients are served. A detached broker outlives this process and its terminal."""
         assert not self._process, "the broker is already running"
         java = [require("java"), *JVM_OPTIONS, "-cp", f"{libraries()}/*"]
-        if (self.folder / "data").exists():
-            command = ["sh", LONE_BROKER, self.config, *java]
-        else:
+        command = [*java, "kafka.Kafka", self.config]
+        if not (self.folder / "data").exists():
             self._format(java)
-            command = [*java, "kafka.Kafka", self.config]
+        elif self.lone:
+            command = ["sh", LONE_BROKER, self.config, *java]
         with self.log.open("ab") as log:
             start_of_run = log.tell()
             self._process = subprocess.Popen(
@@ -186,7 +189,8 @@ class Broker:
         }
 
     def _format(self, java: list[str | Path]) -> None:
-        command = [*java, "kafka.tools.StorageTool", "format", "--standalone", "--config", self.config]
+        command = [*java, "kafka.tools.StorageTool", "format", "--config", self.config]
+        command += ["--standalone" if self.lone else "--no-initial-controllers"]
         command += ["--cluster-id", "aG9zdHdpc2UtYnJva2VyAA"]  # as in LONE_BROKER
         for name, password in self._sasl_users.items():
             command += [f"--add-scram={mechanism}=[name={name},password={password}]" for mechanism in SCRAM]
