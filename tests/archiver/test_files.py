@@ -34,9 +34,9 @@ def s3(tmp_path_factory):
     command = [require("weed"), "server", "-dir=.", "-ip=127.0.0.1", "-master.telemetry=false", "-s3", *ports]
     command += ["-s3.config=s3.json", "-master.volumeSizeLimitMB=64", "-volume.minFreeSpace=0", "-master.peers=none"]
     with serving(command, port, folder):
-        files = open_files(Output(path="s3://crawls", object_store=at_port(port) | {"retries": 10}))
-        files.put_bytes("ready", b"yes")
-        yield at_port(port)
+        patient = at_port(port) | {"retries": 10}  # just after its start it can answer "try again"
+        open_files(Output(path="s3://crawls", object_store=patient)).put_bytes("ready", b"yes")
+        yield patient
 
 
 @pytest.fixture(params=["folder", pytest.param("s3", marks=pytest.mark.programs)])
