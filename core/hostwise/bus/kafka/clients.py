@@ -29,6 +29,11 @@ def talking(doing: str) -> Iterator[None]:
         yield
     except KafkaException as error:
         raise BusError(f"Kafka failed while {doing}: {describe(error)}") from error
+    except SystemError as error:
+        # A fenced producer's `flush` can lose its fatal error, and Python then raises this instead.
+        if "cimpl." not in str(error):
+            raise
+        raise BusError(f"Kafka failed while {doing}: the client stopped, as it does when it is fenced") from error
 
 
 def describe(error: KafkaException) -> str:

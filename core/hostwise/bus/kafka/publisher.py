@@ -102,7 +102,7 @@ class Publisher:
     def hurry(self) -> None:
         """Sends what is waiting, without waiting long for the broker. The next `poll` reports any failure."""
         if self.unacknowledged_bytes:
-            with suppress(KafkaException):
+            with suppress(BusError), talking("producing"):
                 self._producer.flush(_LONGEST_HURRY)
 
     def flush(self) -> None:
@@ -118,7 +118,7 @@ class Publisher:
 
     def close(self) -> None:
         """Drops what has not been sent."""
-        with suppress(KafkaException):  # one that has been fenced says so once more
+        with suppress(BusError), talking("closing"):  # one that has been fenced says so once more
             self._producer.purge()
             self._producer.poll(0)
 
