@@ -4,7 +4,7 @@ PYTHON ?= $(or $(shell for name in python3 python3.13 python3.12 python3.11 pyth
 	$$name -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$name && break; done), \
 	$(error Hostwise needs Python 3.11 or newer. Install it, or name it with PYTHON=/path/to/python))
 BIN := .venv/bin
-SUPPORT := PYTHONPATH=tests
+DEVTOOLS := PYTHONPATH=.
 
 # The URL reaches the shell in a variable, and make never expands it, so it stays text whatever it holds.
 unexport URL
@@ -21,7 +21,7 @@ crawl: .venv/runtime-installed ## Crawl a site: make crawl URL=https://example.o
 	@exec $(BIN)/hostwise crawl -- "$$CRAWL_URL"
 
 test: .venv/dev-installed ## Install the programs that tests need, then run every test
-	$(SUPPORT) $(BIN)/python -m support.programs
+	$(BIN)/python -m devtools.programs
 	$(BIN)/pytest --numprocesses 2 --dist loadscope
 
 test-fast: .venv/dev-installed ## Run the quick tests that need nothing but Python
@@ -34,27 +34,27 @@ lint: .venv/dev-installed ## Check style, types and the direction of imports
 	$(BIN)/lint-imports
 
 bench: .venv/dev-installed ## Measure speed and memory
-	$(SUPPORT) $(BIN)/python -m benchmarks
+	$(BIN)/python -m benchmarks
 
 chaos: .venv/dev-installed ## Crawl on Kafka while services and the broker are killed
-	$(BIN)/python tests/chaos.py
+	$(BIN)/python -m devtools.chaos
 
 generate: .venv/dev-installed ## Rewrite the files that are generated from the source
-	for script in scripts/generate_*.py; do $(SUPPORT) $(BIN)/python $$script || exit; done
+	for script in scripts/generate_*.py; do $(DEVTOOLS) $(BIN)/python $$script || exit; done
 
 constraints: ## Pin the newest versions that pyproject.toml allows in constraints.txt
 	$(PYTHON) scripts/pin_versions.py
 
 kafka-up: ## Start a real broker on 127.0.0.1, port KAFKA_PORT (9092)
-	@$(SUPPORT) $(PYTHON) scripts/kafka.py up "$(KAFKA_PORT)"
+	@$(DEVTOOLS) $(PYTHON) scripts/kafka.py up "$(KAFKA_PORT)"
 
 kafka-down: ## Stop that broker and delete its data
-	@$(SUPPORT) $(PYTHON) scripts/kafka.py down "$(KAFKA_PORT)"
+	@$(DEVTOOLS) $(PYTHON) scripts/kafka.py down "$(KAFKA_PORT)"
 
 # An environment that exists is only ever added to, never made again.
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 # pip leaves an editable install uncompiled, which slows every start where Python may not write bytecode.
-COMPILE := $(BIN)/python -m compileall -q schemas core services cli
+COMPILE := $(BIN)/python -m compileall -q schemas core config services runtime library cli
 
 $(BIN)/pip:
 	@$(PYTHON) -m venv .venv

@@ -1,6 +1,6 @@
 """On Kafka: how soon work resumes after a kill, how fast stores are restored, and memory under a flood of seeds.
 
-PYTHONPATH=tests python -m benchmarks.cluster_recovery [--seeds N] [resume] [with-job] [without-job]
+python -m benchmarks.cluster_recovery [--seeds N] [resume] [with-job] [without-job]
 """
 
 import argparse
@@ -12,10 +12,10 @@ from pathlib import Path
 
 from confluent_kafka import Producer
 
-from support.broker import Broker
-from support.crawlers import SERVICES, until
-from support.rigs import Rig
-from support.thickets import Thicket
+from devtools.broker import Broker
+from devtools.crawlers import SERVICES, until
+from devtools.rigs import Rig
+from devtools.thickets import Thicket
 
 SESSION = 6
 HOSTS = 10_000

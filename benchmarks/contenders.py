@@ -12,9 +12,9 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.sites import Hit, Site, page_hits
 from benchmarks.usage import ONE_CORE, Failed, Watched
-from support.crawlers import HOSTWISE, SETTINGS, Crawler, flags
-from support.maven import jars
-from support.programs import INSTALL_TIMEOUT, TOOLS, locked, require
+from devtools.crawlers import HOSTWISE, SETTINGS, Crawler, flags
+from devtools.maven import jars
+from devtools.programs import INSTALL_TIMEOUT, TOOLS, locked, require
 
 PEERS = Path(__file__).with_name("peers")
 REQUIREMENTS = PEERS / "requirements.txt"

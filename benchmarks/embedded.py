@@ -17,7 +17,7 @@ from benchmarks.report import Target
 from benchmarks.sites import page_hits, synthetic
 from benchmarks.synthetic_server import LINKS_PER_CATALOGUE_PAGE
 from benchmarks.usage import CORES, Failed, Watched, disk_bytes
-from support.crawlers import HOSTWISE, Embedded
+from devtools.crawlers import HOSTWISE, Embedded
 
 _CEILING = Target("Share of the polite ceiling", "{:.1%}", 0.95, 0.99)
 _EARLY = Target("Early requests", "{:.0f}", 0, lower_is_better=True)

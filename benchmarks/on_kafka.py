@@ -12,9 +12,9 @@ from benchmarks.races import WORKLOADS, Bench, chain_rate
 from benchmarks.report import Report, Target
 from benchmarks.sites import page_hits, synthetic
 from benchmarks.usage import CORES, Tree, disk_bytes, pinned
-from hostwise.settings import Settings
-from support.broker import Broker, libraries
-from support.crawlers import SERVICES, Cluster
+from devtools.broker import Broker, libraries
+from devtools.crawlers import SERVICES, Cluster
+from hostwise_config.settings import Settings
 
 _CPU = Target("On Kafka, all services' CPU against Scrapy, start-up included", "{:.1f}×", 3, 5)
 _RUNNING_CPU = Target("On Kafka, all services' CPU against Scrapy, once started", "{:.1f}×", 3, 5)

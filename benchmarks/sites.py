@@ -17,8 +17,8 @@ from lxml import etree
 
 from benchmarks import synthetic_server
 from benchmarks.usage import SERVER_CORE, Failed, Tree, Watched
-from support.ports import free_port
-from support.programs import require, require_manual
+from devtools.ports import free_port
+from devtools.programs import require, require_manual
 
 # The first two are linked from the manuals' front pages, so a crawler that ignores robots.txt is caught.
 _DISALLOWED = ("/legalnotice.html", "/copyright.html", "/_")

@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 
 from aiohttp import WSMsgType, web
 
-from hostwise_fetcher.browser.chromium import FAIL_CLOSED_FLAGS
+from hostwise_fetcher.transports.browser.chromium import FAIL_CLOSED_FLAGS
 
 log = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import yaml
 
-from support.kubernetes import render
+from devtools.kubernetes import render
 
 MANIFESTS = Path(__file__).resolve().parents[1] / "deploy/k8s/manifests"
 NOTICE = "# Written from the chart by `make generate`.\n"

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from hostwise.bus.wire import MESSAGES
-from hostwise_control.openapi import describe
+from hostwise_control.api.openapi import describe
+from hostwise_runtime.kafka.wire import MESSAGES
 from hostwise_schemas.job_file import JobFile
 
 FOLDER = Path(__file__).parent.parent / "schemas" / "json"

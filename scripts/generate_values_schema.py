@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args, get_origin
 import yaml
 from pydantic import BaseModel
 
-from hostwise.settings import Settings
+from hostwise_config.settings import Settings
 
 CHART = Path(__file__).resolve().parents[1] / "deploy/k8s/chart"
 SERVICES = ("control", "status", "frontier", "fetcher", "parser", "archiver")

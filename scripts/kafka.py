@@ -11,9 +11,9 @@ from contextlib import suppress
 from pathlib import Path
 from unittest import SkipTest
 
-from support.broker import Broker
-from support.ports import is_free
-from support.programs import TOOLS, locked
+from devtools.broker import Broker
+from devtools.ports import is_free
+from devtools.programs import TOOLS, locked
 
 
 def up(folder: Path, port: int) -> None:

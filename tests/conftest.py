@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from support.broker import Broker
+from devtools.broker import Broker
 
 
 @pytest.fixture(scope="session")

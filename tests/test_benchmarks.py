@@ -1,14 +1,13 @@
 """The benchmarks still run, and their check of what was fetched tells a right crawl from a wrong one."""
 
 import dataclasses
-import os
 import subprocess
 import sys
 
 import pytest
 
-from support.crawlers import Crawler
-from support.programs import ROOT
+from devtools.crawlers import Crawler
+from devtools.programs import ROOT
 
 if sys.platform != "linux":
     pytest.skip("the benchmarks read /proc", allow_module_level=True)
@@ -65,7 +64,7 @@ def test_missing_output_is_refused(site, tmp_path):
 
 def test_the_command_prints_a_row_for_the_chosen_contender():
     command = [sys.executable, "-m", "benchmarks", "--scale", "0.002", "--only", "broad", "bare"]
-    printed = subprocess.check_output(command, cwd=ROOT, env=os.environ | {"PYTHONPATH": "tests"}, text=True)
+    printed = subprocess.check_output(command, cwd=ROOT, text=True)
     assert "Pages: 20. Hosts: 10." in printed
     assert "\n| bare |" in printed
     assert "\n| hostwise" not in printed

@@ -6,8 +6,8 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 
-from hostwise.settings import Settings
-from hostwise.settings.layers import is_setting
+from hostwise_config.settings import Settings
+from hostwise_config.settings.layers import is_setting
 from hostwise_schemas.job_file import Defaults
 
 ROOT = Path(__file__).parents[1]

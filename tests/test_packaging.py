@@ -10,8 +10,8 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from hostwise.version import __version__
-from support.programs import ROOT
+from devtools.programs import ROOT
+from hostwise_core.version import __version__
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
 

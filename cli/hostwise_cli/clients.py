@@ -12,14 +12,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 from urllib.parse import quote, urlencode, urlsplit
 
-from hostwise.errors import HostwiseError, InputError
-from hostwise.settings import Settings
-from hostwise_cli.embedded.folder import CrawlFolder, newest_folder
-from hostwise_control import endpoints
-from hostwise_control.endpoints import Endpoint
+from hostwise_config.settings import Settings
+from hostwise_control.api import endpoints
+from hostwise_control.api.endpoints import Endpoint
+from hostwise_core.errors import HostwiseError, InputError
+from hostwise_runtime.embedded.folder import CrawlFolder, newest_folder
 
 if TYPE_CHECKING:
-    from hostwise_control.operations import Operations
+    from hostwise_control.api.operations import Operations
 
 log = logging.getLogger(__name__)
 
@@ -168,8 +168,8 @@ class FolderClient:
 
     @contextmanager
     def _stored(self, *, writes: bool) -> Iterator["Operations"]:
-        from hostwise_cli.embedded.folder_desk import FolderDesk
-        from hostwise_control.operations import Operations
+        from hostwise_control.api.operations import Operations
+        from hostwise_runtime.embedded.folder_desk import FolderDesk
 
         if writes and not self._folder.try_lock():
             raise HostwiseError(f"the crawl in {self._folder.path} is starting or stopping. Try again")

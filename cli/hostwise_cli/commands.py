@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hostwise.logs import set_up_logging
-from hostwise.version import __version__
+from hostwise_core.version import __version__
+from hostwise_runtime.logs import set_up_logging
 from hostwise_schemas import descriptions
 
 if TYPE_CHECKING:
-    from hostwise.settings import Settings
+    from hostwise_config.settings import Settings
 
 
 def _group(summary: str) -> typer.Typer:
@@ -84,7 +84,7 @@ class LetterAction(StrEnum):
 
 
 def _settings(configs: list[Path] | None, assignments: list[str] | None, *, json_logs: bool = False) -> Settings:
-    from hostwise.settings.loading import load_settings
+    from hostwise_config.settings.loading import load_settings
 
     set_up_logging(as_json=json_logs)
     settings = load_settings(configs or (), assignments or ())
@@ -131,8 +131,8 @@ def crawl(
     It needs no broker. After Ctrl-C or a crash, the same command goes on from where it was.
     """
     _import_quickly(serves_api=dashboard)
-    from hostwise_cli.embedded import command
-    from hostwise_cli.job_input import JobInput
+    from hostwise_cli import crawl_command as command
+    from hostwise_config.jobs.job_input import JobInput
 
     settings = _settings(configs, assignments)
     raise typer.Exit(command.crawl(settings, JobInput(settings, urls or (), job, seeds), out, dashboard=dashboard))
@@ -190,7 +190,7 @@ def scope(
 @app.command()
 def config(configs: Configs = None, assignments: Assignments = None) -> None:
     """Print the effective settings, with secrets masked."""
-    from hostwise.settings.display import settings_as_yaml
+    from hostwise_config.settings.display import settings_as_yaml
 
     sys.stdout.write(settings_as_yaml(_settings(configs, assignments)))
 
@@ -198,7 +198,7 @@ def config(configs: Configs = None, assignments: Assignments = None) -> None:
 @topics.command("create")
 def create_topics(configs: Configs = None, assignments: Assignments = None) -> None:
     """Create the topics, or check them. Safe to repeat."""
-    from hostwise_cli.cluster import topics
+    from hostwise_runtime.kafka import topics
 
     topics.create_topics(_settings(configs, assignments))
 
@@ -214,7 +214,7 @@ def run(
 ) -> None:
     """Run services on Kafka."""
     _import_quickly(serves_api=not {"control", "all"}.isdisjoint(services))
-    from hostwise_cli.cluster.services import run_services
+    from hostwise_runtime.kafka.services import run_services
 
     run_services(services, _settings(configs, assignments, json_logs=True))
 
@@ -287,7 +287,7 @@ def dead_letters(
     assignments: Assignments = None,
 ) -> None:
     """List or replay the messages that could not be processed."""
-    from hostwise_cli.cluster import topics
+    from hostwise_runtime.kafka import topics
 
     replay = action is LetterAction.REPLAY
     topics.dead_letters(_settings(configs, assignments), sys.stdout.write, replay=replay, everything=everything)

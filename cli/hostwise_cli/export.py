@@ -4,13 +4,13 @@ import logging
 import re
 from pathlib import Path
 
-from hostwise.errors import InputError
-from hostwise.files import open_files
-from hostwise.settings import Settings
-from hostwise_archiver.names import OPEN, job_tag, origin_of
+from hostwise_archiver.sinks.names import OPEN, job_tag, origin_of
 from hostwise_archiver.wacz import export_wacz
-from hostwise_cli.embedded.folder import newest_folder
-from hostwise_cli.wording import plural
+from hostwise_config.settings import Settings
+from hostwise_core.errors import InputError
+from hostwise_core.files import open_files
+from hostwise_core.wording import plural
+from hostwise_runtime.embedded.folder import newest_folder
 
 log = logging.getLogger(__name__)
 

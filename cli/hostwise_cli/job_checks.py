@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel, NonNegativeInt, ValidationError
 
-from hostwise.errors import InputError
-from hostwise.jobs.loading import load_job_file
-from hostwise.jobs.seed_urls import parse_seed_url, trimmed
-from hostwise.scope.automatic import seed_prefixes
-from hostwise.scope.rules import Decision, RuleSet, Scope
-from hostwise.settings import Settings
-from hostwise.text_files import name_of, read_lines
-from hostwise.urls import normalize, resolve
+from hostwise_config.jobs.loading import load_job_file
+from hostwise_config.jobs.seed_urls import parse_seed_url, trimmed
+from hostwise_config.settings import Settings
+from hostwise_config.text_files import name_of, read_lines
+from hostwise_core.errors import InputError
+from hostwise_core.scope.automatic import seed_prefixes
+from hostwise_core.scope.rules import Decision, RuleSet, Scope
+from hostwise_core.urls import normalize, resolve
 from hostwise_schemas.jobs import JobSpec
 from hostwise_schemas.reasons import Reason
 

@@ -9,13 +9,13 @@ from contextlib import closing
 from itertools import islice
 from pathlib import Path
 
-from hostwise.errors import HostwiseError, InputError
-from hostwise.logs import printable
-from hostwise.settings import Settings
 from hostwise_cli.clients import Client, HttpClient, connect
-from hostwise_cli.failures import got_no_reply
-from hostwise_cli.wording import duration, plural
-from hostwise_control import endpoints
+from hostwise_config.settings import Settings
+from hostwise_control.api import endpoints
+from hostwise_control.reports.failures import got_no_reply
+from hostwise_core.errors import HostwiseError, InputError
+from hostwise_core.wording import duration, plural
+from hostwise_runtime.logs import printable
 from hostwise_schemas.api import JobReport, SeedBatch, Submission
 
 log = logging.getLogger(__name__)
@@ -29,7 +29,7 @@ _LOG_EVERY = 10
 def submit(
     settings: Settings, urls: list[str], job: Path | None, seeds: Path | None, *, wait: bool, standing: bool
 ) -> None:
-    from hostwise_cli.job_input import JobInput
+    from hostwise_config.jobs.job_input import JobInput
 
     given, client = JobInput(settings, urls, job, seeds, may_be_empty=standing), HttpClient(settings)
     if given.first_url() is None and not standing:
@@ -116,7 +116,7 @@ def _only_job(client: Client) -> str:
 
 
 def _update(settings: Settings, client: Client, job: str | None, job_file: Path | None) -> JobReport:
-    from hostwise.jobs.loading import load_job_file
+    from hostwise_config.jobs.loading import load_job_file
 
     if job_file is None:
         raise InputError("`jobs update` needs --job FILE, the job file as it should now be")

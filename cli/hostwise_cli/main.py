@@ -13,8 +13,8 @@ def main() -> None:
 
     import logging
 
-    from hostwise.errors import HostwiseError
-    from hostwise.logs import set_up_logging
+    from hostwise_core.errors import HostwiseError
+    from hostwise_runtime.logs import set_up_logging
 
     set_up_logging()
     try:

@@ -9,12 +9,12 @@ import time
 import aiohttp
 import pytest
 
-from hostwise.settings.browser import Browser
-from hostwise_fetcher.browser.chromium import Chromium
-from hostwise_fetcher.failure import FetchError
-from support.kubernetes import pod_specs, render
-from support.ports import free_port, is_free
-from support.programs import ROOT, require
+from devtools.kubernetes import pod_specs, render
+from devtools.ports import free_port, is_free
+from devtools.programs import ROOT, require
+from hostwise_config.settings.browser import Browser
+from hostwise_fetcher.transports.browser.chromium import Chromium
+from hostwise_fetcher.transports.failure import FetchError
 
 pytestmark = pytest.mark.programs
 

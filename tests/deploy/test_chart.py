@@ -6,11 +6,11 @@ import subprocess
 import pytest
 import yaml
 
-from hostwise.settings import Settings
-from hostwise.settings.loading import load_settings
-from hostwise.version import __version__
-from support.kubernetes import CHART, Refused, pod_specs, render
-from support.programs import ROOT, require
+from devtools.kubernetes import CHART, Refused, pod_specs, render
+from devtools.programs import ROOT, require
+from hostwise_config.settings import Settings
+from hostwise_config.settings.loading import load_settings
+from hostwise_core.version import __version__
 
 pytestmark = pytest.mark.programs
 

@@ -6,10 +6,10 @@ import subprocess
 
 import pytest
 
-from hostwise.settings.loading import load_settings
-from hostwise.version import __version__
-from support.kubernetes import CHART
-from support.programs import ROOT, require
+from devtools.kubernetes import CHART
+from devtools.programs import ROOT, require
+from hostwise_config.settings.loading import load_settings
+from hostwise_core.version import __version__
 
 pytestmark = pytest.mark.programs
 

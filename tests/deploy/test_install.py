@@ -5,8 +5,8 @@ import uuid
 
 import pytest
 
-from support.kubernetes import CHART, Cluster, Refused, pod_specs
-from support.programs import ROOT
+from devtools.kubernetes import CHART, Cluster, Refused, pod_specs
+from devtools.programs import ROOT
 
 pytestmark = pytest.mark.programs
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pytest
 
-from support.kubernetes import render
+from devtools.kubernetes import render
 
 pytestmark = pytest.mark.programs
 

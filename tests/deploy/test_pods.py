@@ -16,12 +16,12 @@ from pathlib import Path
 import pytest
 import yaml
 
+from devtools.crawlers import SERVICES, until
+from devtools.kubernetes import CHART, Cluster, pod_specs
+from devtools.ports import free_port
+from devtools.programs import ROOT, require
+from devtools.web import Web, page
 from support.api import Api
-from support.crawlers import SERVICES, until
-from support.kubernetes import CHART, Cluster, pod_specs
-from support.ports import free_port
-from support.programs import ROOT, require
-from support.web import Web, page
 
 pytestmark = [pytest.mark.programs, pytest.mark.slow]
 

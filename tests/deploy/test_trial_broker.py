@@ -10,10 +10,10 @@ import yaml
 from confluent_kafka import Consumer, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, NewTopic
 
-from support.broker import libraries
-from support.kubernetes import pod_specs, render
-from support.ports import free_port
-from support.programs import ROOT, require
+from devtools.broker import libraries
+from devtools.kubernetes import pod_specs, render
+from devtools.ports import free_port
+from devtools.programs import ROOT, require
 
 pytestmark = pytest.mark.programs
 

@@ -4,7 +4,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from support.crawlers import Cluster, Embedded
+from devtools.crawlers import Cluster, Embedded
 
 
 @pytest.fixture(params=["embedded", pytest.param("kafka", marks=pytest.mark.programs)])

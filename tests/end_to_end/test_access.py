@@ -4,10 +4,10 @@ from base64 import b64encode
 
 import pytest
 
+from devtools.crawlers import Cluster, Embedded
+from devtools.web import Reply, Web, free_port, page
 from support.access import PROXY_PASSWORD, certified, tinyproxy
-from support.crawlers import Cluster, Embedded
 from support.leaks import places_holding
-from support.web import Reply, Web, free_port, page
 
 pytestmark = pytest.mark.slow
 

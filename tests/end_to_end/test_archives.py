@@ -13,8 +13,8 @@ from pathlib import Path
 import pytest
 from warcio.archiveiterator import ArchiveIterator
 
+from devtools.web import Reply, Web, page
 from support.sites import moved, robots
-from support.web import Reply, Web, page
 
 pytestmark = pytest.mark.slow
 

@@ -5,10 +5,10 @@ from itertools import pairwise
 
 import pytest
 
+from devtools.crawlers import Embedded, until
+from devtools.programs import require
+from devtools.web import Reply, Web, page
 from support.access import certified, tinyproxy
-from support.crawlers import Embedded, until
-from support.programs import require
-from support.web import Reply, Web, page
 
 pytestmark = [pytest.mark.programs, pytest.mark.slow]
 

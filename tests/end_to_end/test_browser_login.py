@@ -8,10 +8,10 @@ from urllib.parse import parse_qs, quote
 
 import pytest
 
-from support.crawlers import Embedded, until
+from devtools.crawlers import Embedded, until
+from devtools.programs import require
+from devtools.web import Reply, Web, page
 from support.leaks import places_holding
-from support.programs import require
-from support.web import Reply, Web, page
 
 pytestmark = [pytest.mark.programs, pytest.mark.slow]
 

@@ -12,9 +12,9 @@ import pytest
 import yaml
 
 import hostwise
-from support.crawlers import HOSTWISE, Embedded, until
-from support.programs import require
-from support.web import Reply, Web, page
+from devtools.crawlers import HOSTWISE, Embedded, until
+from devtools.programs import require
+from devtools.web import Reply, Web, page
 
 pytestmark = pytest.mark.slow
 

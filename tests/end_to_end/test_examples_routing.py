@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from support.crawlers import Cluster, Embedded
-from support.programs import require
-from support.web import Reply, Web, page
+from devtools.crawlers import Cluster, Embedded
+from devtools.programs import require
+from devtools.web import Reply, Web, page
 
 pytestmark = pytest.mark.slow
 

@@ -10,8 +10,8 @@ from itertools import repeat
 import pytest
 import trustme
 
+from devtools.web import Reply, Web, page
 from support.sites import moved, pages_asked, per_host, reasons, requests_to, robots
-from support.web import Reply, Web, page
 
 pytestmark = pytest.mark.slow
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from support.crawlers import Cluster
+from devtools.crawlers import Cluster
+from devtools.web import Reply, Web, page
 from support.sites import pages_asked, per_host, reasons, requests_to, robots, tree
-from support.web import Reply, Web, page
 
 pytestmark = pytest.mark.slow
 

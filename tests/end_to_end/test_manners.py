@@ -2,8 +2,8 @@
 
 import pytest
 
+from devtools.web import Reply, Web, page
 from support.sites import in_turn, least_gap, pages_asked, per_host, reasons, requests_to, robots, tree
-from support.web import Reply, Web, page
 
 pytestmark = pytest.mark.slow
 

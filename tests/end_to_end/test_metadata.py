@@ -6,9 +6,9 @@ from datetime import datetime
 
 import pytest
 
-from support.crawlers import Cluster, until
+from devtools.crawlers import Cluster, until
+from devtools.web import Reply, Web, page
 from support.sites import per_host, requests_to, robots
-from support.web import Reply, Web, page
 
 pytestmark = pytest.mark.slow
 

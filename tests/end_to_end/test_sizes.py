@@ -12,10 +12,10 @@ from pathlib import Path
 import pytest
 from warcio.archiveiterator import ArchiveIterator
 
-from support.crawlers import Cluster, until
-from support.ports import free_port, is_free
-from support.programs import require, require_manual
-from support.web import Reply, Web, page
+from devtools.crawlers import Cluster, until
+from devtools.ports import free_port, is_free
+from devtools.programs import require, require_manual
+from devtools.web import Reply, Web, page
 
 pytestmark = pytest.mark.slow
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.web import Reply, Web, page
+from devtools.web import Reply, Web, page
 
 SITE = {
     "/robots.txt": Reply("User-agent: *\nDisallow: /docs/private", type="text/plain"),

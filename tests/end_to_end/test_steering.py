@@ -5,10 +5,10 @@ import time
 
 import pytest
 
-from hostwise_control.seeding import REPORTED_SEEDS
-from support.crawlers import until
+from devtools.crawlers import until
+from devtools.web import Web, page
+from hostwise_control.jobs.seeding import REPORTED_SEEDS
 from support.sites import pages_asked
-from support.web import Web, page
 
 pytestmark = pytest.mark.slow
 

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 
 import trustme
 
-from support.crawlers import until
-from support.ports import free_port
-from support.programs import require
+from devtools.crawlers import until
+from devtools.ports import free_port
+from devtools.programs import require
 
 PROXY_PASSWORD = "proxy-s3cret"
 

@@ -9,7 +9,7 @@ from functools import cache
 
 from jsonschema import Draft202012Validator
 
-from hostwise_control import openapi
+from hostwise_control.api import openapi
 
 Answer = namedtuple("Answer", "status value headers")
 

@@ -11,10 +11,10 @@ from uuid import uuid4
 
 from warcio.archiveiterator import ArchiveIterator
 
-from hostwise.files import open_files
-from hostwise.settings import Settings
-from hostwise.store import Database, Store
 from hostwise_archiver.archiver import Archiver
+from hostwise_config.settings import Settings
+from hostwise_core.files import open_files
+from hostwise_core.store import Database, Store
 from hostwise_schemas.documents import Document
 from hostwise_schemas.fetching import Capture, Fetched, FetchRequest
 from hostwise_schemas.lineage import Route

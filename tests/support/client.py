@@ -5,9 +5,9 @@ import asyncio
 import pytest
 import uvloop
 
-from hostwise.settings import Settings
-from hostwise_fetcher.failure import FetchError
-from hostwise_fetcher.http import WebClient
+from hostwise_config.settings import Settings
+from hostwise_fetcher.transports.failure import FetchError
+from hostwise_fetcher.transports.http import WebClient
 from hostwise_schemas.seed_settings import SeedSettings
 
 

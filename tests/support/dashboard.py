@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from playwright.sync_api import sync_playwright
 
-from support.programs import require
+from devtools.programs import require
 
 FOREIGN_NAME = "foreign.test"
 """Also resolves to 127.0.0.1, as a rebinding attacker's name would."""

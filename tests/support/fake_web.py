@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from itertools import count, pairwise
 from urllib.parse import urlsplit
 
-from hostwise.bus.topics import Topic
-from hostwise_fetcher.backoff import retry_after
-from hostwise_fetcher.downloader import Download
-from hostwise_fetcher.failure import FetchError
-from hostwise_fetcher.request_options import request_options
+from hostwise_core.topics import Topic
+from hostwise_fetcher.politeness.backoff import retry_after
+from hostwise_fetcher.transports.downloader import Download
+from hostwise_fetcher.transports.failure import FetchError
+from hostwise_fetcher.transports.request_options import request_options
 from hostwise_schemas.fetching import Capture, Fetched
 from hostwise_schemas.reasons import Reason
 

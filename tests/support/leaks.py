@@ -6,8 +6,8 @@ import urllib.request
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, TopicPartition
 from rocksdict import AccessType, Options, Rdict
 
-from hostwise.bus.topics import Topic
-from support.crawlers import Cluster
+from devtools.crawlers import Cluster
+from hostwise_core.topics import Topic
 
 
 def places_holding(secret, crawler, job):

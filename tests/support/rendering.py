@@ -5,13 +5,13 @@ from pathlib import Path
 
 import uvloop
 
-from hostwise.files import read_body
-from hostwise.settings import Settings
-from hostwise_fetcher.browser import Renderer, Visit
-from hostwise_fetcher.http import WebClient
-from hostwise_fetcher.redaction import without_password
+from devtools.programs import require
+from hostwise_config.settings import Settings
+from hostwise_core.files import read_body
+from hostwise_fetcher.transports.browser import Renderer, Visit
+from hostwise_fetcher.transports.http import WebClient
+from hostwise_fetcher.transports.redaction import without_password
 from hostwise_schemas.seed_settings import SeedSettings
-from support.programs import require
 
 QUICK = {"count": 1, "quiet_time": 0.1, "timer_wait": 0.5}
 

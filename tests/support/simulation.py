@@ -11,21 +11,21 @@ from heapq import heappop, heappush
 from itertools import count
 from zlib import crc32
 
-from hostwise.bus import wire
-from hostwise.bus.topics import Topic
-from hostwise.catalog import Catalog
-from hostwise.secrets import Vault
-from hostwise.settings.loading import settings_from
-from hostwise.store import Store
-from hostwise.urls import host_of
 from hostwise_archiver.reporting import publish_tallies, send_echo
 from hostwise_archiver.tallies import Tallies
-from hostwise_control import reports
-from hostwise_control.explain import explain
+from hostwise_config.secrets import Vault
+from hostwise_config.settings.loading import settings_from
+from hostwise_control.reports import job_reports as reports
+from hostwise_control.reports.explain import explain
 from hostwise_control.service import Control
+from hostwise_core.catalog import Catalog
+from hostwise_core.store import Store
+from hostwise_core.topics import Topic
+from hostwise_core.urls import host_of
 from hostwise_fetcher.dispatcher import Dispatcher
 from hostwise_frontier.service import Frontier
 from hostwise_parser.service import Parser
+from hostwise_runtime.kafka import wire
 from hostwise_schemas.crawldb import Rejection, UrlRecord
 from hostwise_schemas.progress import Marker
 from hostwise_status.service import Status

@@ -2,7 +2,7 @@
 
 from itertools import chain, pairwise, repeat
 
-from support.web import Reply, page
+from devtools.web import Reply, page
 
 CLOCK_SLACK = 0.02
 

@@ -6,9 +6,9 @@ import pytest
 from confluent_kafka import KafkaException
 from confluent_kafka.admin import AdminClient, NewTopic
 
-from support.broker import Broker, libraries
-from support.ports import free_port, is_free
-from support.programs import ROOT
+from devtools.broker import Broker, libraries
+from devtools.ports import free_port, is_free
+from devtools.programs import ROOT
 
 pytestmark = pytest.mark.programs
 

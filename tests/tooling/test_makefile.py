@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from support.programs import ROOT
+from devtools.programs import ROOT
 
 
 @pytest.fixture

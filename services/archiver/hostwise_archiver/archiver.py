@@ -4,15 +4,15 @@ from pathlib import Path
 
 from prometheus_client import Counter
 
-from hostwise.bus.topics import Clock
-from hostwise.files import FileStore, body_chunks
-from hostwise.settings import Settings
-from hostwise.store import Store
-from hostwise_archiver import warc
-from hostwise_archiver.cdxj import index_line
-from hostwise_archiver.dedup import DigestIndex, Original, payload_key
-from hostwise_archiver.fileset import FileSet, OutputFile
+from hostwise_archiver.sinks import warc
+from hostwise_archiver.sinks.cdxj import index_line
+from hostwise_archiver.sinks.dedup import DigestIndex, Original, payload_key
+from hostwise_archiver.sinks.fileset import FileSet, OutputFile
 from hostwise_archiver.tallies import Group, Tallies
+from hostwise_config.settings import Settings
+from hostwise_core.files import FileStore, body_chunks
+from hostwise_core.store import Store
+from hostwise_core.topics import Clock
 from hostwise_schemas.documents import Document
 from hostwise_schemas.fetching import Capture, Fetched
 from hostwise_schemas.progress import BucketTally

@@ -1,8 +1,8 @@
 """What the archiver tells control."""
 
-from hostwise.bus import keys
-from hostwise.bus.topics import Outbox, Topic
 from hostwise_archiver.archiver import Archiver
+from hostwise_core import keys
+from hostwise_core.topics import Outbox, Topic
 from hostwise_schemas.progress import Echo, Marker
 
 

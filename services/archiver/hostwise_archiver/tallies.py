@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Literal
 
-from hostwise.store import Store, model_codec
-from hostwise.urls import host_of, in_domain
+from hostwise_core.store import Store, model_codec
+from hostwise_core.urls import host_of, in_domain
 from hostwise_schemas.progress import BucketTally
 from hostwise_schemas.seed_settings import Bucket
 

@@ -15,12 +15,12 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any
 
-from hostwise.errors import InputError
-from hostwise.files import FileStore, failure
-from hostwise.version import __version__
-from hostwise_archiver import names
-from hostwise_archiver.cdxj import REFERS_TO
+from hostwise_archiver.sinks import names
+from hostwise_archiver.sinks.cdxj import REFERS_TO
 from hostwise_archiver.sorting import sorted_lines
+from hostwise_core.errors import InputError
+from hostwise_core.files import FileStore, failure
+from hostwise_core.version import __version__
 
 log = logging.getLogger(__name__)
 

@@ -5,8 +5,8 @@ from typing import get_args
 
 from prometheus_client import Gauge
 
-from hostwise_control.board import Sum
-from hostwise_control.reports import counts_of
+from hostwise_control.reports.board import Sum
+from hostwise_control.reports.job_reports import counts_of
 from hostwise_control.service import Control
 from hostwise_schemas.jobs import JobState
 from hostwise_schemas.reasons import Reason, Status

@@ -5,20 +5,20 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from hostwise.bus.topics import Clock, Outbox
-from hostwise.errors import InputError
-from hostwise.jobs.merging import build_job
-from hostwise.jobs.permissions import check_allowed
-from hostwise.jobs.profiles import profile_of
-from hostwise.jobs.seeds import check_seed, parse_seed
-from hostwise.secrets import Vault, seal_settings
-from hostwise.settings import Settings
-from hostwise.store import Store
-from hostwise_control import caveats
-from hostwise_control.board import Board
-from hostwise_control.ledger import Ledger
-from hostwise_control.seeding import settings_of
-from hostwise_control.supervisor import LIMIT_ENDINGS, Supervisor
+from hostwise_config.jobs.merging import build_job
+from hostwise_config.jobs.permissions import check_allowed
+from hostwise_config.jobs.profiles import profile_of
+from hostwise_config.jobs.seeds import check_seed, parse_seed
+from hostwise_config.secrets import Vault, seal_settings
+from hostwise_config.settings import Settings
+from hostwise_control.jobs import caveats
+from hostwise_control.jobs.ledger import Ledger
+from hostwise_control.jobs.seeding import settings_of
+from hostwise_control.jobs.supervisor import LIMIT_ENDINGS, Supervisor
+from hostwise_control.reports.board import Board
+from hostwise_core.errors import InputError
+from hostwise_core.store import Store
+from hostwise_core.topics import Clock, Outbox
 from hostwise_schemas.base import Message
 from hostwise_schemas.jobs import Job, JobSpec, SeedSpec, TrackedSeed
 from hostwise_schemas.progress import Echo

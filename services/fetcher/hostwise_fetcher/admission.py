@@ -1,8 +1,8 @@
 """Whether a request may be made at all, short of the clock."""
 
-from hostwise.settings import Settings
-from hostwise_fetcher.politeness import PolitenessRules
-from hostwise_fetcher.robots import Robots, Site
+from hostwise_config.settings import Settings
+from hostwise_fetcher.politeness.limits import PolitenessRules
+from hostwise_fetcher.robots.cache import Robots, Site
 from hostwise_fetcher.task import Task
 from hostwise_schemas.fetching import Verdict
 from hostwise_schemas.reasons import Reason

@@ -4,21 +4,21 @@ import logging
 import math
 from typing import Protocol
 
-from hostwise.bus.topics import Clock, Outbox, Topic
-from hostwise.catalog import Catalog
-from hostwise.queue_names import queue_name
-from hostwise.settings import Settings
-from hostwise.urls import host_of, origin_of
+from hostwise_config.queue_names import queue_name
+from hostwise_config.settings import Settings
+from hostwise_core.catalog import Catalog
+from hostwise_core.topics import Clock, Outbox, Topic
+from hostwise_core.urls import host_of, origin_of
 from hostwise_fetcher import metrics
 from hostwise_fetcher.admission import Admission
 from hostwise_fetcher.attempts import Attempts
-from hostwise_fetcher.backoff import Backoff, retry_after
-from hostwise_fetcher.downloader import Download
-from hostwise_fetcher.host_queue import Spacing
-from hostwise_fetcher.politeness import PolitenessRules
-from hostwise_fetcher.robots import Robots, Site
-from hostwise_fetcher.scheduler import Scheduler
+from hostwise_fetcher.politeness.backoff import Backoff, retry_after
+from hostwise_fetcher.politeness.host_queue import Spacing
+from hostwise_fetcher.politeness.limits import PolitenessRules
+from hostwise_fetcher.politeness.scheduler import Scheduler
+from hostwise_fetcher.robots.cache import Robots, Site
 from hostwise_fetcher.task import Task, TaskQueue, attempt_of
+from hostwise_fetcher.transports.downloader import Download
 from hostwise_schemas.fetching import Capture, Fetched, FetchRequest, Verdict
 from hostwise_schemas.lineage import Pace, Route
 from hostwise_schemas.reasons import Reason

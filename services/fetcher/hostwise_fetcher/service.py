@@ -6,18 +6,18 @@ import math
 import time
 from collections.abc import Callable, Coroutine
 
-from hostwise.bus.topics import Outbox, Topic
-from hostwise.catalog import Catalog
-from hostwise.settings import Settings
-from hostwise.urls import is_address
+from hostwise_config.settings import Settings
+from hostwise_core.catalog import Catalog
+from hostwise_core.topics import Outbox, Topic
+from hostwise_core.urls import is_address
 from hostwise_fetcher import metrics
 from hostwise_fetcher.dispatcher import Dispatcher
-from hostwise_fetcher.downloader import Download, Downloader
-from hostwise_fetcher.failure import FetchError
-from hostwise_fetcher.http import WebClient
-from hostwise_fetcher.queue_reports import busiest
-from hostwise_fetcher.robots import Site
+from hostwise_fetcher.politeness.queue_reports import busiest
+from hostwise_fetcher.robots.cache import Site
 from hostwise_fetcher.task import Task, TaskQueue
+from hostwise_fetcher.transports.downloader import Download, Downloader
+from hostwise_fetcher.transports.failure import FetchError
+from hostwise_fetcher.transports.http import WebClient
 from hostwise_schemas.fetching import FetchRequest
 from hostwise_schemas.progress import QueueReport
 from hostwise_schemas.reasons import Reason

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from hostwise.catalog import JobView
-from hostwise.seed_rules import SeedRules
-from hostwise_fetcher.backoff import Backoff
-from hostwise_fetcher.host_queue import HostQueue, Limits
-from hostwise_fetcher.robots import Site
+from hostwise_core.catalog import JobView
+from hostwise_core.seed_rules import SeedRules
+from hostwise_fetcher.politeness.backoff import Backoff
+from hostwise_fetcher.politeness.host_queue import HostQueue, Limits
+from hostwise_fetcher.robots.cache import Site
 from hostwise_schemas.fetching import FetchRequest
 
 Attempt = tuple[str, str, str, int, int, str | None]

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import takewhile
 
-from hostwise.store import TEXT, Store
+from hostwise_core.store import TEXT, Store
 
 
 @dataclass(slots=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from pydantic_core import from_json, to_json
 
-from hostwise.store import NUMBER, TEXT, Codec, Store
+from hostwise_core.store import NUMBER, TEXT, Codec, Store
 
 _Levels = list[list[int]]  # [rank, head, tail] for each rank in use, lowest first
 

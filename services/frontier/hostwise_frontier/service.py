@@ -8,13 +8,13 @@ import math
 from heapq import heapify, heappop, heapreplace
 from itertools import takewhile
 
-from hostwise.bus import keys
-from hostwise.bus.topics import Clock, Outbox, Topic
-from hostwise.catalog import Catalog
-from hostwise.queue_names import queue_name
-from hostwise.settings import Settings
-from hostwise.store import NUMBER, Store, model_codec
-from hostwise.urls import host_of
+from hostwise_config.queue_names import queue_name
+from hostwise_config.settings import Settings
+from hostwise_core import keys
+from hostwise_core.catalog import Catalog
+from hostwise_core.store import NUMBER, Store, model_codec
+from hostwise_core.topics import Clock, Outbox, Topic
+from hostwise_core.urls import host_of
 from hostwise_frontier.credit import Credit, Loan
 from hostwise_frontier.priority import rank_of
 from hostwise_frontier.queues import PriorityQueues

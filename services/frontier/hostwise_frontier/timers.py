@@ -3,7 +3,7 @@
 import math
 from itertools import islice
 
-from hostwise.store import TEXT, Store
+from hostwise_core.store import TEXT, Store
 
 _STEP = 2000
 

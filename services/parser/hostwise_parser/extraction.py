@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import TypeVar
 
-from hostwise.content.encoding import GZIP_MAGIC, decode_body
-from hostwise.content.sniffing import sniff
-from hostwise.files import FileStore, read_body
+from hostwise_core.content.encoding import GZIP_MAGIC, decode_body
+from hostwise_core.content.sniffing import sniff
+from hostwise_core.files import FileStore, read_body
 from hostwise_parser.readers import Hint, Reading, read
 from hostwise_schemas.fetching import Capture
 from hostwise_schemas.reasons import Reason

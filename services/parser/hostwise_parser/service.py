@@ -6,22 +6,22 @@ from functools import lru_cache
 
 from prometheus_client import Counter
 
-from hostwise.bus.topics import Outbox, Topic
-from hostwise.catalog import Catalog, JobView
-from hostwise.content.agents import product_tokens
-from hostwise.files import FileStore
-from hostwise.metadata import bounded, select, values_of
-from hostwise.plugins.base import FetchResult
-from hostwise.plugins.chains import PluginError
-from hostwise.settings import Settings
-from hostwise.urls import host_of, resolve
-from hostwise_parser import documents
-from hostwise_parser.changes import signature_of, validators_of
-from hostwise_parser.expansion import expand, follow_robots_sitemaps
-from hostwise_parser.extensions import Extensions
+from hostwise_config.filter_chains import PluginError
+from hostwise_config.settings import Settings
+from hostwise_core.catalog import Catalog, JobView
+from hostwise_core.content.agents import product_tokens
+from hostwise_core.files import FileStore
+from hostwise_core.metadata import bounded, select, values_of
+from hostwise_core.plugins.base import FetchResult
+from hostwise_core.topics import Outbox, Topic
+from hostwise_core.urls import host_of, resolve
+from hostwise_parser.documents import document as documents
+from hostwise_parser.documents.changes import signature_of, validators_of
 from hostwise_parser.extraction import ReadOrder, content_of, extract
-from hostwise_parser.following import Follower
-from hostwise_parser.origin import Origin
+from hostwise_parser.links.expansion import expand, follow_robots_sitemaps
+from hostwise_parser.links.extensions import Extensions
+from hostwise_parser.links.following import Follower
+from hostwise_parser.links.origin import Origin
 from hostwise_parser.readers import Hint, Reading
 from hostwise_parser.readers.location import redirect_target
 from hostwise_parser.replies import Judgement, is_shown, judge

@@ -1,7 +1,7 @@
 """What becomes of a link: a new record, a better route to a known one, or nothing."""
 
-from hostwise.catalog import JobView
-from hostwise.metadata import bounded
+from hostwise_core.catalog import JobView
+from hostwise_core.metadata import bounded
 from hostwise_schemas.base import Metadata
 from hostwise_schemas.crawldb import Links, UrlRecord, url_key
 from hostwise_schemas.lineage import Route

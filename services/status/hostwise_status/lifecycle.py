@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from hostwise.metadata import bounded
-from hostwise.settings import Settings
+from hostwise_config.settings import Settings
+from hostwise_core.metadata import bounded
 from hostwise_schemas.crawldb import Outcome, UrlRecord
 from hostwise_schemas.reasons import Reason
 from hostwise_schemas.seed_settings import SeedSettings

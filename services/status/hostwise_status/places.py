@@ -6,7 +6,7 @@ it has had, and only then can its other pages get one. `UrlRecord.admitted` keep
 
 from collections.abc import Sequence
 
-from hostwise.catalog import JobView
+from hostwise_core.catalog import JobView
 from hostwise_schemas.crawldb import UrlRecord
 from hostwise_schemas.lineage import Route
 from hostwise_schemas.reasons import Reason

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 from zlib import crc32
 
-from hostwise.bus import keys
-from hostwise.bus.topics import Outbox, Topic
-from hostwise.store import TEXT, Store, Table, model_codec
+from hostwise_core import keys
+from hostwise_core.store import TEXT, Store, Table, model_codec
+from hostwise_core.topics import Outbox, Topic
 from hostwise_schemas.base import Message
 from hostwise_schemas.crawldb import RejectedLink, Rejection, UrlRecord
 from hostwise_schemas.reasons import Reason

@@ -2,7 +2,7 @@
 
 from itertools import permutations
 
-from hostwise.catalog import JobView
+from hostwise_core.catalog import JobView
 from hostwise_schemas.base import Metadata
 from hostwise_schemas.crawldb import Outcome, UrlRecord
 from hostwise_schemas.lineage import Route

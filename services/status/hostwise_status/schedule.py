@@ -1,7 +1,7 @@
 """When a URL of a recrawl job is fetched again."""
 
-from hostwise.metadata import as_text, values_of
-from hostwise.settings.crawling import Schedule
+from hostwise_config.settings.crawling import Schedule
+from hostwise_core.metadata import as_text, values_of
 from hostwise_schemas.base import Metadata
 
 

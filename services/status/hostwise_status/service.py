@@ -4,11 +4,11 @@ from functools import cache
 
 from prometheus_client import Counter
 
-from hostwise.bus import keys
-from hostwise.bus.topics import Clock, Outbox, Topic
-from hostwise.catalog import Catalog
-from hostwise.settings import Settings
-from hostwise.store import Store
+from hostwise_config.settings import Settings
+from hostwise_core import keys
+from hostwise_core.catalog import Catalog
+from hostwise_core.store import Store
+from hostwise_core.topics import Clock, Outbox, Topic
 from hostwise_schemas.base import Message
 from hostwise_schemas.crawldb import Links, Outcome, Rejections, url_key
 from hostwise_schemas.progress import Echo, Marker

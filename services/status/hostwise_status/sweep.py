@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from itertools import islice
 
-from hostwise.catalog import Catalog, JobView
+from hostwise_core.catalog import Catalog, JobView
 from hostwise_schemas.crawldb import UrlRecord
 from hostwise_status.discovery import Discovery
 from hostwise_status.places import Places

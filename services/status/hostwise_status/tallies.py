@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 
-from hostwise.bus import keys
-from hostwise.bus.topics import Outbox, Topic
-from hostwise.catalog import Catalog
-from hostwise.store import Store, model_codec
+from hostwise_core import keys
+from hostwise_core.catalog import Catalog
+from hostwise_core.store import Store, model_codec
+from hostwise_core.topics import Outbox, Topic
 from hostwise_schemas.crawldb import UrlRecord
 from hostwise_schemas.lineage import Route
 from hostwise_schemas.progress import Tally

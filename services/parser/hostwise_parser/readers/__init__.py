@@ -4,10 +4,10 @@ import re
 from collections.abc import Mapping
 from typing import Literal
 
-from hostwise.content.charsets import decode, find_encoding, to_utf8
-from hostwise.content.encoding import GZIP_MAGIC, decode_body
-from hostwise.content.sniffing import ContentType, ascii_head, is_binary, parse_content_type, sniff
-from hostwise.content.xhtml import as_html
+from hostwise_core.content.charsets import decode, find_encoding, to_utf8
+from hostwise_core.content.encoding import GZIP_MAGIC, decode_body
+from hostwise_core.content.sniffing import ContentType, ascii_head, is_binary, parse_content_type, sniff
+from hostwise_core.content.xhtml import as_html
 from hostwise_parser.readers import directives
 from hostwise_parser.readers.css import css_references
 from hostwise_parser.readers.elements import EMBED_RELATIONS, LINK_RELATIONS

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 
 from lxml import etree
 
-from hostwise.content.charsets import decode, find_encoding
-from hostwise.content.sniffing import parse_content_type
-from hostwise.content.xhtml import as_html
+from hostwise_core.content.charsets import decode, find_encoding
+from hostwise_core.content.sniffing import parse_content_type
+from hostwise_core.content.xhtml import as_html
 from hostwise_parser.readers.tangles import flatten, has_crowded_tag
 
 # A browser reads on after these, where libxml2 would start another tree.

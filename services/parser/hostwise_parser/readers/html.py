@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
-from hostwise.content.script_built import AMPLE_TEXT, looks_script_built
+from hostwise_core.content.script_built import AMPLE_TEXT, looks_script_built
 from hostwise_parser.readers import directives, elements
 from hostwise_parser.readers.css import css_references
 from hostwise_parser.readers.location import is_prompt, refresh_reference

@@ -3,8 +3,8 @@
 import re
 from functools import lru_cache
 
-from hostwise.content.charsets import encode_query
-from hostwise.urls import resolve
+from hostwise_core.content.charsets import encode_query
+from hostwise_core.urls import resolve
 from hostwise_parser.readers.reading import Reading
 from hostwise_schemas.reasons import Reason
 

@@ -1,1 +1,0 @@
-"""Runs the services on Kafka."""

@@ -1,0 +1,53 @@
+"""`hostwise crawl`."""
+
+import asyncio
+import logging
+import signal
+import sys
+from pathlib import Path
+
+import uvloop
+
+from hostwise_cli.progress import show_progress
+from hostwise_cli.summary import summary
+from hostwise_config.jobs.job_input import JobInput
+from hostwise_config.plugin_loading import closed_on_failure
+from hostwise_config.settings import Settings
+from hostwise_runtime.embedded.crawl import running_crawl
+from hostwise_runtime.logs import printable
+from hostwise_runtime.tuning import tune_process
+
+log = logging.getLogger(__name__)
+
+
+def crawl(settings: Settings, given: JobInput, out: Path | None, *, dashboard: bool) -> int:
+    """Returns the exit status."""
+    tune_process()
+    with closed_on_failure():
+        return uvloop.run(_crawl(settings, given, out, dashboard))
+
+
+async def _crawl(settings: Settings, given: JobInput, out: Path | None, dashboard: bool) -> int:
+    signals: list[int] = []
+    async with running_crawl(settings, given, out, dashboard=dashboard) as running:
+
+        def on_signal(number: int) -> None:
+            signals.append(number)
+            running.engine.stopping = True
+            if len(signals) > 1:
+                running.engine.fetcher.cancel_requests()
+            elif running.work.cancel():
+                log.info("Stopping once the requests under way have ended. Press Ctrl-C again not to wait.")
+
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, on_signal, number)
+        progress = asyncio.create_task(show_progress(running))
+        try:
+            await running.end()
+        finally:
+            progress.cancel()
+            await asyncio.wait([progress])
+        print(*map(printable, summary(running)), sep="\n", file=sys.stderr)
+        if running.report().state != "FINISHED":
+            return 128 + signals[0]
+        return 0 if running.any_reply() else 1

@@ -1,0 +1,99 @@
+"""What a crawl says when it ends."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from itertools import islice
+from pathlib import Path
+
+from hostwise_control.reports.failures import FAILED, failed_urls
+from hostwise_core.wording import amount, duration, plural, shell_word
+from hostwise_runtime.embedded.crawl import Crawl
+from hostwise_schemas.api import Counts, JobReport
+from hostwise_schemas.crawldb import UrlRecord
+from hostwise_schemas.reasons import Reason
+
+_SHOWN = 3
+_LIMITS = (Reason.TIME_LIMIT, Reason.SIZE_LIMIT, Reason.PAGE_LIMIT)
+_NEVER_REQUESTED = (Reason.ROBOTS_DENIED, Reason.CRAWL_DELAY_TOO_LONG, Reason.BLOCKED, Reason.ADDRESS_REFUSED)
+_WHOLE = (Reason.OK, Reason.NOT_MODIFIED)
+
+
+def summary(crawl: Crawl) -> Iterator[str]:
+    report, path = crawl.report(), crawl.folder.path
+    counts = report.counts
+    if report.state == "FINISHED" and not counts.statuses.get("FETCHED") and failed_urls(counts):
+        yield from _no_seed_fetched(crawl)
+    yield _headline(crawl, report)
+    yield from (f"  {label:<13}{text}" for label, text in _rows(counts, path).items() if text)
+    yield from _advice(report)
+    out = f"--out {shell_word(path)}"
+    yield f"`hostwise urls {out}` lists every URL, and `hostwise explain URL {out}` explains one."
+
+
+def _rows(counts: Counts, path: Path) -> dict[str, str]:
+    fetched, errors = _by_reason(counts, "FETCHED"), _by_reason(counts, "ERROR")
+    skipped = Counter(counts.set_aside)
+    skipped.update({reason: errors.pop(reason, 0) for reason in _NEVER_REQUESTED})
+    skipped[Reason.TYPE_NOT_CAPTURED] += fetched.pop(Reason.TYPE_NOT_CAPTURED, 0)
+    captured = [
+        plural(fetched.total(), "URL"),
+        amount(counts.totals.get("bytes", 0)),
+        plural(counts.totals.get("documents", 0), "document"),
+    ]
+    if redirects := counts.statuses.get("REDIRECTION"):
+        captured.append(plural(redirects, "redirect"))
+    return {
+        "Captured": ", ".join(captured),
+        "Not whole": _listed({reason: number for reason, number in fetched.items() if reason not in _WHOLE}),
+        "Failed": _listed(errors),
+        "To retry": _listed(_by_reason(counts, "FETCH_ERROR")),
+        "Skipped": _listed(+skipped),
+        "Not followed": _listed(counts.links_not_followed),
+        "Waiting": plural(counts.pending, "URL") if counts.pending else "",
+        "Scheduled": plural(counts.scheduled, "recrawl") if counts.scheduled else "",
+        "Files": ", ".join(f"{path / name}/" for name in ("warc", "index", "documents") if (path / name).is_dir()),
+    }
+
+
+def _headline(crawl: Crawl, report: JobReport) -> str:
+    if report.state != "FINISHED":
+        return f"Interrupted after {duration(report.elapsed)}. Run the same command to resume."
+    if crawl.had_ended():
+        afresh = f"To start afresh, delete {crawl.folder.path} or choose another --out."
+        return f"This crawl had already ended ({report.reason}). {afresh}"
+    ending = "Finished" if report.reason == Reason.FINISHED else f"Ended ({report.reason})"
+    return f"{ending} after {duration(report.elapsed)}."
+
+
+def _no_seed_fetched(crawl: Crawl) -> Iterator[str]:
+    yield "No seed could be fetched:"
+    records = (entry for entry in crawl.engine.entries(crawl.job, None) if isinstance(entry, UrlRecord))
+    for record in islice((record for record in records if record.status in FAILED), _SHOWN):
+        yield f"  {record.url}: {record.message or ''} ({record.reason})"
+
+
+def _advice(report: JobReport) -> Iterator[str]:
+    counts = report.counts
+    if report.reason in _LIMITS and counts.set_aside:
+        yield "To go on from here, raise the limit and run the command again."
+    if counts.links_not_followed.get(Reason.OUT_OF_SCOPE) and not counts.totals.get("links_followed"):
+        yield (
+            "Warning: scope rejected every link. A seed's scope is the URLs that start with it, "
+            "so start a new crawl with a shorter seed, or with `scope.accepts` in a job file."
+        )
+    if count := counts.totals.get("script_built"):
+        yield (
+            f"{plural(count, 'page')} looked script-built. "
+            "A new crawl with `--set defaults.render=auto` renders such pages in a browser."
+        )
+    if count := counts.totals.get("dropped_routes"):
+        yield f"{plural(count, 'route')} to URLs that many seeds share were dropped, so links may be missing."
+
+
+def _by_reason(counts: Counts, status: str) -> Counter[str]:
+    prefix = f"{status}/"
+    return Counter({name[len(prefix) :]: number for name, number in counts.reasons.items() if name.startswith(prefix)})
+
+
+def _listed(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{number:,} {reason}" for reason, number in sorted(counts.items(), key=lambda pair: -pair[1]))

@@ -1,0 +1,87 @@
+"""Reads a job file, and says in which line each error and likely mistake is."""
+
+import gc
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from hostwise_config.jobs.cookie_files import read_cookie_file
+from hostwise_config.jobs.merging import build_job
+from hostwise_config.jobs.mistakes import find_mistakes
+from hostwise_config.jobs.problems import JobError, KeyPath, Problem, abridged
+from hostwise_config.jobs.yaml_document import YamlDocument
+from hostwise_config.text_files import name_of, read_text
+from hostwise_core.errors import InputError
+from hostwise_schemas.jobs import JobSpec
+
+
+@dataclass(frozen=True)
+class LoadedJob:
+    document: dict[str, Any]
+    """The file as JSON values, with cookies.txt files read in. This is what the API takes."""
+    spec: JobSpec
+    warnings: list[str]
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A large job is millions of objects and no garbage. Scanning them as they pile up takes 40% of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_collector_paused()
+def load_job_file(
+    path: Path, defaults: Mapping[str, Any], *, need_seeds: bool = True, schemes: frozenset[str] = frozenset()
+) -> LoadedJob:
+    """Raises InputError with a line for each error. The keywords are those of `build_job`."""
+    name = name_of(path)
+    source = YamlDocument(read_text(path), name)
+    document = source.value
+    if not isinstance(document, dict):
+        found = "is empty" if document is None else "is not a job file"
+        raise InputError(f"{name}:1: {found}; a job has keys, such as `seeds`. A list of URLs goes after --seeds")
+
+    def located(problems: Iterable[Problem]) -> list[str]:
+        by_line = sorted(((source.line_of(p.path), p) for p in problems), key=lambda pair: pair[0] or 0)
+        return abridged([_located(problem, name, line) for line, problem in by_line])
+
+    problems = list(_read_in_cookie_files(document, path.parent))
+    try:
+        spec = build_job(document, defaults, need_seeds=need_seeds, schemes=schemes)
+    except JobError as error:
+        problems += error.problems
+    if problems:
+        raise InputError("\n".join(located(problems)))
+    return LoadedJob(document, spec, located([*source.repeated_keys, *find_mistakes(document, spec)]))
+
+
+def _located(problem: Problem, name: str, line: int | None) -> str:
+    if problem.path[:1] == ("defaults",) and line is None:
+        return str(problem)  # It is in the settings, not in this file.
+    return f"{name}:{line}: {problem}" if line else f"{name}: {problem}"
+
+
+def _read_in_cookie_files(document: dict[str, Any], folder: Path) -> Iterator[Problem]:
+    read = cache(read_cookie_file)
+    seeds = document["seeds"] if isinstance(document.get("seeds"), list) else []
+    holders: list[tuple[KeyPath, Any]] = [((), document), *((("seeds", i), seed) for i, seed in enumerate(seeds))]
+    for path, holder in holders:
+        if not isinstance(holder, dict) or not isinstance(name := holder.get("cookies"), str):
+            continue
+        holder["cookies"] = []
+        if "=" in name or "\0" in name:  # A pasted Cookie header, which must not be repeated in a message.
+            yield Problem((*path, "cookies"), "expected a cookies.txt file, or names with values: {name: value}")
+            continue
+        try:
+            holder["cookies"] = read(folder.absolute() / (Path(name).expanduser() if name.startswith("~/") else name))
+        except InputError as error:
+            yield Problem((*path, "cookies"), str(error))

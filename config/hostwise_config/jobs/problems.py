@@ -1,0 +1,114 @@
+"""What is wrong with a job, in words, and under which key."""
+
+import difflib
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from hostwise_core.errors import InputError
+from hostwise_schemas import job_file
+
+KeyPath = tuple[str | int, ...]
+
+_MOST_SHOWN = 100
+_ENTRY_UNDER: dict[str, type[BaseModel]] = {
+    "": job_file.JobFile,
+    "defaults": job_file.Defaults,
+    "seeds": job_file.SeedEntry,
+    "scope": job_file.ScopeEntry,
+    "accepts": job_file.RuleEntry,
+    "blocks": job_file.RuleEntry,
+    "warcprox_meta": job_file.WarcproxMeta,
+    "buckets": job_file.BucketEntry,
+    "mime-type-filters": job_file.MimeFilterEntry,
+    "cookies": job_file.CookieEntry,
+    "basic_auth": job_file.BasicAuthEntry,
+}
+_HOMES = {
+    "scope": "under `scope`",
+    "": "at the top of the job",
+    "seeds": "on a seed",
+    "warcprox_meta": "under `warcprox_meta`",
+    "accepts": "in a rule under `scope.accepts` or `scope.blocks`",
+}
+_WORDING = {
+    "missing": "is required",
+    "list_type": "expected a list, with `- ` before each item",
+    "dict_type": "expected keys with values",
+    "model_type": "expected keys with values",
+    "string_type": "expected text",
+    "bool_type": "expected true or false, without quotes",
+    "int_type": "expected a whole number, without quotes",
+    "greater_than_equal": "cannot be negative",
+    "string_pattern_mismatch": "holds a `;` or `=` that would end it early",
+}
+
+
+class Problem(NamedTuple):
+    path: KeyPath
+    text: str
+
+    def __str__(self) -> str:
+        key = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in self.path).lstrip(".")
+        key = key if key.isprintable() else repr(key)
+        return f"{key}: {self.text}" if key else self.text
+
+
+class JobError(InputError):
+    def __init__(self, problems: Sequence[Problem]) -> None:
+        super().__init__("\n".join(abridged([str(problem) for problem in problems])))
+        self.problems = problems
+
+
+def abridged(lines: list[str]) -> list[str]:
+    """A mistake that a script made is there once for each of its seeds."""
+    return lines if len(lines) <= _MOST_SHOWN else [*lines[:_MOST_SHOWN], f"and {len(lines) - _MOST_SHOWN} more"]
+
+
+def keys_of(entry: type[BaseModel]) -> list[str]:
+    return [field.alias or name for name, field in entry.model_fields.items()]
+
+
+def nearest(word: str, choices: Iterable[str]) -> str | None:
+    return next(iter(difflib.get_close_matches(word, list(choices), n=1, cutoff=0.7)), None)
+
+
+def problems_in(error: ValidationError, root: KeyPath = ()) -> list[Problem]:
+    """Never with the input, which may hold a password."""
+    details = error.errors(include_input=False, include_url=False)
+    # Looking for the nearest key is slow, and pointless for what will not be shown.
+    return [_problem(detail, root, explain=index < _MOST_SHOWN) for index, detail in enumerate(details)]
+
+
+def _problem(detail: ErrorDetails, root: KeyPath, *, explain: bool) -> Problem:
+    path = root + tuple(step for step in detail["loc"] if step != "[key]")
+    if detail["type"] == "extra_forbidden" or "headers" in path[-2:-1]:
+        path = (*path[:-1], _without_value(str(path[-1])))
+    if detail["type"] == "extra_forbidden":
+        return Problem(path, _unknown_key(path) if explain else "unknown key")
+    text = detail["msg"].removeprefix("Value error, ").replace("Input should be", "expected")
+    return Problem(path, _WORDING.get(detail["type"], text))
+
+
+def _without_value(key: str) -> str:
+    """`password:secret`, with no space, is all one key to YAML."""
+    return re.sub(r"(?s)(?<=[:=]).+", "…", key)[:80]
+
+
+def _unknown_key(path: KeyPath) -> str:
+    key = str(path[-1])
+    if key.endswith("…"):
+        return "unknown key; a colon and a space go between a key and its value"
+    if key.startswith(("\xa0", "\u3000")):
+        return "is indented with no-break spaces; use plain ones"
+    under = next((step for step in reversed(path[:-1]) if isinstance(step, str)), "")
+    for home, where in _HOMES.items():
+        if key in keys_of(_ENTRY_UNDER[home]):
+            return f"is not allowed here; it belongs {where}"
+    keys = keys_of(_ENTRY_UNDER[under])
+    if meant := nearest(key.lower(), keys):
+        return f"unknown key; did you mean `{meant}`?"
+    return f"unknown key; the keys here are {', '.join(sorted(keys))}"

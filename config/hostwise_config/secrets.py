@@ -1,0 +1,101 @@
+"""A job's secrets: sealed by intake, unsealed by fetchers, and masked wherever settings are shown."""
+
+import base64
+import hashlib
+import re
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from hostwise_config.settings import Settings
+from hostwise_core.errors import HostwiseError, InputError
+from hostwise_schemas.seed_settings import SeedSettings
+
+if TYPE_CHECKING:
+    from cryptography.hazmat.primitives.ciphers.aead import AESSIV
+
+MASK = "********"
+_SEALED = "sealed:v1:"
+_CREDENTIAL_HEADER = re.compile(r"auth|cookie|token|secret|passw|credential|session|signature|key\b", re.IGNORECASE)
+
+
+class Vault:
+    """AES-SIV, which is authenticated and deterministic: sealed settings can still be compared."""
+
+    def __init__(self, key: str | None) -> None:
+        self._key = key
+
+    @property
+    def has_key(self) -> bool:
+        return bool(self._key)
+
+    def seal(self, text: str) -> str:
+        if not self.has_key:
+            raise InputError("the job holds a password or other credential, and secrets.key is not set to encrypt it")
+        # The leading byte is there because some OpenSSL versions refuse an empty message.
+        return _SEALED + base64.urlsafe_b64encode(self._cipher.encrypt(b"\0" + text.encode(), None)).decode()
+
+    def unseal(self, text: str) -> str:
+        """Text that is not sealed passes unchanged."""
+        if not text.startswith(_SEALED):
+            return text
+        if not self.has_key:
+            raise HostwiseError("a job's secret cannot be decrypted: secrets.key is not set")
+        from cryptography.exceptions import InvalidTag
+
+        try:
+            return self._cipher.decrypt(base64.urlsafe_b64decode(text.removeprefix(_SEALED)), None)[1:].decode()
+        except (InvalidTag, ValueError):
+            raise HostwiseError(
+                "a job's secret cannot be decrypted: secrets.key is not the key that sealed it"
+            ) from None
+
+    @cached_property
+    def _cipher(self) -> "AESSIV":
+        from cryptography.hazmat.primitives.ciphers.aead import AESSIV
+
+        # The key may be a passphrase, so it is stretched.
+        secret = (self._key or "").encode(errors="surrogateescape")
+        return AESSIV(hashlib.scrypt(secret, salt=b"hostwise.secrets.v1", n=1 << 14, r=8, p=1, dklen=64))
+
+
+def vault_of(settings: Settings) -> Vault:
+    return Vault(settings.secrets.key.get_secret_value() if settings.secrets.key else None)
+
+
+def is_credential_header(name: str) -> bool:
+    return _CREDENTIAL_HEADER.search(name) is not None
+
+
+def seal_settings(settings: SeedSettings, vault: Vault) -> SeedSettings:
+    """Seals text that looks sealed too, or one job could have another's secret unsealed and sent to its own site."""
+
+    def seal_cookie(value: str) -> str:
+        # A cookie is often a mere preference, so it does not call for a key.
+        return vault.seal(value) if vault.has_key or value.startswith(_SEALED) else value
+
+    return _replace_secrets(settings, vault.seal, seal_cookie)
+
+
+def masked(settings: SeedSettings) -> SeedSettings:
+    return _replace_secrets(settings, lambda _: MASK, lambda _: MASK)
+
+
+def _replace_secrets(
+    settings: SeedSettings, for_password: Callable[[str], str], for_cookie: Callable[[str], str]
+) -> SeedSettings:
+    changes: dict[str, object] = {}
+    if settings.password is not None:
+        changes["password"] = for_password(settings.password)
+    if auth := settings.basic_auth:
+        changes["basic_auth"] = auth.model_copy(update={"password": for_password(auth.password)})
+    if settings.proxy and ("@" in settings.proxy or settings.proxy.startswith(_SEALED)):
+        changes["proxy"] = for_password(settings.proxy)
+    if settings.cookies:
+        changes["cookies"] = tuple(c.model_copy(update={"value": for_cookie(c.value)}) for c in settings.cookies)
+    if settings.headers:
+        headers = changes["headers"] = dict(settings.headers)
+        for name, value in settings.headers.items():
+            if is_credential_header(name) or value.startswith(_SEALED):
+                headers[name] = (for_cookie if name.lower() == "cookie" else for_password)(value)
+    return settings.model_copy(update=changes) if changes else settings

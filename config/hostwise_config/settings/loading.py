@@ -1,0 +1,61 @@
+"""Settings from files, the environment and the command line."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+from hostwise_config.settings import Settings
+from hostwise_config.settings.layers import Argument, Layers
+from hostwise_core.errors import InputError
+
+# Kubernetes adds variables such as HOSTWISE_CONTROL_PORT for its services. Those are not ours.
+_VARIABLE = re.compile(r"HOSTWISE_[A-Za-z]+__.+")
+
+
+def load_settings(
+    configs: Sequence[Path] = (), assignments: Sequence[str] = (), environ: Mapping[str, str] = os.environ
+) -> Settings:
+    """Later wins: the defaults, each file, `HOSTWISE_SECTION__KEY` variables, each `section.key=VALUE`."""
+    layers = Layers()
+    if configs:
+        from hostwise_config.settings.files import add_files
+
+        add_files(layers, configs)
+    if variables := {name: environ[name] for name in sorted(environ) if _VARIABLE.fullmatch(name)}:
+        for name, values in _read_variables(variables):
+            layers.add(values, name)
+    for assignment in assignments:
+        match = re.match(r"\s*([^=]+?)\s*=", assignment)
+        if not match:
+            key = re.split(r"[^\w.-]", assignment.strip())[0]  # what follows may be a secret
+            raise InputError(f"--set {key}: expected section.key=VALUE")
+        layers.add({match[1]: Argument(assignment[match.end() :])}, "--set")
+    return layers.settings()
+
+
+def settings_from(values: Mapping[str, Any]) -> Settings:
+    """From nested or dotted keys. The environment is not read."""
+    layers = Layers()
+    layers.add(values, "settings")
+    return layers.settings()
+
+
+def _read_variables(variables: Mapping[str, str]) -> Iterator[tuple[str, dict[str, Argument]]]:
+    """One at a time and undecoded, so that an error names its variable and values mean what they do after `--set`."""
+    from pydantic import create_model
+    from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode
+
+    sections = {name.lower().removeprefix("hostwise_").partition("__")[0] for name in variables}
+    fields: dict[str, Any] = dict.fromkeys(sections, (Annotated[dict[str, str], NoDecode], {}))
+    source = EnvSettingsSource(
+        create_model("Environment", __base__=BaseSettings, **fields),
+        env_prefix="HOSTWISE_",
+        env_nested_delimiter="__",
+        env_nested_max_split=1,
+    )
+    for name, value in variables.items():
+        source.env_vars = {name.lower(): value}
+        for section, values in source().items():
+            yield name, {f"{section}.{key.replace('__', '.')}": Argument(text) for key, text in values.items()}

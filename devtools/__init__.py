@@ -1,0 +1,1 @@
+"""Brokers, servers and programs that tests, benchmarks and scripts share."""

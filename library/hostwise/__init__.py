@@ -1,0 +1,66 @@
+"""Hostwise's public Python API: the plug-in base classes and `crawl`."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from hostwise import errors as errors
+from hostwise_core.version import __version__
+
+if TYPE_CHECKING:
+    from hostwise.crawling import crawl
+    from hostwise_core.plugins.base import (
+        FetchResult,
+        MetricsSink,
+        Page,
+        PageAction,
+        ParseFilter,
+        Protocol,
+        Request,
+        Response,
+        Sample,
+        SeedSource,
+        Source,
+        Stage,
+        UrlFilter,
+    )
+    from hostwise_schemas.documents import Document, Outlink
+    from hostwise_schemas.seeds import Seed
+
+__all__ = [
+    "Document",
+    "FetchResult",
+    "MetricsSink",
+    "Outlink",
+    "Page",
+    "PageAction",
+    "ParseFilter",
+    "Protocol",
+    "Request",
+    "Response",
+    "Sample",
+    "Seed",
+    "SeedSource",
+    "Source",
+    "Stage",
+    "UrlFilter",
+    "__version__",
+    "crawl",
+]
+
+_HOMES = {
+    "crawl": "hostwise.crawling",
+    "Document": "hostwise_schemas.documents",
+    "Outlink": "hostwise_schemas.documents",
+    "Seed": "hostwise_schemas.seeds",
+}
+
+
+def __getattr__(name: str) -> object:
+    # Loaded on first use, so that `hostwise --help` does not pay for pydantic.
+    if name not in __all__:
+        raise AttributeError(f"module 'hostwise' has no attribute {name!r}")
+    return getattr(import_module(_HOMES.get(name, "hostwise_core.plugins.base")), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "errors"]

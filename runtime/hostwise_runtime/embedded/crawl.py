@@ -1,0 +1,207 @@
+"""One run of an embedded crawl: starts or resumes the folder's job, and waits for its end."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from hostwise_config.jobs.job_input import JobInput
+from hostwise_config.plugin_loading import close_plugins, load_plugins
+from hostwise_config.secrets import masked
+from hostwise_config.settings import Settings
+from hostwise_control.jobs.seed_sources import feed
+from hostwise_control.reports.failures import got_no_reply
+from hostwise_control.reports.job_reports import job_detail, job_report
+from hostwise_core.errors import InputError
+from hostwise_core.plugins.base import SeedSource
+from hostwise_core.scope.automatic import describe_prefix, seed_prefixes
+from hostwise_core.urls import host_of
+from hostwise_core.wording import shell_word
+from hostwise_runtime.embedded.doors import Doors
+from hostwise_runtime.embedded.engine import Engine
+from hostwise_runtime.embedded.folder import CrawlFolder, folder_for
+from hostwise_runtime.metrics_sinks import SinkRunner
+from hostwise_schemas.api import JobReport
+from hostwise_schemas.crawldb import UrlRecord
+from hostwise_schemas.jobs import Job, JobSpec
+
+log = logging.getLogger(__name__)
+
+_DRAIN_TIME = 8
+_SEEDS_AT_ONCE = 500
+_SCOPES_SHOWN = 5
+
+
+@dataclass
+class Crawl:
+    engine: Engine
+    folder: CrawlFolder
+    job: str
+    before: JobReport | None
+    """The job as the last run left it."""
+    work: asyncio.Task[None]
+    """Ends with the job. Cancel it to interrupt the crawl."""
+
+    async def end(self) -> None:
+        """Waits for the job's end or an interruption, and makes all that was done durable."""
+        await asyncio.wait([self.work])
+        await self.engine.drain(_DRAIN_TIME)
+        if not self.work.cancelled():
+            self.work.result()
+
+    def report(self) -> JobReport:
+        return job_report(self.engine.control, self.engine.control.job(self.job))
+
+    def any_reply(self) -> bool:
+        return not got_no_reply(job_detail(self.engine.control, self.job))
+
+    def had_ended(self) -> bool:
+        """Whether the job had finished before this run, which then found nothing to fetch."""
+        before, now = self.before, self.report()
+        return before is not None and before.state == now.state == "FINISHED" and _answers(before) == _answers(now)
+
+
+def _answers(report: JobReport) -> object:
+    return report.counts.reasons, report.counts.totals.get("replies")
+
+
+def default_folder(given: JobInput) -> Path:
+    first = given.first_url()
+    return folder_for(host_of(first) if first else "seeds")
+
+
+@asynccontextmanager
+async def running_crawl(
+    settings: Settings, given: JobInput, out: Path | None, *, dashboard: bool
+) -> AsyncIterator[Crawl]:
+    """Everything that can be refused is, before the first request."""
+    async with AsyncExitStack() as cleanup:
+        sinks = SinkRunner(settings)
+        sources = load_plugins(settings.plugins.seed_sources, SeedSource, "plugins.seed_sources")  # type: ignore[type-abstract]
+        cleanup.callback(close_plugins, sources)
+        if given.first_url() is None and not sources:
+            raise InputError("there is nothing to crawl. Give a URL, --seeds FILE or --job FILE")
+        folder = CrawlFolder(out or default_folder(given))
+        cleanup.enter_context(folder.claimed())
+        database = cleanup.enter_context(folder.database(settings))
+        engine = Engine(settings, folder, database)
+        cleanup.push_async_callback(engine.close)
+        if (
+            any(seed.settings and seed.settings.render != "never" for seed in given.spec.seeds)
+            or given.spec.settings.render != "never"
+        ):
+            engine.fetcher.prepare_browser()
+        old = next(iter(engine.control.ledger.jobs.values()), None)
+        before = job_report(engine.control, old) if old else None
+        job = _resume(engine, old, given, folder) if old else engine.control.create(given.spec).id
+        doors = Doors(engine, settings.api, folder)
+        cleanup.push_async_callback(doors.close)
+        if dashboard:
+            doors.open_dashboard()
+        if settings.metrics.port:
+            from hostwise_runtime.probes import serve_probes
+
+            probes = serve_probes(settings.metrics.address or "127.0.0.1", settings.metrics.port, [engine.vitals])
+            cleanup.callback(probes.server_close)
+            cleanup.callback(probes.shutdown)
+        if given.from_file:
+            engine.remember("job_file")
+        _announce(engine.control.job(job), given, folder, resumed=old is not None)
+        for seed in engine.control.ledger.seeds(job):
+            engine.client.allow_seed(seed.seed.url)
+        sinks.start()
+        cleanup.callback(sinks.stop)
+        engine.start()
+        folder.began = True
+        work = asyncio.create_task(_run(engine, job, given, sources))
+        cleanup.callback(work.cancel)
+        yield Crawl(engine, folder, job, before, work)
+
+
+def _resume(engine: Engine, old: Job, given: JobInput, folder: CrawlFolder) -> str:
+    control, spec = engine.control, given.spec
+    same = spec.id == old.id if spec.id else given.first_url() is None or _shares_a_seed(engine, old, given)
+    if not same:
+        raise InputError(
+            f"{folder.path} holds another crawl (the job {old.id}), with "
+            f"{'another id' if spec.id else 'none of these seeds'}. Choose a folder with --out, or delete that one"
+        )
+    keeps_settings = engine.remembers("job_file") and not given.from_file
+    if keeps_settings and not old.stopped:
+        own = (seed.seed.settings for seed in control.ledger.seeds(old.id) if seed.seed.settings)
+        if any(masked(settings) != settings for settings in (old.settings, *own)):
+            raise InputError(f"the crawl in {folder.path} has credentials, which are not stored. Resume it with --job")
+    job = control.reopen(old.id, engine.last_run_ended or 0)
+    if not job.stopped and not keeps_settings:
+        for warning in control.update(job.id, spec, repeat_seeds=True):
+            log.warning("%s", warning)
+    return job.id
+
+
+def _shares_a_seed(engine: Engine, job: Job, given: JobInput) -> bool:
+    def is_seed(url: str) -> bool:
+        records = (entry for entry in engine.entries(job.id, url) if isinstance(entry, UrlRecord))
+        return bool(engine.control.ledger.seed(job.id, url)) or any(
+            route.seed_url == url for record in records for route in record.routes
+        )
+
+    never_seeded = not engine.control.ledger.tracked_count(job.id)  # it was killed as it began
+    return never_seeded or any(map(is_seed, given.urls()))
+
+
+def _announce(job: Job, given: JobInput, folder: CrawlFolder, *, resumed: bool) -> None:
+    log.info("%s the job %s in %s", "Resuming" if resumed else "Starting", job.id, folder.path)
+    starts = [(seed.url, True) for seed in given.spec.seeds[: _SCOPES_SHOWN + 1]]
+    starts += [(seed.url, False) for seed in given.first_seeds[: _SCOPES_SHOWN + 1]]
+    prefixes = [describe_prefix(seed_prefixes(url, exact=exact)[0]) for url, exact in starts[:_SCOPES_SHOWN]]
+    if prefixes:
+        more = " and the other seeds'" if len(starts) > _SCOPES_SHOWN else ""
+        rules = ", with the job's scope rules" if _has_scope_rules(given.spec) else ""
+        log.info("Scope: URLs that start with %s%s%s", ", ".join(dict.fromkeys(prefixes)), more, rules)
+    if job.paused:
+        log.warning("The job is paused. `hostwise jobs resume --out %s` lets it go on", shell_word(folder.path))
+
+
+def _has_scope_rules(spec: JobSpec) -> bool:
+    every = (spec.settings, *(seed.settings for seed in spec.seeds if seed.settings))
+    return any(settings.scope.model_dump(exclude_defaults=True) for settings in every)
+
+
+async def _run(engine: Engine, job: str, given: JobInput, sources: list[SeedSource]) -> None:
+    control, finished = engine.control, asyncio.get_running_loop().create_future()
+    control.supervisor.on_finished = finished.set_result
+    if control.job(job).state == "FINISHED":
+        return
+    seeding = asyncio.create_task(_seed(engine, job, given, sources))
+    try:
+        waiting = {finished, seeding, engine.failure}
+        while finished in waiting:
+            done, waiting = await asyncio.wait(waiting, return_when=asyncio.FIRST_COMPLETED)
+            for each in done:
+                each.result()
+    finally:
+        seeding.cancel()
+
+
+async def _seed(engine: Engine, job: str, given: JobInput, sources: list[SeedSource]) -> None:
+    control, seeds = engine.control, given.seeds()
+    if control.job(job).stopped:
+        return
+    while (batch := list(islice(seeds, _SEEDS_AT_ONCE))) and not control.job(job).stopped:
+        for seed in batch:
+            engine.client.allow_seed(seed.url)
+        is_first = not control.ledger.tracked_count(job)
+        control.add_seeds(job, batch)
+        if is_first:
+            engine.commit()  # the folder is known by its seeds, from before its first request
+        engine.wake()
+        await asyncio.sleep(0)
+        while engine.vitals.problem:
+            await asyncio.sleep(0.1)
+    await asyncio.gather(
+        *(feed(source, engine, job, lambda seed: engine.client.allow_seed(seed.url)) for source in sources)
+    )
+    control.seal(job)

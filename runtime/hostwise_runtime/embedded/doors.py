@@ -1,0 +1,64 @@
+"""The ways in to a running crawl: a private socket for commands, and the dashboard's port."""
+
+import asyncio
+import logging
+import socket
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from hostwise_config.settings.cluster import Api
+from hostwise_control.api.desk import Desk
+from hostwise_runtime.embedded.folder import CrawlFolder
+from hostwise_runtime.listening import listen
+
+log = logging.getLogger(__name__)
+
+_SOCKET = "hostwise.sock"
+_LONGEST_PARENT = 70
+
+
+class Doors:
+    def __init__(self, desk: Desk, settings: Api, folder: CrawlFolder) -> None:
+        self._desk, self._settings = desk, settings
+        self._servers: list[asyncio.Task[Any]] = []
+        if not folder.is_running():  # a copy of a folder names the socket of the original
+            _remove(folder.socket_path)
+        # Not in the folder, since a socket's path must be short.
+        parent = None if len(tempfile.gettempdirb()) <= _LONGEST_PARENT else "/tmp"
+        self._path = Path(tempfile.mkdtemp(prefix="hostwise-", dir=parent)) / _SOCKET
+        self._socket = socket.socket(socket.AF_UNIX)
+        self._socket.bind(str(self._path))
+        self._socket.listen()
+        folder.advertise(self._path)
+        asyncio.get_running_loop().add_reader(self._socket.fileno(), self._first_knock)
+
+    def _first_knock(self) -> None:
+        """Most crawls are never called, and need not load a web server."""
+        asyncio.get_running_loop().remove_reader(self._socket.fileno())
+        self._serve(self._socket.dup())
+
+    def _serve(self, listener: socket.socket) -> None:
+        from hostwise_control.api import server as api
+
+        self._servers.append(asyncio.create_task(api.serve(self._desk, self._settings, listener)))
+
+    def open_dashboard(self) -> None:
+        listener = listen("" if self._settings.token else "127.0.0.1", self._settings.port, "api.port")
+        log.info("Dashboard: http://127.0.0.1:%d/", listener.getsockname()[1])
+        self._serve(listener)
+
+    async def close(self) -> None:
+        asyncio.get_running_loop().remove_reader(self._socket.fileno())
+        _remove(self._path)
+        for server in self._servers:
+            await (await server).cleanup()
+        self._socket.close()
+
+
+def _remove(path: Path | None) -> None:
+    if path and path.name == _SOCKET and path.is_socket():
+        with suppress(OSError):
+            path.unlink()
+            path.parent.rmdir()

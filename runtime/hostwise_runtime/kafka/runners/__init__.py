@@ -1,0 +1,1 @@
+"""What each service needs from Kafka beyond the shared loop."""

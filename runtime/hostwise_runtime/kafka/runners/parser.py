@@ -1,0 +1,115 @@
+"""The parser on Kafka. A page's outcome is sent only after its links and document have been acknowledged."""
+
+import threading
+import time
+from contextlib import ExitStack
+from functools import partial
+
+from hostwise_config.settings import Settings
+from hostwise_core.errors import HostwiseError
+from hostwise_core.files import open_files
+from hostwise_core.topics import Topic
+from hostwise_core.urls import host_of
+from hostwise_parser.extraction import ReadOrder, read_batch
+from hostwise_parser.readers import Reading
+from hostwise_parser.service import Parser
+from hostwise_runtime.kafka import overflow
+from hostwise_runtime.kafka.reader import Entry, Slot
+from hostwise_runtime.kafka.runner import POLL, Runner
+from hostwise_schemas.base import Message
+from hostwise_schemas.crawldb import Outcome
+from hostwise_schemas.documents import Document
+from hostwise_schemas.fetching import Fetched
+
+_COMMIT_EVERY = 1
+_LONGEST_BATCH = 0.1
+
+
+class ParserRunner(Runner):
+    service = "parser"
+    topic = Topic.FETCHED
+
+    def __init__(self, settings: Settings, stop: threading.Event) -> None:
+        super().__init__(settings, stop)
+        self._files = open_files(settings.output)
+        self._parser = Parser(settings, self.catalog, self, self._files)
+        self._outcomes: list[Outcome] = []
+        self._offsets: dict[Slot, int] = {}
+        self._committed: dict[Slot, int] = {}
+        self._committed_at = 0.0
+
+    def connected(self, cleanup: ExitStack) -> None:
+        self._parser.forget_sent_links()
+        self._outcomes.clear()
+
+    def close(self) -> None:
+        self._parser.close()
+
+    def send(self, topic: Topic, key: str, message: Message | None, partition: int | None = None) -> None:
+        if isinstance(message, Document):
+            value = overflow.encode_document(message, self._files, self.settings.kafka.max_message_size)
+            self.publisher.send_bytes(topic, key.encode(), value)
+        else:
+            self.publisher.send(topic, key, message, partition)
+
+    def gained(self, partitions: set[int]) -> None:
+        committed = self.reader.committed((Topic.FETCHED, number) for number in partitions)
+        self.reader.add({slot: offset for slot, (offset, _) in committed.items()})
+
+    def losing(self, partitions: set[int], orderly: bool) -> None:
+        try:
+            if orderly:
+                self.insist(self._commit)
+        finally:
+            self._offsets = {slot: at for slot, at in self._offsets.items() if slot[1] not in partitions}
+
+    def step(self) -> None:
+        if not self.backlog:
+            self.backlog.extend(self.reader.gather(POLL))
+        deadline = time.monotonic() + _LONGEST_BATCH
+        while self.backlog and time.monotonic() < deadline:
+            for (entry, message), reading in read_batch(map(self._order, self.backlog)):
+                self.process(entry, partial(self._handle, reading), message)
+                self.backlog.popleft()
+                self._offsets[entry.topic, entry.partition] = entry.offset + 1
+        if not self.backlog:
+            self._offsets |= self.reader.positions
+        self._send_outcomes()
+        if time.monotonic() - self._committed_at > _COMMIT_EVERY:
+            self._commit()
+            self.clear_problem()
+
+    def _order(self, entry: Entry) -> tuple[tuple[Entry, Message | None], ReadOrder | None]:
+        """What fails here is left to `process`, which meets the failure again and deals with it."""
+        try:
+            message = self.decode(entry)
+            if isinstance(message, Fetched) and not overflow.names_in(message):
+                return (entry, message), self._parser.read_order(message)
+        except HostwiseError:
+            raise
+        except Exception:
+            return (entry, None), None
+        return (entry, message), None
+
+    def _handle(self, reading: Reading | None, _: Entry, message: Message) -> None:
+        if isinstance(message, Fetched) and not self.catalog.finished(message.request.job):
+            overflow.check_names(message)
+            if outcome := self._parser.handle(message, reading):
+                self._outcomes.append(outcome)
+
+    def _send_outcomes(self) -> None:
+        if self._outcomes:
+            self.publisher.flush()
+            for outcome in self._outcomes:
+                self.publisher.send(Topic.STATUS, host_of(outcome.url), outcome)
+            self._outcomes.clear()
+
+    def _commit(self) -> bool:
+        self._committed_at = time.monotonic()
+        self._send_outcomes()
+        if self._offsets != self._committed:
+            self.publisher.flush()
+            if not self.membership.commit(self._offsets):
+                return False
+            self._committed = dict(self._offsets)
+        return True

@@ -1,0 +1,165 @@
+"""Status on Kafka: its output and its input offsets are committed in one transaction, which fences a former owner."""
+
+import threading
+import time
+import uuid
+from collections import Counter
+from contextlib import ExitStack
+from functools import partial
+
+from hostwise_config.settings import Settings
+from hostwise_core.catalog import Catalog
+from hostwise_core.topics import Topic
+from hostwise_runtime.kafka import wire
+from hostwise_runtime.kafka.job_feed import decoded
+from hostwise_runtime.kafka.publisher import Transactions
+from hostwise_runtime.kafka.reader import Entry
+from hostwise_runtime.kafka.restoring import Cache, export_progress, open_database
+from hostwise_runtime.kafka.runner import POLL, Runner
+from hostwise_schemas.base import Message
+from hostwise_schemas.crawldb import Outcome
+from hostwise_status.service import Status
+
+_COMMIT_EVERY = 0.1
+_MAX_UNSENT = 20_000
+_STAMP_EVERY = 60
+_SKIP_MARKS_EVERY = 1
+
+
+class _Partition:
+    """What it sends waits here until the transaction, and only the last message with each key goes."""
+
+    def __init__(self, settings: Settings, catalog: Catalog, cache: Cache, number: int) -> None:
+        self.cache = cache
+        self.status = Status(settings, catalog, cache.store, self, time.time, number)
+        self.unsent: dict[tuple[Topic, str], Message | None] = {}
+        self.offset = self.committed_offset = 0
+
+    def send(self, topic: Topic, key: str, message: Message | None, partition: int | None = None) -> None:
+        self.unsent.pop((topic, key), None)
+        self.unsent[topic, key] = message
+
+
+class StatusRunner(Runner):
+    service = "status"
+    topic = Topic.STATUS
+
+    def __init__(self, settings: Settings, stop: threading.Event) -> None:
+        super().__init__(settings, stop)
+        self._database = open_database(settings, self.service)
+        self._partitions: dict[int, _Partition] = {}
+        self._committed_at = self._stamped_at = self._skipped_at = 0.0
+        self._busy = False
+
+    def connected(self, cleanup: ExitStack) -> None:
+        self._transactions = Transactions(self.clients, self.give_up, f"status.{uuid.uuid4().hex}")
+        cleanup.callback(self._transactions.close)
+
+    def close(self) -> None:
+        self._database.close()
+
+    def restored(self) -> bool:
+        return not any(partition.cache.restoring for partition in self._partitions.values())
+
+    def follow_group(self) -> None:
+        self._proof = self.membership.proof()
+        super().follow_group()
+
+    def gained(self, partitions: set[int]) -> None:
+        topic_id = self.admin.topic_id(Topic.CRAWLDB)
+        for number, end in self.admin.end_offsets(Topic.CRAWLDB, partitions).items():
+            cache = Cache(self._database, self.settings, self.service, number, topic_id, end)
+            self._partitions[number] = _Partition(self.settings, self.catalog, cache, number)
+        self.reader.add({(Topic.CRAWLDB, number): self._partitions[number].cache.start for number in partitions})
+
+    def losing(self, partitions: set[int], orderly: bool) -> None:
+        """What was not committed was never seen, so the next owner simply does it again."""
+        for number in partitions & self._partitions.keys():
+            self._partitions.pop(number).status.close()
+        export_progress(self.service, [partition.cache for partition in self._partitions.values()])
+
+    def step(self) -> None:
+        if self.vitals.problem:
+            self._save([partition for partition in self._partitions.values() if not partition.unsent])
+            self.clear_problem()
+        unsent = sum(len(partition.unsent) for partition in self._partitions.values())
+        entries = self.reader.gather(0 if self._busy or unsent else POLL) if unsent < _MAX_UNSENT else []
+        restored = Counter[int]()
+        for entry in entries:
+            if entry.topic is Topic.STATUS:
+                self.process(entry, self._handle)
+                self._partitions[entry.partition].offset = entry.offset + 1
+            elif pair := decoded(entry):
+                self._partitions[entry.partition].status.restore(*pair)
+                restored[entry.partition] += 1
+        if not self.restored():
+            self._note_restoring(restored)
+        # It commits as soon as the input pauses, which keeps a chain of links moving.
+        if not entries or time.monotonic() - self._committed_at > _COMMIT_EVERY:
+            self._commit()
+
+    def _handle(self, entry: Entry, message: Message) -> None:
+        self._partitions[entry.partition].status.handle(message)
+        if isinstance(message, Outcome):
+            self.vitals.note(message)
+
+    def _note_restoring(self, counts: Counter[int]) -> None:
+        done = []
+        for number, partition in self._partitions.items():
+            cache = partition.cache
+            if cache.restoring and cache.restored(counts[number], self.reader.positions[Topic.CRAWLDB, number]):
+                done.append(number)
+        export_progress(self.service, [partition.cache for partition in self._partitions.values()])
+        if done:
+            self.reader.remove((Topic.CRAWLDB, number) for number in done)
+            offsets = {slot: at for slot, (at, _) in self.reader.committed((Topic.STATUS, n) for n in done).items()}
+            for (_, number), offset in offsets.items():
+                self._partitions[number].offset = self._partitions[number].committed_offset = offset
+            self.reader.add(offsets)
+        self._save(
+            [self._partitions[n] for n in counts if n in done or self._partitions[n].cache.store.uncommitted > 5000]
+        )
+
+    def _commit(self) -> None:
+        working = {number: each for number, each in self._partitions.items() if not each.cache.restoring}
+        self._busy = any([each.status.tick() for each in working.values() if len(each.unsent) < _MAX_UNSENT])  # noqa: C419
+        if time.monotonic() - self._skipped_at > _SKIP_MARKS_EVERY:  # not at once, since it can cost a transaction
+            self._skipped_at = time.monotonic()
+            for number, partition in working.items():
+                partition.offset = self.reader.positions[Topic.STATUS, number]
+        changed = {
+            number: each for number, each in working.items() if each.unsent or each.offset > each.committed_offset
+        }
+        self._committed_at = now = time.monotonic()
+        if changed and not self.membership.changed:
+            ends: dict[int, int] = {}
+            self._transactions.begin()
+            for number, partition in changed.items():
+                self._send(number, partition, ends)
+            if not self._transactions.commit(
+                {(Topic.STATUS, n): each.offset for n, each in changed.items()}, self._proof
+            ):
+                self.stop.wait(POLL)
+                return
+            for number, partition in changed.items():
+                partition.unsent.clear()
+                partition.committed_offset = partition.offset
+                partition.cache.position = ends.get(number, partition.cache.position - 1) + 1
+            self._save(list(changed.values()))
+        if now - self._stamped_at > _STAMP_EVERY:
+            self._stamped_at = now
+            self._save([each for each in working.values() if not each.unsent])
+
+    def _send(self, number: int, partition: _Partition, ends: dict[int, int]) -> None:
+        note_end = partial(ends.__setitem__, number)
+        for (topic, key), message in partition.unsent.items():
+            value = None if message is None else wire.encode(message)
+            if topic is Topic.CRAWLDB:
+                self._transactions.send_bytes(topic, key.encode(), value, number, note_end)
+            else:
+                self._transactions.send_bytes(topic, key.encode(), value)
+
+    @staticmethod
+    def _save(partitions: list[_Partition]) -> None:
+        for partition in partitions:
+            partition.cache.commit()

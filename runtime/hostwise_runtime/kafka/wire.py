@@ -1,0 +1,85 @@
+"""Messages as bytes: JSON, except that a fetch result's bodies follow its JSON as they are."""
+
+from functools import cache
+from typing import Annotated, Any
+
+from pydantic import Field, TypeAdapter, ValidationError
+from pydantic_core import from_json
+
+from hostwise_core.topics import Topic
+from hostwise_schemas.base import FORMAT, Message
+from hostwise_schemas.crawldb import Links, Outcome, Rejection, Rejections, UrlRecord
+from hostwise_schemas.dead_letters import DeadLetter
+from hostwise_schemas.documents import Document
+from hostwise_schemas.fetching import Fetched, FetchRequest
+from hostwise_schemas.jobs import Cluster, Job, TrackedSeed
+from hostwise_schemas.progress import BucketTally, Echo, Heartbeat, Marker, Tally
+from hostwise_schemas.reasons import Reason
+from hostwise_schemas.seeds import Seed
+
+_BY_TYPE = Field(discriminator="type")
+MESSAGES: dict[Topic, Any] = {
+    Topic.SEEDS: Seed,
+    Topic.STATUS: Annotated[Links | Outcome | Rejections | Marker, _BY_TYPE],
+    Topic.CRAWLDB: Annotated[UrlRecord | Tally | Rejection, _BY_TYPE],
+    Topic.URLS: FetchRequest,
+    Topic.FETCHED: Annotated[Fetched | Marker, _BY_TYPE],
+    Topic.DOCUMENTS: Document,
+    Topic.JOBS: Annotated[Job | TrackedSeed | Cluster, _BY_TYPE],
+    Topic.PROGRESS: Annotated[Tally | BucketTally | Echo | Heartbeat, _BY_TYPE],
+    Topic.DEAD_LETTERS: DeadLetter,
+}
+
+
+class WireError(ValueError):
+    """The text names no value, since one could be a secret."""
+
+
+@cache
+def _adapter(topic: Topic) -> TypeAdapter[Message]:
+    return TypeAdapter(MESSAGES[topic])
+
+
+def encode(message: Message) -> bytes:
+    if isinstance(message, Document):
+        return message.__pydantic_serializer__.to_json(message, exclude=None if message.stored_at else {"stored_at"})
+    text = message.__pydantic_serializer__.to_json(message, exclude_none=True)
+    if not isinstance(message, Fetched) or not message.capture:
+        return text
+    body = message.capture.body
+    return b"".join((text, b"\n%d\n" % len(body), body, message.rendered.body if message.rendered else b""))
+
+
+def decode(topic: Topic, value: bytes) -> Message:
+    end = value.find(b"\n") if topic is Topic.FETCHED else -1
+    try:
+        message = _adapter(topic).validate_json(value if end < 0 else value[:end])
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise WireError(f"{'.'.join(map(str, first['loc'])) or 'the value'}: {first['msg']:.200}") from None
+    if message.v > FORMAT:
+        raise WireError(f"it has format {message.v}, and this version reads up to {FORMAT}")
+    if isinstance(message, Fetched) and message.capture and end >= 0:
+        start = value.find(b"\n", end + 1) + 1
+        if not value[end + 1 : start - 1].isdigit():
+            raise WireError("the body's length is missing")
+        stop = start + int(value[end + 1 : start - 1])
+        if stop > len(value):
+            raise WireError("the body is cut short")
+        message.capture.body = value[start:stop]
+        if message.rendered:
+            message.rendered.body = value[stop:]
+    return message
+
+
+def outcome_for_poison(value: bytes, service: str, reason: str) -> Outcome | None:
+    """Ends the URL that a message was about, if that much of it can be read."""
+    try:
+        fields = from_json(value.partition(b"\n")[0])
+        request = fields.get("request", fields)
+        identity = {name: request[name] for name in ("job", "profile", "url", "turn", "revision") if name in request}
+        if fields.get("aside") or fields.get("reason") == Reason.INTERNAL_ERROR:
+            return None
+        return Outcome(**identity, result="ERROR", reason=Reason.INTERNAL_ERROR, message=reason[:500], source=service)
+    except (ValueError, AttributeError, TypeError):
+        return None

@@ -1,0 +1,58 @@
+"""How one replica of a service is doing, for its probes and its heartbeats."""
+
+import os
+import socket
+import time
+from collections import deque
+from dataclasses import dataclass, field
+
+from hostwise_core import keys
+from hostwise_schemas.crawldb import Outcome
+from hostwise_schemas.progress import Heartbeat, QueueReport, RecentError
+
+_HUNG_AFTER = 300
+
+
+@dataclass
+class Vitals:
+    service: str
+    replica: str = field(default_factory=lambda: f"{socket.gethostname()}-{os.getpid()}")
+    ready: bool = False
+    problem: str | None = None
+    handled: int = 0
+    errors: int = 0
+    stepped_at: float = field(default_factory=time.monotonic)
+    queues: tuple[QueueReport, ...] = ()
+    _recent_errors: deque[RecentError] = field(default_factory=lambda: deque(maxlen=20))
+
+    @property
+    def alive(self) -> bool:
+        return time.monotonic() - self.stepped_at < _HUNG_AFTER
+
+    @property
+    def key(self) -> str:
+        return f"{keys.HEARTBEAT}{self.service}\t{self.replica}"
+
+    def note(self, outcome: Outcome) -> None:
+        if outcome.result in ("ERROR", "FETCH_ERROR"):
+            message = outcome.message and outcome.message[:300]
+            self._recent_errors.append(
+                RecentError(
+                    at=time.time(), job=outcome.job, url=outcome.url[:500], reason=outcome.reason, message=message
+                )
+            )
+
+    def heartbeat(self, lag: int = 0, positions: dict[int, int] | None = None) -> Heartbeat:
+        return Heartbeat(
+            service=self.service,
+            replica=self.replica,
+            at=time.time(),
+            ready=self.ready,
+            problem=self.problem,
+            lag=lag,
+            handled=self.handled,
+            errors=self.errors,
+            positions=positions or {},
+            queues=self.queues,
+            recent_errors=tuple(self._recent_errors),
+        )

@@ -1,0 +1,1 @@
+"""Where captures and documents are written."""

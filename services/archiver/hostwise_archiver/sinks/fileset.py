@@ -1,0 +1,224 @@
+"""The life of an output file: open, sealed, published."""
+
+import logging
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from prometheus_client import Counter
+
+from hostwise_archiver.sinks import names
+from hostwise_archiver.sinks.appender import Appender
+from hostwise_archiver.sorting import sorted_lines
+from hostwise_config.settings.output import Output
+from hostwise_core.files import FileStore, Folder, failure
+from hostwise_core.files.folder import sync_folder
+from hostwise_core.store import NUMBER, Store
+from hostwise_core.topics import Clock
+
+log = logging.getLogger(__name__)
+
+_CLOSED = Counter("hostwise_archiver_files_closed", "Files given their final names.", ["kind"])
+_CLOSED_WARCS, _CLOSED_DOCUMENTS = _CLOSED.labels("warc"), _CLOSED.labels("documents")
+_FOLDERS = ("warc", "index", "documents")
+
+Key = tuple[str, str | None]
+"""A job, and a WARC prefix or None for its documents."""
+
+
+@dataclass(slots=True)
+class OutputFile:
+    key: Key
+    stem: str
+    opened_at: float
+    data: Appender
+    index: Appender | None
+    """A WARC's CDXJ lines, in the order of writing."""
+    delivered: bool = False
+    """Whether `data` has its final name."""
+
+    @property
+    def parts(self) -> tuple[Appender, ...]:
+        return (self.data, self.index) if self.index else (self.data,)
+
+
+class FileSet:
+    """One owner's unpublished files."""
+
+    def __init__(
+        self,
+        settings: Output,
+        files: FileStore,
+        store: Store,
+        owner: str,
+        work_dir: Path,
+        clock: Clock,
+        resumable: bool,
+    ) -> None:
+        self._settings, self._files, self._owner, self._clock, self._resumable = (
+            settings,
+            files,
+            owner,
+            clock,
+            resumable,
+        )
+        self._root = files.root if isinstance(files, Folder) else work_dir
+        self._synced_lengths = store.table("archive_open", NUMBER)
+        self._published_lengths = store.table("archive_closed", NUMBER, cached=256)
+        self.open: dict[Key, OutputFile] = {}
+        """Oldest first."""
+        self._unpublished: dict[str, OutputFile] = {}
+        self._on_disk: set[str] = set()
+        """Those whose names have been synced."""
+
+    def new(self, key: Key) -> OutputFile:
+        """It joins the set with its first `grown`."""
+        job, prefix = key
+        return self._file(key, names.new_stem(prefix or job, job, self._owner, self._clock()))
+
+    def grown(self, file: OutputFile) -> None:
+        if file.stem not in self._unpublished:
+            self.open[file.key] = self._unpublished[file.stem] = file
+        if file.data.length >= self._settings.max_file_size:
+            del self.open[file.key]
+        elif len(self.open) > self._settings.max_open_files:
+            del self.open[next(iter(self.open))]
+
+    def holds(self, stem: str, offset: int) -> bool:
+        """Whether a record that was written there has been neither cut off nor abandoned."""
+        file = self._unpublished.get(stem)
+        return offset < (file.data.length if file else self._published_lengths.get(stem) or 0)
+
+    def has_files(self, job: str | None) -> bool:
+        return any(job in (None, file.key[0]) for file in self._unpublished.values())
+
+    def seal(self, job: str | None) -> None:
+        self.open = {key: file for key, file in self.open.items() if job not in (None, key[0])}
+
+    def due(self) -> bool:
+        oldest = next(iter(self.open.values()), None)
+        return len(self._unpublished) > len(self.open) or (oldest is not None and self._aged(oldest))
+
+    def flush(self) -> None:
+        for part in self._parts():
+            part.flush()
+
+    def sync(self) -> None:
+        for part in self._parts():
+            part.sync()
+        fresh = (self._unpublished[stem] for stem in self._unpublished.keys() - self._on_disk)
+        self._sync_folders({part.path.parent for file in fresh for part in file.parts})
+        self._on_disk = set(self._unpublished)
+        self.open = {key: file for key, file in self.open.items() if not self._aged(file)}
+        for part in self._parts() if self._resumable else ():
+            if self._synced_lengths.get(part.path.name) != part.length:
+                self._synced_lengths.put(part.path.name, part.length)
+
+    def publish(self) -> None:
+        """In the order of opening, so that a revisit's original tends to appear first."""
+        for file in list(self._unpublished.values()):
+            if self.open.get(file.key) is not file and all(part.synced for part in file.parts):
+                self._publish(file)
+
+    def abandon(self) -> None:
+        """Where `recover` is going to resume the files, they stay on disk."""
+        for part in () if self._resumable else self._parts():
+            part.discard()
+        self.open, self._unpublished, self._on_disk = {}, {}, set()
+
+    def recover(self) -> None:
+        try:
+            for name, _ in list(self._synced_lengths.scan()):
+                if name.endswith(ending := f".warc.gz{names.OPEN}"):
+                    self._resume(self._file(("", ""), name.removesuffix(ending)))
+                elif name.endswith(ending := f".jsonl{names.OPEN}"):
+                    self._resume(self._file(("", None), name.removesuffix(ending)))
+            for folder in _FOLDERS:
+                for path in (self._root / folder).glob(f"*{names.OPEN}"):
+                    if (origin := names.origin_of(path.name)) and origin.owner == self._owner:
+                        path.unlink(missing_ok=True)
+        except OSError as error:
+            raise failure("recover", error.filename or self._root, error) from error
+
+    def _file(self, key: Key, stem: str) -> OutputFile:
+        def part(name: str) -> Appender:
+            return Appender(self._root / f"{name}{names.OPEN}")
+
+        if key[1] is None:
+            return OutputFile(key, stem, self._clock(), part(names.documents_name(stem)), None)
+        return OutputFile(key, stem, self._clock(), part(names.warc_name(stem)), part(names.index_name(stem)))
+
+    def _parts(self) -> Iterator[Appender]:
+        return (part for file in self._unpublished.values() for part in file.parts)
+
+    def _aged(self, file: OutputFile) -> bool:
+        return self._clock() - file.opened_at >= self._settings.max_file_age
+
+    def _resume(self, file: OutputFile) -> None:
+        """Cuts the file back to the last commit. A part that is gone was published before the crash."""
+        for part in file.parts:
+            part.length = self._synced_lengths.get(part.path.name) or 0
+            if part.path.exists():
+                with part.path.open("r+b") as stream:
+                    if (size := stream.seek(0, os.SEEK_END)) < part.length:
+                        log.error("%s has lost %d bytes that had been synced", part.path, part.length - size)
+                    part.length = stream.truncate(min(size, part.length))
+                    os.fsync(stream.fileno())
+        if file.data.path.exists():
+            self._publish(file)
+        else:
+            self._finish(file)
+
+    def _publish(self, file: OutputFile) -> None:
+        """Can be repeated after a failure at any step."""
+        if not file.delivered:
+            self._deliver(file.data.path, file.data.path)
+            file.delivered = True
+        self._finish(file)
+
+    def _finish(self, file: OutputFile) -> None:
+        """The index follows its WARC, so that it never points at a file that is not there."""
+        if file.index:
+            if file.index.path.exists():
+                self._deliver_sorted(file.index.path)
+            self._published_lengths.put(file.stem, file.data.length)
+        if isinstance(self._files, Folder):
+            self._sync_folders({part.path.parent for part in file.parts})
+        for part in file.parts:
+            part.discard()
+            self._synced_lengths.delete(part.path.name)
+        self._unpublished.pop(file.stem, None)
+        (_CLOSED_WARCS if file.index else _CLOSED_DOCUMENTS).inc()
+
+    def _deliver_sorted(self, unsorted: Path) -> None:
+        index = Appender(unsorted.with_suffix(f".sorted{names.OPEN}"))
+        try:
+            with unsorted.open("rb") as lines:
+                index.stream(sorted_lines(lines, unsorted.parent))
+            index.sync()
+            self._deliver(index.path, unsorted)
+        except OSError as error:
+            raise failure("sort", unsorted, error) from error
+        finally:
+            index.discard()
+
+    def _deliver(self, source: Path, open_path: Path) -> None:
+        final = open_path.with_suffix("")
+        try:
+            if isinstance(self._files, Folder):
+                source.replace(final)
+            else:
+                self._files.put_file(source, final.relative_to(self._root).as_posix())
+        except OSError as error:
+            raise failure("publish", source, error) from error
+
+    @staticmethod
+    def _sync_folders(folders: set[Path]) -> None:
+        for folder in folders:
+            try:
+                sync_folder(folder)
+            except FileNotFoundError:
+                continue  # its files have been moved away
+            except OSError as error:
+                raise failure("sync", folder, error) from error

@@ -1,0 +1,69 @@
+"""The API's OpenAPI description."""
+
+import re
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from hostwise_control.api import endpoints
+from hostwise_core.version import __version__
+
+_ERRORS = {
+    "400": "The request is wrong.",
+    "401": "The token is missing or wrong.",
+    "403": "No token is set, and the request came from another web page or under another name than localhost.",
+    "404": "There is no such job.",
+    "409": "The job's state does not allow it.",
+    "413": "The request is larger than api.max_request_size.",
+    "500": "Control failed. Its log says why.",
+    "503": "Control is starting or has lost the broker. Try again.",
+}
+_PARAMETERS = {
+    "job": "A job's id, percent-encoded.",
+    "action": "`seal` says that no more seeds will come for a job that was submitted as `open`.",
+    "url": "Any URL. One with no scheme means https.",
+}
+_ERROR = {"type": "object", "properties": {"error": {"type": "string"}}, "required": ["error"]}
+
+
+def describe() -> dict[str, Any]:
+    inputs: list[Any] = [(each.operation, "serialization", each.reply_type) for each in endpoints.ALL]
+    inputs += [(each.operation, "validation", each.body_type) for each in endpoints.ALL if each.body]
+    schemas, shared = TypeAdapter.json_schemas(inputs, ref_template="#/components/schemas/{model}")
+    errors = {code: {"$ref": f"#/components/responses/{code}"} for code in _ERRORS}
+    paths: dict[str, dict[str, Any]] = {}
+    for each in endpoints.ALL:
+        media_type = "application/x-ndjson" if each is endpoints.URLS else "application/json"
+        content = {media_type: {"schema": schemas[each.operation, "serialization"]}}
+        operation = {
+            "operationId": each.operation,
+            "summary": each.summary,
+            "parameters": [
+                *(_parameter(name, "path", required=True) for name in re.findall(r"{(\w+)}", each.path)),
+                *(_parameter(name, "query", required=name in each.required) for name in each.required + each.optional),
+            ],
+            "responses": {"200": {"description": "Done.", "content": content}, **errors},
+        }
+        if each.body:
+            body = {"application/json": {"schema": schemas[each.operation, "validation"]}}
+            operation["requestBody"] = {"required": True, "content": body}
+        paths.setdefault(each.path, {})[each.method.lower()] = operation
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "Hostwise", "version": __version__},
+        "security": [{"token": []}, {}],
+        "paths": paths,
+        "components": {
+            "schemas": shared["$defs"],
+            "responses": {
+                code: {"description": text, "content": {"application/json": {"schema": _ERROR}}}
+                for code, text in _ERRORS.items()
+            },
+            "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
+        },
+    }
+
+
+def _parameter(name: str, place: str, *, required: bool) -> dict[str, Any]:
+    schema = {"type": "string", **({"enum": list(endpoints.ACTIONS)} if name == "action" else {})}
+    return {"name": name, "in": place, "required": required, "description": _PARAMETERS[name], "schema": schema}

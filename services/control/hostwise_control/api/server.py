@@ -1,0 +1,188 @@
+"""Serves the API and the dashboard."""
+
+import logging
+import socket
+from collections.abc import AsyncIterator, Awaitable, Callable
+from functools import partial
+from importlib.resources import files
+from typing import Any
+
+from aiohttp import ClientError, ClientSession, ClientTimeout, web
+from pydantic import ValidationError
+from yarl import URL
+
+from hostwise_config.settings.cluster import Api
+from hostwise_control.api import endpoints, openapi
+from hostwise_control.api import guard as api_guard
+from hostwise_control.api.desk import Desk, NotLeaderError
+from hostwise_control.api.operations import Operations
+from hostwise_control.service import ConflictError, UnknownJobError
+from hostwise_core.errors import HostwiseError, InputError
+
+log = logging.getLogger(__name__)
+
+Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
+
+_ASSETS = {
+    "/": ("index.html", "text/html"),
+    "/app.js": ("app.js", "text/javascript"),
+    "/app.css": ("app.css", "text/css"),
+}
+_MAX_REQUEST_LINE = 1 << 18  # a URL that was too long to crawl can still be explained
+_FORWARDED = "Hostwise-Forwarded"
+_STATUSES = ((UnknownJobError, 404), (ConflictError, 409), (InputError, 400), (HostwiseError, 503))
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'; form-action 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+
+
+async def serve(desk: Desk, settings: Api, listener: socket.socket) -> web.AppRunner:
+    """A Unix socket needs no token: its folder's permissions guard it."""
+    token = settings.token.get_secret_value() if settings.token and listener.family != socket.AF_UNIX else None
+    app = web.Application(middlewares=[_errors, _guard(token), _to_leader], client_max_size=settings.max_request_size)
+    operations = Operations(desk)
+    for endpoint in endpoints.ALL:
+        path = endpoint.path.replace("{job}", "{job:[^/]+}")  # by default, a part may not hold braces
+        app.router.add_route(endpoint.method, path, partial(_call, operations, endpoint))
+    app.router.add_get("/api/openapi.json", _description)
+    for path in _ASSETS:
+        app.router.add_get(path, _asset)
+    app.on_response_prepare.append(_add_headers)
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1, max_line_size=_MAX_REQUEST_LINE)
+    await runner.setup()
+    await web.SockSite(runner, listener).start()
+    return runner
+
+
+def _error(status: int, message: str, headers: dict[str, str] | None = None) -> web.Response:
+    return web.json_response({"error": message}, status=status, headers=headers)
+
+
+@web.middleware
+async def _errors(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        return await handler(request)
+    except web.HTTPRequestEntityTooLarge:
+        return _error(413, f"the request is larger than api.max_request_size ({request.client_max_size} bytes)")
+    except web.HTTPNotFound:
+        return _error(404, "there is no such route. /api/openapi.json lists them")
+    except web.HTTPMethodNotAllowed as error:
+        allowed = ", ".join(sorted(error.allowed_methods))
+        return _error(405, f"this route takes {allowed}, not {request.method}", {"Allow": allowed})
+    except web.HTTPClientError as error:
+        challenge = {name: value for name, value in error.headers.items() if name == "WWW-Authenticate"}
+        return _error(error.status, error.text or error.reason, challenge)
+    except (web.RequestPayloadError, ConnectionResetError):
+        return _error(400, "the body is cut short, or is not in its Content-Encoding")
+    except HostwiseError as error:
+        return _error(next(status for kind, status in _STATUSES if isinstance(error, kind)), str(error))
+    except Exception:
+        log.exception("%s %s failed", request.method, request.rel_url.raw_path)
+        return _error(500, "control failed at this request. Its log says why")
+
+
+def _guard(token: str | None) -> Any:
+    @web.middleware
+    async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
+        if not token:
+            api_guard.require_loopback_name(request)
+        if request.path not in _ASSETS:  # they hold no data, and any page may link to the dashboard
+            if token:
+                api_guard.require_token(request, token)
+            else:
+                api_guard.require_own_page(request)
+        return await handler(request)
+
+    return guard
+
+
+@web.middleware
+async def _to_leader(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        return await handler(request)
+    except NotLeaderError as error:
+        if not error.leader_url or _FORWARDED in request.headers:
+            raise
+        return await _forward(request, error.leader_url)
+
+
+async def _add_headers(_: web.Request, response: web.StreamResponse) -> None:
+    response.headers.update(_HEADERS)
+
+
+async def _arguments(endpoint: endpoints.Endpoint[Any], request: web.Request) -> dict[str, Any]:
+    known = endpoint.required + endpoint.optional
+    if unknown := [name for name in request.query if name not in known]:
+        raise InputError(f"the query takes {' and '.join(known) or 'nothing'}, not {unknown[0]!r}")
+    arguments: dict[str, Any] = {name: value for name, value in request.query.items() if value} | request.match_info
+    if missing := [name for name in endpoint.required if name not in arguments]:
+        raise InputError(f"the query needs {missing[0]}")
+    if endpoint is endpoints.STEER and arguments["action"] not in endpoints.ACTIONS:
+        raise InputError(f"the actions are {', '.join(endpoints.ACTIONS)}, not {arguments['action']!r}")
+    if endpoint.body:
+        try:
+            arguments["body"] = endpoint.body_type.validate_json(await request.read())
+        except ValidationError as error:
+            raise InputError(_mistake(error)) from None
+    return arguments
+
+
+def _mistake(error: ValidationError) -> str:
+    """A seed is text or an object, and fails as both. The deeper failure is the one that was meant."""
+    first, *others = error.errors()
+    worst = max([first, *(each for each in others if each["loc"][:2] == first["loc"][:2])], key=lambda e: len(e["loc"]))
+    steps = [step for step in worst["loc"] if step not in ("str", "Seed")]
+    place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps)
+    return f"{place.removeprefix('.') or 'the body'}: {worst['msg']}"
+
+
+async def _call(operations: Operations, endpoint: endpoints.Endpoint[Any], request: web.Request) -> web.StreamResponse:
+    arguments = await _arguments(endpoint, request)
+    result = getattr(operations, endpoint.operation)(**arguments)
+    if endpoint is endpoints.URLS:
+        first_lines = await anext(result, b"")  # errors come before the status line
+        return await _stream(request, 200, "application/x-ndjson", first_lines, result)
+    return web.Response(body=endpoint.reply_type.dump_json(await result), content_type="application/json")
+
+
+async def _stream(
+    request: web.Request, status: int, kind: str, first: bytes, rest: AsyncIterator[bytes]
+) -> web.StreamResponse:
+    response = web.StreamResponse(status=status, headers={"Content-Type": kind})
+    await response.prepare(request)
+    try:
+        await response.write(first)
+        async for chunk in rest:
+            await response.write(chunk)
+    except (HostwiseError, ClientError, ConnectionError) as error:
+        log.warning("a listing was cut short: %s", error)
+        if request.transport:
+            request.transport.abort()  # so that the client does not take a part for the whole
+    return response
+
+
+async def _forward(request: web.Request, leader_url: str) -> web.StreamResponse:
+    headers = {_FORWARDED: "1", "Authorization": request.headers.get("Authorization", "")}
+    url, body = URL(leader_url.rstrip("/") + request.raw_path, encoded=True), await request.read()
+    try:
+        async with (
+            ClientSession(timeout=ClientTimeout(sock_connect=3, sock_read=600)) as session,
+            session.request(request.method, url, data=body, headers=headers) as reply,
+        ):
+            return await _stream(request, reply.status, reply.content_type, b"", reply.content.iter_any())
+    except (ClientError, TimeoutError):
+        return _error(503, f"the control replica that leads, at {leader_url}, does not answer")
+
+
+async def _description(_: web.Request) -> web.Response:
+    return web.json_response(openapi.describe())
+
+
+async def _asset(request: web.Request) -> web.Response:
+    name, content_type = _ASSETS[request.path]
+    text = (files("hostwise_control") / "console" / name).read_text(encoding="utf-8")
+    return web.Response(text=text, content_type=content_type)

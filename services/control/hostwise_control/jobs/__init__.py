@@ -1,0 +1,1 @@
+"""Jobs: taking in seeds, applying limits, and finding out when a job has ended."""

@@ -1,0 +1,130 @@
+"""Control's record of jobs and tracked seeds: the content of the `jobs` topic, with the seeds on disk."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from hostwise_core import keys
+from hostwise_core.store import NUMBER, TEXT, Store, model_codec
+from hostwise_core.topics import Clock, Outbox, Topic
+from hostwise_schemas.base import Message
+from hostwise_schemas.jobs import Cluster, Job, TrackedSeed
+
+
+class Ledger:
+    def __init__(self, store: Store, outbox: Outbox, clock: Clock) -> None:
+        self._outbox, self._clock = outbox, clock
+        self._jobs = store.table("jobs", model_codec(Job))
+        self._seeds = store.table("seeds", model_codec(TrackedSeed))
+        self._backlog = store.table("backlog", TEXT)
+        self._active_ids = store.table("active", TEXT)
+        self._numbers = store.table("numbers", NUMBER, cached=1024)
+        self._backlog_start: dict[str, str] = {}
+        self.cluster: Cluster | None = None
+        self.jobs = dict(self._jobs.scan())
+        self.unfinished = {job.id: None for job in self.jobs.values() if job.state != "FINISHED"}
+        self._may_have_backlog = set(self.unfinished)
+        self.active: dict[str, dict[str, TrackedSeed]] = {}
+        for key, _ in self._active_ids.scan():
+            self._absorb_seed(key, self._seeds.get(key))
+
+    def next_serial(self) -> int:
+        """By the clock too, so that it grows even after compaction has removed the newest entry."""
+        serial = max((self._numbers.get("serial") or 0) + 1, int(self._clock() * 1_000_000))
+        self._numbers.put("serial", serial)
+        return serial
+
+    @property
+    def serial(self) -> int:
+        """Of the newest entry."""
+        return self._numbers.get("written") or 0
+
+    def tracked_count(self, job: str) -> int:
+        return self._numbers.get(f"tracked\t{job}") or 0
+
+    def seed(self, job: str, seed: str) -> TrackedSeed | None:
+        return self._seeds.get(f"{job}\t{seed}")
+
+    def seeds(self, job: str, after: str = "") -> Iterator[TrackedSeed]:
+        return (seed for _, seed in self._seeds.scan(f"{job}\t", f"{job}\t{after}\0"))
+
+    def waiting(self, job: str, count: int) -> list[TrackedSeed]:
+        """The first of the backlog."""
+        if job not in self._may_have_backlog:
+            return []
+        first = list(islice(self._backlog.scan(f"{job}\t", self._backlog_start.get(job, "")), count))
+        # A scan from the very start would wade through all that was deleted.
+        self._backlog_start[job] = first[0][0] if first else f"{job}\t{self.tracked_count(job):012}"
+        if not first:
+            self._may_have_backlog.remove(job)
+        return [seed for _, seed_id in first if (seed := self.seed(job, seed_id))]
+
+    def write_job(self, job: Job, **changes: object) -> Job:
+        job = job.model_copy(update=changes | {"serial": self.next_serial()})
+        self._write(keys.JOB + job.id, job)
+        return job
+
+    def write_seed(self, seed: TrackedSeed, /, **changes: object) -> TrackedSeed:
+        seed = seed.model_copy(update=changes | {"serial": self.next_serial()})
+        self._write(f"{keys.SEED}{seed.job}\t{seed.seed.id}", seed)
+        return seed
+
+    def write_cluster(self, cluster: Cluster, **changes: object) -> None:
+        self._write(keys.CLUSTER, cluster.model_copy(update=changes | {"serial": self.next_serial()}))
+
+    def delete_seed(self, seed: TrackedSeed) -> None:
+        self._write(f"{keys.SEED}{seed.job}\t{seed.seed.id}", None)
+
+    def delete_job(self, job: str) -> None:
+        self._write(keys.JOB + job, None)
+
+    def _write(self, key: str, message: Job | TrackedSeed | Cluster | None) -> None:
+        self.absorb(key, message)
+        self._outbox.send(Topic.JOBS, key, message)
+
+    def absorb(self, key: str, message: Message | None) -> None:
+        """Takes an entry of the `jobs` topic."""
+        if isinstance(message, Job | TrackedSeed | Cluster):
+            self._numbers.put("written", max(self.serial, message.serial))
+            self._numbers.put("serial", max(self._numbers.get("serial") or 0, message.serial))
+        if isinstance(message, Cluster):
+            self.cluster = message
+        elif isinstance(message, Job):
+            self.jobs[message.id] = message
+            self._jobs.put(message.id, message)
+            if message.state == "FINISHED":
+                self.unfinished.pop(message.id, None)
+            else:
+                self.unfinished[message.id] = None
+        elif isinstance(message, TrackedSeed) or (message is None and key.startswith(keys.SEED)):
+            self._absorb_seed(key.removeprefix(keys.SEED), message)
+        elif message is None and key.startswith(keys.JOB):
+            job = key.removeprefix(keys.JOB)
+            for table in (self.jobs, self.unfinished, self.active, self._backlog_start):
+                table.pop(job, None)
+            self._may_have_backlog.discard(job)
+            self._jobs.delete(job)
+            self._numbers.delete(f"tracked\t{job}")
+
+    def _absorb_seed(self, key: str, seed: TrackedSeed | None) -> None:
+        job, _, seed_id = key.partition("\t")
+        if (old := self._seeds.get(key)) and old.state == "WAITING":
+            self._backlog.delete(f"{job}\t{old.position:012}")
+        if self.active.get(job, {}).pop(seed_id, None):
+            self._active_ids.delete(key)
+        if seed is None:
+            self._seeds.delete(key)
+            return
+        self._seeds.put(key, seed)
+        self._numbers.put(f"tracked\t{job}", max(self.tracked_count(job), seed.position + 1))
+        if seed.state == "WAITING":
+            self._backlog.put(f"{job}\t{seed.position:012}", seed_id)
+            self._may_have_backlog.add(job)
+        elif seed.state == "ACTIVE":
+            self.active.setdefault(job, {})[seed_id] = seed
+            self._active_ids.put(key, "")
+
+    def entries(self) -> Iterator[tuple[str, Job | TrackedSeed]]:
+        """What a reader of the topic would find. An embedded crawl has no topic, and starts from this."""
+        for job in self.jobs.values():
+            yield keys.JOB + job.id, job
+            yield from ((f"{keys.SEED}{job.id}\t{seed.seed.id}", seed) for seed in self.seeds(job.id))

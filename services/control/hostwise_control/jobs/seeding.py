@@ -1,0 +1,112 @@
+"""Takes seeds into jobs, and starts tracked ones as claims come free."""
+
+from collections.abc import Callable
+
+from hostwise_config.settings import Settings
+from hostwise_control.jobs.ledger import Ledger
+from hostwise_control.jobs.rounds import Subject
+from hostwise_core.metadata import bounded
+from hostwise_core.scope.automatic import seed_prefixes
+from hostwise_core.topics import Clock, Outbox, Topic
+from hostwise_core.urls import host_of
+from hostwise_schemas.crawldb import Links
+from hostwise_schemas.jobs import Job, SeedSpec, TrackedSeed
+from hostwise_schemas.lineage import Route
+from hostwise_schemas.reasons import Reason
+from hostwise_schemas.seed_settings import SeedSettings
+
+REPORTED_SEEDS = 1000  # a job's first seeds are tracked even without limits, so that each has counts and an ending
+_STEP = 2000
+_AN_INSTANT = 1e-3
+
+
+def settings_of(job: Job, seed: TrackedSeed) -> SeedSettings:
+    return seed.seed.settings or job.settings
+
+
+def size_limit_reached(job: Job, settings: SeedSettings) -> bool:
+    return any(limit.hard and limit.name in job.reached for limit in settings.archive.limits)
+
+
+class Seeding:
+    def __init__(
+        self, settings: Settings, ledger: Ledger, outbox: Outbox, clock: Clock, disturb: Callable[[Subject], None]
+    ) -> None:
+        self._settings, self._ledger, self._outbox, self._clock = settings, ledger, outbox, clock
+        self._disturb = disturb
+
+    def has_untracked(self, job: Job) -> bool:
+        """Whether it may have seeds that the ledger does not list."""
+        return job.standing or self._ledger.tracked_count(job.id) >= REPORTED_SEEDS
+
+    def add(self, job: Job, spec: SeedSpec, profile: str = "", *, may_have_run: bool = False) -> None:
+        ledger, base = self._ledger, job.settings
+        count = ledger.tracked_count(job.id)
+        known = ledger.seed(job.id, spec.id) if count else None
+        limited = spec.settings or job.max_claimed_sites or base.time_limit or base.max_pages or base.password
+        if known:
+            self._repeat(job, known, spec)
+        elif limited or (count < REPORTED_SEEDS and not job.standing):
+            # If it has run untracked, its start has status apply its own settings to the URLs that it has.
+            ran = _AN_INSTANT if may_have_run and spec.settings else 0.0
+            ledger.write_seed(TrackedSeed(serial=0, job=job.id, seed=spec, profile=profile, position=count, ran=ran))
+        else:
+            self._send(job, spec, "", job.version, tracked=False)
+
+    def _repeat(self, job: Job, known: TrackedSeed, spec: SeedSpec) -> None:
+        """Status counts it, and fetches it again if it asks for that or had failed."""
+        again = known.seed.model_copy(update={"metadata": spec.metadata, "refetch": spec.refetch})
+        if known.state == "ENDED" and known.reason == Reason.LOGIN_FAILED:
+            self.requeue(known.model_copy(update={"seed": again}))
+        elif known.state != "WAITING":
+            self._send(job, again, known.profile, known.serial, tracked=True)
+        else:
+            if spec.metadata:
+                merged = bounded((known.seed.metadata or {}) | spec.metadata, self._settings.metadata.max_size)
+                self._ledger.write_seed(known, seed=known.seed.model_copy(update={"metadata": merged}))
+            route = Route(seed=spec.id, serial=job.version, tracked=True)
+            self._outbox.send(
+                Topic.STATUS, host_of(spec.url), Links(job=job.id, route=route, urls=[], seeds=True, repeats=1)
+            )
+
+    def requeue(self, seed: TrackedSeed) -> None:
+        """It keeps its reason until it starts again, since that is what holds its URLs back."""
+        self._ledger.write_seed(seed, state="WAITING", position=self._ledger.tracked_count(seed.job))
+
+    def claim(self, job: Job) -> bool:
+        """Starts waiting seeds while there is room, or ends those that can never run. Returns whether any are left."""
+        ledger = self._ledger
+        most = min(job.max_claimed_sites or self._settings.jobs.max_active_seeds, self._settings.jobs.max_active_seeds)
+        room = _STEP if job.stopped else 0 if job.paused else most - len(ledger.active.get(job.id, ()))
+        room = max(min(room, _STEP), 0)
+        waiting, clock = ledger.waiting(job.id, room + 1), job.clock(self._clock())
+        for seed in waiting[:room]:
+            if job.stopped or size_limit_reached(job, settings_of(job, seed)):
+                ledger.write_seed(seed, state="ENDED", reason=Reason.STOPPED if job.stopped else Reason.SIZE_LIMIT)
+            else:
+                started = ledger.write_seed(seed, state="ACTIVE", reason=None, started=clock - seed.ran)
+                self._send(job, seed.seed, seed.profile, started.serial, tracked=True)
+        if not job.stopped and any(seed.ran for seed in waiting[:room]):
+            ledger.write_job(job, version=ledger.next_serial())  # so that status brings back their URLs
+        return len(waiting) > room
+
+    def end(self, job: Job, seed: TrackedSeed, reason: str) -> None:
+        self._ledger.write_seed(
+            seed, state="ENDED", reason=reason, ran=max(job.clock(self._clock()) - seed.started, _AN_INSTANT)
+        )
+
+    def _send(self, job: Job, spec: SeedSpec, profile: str, serial: int, *, tracked: bool) -> None:
+        prefixes = seed_prefixes(spec.url, exact=spec.exact)
+        links = Links(
+            job=job.id,
+            profile=profile,
+            route=Route(seed=spec.id, prefixes=prefixes, exact=spec.exact, serial=serial, tracked=tracked),
+            urls=[spec.url],
+            metadata=bounded(spec.metadata, self._settings.metadata.max_size) if spec.metadata else None,
+            seeds=True,
+            refetch=spec.refetch,
+        )
+        self._outbox.send(Topic.STATUS, host_of(spec.url), links)
+        self._disturb((job.id, ""))
+        if tracked:
+            self._disturb((job.id, spec.id))

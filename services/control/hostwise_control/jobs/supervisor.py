@@ -1,0 +1,220 @@
+"""Moves jobs and seeds along: claims, limits, completion and deletion."""
+
+import math
+from collections.abc import Callable
+from itertools import islice
+
+from hostwise_config.settings import Settings
+from hostwise_control.jobs.ledger import Ledger
+from hostwise_control.jobs.rounds import Lull, Roll, Rounds, Subject
+from hostwise_control.jobs.seeding import Seeding, settings_of, size_limit_reached
+from hostwise_control.reports.board import Board, Sum
+from hostwise_core.topics import Clock, Outbox, Topic
+from hostwise_schemas.jobs import Job
+from hostwise_schemas.progress import Echo
+from hostwise_schemas.reasons import Reason
+from hostwise_schemas.seed_settings import Limit, SeedSettings
+
+_LIMITS_EVERY = 0.2
+_IDLE_CLOSE_EVERY = 30  # an idle job's files are closed, but a trickle of seeds must not make a file each
+_STEP = 2000
+LIMIT_ENDINGS = (Reason.SIZE_LIMIT, Reason.TIME_LIMIT, Reason.PAGE_LIMIT)
+
+
+class Supervisor:
+    def __init__(
+        self, settings: Settings, ledger: Ledger, board: Board, outbox: Outbox, clock: Clock, partitions: int
+    ) -> None:
+        self._ledger, self._board, self._outbox, self._clock = ledger, board, outbox, clock
+        self._partitions = partitions
+        self.rounds = Rounds(outbox, partitions, self._lull_of)
+        self.seeding = Seeding(settings, ledger, outbox, clock, self.rounds.disturb)
+        self.on_finished: Callable[[Job], None] = lambda _: None
+        self._closing: dict[str, Roll] = {}
+        self._idle_closed_at: dict[str, float] = {}
+        self._idle_unclosed: set[str] = set()
+        self._deleted_up_to: dict[str, str] = {}
+        self._limits_checked_at = -math.inf
+        self._asleep = True
+
+    @property
+    def busy(self) -> bool:
+        """Whether it waits for echoes, and so should step again soon."""
+        return self.rounds.busy or bool(self._closing)
+
+    def hear(self, echo: Echo) -> None:
+        self.rounds.hear(echo)
+        for roll in self._closing.values():
+            roll.hear(echo)
+
+    def reconsider(self, job: str) -> None:
+        """Its rules have changed, so whatever was seen of it has to be seen again."""
+        self._board.buckets_changed = True
+        self._closing.pop(job, None)
+        for seed in ("", *self._ledger.active.get(job, ())):
+            self.rounds.disturb((job, seed))
+            if seed:
+                self._board.changed_seeds.add((job, seed))
+
+    def step(self) -> None:
+        ledger, now = self._ledger, self._clock()
+        if self._asleep:
+            self._asleep = False
+            for job_id in ledger.unfinished:
+                self.reconsider(job_id)
+        if now - self._limits_checked_at >= _LIMITS_EVERY:
+            self._limits_checked_at = now
+            for job in self._unfinished():
+                if job.state in ("OPEN", "SEALED", "IDLE"):
+                    self._apply_limits(job, now)
+            self._board.buckets_changed = False
+        self._review_seeds()
+        for job_id, seed in self.rounds.step(now, ledger.serial):
+            if seed:
+                self._finish_seed(ledger.jobs[job_id], seed)
+            else:
+                self._quiet(ledger.jobs[job_id])
+        for job in self._unfinished():
+            self._advance(job, now)
+
+    def _unfinished(self) -> list[Job]:
+        return [self._ledger.jobs[job_id] for job_id in self._ledger.unfinished]
+
+    def _advance(self, job: Job, now: float) -> None:
+        if job.state == "DELETING":
+            self._delete(job)
+        elif job.state == "DRAINING":
+            self._drain(job, now)
+        else:
+            backlog = self.seeding.claim(job)
+            job = self._ledger.jobs[job.id]
+            if job.state == "IDLE":
+                self._idle(job, now)
+            elif job.state == "SEALED" and not backlog and self._lull_of((job.id, "")) is not None:
+                self.rounds.ask((job.id, ""))
+
+    def _lull_of(self, subject: Subject) -> Lull | None:
+        job_id, seed = subject
+        job, tallies = self._ledger.jobs.get(job_id), self._board.by_job.get(job_id, {}).values()
+        if job is None:
+            return None
+        if any(tally.swept < job.version for tally in tallies):
+            # Status may yet bring back URLs. If there are none, no tally of the seed changes to remind us of it.
+            if seed:
+                self._board.changed_seeds.add(subject)
+            return None
+        if not seed and any(tally.pending for tally in tallies):
+            return None
+        total = self._board.total(job_id, seed)
+        return None if total.pending else (total.opened, total.scheduled)
+
+    def _review_seeds(self) -> None:
+        changed, self._board.changed_seeds = self._board.changed_seeds, set()
+        for job_id, seed_id in sorted(changed):
+            job, seed = self._ledger.jobs.get(job_id), self._ledger.active.get(job_id, {}).get(seed_id)
+            if job is None or seed is None:
+                continue
+            total, settings = self._board.total(job_id, seed_id), settings_of(job, seed)
+            full = settings.max_pages is not None and total.pages >= settings.max_pages
+            if total.counts[f"ERROR/{Reason.LOGIN_FAILED}"] > seed.failed_logins:
+                failures = total.counts[f"ERROR/{Reason.LOGIN_FAILED}"]
+                self.seeding.end(job, seed.model_copy(update={"failed_logins": failures}), Reason.LOGIN_FAILED)
+                continue
+            if full != seed.full:
+                self._ledger.write_seed(seed, full=full)
+            # A seed that recrawls gives up its claim, unless it has limits that have to be watched.
+            if not total.pending and not (total.scheduled and (settings.time_limit or _has_own_limits(job, settings))):
+                self.rounds.ask((job_id, seed_id))
+
+    def _finish_seed(self, job: Job, seed_id: str) -> None:
+        if seed := self._ledger.active.get(job.id, {}).get(seed_id):
+            self.seeding.end(job, seed, _ending(self._board.total(job.id, seed_id)))
+
+    def _quiet(self, job: Job) -> None:
+        if job.state != "SEALED" or self._ledger.waiting(job.id, 1):
+            return
+        total = self._board.total(job.id)
+        if _has_future(job, total):
+            self._ledger.write_job(job, state="IDLE")
+            self._idle_unclosed.add(job.id)
+            return
+        for seed_id in list(self._ledger.active.get(job.id, ())):
+            self._finish_seed(job, seed_id)
+        self._ledger.write_job(job, state="DRAINING", reason=_job_ending(job, total))
+
+    def _idle(self, job: Job, now: float) -> None:
+        total = self._board.total(job.id)
+        if total.pending or not _has_future(job, total):
+            self._ledger.write_job(job, state="SEALED")
+        elif job.id in self._idle_unclosed and now - self._idle_closed_at.get(job.id, 0) > _IDLE_CLOSE_EVERY:
+            self._idle_unclosed.remove(job.id)
+            self._idle_closed_at[job.id] = now
+            self._close_roll(job).call(now)
+
+    def _close_roll(self, job: Job) -> Roll:
+        return Roll(self._outbox, Topic.FETCHED, self._partitions, self._ledger.serial, close_job=job.id)
+
+    def _drain(self, job: Job, now: float) -> None:
+        if job.id not in self._closing:
+            self._closing[job.id] = self._close_roll(job)
+        if self._closing[job.id].call(now):
+            del self._closing[job.id]
+            ended = {"finished_at": now, "elapsed": job.clock(now), "running_since": None, "paused": False}
+            self.on_finished(self._ledger.write_job(job, state="FINISHED", **ended))
+
+    def _delete(self, job: Job) -> None:
+        seeds = list(islice(self._ledger.seeds(job.id, self._deleted_up_to.get(job.id, "")), _STEP))
+        for seed in seeds:
+            self._ledger.delete_seed(seed)
+            self._deleted_up_to[job.id] = seed.seed.id
+        if not seeds and not self._board.by_job.get(job.id):
+            for notes in (self._deleted_up_to, self._idle_closed_at):
+                notes.pop(job.id, None)
+            self._idle_unclosed.discard(job.id)
+            self._board.forget_job(job.id)
+            self._ledger.delete_job(job.id)
+
+    def _apply_limits(self, job: Job, now: float) -> None:
+        active, clock = list(self._ledger.active.get(job.id, {}).values()), job.clock(now)
+        reached = set(job.reached)
+        if self._board.buckets_changed:
+            own = (limit for seed in active if seed.seed.settings for limit in seed.seed.settings.archive.limits)
+            reached.update(limit.name for limit in (*job.settings.archive.limits, *own) if self.is_reached(limit))
+        if job.settings.time_limit and clock >= job.settings.time_limit:
+            reached.add(Reason.TIME_LIMIT.value)
+        if len(reached) > len(job.reached):
+            job = self._ledger.write_job(job, reached=tuple(sorted(reached)))
+        for seed in active:
+            settings = settings_of(job, seed)
+            if job.stopped:
+                self.seeding.end(job, seed, Reason.STOPPED)
+            elif job.reached and size_limit_reached(job, settings):
+                self.seeding.end(job, seed, Reason.SIZE_LIMIT)
+            elif settings.time_limit and clock - seed.started >= settings.time_limit:
+                self.seeding.end(job, seed, Reason.TIME_LIMIT)
+
+    def is_reached(self, limit: Limit) -> bool:
+        counts = self._board.bucket_totals.get(limit.counted_in)
+        return counts is not None and counts[f"{limit.group}/{limit.unit}"] >= limit.value
+
+
+def _has_future(job: Job, total: Sum) -> bool:
+    return bool(total.scheduled) or (job.standing and not job.stopped)
+
+
+def _has_own_limits(job: Job, settings: SeedSettings) -> bool:
+    return settings.archive.limits != job.settings.archive.limits
+
+
+def _job_ending(job: Job, total: Sum) -> str:
+    if job.stopped:
+        return Reason.STOPPED.value
+    if size_limit_reached(job, job.settings):  # it may have cut only seeds that had not started
+        return Reason.SIZE_LIMIT.value
+    reason = _ending(total)
+    failed_login = reason == Reason.FINISHED and total.counts[f"ERROR/{Reason.LOGIN_FAILED}"]
+    return Reason.LOGIN_FAILED.value if failed_login else reason
+
+
+def _ending(total: Sum) -> str:
+    return next((reason for reason in LIMIT_ENDINGS if total.counts[f"parked/{reason}"]), Reason.FINISHED).value

@@ -1,0 +1,1 @@
+"""What a crawl got and missed, for people to read."""

@@ -1,0 +1,125 @@
+"""Says why a URL was or was not crawled."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from hostwise_config.queue_names import queue_name
+from hostwise_config.traps import TrapGuard
+from hostwise_control.jobs.seeding import REPORTED_SEEDS, settings_of
+from hostwise_control.reports.job_reports import iso_time, url_row
+from hostwise_control.service import Control
+from hostwise_core.scope.automatic import seed_prefixes
+from hostwise_core.scope.rules import Decision, Scope
+from hostwise_core.urls import host_of
+from hostwise_schemas.api import Explanation
+from hostwise_schemas.crawldb import Rejection, UrlRecord
+from hostwise_schemas.jobs import Job
+from hostwise_schemas.lineage import Route
+from hostwise_schemas.reasons import Reason
+
+_WAITS: dict[str | None, str] = {
+    Reason.ROBOTS_UNREACHABLE: "robots.txt to be reachable",
+    Reason.HOST_ON_HOLD: "its host's Retry-After, back-off or Crawl-delay",
+    Reason.DISK_FULL: "room on the disk",
+    Reason.QUEUE_FULL: "room in its fetcher",
+    Reason.BETTER_ROUTE: "its turn to be fetched again, by a route that follows more of its links",
+}
+
+
+def explain(control: Control, job: Job, url: str, entries: Sequence[UrlRecord | Rejection]) -> list[Explanation]:
+    """One answer for each profile that knows the URL, or else one from the record of rejections or from the rules."""
+    if records := [entry for entry in entries if isinstance(entry, UrlRecord)]:
+        return [_known(control, job, record) for record in records]
+    for entry in entries:
+        if isinstance(entry, Rejection):
+            link = entry.link
+            text = f"Not crawled ({link.reason}): {link.rule}. It was found on {link.parent}."
+            return [Explanation(url=url, job=job.id, state="rejected", reason=link.reason, text=text)]
+    state, reason, text = _by_rules(control, job, url)
+    return [Explanation(url=url, job=job.id, state=state, reason=reason, text=text)]
+
+
+def _known(control: Control, job: Job, record: UrlRecord) -> Explanation:
+    row = url_row(record)
+    cause = f"{record.reason}: {record.message}" if record.message else record.reason
+    attempts = f"{record.attempts} attempt{'' if record.attempts == 1 else 's'}"
+    if record.pending:
+        state, text = "waiting", _waiting(control, job, record, cause, attempts)
+    elif record.status == "DISCOVERED":
+        state, text = "set_aside", f"Not fetched: it was still waiting when it was set aside by {record.parked}."
+    elif record.status == "FETCHED":
+        state, text = "fetched", f"Fetched at {row.fetched_at} with HTTP {record.http_status} ({cause})."
+    elif record.status == "REDIRECTION":
+        state, text = "redirected", f"Answered HTTP {record.http_status} at {row.fetched_at} ({cause})."
+    else:
+        state, text = "failed", f"Failed after {attempts} ({cause})."
+    if not record.pending and record.next_fetch:
+        text += f" It is to be fetched again at {row.next_fetch}."
+    text += f" {_how_reached(control, job, record.url, record.routes[0])}"
+    return Explanation(url=record.url, job=job.id, state=state, reason=row.reason, text=text, record=row)
+
+
+def _waiting(control: Control, job: Job, record: UrlRecord, cause: str, attempts: str) -> str:
+    cluster, due = control.ledger.cluster, record.next_fetch or 0
+    until = f", until {iso_time(due)}" if due > control.clock() else f". It has been due since {iso_time(due)}"
+    if job.paused:
+        return "Waiting for the job to be resumed."
+    if cluster and cluster.hold:
+        return f"Waiting for dispatch to go on: {cluster.hold}."
+    if held := _queue_wait(control, record.url, max(due, control.clock())):
+        until = held
+    if record.waiting_for in _WAITS:
+        return f"Waiting for {_WAITS[record.waiting_for]}{f' ({record.message})' if record.message else ''}{until}."
+    if record.status == "FETCH_ERROR":
+        return f"Waiting to be retried after {attempts} ({cause}){until}."
+    return f"Waiting for its turn in its host's queue{until}."
+
+
+def _queue_wait(control: Control, url: str, due: float) -> str | None:
+    """A URL's record does not know of a hold that began after its last answer, but its fetcher reports it."""
+    name = queue_name(host_of(url), control.settings.politeness)
+    for beat in control.board.heartbeats.values():
+        for queue in beat.queues:
+            if queue.queue == name and queue.until and queue.until > due + 1:
+                return f". The queue waits for {queue.waiting_for}, until {iso_time(queue.until)}"
+    return None
+
+
+def _how_reached(control: Control, job: Job, url: str, route: Route) -> str:
+    if route.redirects:
+        return f"{route.parent} redirects to it, and redirects pass scope."
+    if route.role != "page":
+        what = "an embed of" if route.role == "embed" else "a sitemap found by way of"
+        return f"It is {what} {route.parent}, and needs no scope rule."
+    if not route.hops:
+        return "It is a seed."
+    seed = control.ledger.seed(job.id, route.seed)
+    scope = Scope((settings_of(job, seed) if seed else job.settings).scope, control.settings.plugins.schemes)
+    decision = scope.decide(url, route.prefixes, route.parent, route.hops - 1, max(route.hops_off - 1, 0))
+    hops = f"{route.hops} hop{'' if route.hops == 1 else 's'}"
+    return f"It is linked from {route.parent}, {hops} from the seed {route.seed_url}. Scope: {decision.rule}."
+
+
+def _by_rules(control: Control, job: Job, url: str) -> tuple[str, str, str]:
+    if (seed := control.ledger.seed(job.id, url)) and seed.state == "WAITING":
+        return "waiting", Reason.QUEUED, "It is a seed that waits for one of the job's claims (max_claimed_sites)."
+    if trap := TrapGuard(control.settings.traps).check(url, None):
+        return "rejected", trap[0], f"Not crawled ({trap[0]}): {trap[1]}."
+    decisions = list(_decisions(control, job, url))
+    if accepted := next((decision for decision in decisions if decision.in_scope and not decision.hops_off), None):
+        return "not_seen", "not_linked", f"No page crawled so far links to it. It would be in scope: {accepted.rule}."
+    refusals = [decision for decision in decisions if not decision.in_scope]
+    if not refusals:
+        return "not_seen", "not_linked", "No link to it has been followed: none was found within a seed's scope."
+    refusal = next((decision for decision in refusals if decision.reason != Reason.OUT_OF_SCOPE), refusals[0])
+    return "rejected", refusal.reason, f"Not crawled ({refusal.reason}): {refusal.rule}."
+
+
+def _decisions(control: Control, job: Job, url: str) -> Iterator[Decision]:
+    """As if each seed linked to it."""
+    schemes = control.settings.plugins.schemes
+    shared = Scope(job.settings.scope, schemes)
+    for seed in islice(control.ledger.seeds(job.id), 10 * REPORTED_SEEDS):
+        spec = seed.seed
+        scope = Scope(spec.settings.scope, schemes) if spec.settings else shared
+        yield scope.decide(url, seed_prefixes(spec.url, exact=spec.exact), spec.url, 0, 0)

@@ -1,6 +1,0 @@
-"""The HTTP client: one request at a time, sent once, and captured as it crossed the wire."""
-
-from hostwise_fetcher.http.client import WebClient
-from hostwise_fetcher.http.session import Session
-
-__all__ = ["Session", "WebClient"]

@@ -1,0 +1,1 @@
+"""When a request may start: queues, delays and back-off."""

@@ -1,0 +1,59 @@
+"""Decides which queue starts a request next. It does no I/O and reads no clock."""
+
+from collections.abc import Callable
+from heapq import heappop, heappush
+from itertools import count
+from typing import Any, Generic, TypeVar
+
+from hostwise_fetcher.politeness.host_queue import HostQueue
+
+Q = TypeVar("Q", bound=HostQueue[Any])
+
+_IDLE_GRACE = 30  # an idle queue's history of failures is worth this long
+_MAX_QUEUES = 100_000  # past this, an idle queue's hold is left to the frontier
+
+
+class Scheduler(Generic[Q]):
+    def __init__(self, concurrency: int, advance: Callable[[Q, float], float | None]) -> None:
+        """`advance` starts one of a queue's requests if it may. It returns when to call it again, or None for when a
+        request of that queue has ended."""
+        self.queues: dict[str, Q] = {}
+        self.active = 0
+        self._concurrency, self._advance = concurrency, advance
+        self._agenda: list[tuple[float, int, Q]] = []
+        self._order = count()
+
+    def review(self, queue: Q, at: float) -> None:
+        """Asks for a look at the queue no later than this."""
+        if queue.wake_at is None or at < queue.wake_at:
+            queue.wake_at = at
+            heappush(self._agenda, (at, next(self._order), queue))
+
+    def finished(self, queue: Q, now: float) -> None:
+        self.active -= 1
+        self.review(queue, now)
+
+    def run(self, now: float) -> float | None:
+        """Starts what is due, longest overdue first. Returns when to run again, or None for after a change."""
+        agenda = self._agenda
+        while agenda and self.active < self._concurrency:
+            at, _, queue = agenda[0]
+            if at > now and at == queue.wake_at:
+                return at
+            heappop(agenda)
+            if at != queue.wake_at or self.queues.get(queue.name) is not queue:
+                continue
+            queue.wake_at = None
+            before = queue.active
+            again = self._advance(queue, now) if queue.size else None
+            self.active += queue.active - before
+            if again is not None:
+                self.review(queue, max(again, now))
+        return None
+
+    def forget_idle(self, now: float) -> None:
+        crowded = len(self.queues) > _MAX_QUEUES
+        for queue in [queue for queue in self.queues.values() if not queue.size and not queue.active]:
+            keep_until = queue.rested_at if crowded else max(queue.rested_at, queue.hold_until) + _IDLE_GRACE
+            if keep_until <= now:
+                del self.queues[queue.name]

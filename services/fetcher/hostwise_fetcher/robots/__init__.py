@@ -1,0 +1,1 @@
+"""robots.txt: its rules, and the cache of them."""

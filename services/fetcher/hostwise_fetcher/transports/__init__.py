@@ -1,0 +1,1 @@
+"""The ways to carry out a request: HTTP, the browser, video downloads and protocol plug-ins."""

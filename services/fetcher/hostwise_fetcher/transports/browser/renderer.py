@@ -1,0 +1,180 @@
+"""Renders a page: loads it, logs in, runs the page actions, reads the DOM and captures its video."""
+
+from __future__ import annotations
+
+import json
+import logging
+from collections import OrderedDict
+from collections.abc import AsyncIterator, Hashable
+from contextlib import asynccontextmanager
+
+from pydantic_core import to_json
+
+from hostwise_config.plugin_loading import close_plugins, load_plugins
+from hostwise_config.settings import Settings
+from hostwise_core.plugins.base import PageAction
+from hostwise_fetcher.transports.browser.actions import Attachment
+from hostwise_fetcher.transports.browser.login import Login
+from hostwise_fetcher.transports.browser.pool import Pool
+from hostwise_fetcher.transports.browser.replies import ReplyCache
+from hostwise_fetcher.transports.browser.tab import Tab, open_tab
+from hostwise_fetcher.transports.browser.visit import Rendering, Visit, resource
+from hostwise_fetcher.transports.failure import FetchError
+from hostwise_fetcher.transports.http.masking import MASK, Password
+from hostwise_fetcher.transports.video.capture import VideoCapture
+from hostwise_schemas.base import Metadata
+from hostwise_schemas.fetching import Capture
+from hostwise_schemas.reasons import Reason
+
+log = logging.getLogger(__name__)
+
+_MAX_LOGINS = 10_000
+_MAX_METADATA_VALUE = 100_000
+
+_ERASE = """([spellings, mask]) => {
+  const texts = document.createTreeWalker(document, NodeFilter.SHOW_TEXT);
+  const erase = (node, key) => {
+    for (const each of spellings) if (node[key].includes(each)) node[key] = node[key].replaceAll(each, mask);
+  };
+  while (texts.nextNode())
+    if (!texts.currentNode.parentElement?.matches('script, style')) erase(texts.currentNode, 'data');
+  for (const field of document.querySelectorAll('input, textarea')) erase(field, 'value');
+}"""
+
+
+class Renderer:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings.browser
+        self._actions = load_plugins(settings.plugins.page_actions, PageAction, "plugins.page_actions")  # type: ignore[type-abstract]
+        self._pool = Pool(self._settings)
+        self._cache = ReplyCache(self._settings.cache_size)
+        self._logins: OrderedDict[Hashable, Login] = OrderedDict()
+
+    @property
+    def crowded(self) -> bool:
+        return self._pool.crowded
+
+    async def render(self, first: Capture, visit: Visit) -> Rendering:
+        """Renders a page that has been fetched already. `first` is neither requested again nor kept."""
+        login = self._login(visit)
+        async with self._tab(visit) as tab:
+            successes = login.successes if login else 0
+            tab.relay.first = first
+            if not await tab.load(first.url):
+                raise FetchError(Reason.RENDER_FAILED, "the browser did not open the reply as a page")
+            if login:
+                await login.attempt(tab, visit.session, first.url, successes)
+                await _erase_password(tab)
+            metadata = await self._act(tab)
+            html = await tab.read()
+            url = tab.relay.password.mask_url(tab.url or first.url)
+        relay = tab.relay
+        metadata = await _publish(metadata, url, visit, relay.password)
+        # The browser is free by now, for however long the video takes.
+        videos = await VideoCapture(self._settings, visit, url, relay.loaded).run(html, list(relay.media))
+        loaded = tuple(
+            each for each in dict.fromkeys([*relay.loaded, *videos]) if relay.password.mask_url(each) == each
+        )
+        return Rendering(url, html, loaded, metadata)
+
+    async def ensure_login(self, visit: Visit) -> None:
+        """Logs in at the seed's page, unless this process has done so. Raises FetchError if that fails."""
+        login, session = self._login(visit), visit.session
+        if login is None or login.tried:
+            return
+        async with login.opening:
+            login.check()
+            if login.tried or await visit.refusal(session.seed_url):
+                return
+            async with self._tab(visit) as tab:
+                successes = login.successes
+                if await tab.load(session.seed_url):
+                    await login.attempt(tab, session, session.seed_url, successes)
+            if (failure := tab.relay.failure) and not failure.final and not login.tried:
+                raise FetchError(failure.reason, tab.relay.password.mask(failure.message))
+            login.tried = login.tried or tab.relay.status < 500
+
+    async def close(self) -> None:
+        try:
+            await self._pool.close()
+        finally:
+            close_plugins(self._actions)
+
+    def _login(self, visit: Visit) -> Login | None:
+        """Raises if the seed's login has failed before."""
+        if not visit.session.password:
+            return None
+        key = visit.session.key, visit.session.seed_url
+        if key not in self._logins:
+            self._logins[key] = Login(self._settings)
+            if len(self._logins) > _MAX_LOGINS:
+                self._logins.popitem(last=False)
+        self._logins.move_to_end(key)
+        self._logins[key].check()
+        return self._logins[key]
+
+    @asynccontextmanager
+    async def _tab(self, visit: Visit) -> AsyncIterator[Tab]:
+        """Whatever goes wrong comes out as a FetchError, with no password in it or in its cause."""
+        mask = Password(visit.session.password).mask
+        try:
+            async with self._pool.borrow() as chromium, open_tab(chromium, self._settings, visit, self._cache) as tab:
+                yield tab
+            return
+        except FetchError as error:
+            failure = FetchError(error.reason, mask(error.message), final=error.final)
+        except TimeoutError:
+            message = f"the page was not ready after {self._settings.page_timeout:g} s (browser.page_timeout)"
+            failure = FetchError(Reason.RENDER_FAILED, message)
+        except Exception as error:  # Playwright raises a plain Exception when its driver dies.
+            failure = FetchError(Reason.RENDER_FAILED, f"the browser failed: {_summary(mask(str(error)))}")
+        raise failure from None
+
+    async def _act(self, tab: Tab) -> Metadata:
+        metadata: Metadata = {}
+        mask = tab.relay.password.mask
+        for action in self._actions:
+            try:
+                async with tab.own_time(self._settings.action_timeout):
+                    await action.apply(tab.page, metadata)
+            except Exception as error:
+                problem = _summary(mask(str(error))) or type(error).__name__
+                log.warning("Page action %s failed on %s: %s", type(action).__name__, mask(tab.page.url), problem)
+        if self._actions:
+            await tab.settle()
+        return metadata
+
+
+def _summary(text: str) -> str:
+    """Playwright follows its first line with a log of the call."""
+    return text.partition("\n")[0][:300]
+
+
+async def _erase_password(tab: Tab) -> None:
+    """If the page shows the password, so would a screenshot. The page is told only what it has already."""
+    password = tab.relay.password
+    shown = "[document.body?.innerText, ...[...document.querySelectorAll('input, textarea')].map(f => f.value)].join()"
+
+    async def erase() -> None:
+        if spellings := password.spellings_in(await tab.page.evaluate(shown)):
+            await tab.page.evaluate(_ERASE, [list(spellings), MASK])
+
+    await tab.despite_navigation(erase)
+
+
+async def _publish(metadata: Metadata, url: str, visit: Visit, password: Password) -> Metadata:
+    """Archives the attachments, and makes the rest fit for a message."""
+    published: Metadata = {}
+    for key, value in metadata.items():
+        if isinstance(value, Attachment):
+            published[key] = name = f"{value.scheme}:{url}"
+            await visit.keep(resource(name, value.media_type, value.body))
+            continue
+        try:
+            text = to_json(value, inf_nan_mode="null", fallback=str)
+            if len(text) > _MAX_METADATA_VALUE:
+                raise ValueError(f"it is over {_MAX_METADATA_VALUE} bytes")
+            published[key] = password.mask_json(json.loads(text))
+        except ValueError as error:
+            log.warning("The metadata %r of %s was dropped: %s", key, url, password.mask(str(error)))
+    return published

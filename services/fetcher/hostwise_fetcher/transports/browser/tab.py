@@ -1,0 +1,154 @@
+"""One page in a browser profile of its own."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from typing import TYPE_CHECKING, TypeVar
+
+from hostwise_config.settings.browser import Browser
+from hostwise_core.urls import normalize
+from hostwise_fetcher.politeness.pacing import Pacer
+from hostwise_fetcher.transports.browser.chromium import Chromium
+from hostwise_fetcher.transports.browser.cookies import CookieLoan
+from hostwise_fetcher.transports.browser.dom import read_dom
+from hostwise_fetcher.transports.browser.relay import Relay
+from hostwise_fetcher.transports.browser.replies import ReplyCache
+from hostwise_fetcher.transports.browser.visit import Visit
+
+if TYPE_CHECKING:
+    from playwright.async_api import Page
+
+_T = TypeVar("_T")
+
+# A page that draws itself after a delay is quiet on the network meanwhile. Knowing its timers spares the others a wait.
+_WATCH_TIMERS = """(() => {
+  const due = new Map(), {setTimeout: set, clearTimeout: clear} = window, now = performance.now.bind(performance);
+  window.setTimeout = (handler, delay, ...rest) => {
+    const id = set(handler, delay, ...rest);
+    if (due.size < 10000) due.set(id, now() + (Number(delay) || 0));
+    return id;
+  };
+  window.clearTimeout = id => { due.delete(id); clear(id); };
+  let loaded;
+  // Resolves to whether the page was idle already.
+  Object.defineProperty(window, Symbol.for('hostwise.idle'), {value: async patience => {
+    if (document.readyState !== 'complete') return false;
+    loaded ??= now();
+    const wait = Math.max(...[...due.values()].filter(at => at <= loaded + patience)) - now();
+    if (wait > 0) await new Promise(done => set(done, wait));
+    return wait <= 0;
+  }});
+})()"""
+_WAIT_FOR_TIMERS = "patience => window[Symbol.for('hostwise.idle')]?.(patience) ?? true"
+
+
+class Tab:
+    def __init__(
+        self, settings: Browser, page: Page, relay: Relay, cookies: CookieLoan, pacer: Pacer, deadline: asyncio.Timeout
+    ) -> None:
+        self.pacer = pacer
+        self.page = page
+        self.relay = relay
+        self.cookies = cookies
+        self._settings = settings
+        self._deadline = deadline
+
+    @property
+    def url(self) -> str | None:
+        return normalize(self.page.url) if self.page.url.startswith(("http://", "https://")) else None
+
+    async def load(self, url: str) -> bool:
+        """Returns False if no page came of it, as with a download. `relay.failure` may say why."""
+        from playwright.async_api import Error
+
+        try:
+            await self.page.goto(url, wait_until="commit", timeout=0)
+        except Error as error:
+            if "net::ERR_" in error.message or "Download is starting" in error.message:
+                return False
+            if "interrupted by another navigation" not in error.message:
+                raise
+        await self.settle(self._settings.timer_wait)
+        return True
+
+    async def settle(self, timer_wait: float = 0) -> None:
+        """Waits until the page, or the one that it redirects to, has loaded and gone quiet."""
+        patience = min(self._settings.settle_timeout, self._settings.page_timeout / 2)
+        try:
+            async with self.pacer.timeout(patience):
+                await self.despite_navigation(lambda: self._become_idle(timer_wait))
+        except TimeoutError:
+            # A script that never arrives would keep the rest of the page from being parsed.
+            await self.relay.give_up()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self.despite_navigation(lambda: self._become_idle(0)), patience / 5)
+
+    async def read(self) -> str:
+        async def read() -> str:
+            shown = {normalize(frame.url) for frame in self.page.frames}
+            links = [url for url in self.relay.destinations if url not in shown]
+            return await read_dom(self.page, links, self.relay.redirect, self._settings.max_resource_size)
+
+        return self.relay.password.mask_text(await self.despite_navigation(read))
+
+    async def despite_navigation(self, step: Callable[[], Awaitable[_T]]) -> _T:
+        """Starts `step` again whenever the page navigates from under it."""
+        from playwright.async_api import Error
+
+        while True:
+            try:
+                return await step()
+            except Error as error:
+                if "navigat" not in error.message.partition("\n")[0]:
+                    raise
+
+    @asynccontextmanager
+    async def own_time(self, seconds: float | None) -> AsyncIterator[None]:
+        """Stops the page's clock, for a step that has `seconds` of its own."""
+        loop = asyncio.get_running_loop()
+        left = (self._deadline.when() or 0) - loop.time()
+        self._deadline.reschedule(None)
+        try:
+            async with self.pacer.timeout(seconds):
+                yield
+        finally:
+            self._deadline.reschedule(loop.time() + left)
+
+    async def _become_idle(self, timer_wait: float) -> None:
+        while True:
+            await self.relay.wait_until_quiet()
+            # A busy page answers only once it has dealt with its replies, and made the requests that follow from them.
+            if await self.page.evaluate(_WAIT_FOR_TIMERS, timer_wait * 1000) and self.relay.is_quiet():
+                return
+
+
+@asynccontextmanager
+async def open_tab(chromium: Chromium, settings: Browser, visit: Visit, cache: ReplyCache) -> AsyncIterator[Tab]:
+    """Raises TimeoutError at the page's deadline. After an error the profile is left open, to go with its browser."""
+    async with visit.pacer.timeout(settings.page_timeout) as deadline:
+        context = await chromium.new_context(visit.session.user_agent)
+        await context.add_init_script(_WATCH_TIMERS)
+        page = await context.new_page()
+        context.on("page", _close_popup)
+        cookies = CookieLoan(visit.session, context)
+        relay = Relay(settings, visit, chromium.devtools, cookies, cache)
+        page.on("crash", lambda _: relay.cancel())  # Nothing then waits for the network, and the next call raises.
+        page.on("request", relay.on_page_request)
+        page.on("response", relay.on_page_response)
+        page.on("requestfinished", relay.on_page_request_end)
+        page.on("requestfailed", relay.on_page_request_end)
+        chromium.on_request = relay.on_request
+        try:
+            yield Tab(settings, page, relay, cookies, visit.pacer, deadline)
+            await cookies.give_back()
+        finally:
+            chromium.on_request = None
+            await relay.close()
+        await context.close()
+
+
+async def _close_popup(popup: Page) -> None:
+    with suppress(Exception):
+        await popup.close()

@@ -1,0 +1,55 @@
+"""What the fetcher hands to the renderer, and what it gets back."""
+
+from __future__ import annotations
+
+import time
+import uuid
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from hostwise_fetcher.politeness.pacing import Pacer
+from hostwise_schemas.base import Metadata
+from hostwise_schemas.fetching import Capture
+
+if TYPE_CHECKING:
+    from hostwise_fetcher.transports.http import Session
+
+
+@dataclass(slots=True)
+class Visit:
+    """One page's access to the web and to the archive."""
+
+    session: Session
+    refusal: Callable[[str], Awaitable[str | None]]
+    """Why a URL may not be requested. It is asked before every request, redirect hops included."""
+    wanted: Callable[[Capture], bool]
+    """Whether the job captures this type, given a reply's head."""
+    keep: Callable[[Capture], Awaitable[None]]
+    """Is given every reply and resource record, and takes over its spool file."""
+    pacer: Pacer = field(default_factory=Pacer)
+
+
+@dataclass(frozen=True, slots=True)
+class Rendering:
+    url: str
+    """The browser's last address, without its fragment."""
+    html: str
+    """The DOM, followed by its shadow trees and by the links of its frames and popups."""
+    loaded: tuple[str, ...]
+    """What was fetched for the page."""
+    metadata: Metadata
+    """From page actions."""
+
+
+def resource(url: str, media_type: str, body: bytes) -> Capture:
+    """A record of something that the crawler made itself."""
+    return Capture(
+        kind="resource",
+        url=url,
+        record_id=f"<urn:uuid:{uuid.uuid4()}>",
+        started_at=time.time(),
+        headers={"content-type": media_type},
+        body=body,
+        size=len(body),
+    )

@@ -1,0 +1,220 @@
+"""Carries out one admitted request: by HTTP, a protocol plug-in, or HTTP and then the browser."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+from weakref import WeakValueDictionary
+
+from hostwise_config.settings import Settings
+from hostwise_core.errors import InputError
+from hostwise_core.plugins.base import Protocol
+from hostwise_core.topics import Outbox, Topic
+from hostwise_core.urls import origin_of
+from hostwise_fetcher import metrics
+from hostwise_fetcher.admission import Admission
+from hostwise_fetcher.politeness.backoff import retry_after
+from hostwise_fetcher.robots.cache import Robots, Site, SiteKey
+from hostwise_fetcher.robots.rules import RobotsRules
+from hostwise_fetcher.task import Task
+from hostwise_fetcher.transports.browsing import Browsing
+from hostwise_fetcher.transports.failure import FetchError
+from hostwise_fetcher.transports.http import Session, WebClient
+from hostwise_fetcher.transports.protocols import Protocols
+from hostwise_fetcher.transports.redaction import without_password
+from hostwise_fetcher.transports.request_options import request_options
+from hostwise_schemas.base import Metadata
+from hostwise_schemas.fetching import Capture, Fetched, FetchRequest
+from hostwise_schemas.reasons import Reason
+from hostwise_schemas.seed_settings import SeedSettings
+
+if TYPE_CHECKING:
+    from hostwise_fetcher.transports.browser import Visit
+
+_MAY_HOLD_LINKS = ("html", "xml", "gzip", "text/plain", "text/css", "octet-stream")
+
+
+@dataclass(slots=True)
+class Download:
+    capture: Capture | None = None
+    error: FetchError | None = None
+    rendered: Capture | None = None
+    loaded: tuple[str, ...] = ()
+    metadata: Metadata | None = None
+
+
+class Downloader:
+    def __init__(
+        self, settings: Settings, client: WebClient, robots: Robots, admission: Admission, outbox: Outbox
+    ) -> None:
+        self._settings, self._client, self._robots, self._admission = settings, client, robots, admission
+        self._outbox = outbox
+        self._protocols = Protocols(settings)
+        self._robots_locks: WeakValueDictionary[SiteKey, asyncio.Lock] = WeakValueDictionary()
+        self._browsing = Browsing(settings)
+        self._notes_sitemaps = any(entry.use == "sitemaps_only" for entry in settings.plugins.url_filters)
+
+    def prepare_browser(self) -> None:
+        """Raises InputError if there is no browser, or a page action is wrong."""
+        self._browsing.renderer()
+
+    async def close(self) -> None:
+        await self._browsing.close()
+        self._protocols.close()
+        await self._client.close()
+
+    def _session(self, task: Task) -> Session:
+        request = task.request
+        return self._client.session(request.job, request.profile, request.routes[0].seed_url, task.rules.settings)
+
+    def _protocol(self, request: FetchRequest, seed: SeedSettings) -> tuple[Protocol | str, Metadata]:
+        if not self._protocols:
+            return "http", {}
+        metadata = seed.metadata | (request.metadata or {})
+        return self._protocols.choose(request.url, metadata), metadata
+
+    def robots_owner(self, request: FetchRequest, seed: SeedSettings) -> str:
+        """Tells apart the robots rules of a plug-in from those of the same site over HTTP."""
+        protocol, _ = self._protocol(request, seed)
+        return "" if isinstance(protocol, str) else f" {id(protocol)}"
+
+    def _render_mode(self, task: Task) -> str:
+        seed = task.rules.settings
+        protocol, _ = self._protocol(task.request, seed)
+        if not isinstance(protocol, str) or task.request.routes[0].role != "page":
+            return "never"
+        return "always" if protocol == "browser" else seed.render
+
+    def reserve(self, task: Task) -> bool:
+        """Whether `fetch` may be called now. It gives back what this takes."""
+        return self._render_mode(task) == "never" or self._browsing.reserve(task)
+
+    async def fetch(self, task: Task) -> Download:
+        download, seed = Download(), task.rules.settings
+        protocol, metadata = self._protocol(task.request, seed)
+        try:
+            if not isinstance(protocol, str):
+                download.capture, download.metadata = await self._protocols.fetch(protocol, task.request.url, metadata)
+            elif protocol == "http" and seed.render == "never" and not seed.password:
+                download.capture = await self._send(task, self._session(task))
+            else:
+                await self._fetch_with_browser(task, download)
+        except FetchError as error:
+            download.error, download.capture = error, download.capture or error.capture
+        except InputError as error:
+            download.error = FetchError(Reason.RENDER_FAILED, str(error), final=True)
+        except BaseException:
+            if download.capture and download.capture.body_at:
+                Path(download.capture.body_at).unlink(missing_ok=True)
+            raise
+        finally:
+            self._browsing.release(task)
+        if seed.password and download.capture:
+            download.capture = self._without_password(task, download.capture)
+        if self._notes_sitemaps and not (seed.sitemaps and task.site and task.site.rules and task.site.rules.sitemaps):
+            download.metadata = (download.metadata or {}) | {"foundSitemap": False}
+        return download
+
+    def _send(self, task: Task, session: Session) -> Awaitable[Capture]:
+        request, rules = task.request, task.rules
+        wanted = partial(_worth_downloading, rules.captures) if rules.filters_types else None
+        if not (request.metadata or request.validators):
+            return session.send(request.url, wanted=wanted)
+        options = request_options(request, conditional=self._settings.schedule.conditional)
+        return session.send(
+            request.url,
+            method=options.method,
+            headers=options.headers,
+            body=options.body,
+            max_bytes=options.max_bytes,
+            wanted=wanted,
+        )
+
+    async def _fetch_with_browser(self, task: Task, download: Download) -> None:
+        browsing, visit = self._browsing, self._visit(task)
+        await browsing.log_in(task, visit)
+        async with visit.pacer.turn():
+            download.capture = first = await self._send(task, visit.session)
+        if browsing.is_needed(first, self._render_mode(task)):
+            rendering = await browsing.renderer().render(first, visit)
+            download.rendered = browsing.dom_of(rendering, first)
+            download.loaded, download.metadata = rendering.loaded, rendering.metadata
+
+    def _without_password(self, task: Task, capture: Capture) -> Capture:
+        return without_password(capture, self._session(task), self._settings.browser.max_resource_size)
+
+    def _visit(self, task: Task) -> Visit:
+        from hostwise_fetcher.transports.browser import Visit
+
+        async def keep(capture: Capture) -> None:
+            self._keep(task, capture)
+
+        def wanted(capture: Capture) -> bool:
+            return _worth_downloading(task.rules.captures, capture) or "script" in capture.media_type
+
+        return Visit(self._session(task), partial(self._refusal, task), wanted, keep, self._browsing.pacer(task))
+
+    def _keep(self, task: Task, capture: Capture) -> None:
+        """Archives a capture that does not answer the request."""
+        metrics.BYTES.inc(len(capture.head) + capture.size)
+        if task.rules.settings.password:
+            capture = self._without_password(task, capture)
+        archive = not task.rules.filters_types or task.rules.captures(capture.headers.get("content-type"))
+        self._outbox.send(
+            Topic.FETCHED, task.host, Fetched(request=task.request, capture=capture, aside=True, archive=archive)
+        )
+
+    async def _refusal(self, task: Task, url: str) -> str | None:
+        """Why the browser may not request this URL for the page."""
+        view, rules = task.view, task.rules
+        embed = task.request.routes[0].model_copy(update={"role": "embed"})
+        if (obstacle := view.obstacle(url, embed)) not in (None, Reason.OUT_OF_SCOPE):
+            return obstacle
+        if rules.blocks and (rule := rules.blocks.first_match(url)):
+            return f"warcprox_meta.blocks: {rule}"
+        if task.site is None:
+            return None
+        site = self._robots.site((*task.site.key[:3], origin_of(url)), rules.settings.user_agent)
+        lock = self._robots_locks.setdefault(site.key, asyncio.Lock())
+        async with lock:
+            while site.current_rules(now := time.monotonic()) is None and now >= site.retry_at:
+                await self.fetch_robots(task, site, 0)
+        verdict = self._admission.by_robots(url, site, now, time.time(), finite=True)
+        return verdict.message if verdict else None
+
+    async def fetch_robots(self, task: Task, site: Site, delay: float) -> Capture | None:
+        """Makes one request for the site's rules, which may only get as far as a redirect."""
+        robots, url, finite = self._robots, site.next_url, not task.rules.settings.recrawl
+        protocol, metadata = self._protocol(task.request, task.rules.settings)
+        try:
+            if (blocks := task.rules.blocks) and url != f"{site.key[3]}/robots.txt" and blocks.first_match(url):
+                raise FetchError(Reason.ROBOTS_UNREACHABLE, f"it redirects to {url}, which the job blocks", final=True)
+            if isinstance(protocol, str):
+                capture = await self._session(task).send(url, max_bytes=self._settings.robots.max_size)
+            elif (text := await self._protocols.robots(protocol, task.request.url)) is None:
+                capture, _ = await self._protocols.fetch(protocol, url, metadata)
+            else:
+                robots.take_rules(site, RobotsRules.parse(text.encode(), site.agents, url), time.monotonic())
+                return None
+        except FetchError as error:
+            metrics.requests(None, robots=True).inc()
+            if error.capture:
+                self._keep(task, error.capture)
+            failure = FetchError(error.reason, f"{url}: {error.message}", final=error.final)
+            robots.take_failure(site, failure, time.monotonic(), delay, finite=finite)
+            return None
+        metrics.requests(capture.status, robots=True).inc()
+        asked = retry_after(capture, time.time(), self._settings.retry.max_retry_after)
+        robots.take_reply(site, capture, time.monotonic(), max(delay, asked or 0), finite=finite)
+        self._keep(task, capture)
+        return capture
+
+
+def _worth_downloading(captures: Callable[[str | None], bool], head: Capture) -> bool:
+    media_type = head.media_type
+    return captures(head.headers.get("content-type")) or not media_type or any(t in media_type for t in _MAY_HOLD_LINKS)

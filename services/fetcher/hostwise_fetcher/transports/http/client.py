@@ -1,0 +1,76 @@
+"""The one HTTP client of a fetcher."""
+
+from collections import OrderedDict
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from hostwise_config.settings import Settings
+from hostwise_core.errors import HostwiseError, InputError
+from hostwise_fetcher.transports.failure import FetchError
+from hostwise_fetcher.transports.http.cookies import Jar
+from hostwise_fetcher.transports.http.identity import Identity
+from hostwise_fetcher.transports.http.network import Network
+from hostwise_fetcher.transports.http.session import Session
+from hostwise_fetcher.transports.http.wire import split_url
+from hostwise_schemas.reasons import Reason
+from hostwise_schemas.seed_settings import SeedSettings
+
+_MAX_JARS = 20_000
+_MAX_IDENTITIES = 4096
+
+
+class WebClient:
+    """Large bodies go to files in `spool`. `unseal` gives the plain text of a job's secret."""
+
+    def __init__(self, settings: Settings, spool: Path, unseal: Callable[[str], str]) -> None:
+        self._network = Network(settings, spool)
+        self._unseal = unseal
+        self._jars: OrderedDict[tuple[str, str], Jar] = OrderedDict()
+        # An identity holds on to its settings, so no other object can come to have their id.
+        self._identities: OrderedDict[int, Identity] = OrderedDict()
+        try:
+            Identity(settings.http, SeedSettings(), unseal)
+        except FetchError as error:
+            raise InputError(f"http settings: {error.message}") from None
+
+    def session(self, job: str, profile: str, seed_url: str, seed: SeedSettings) -> Session:
+        key = job, profile
+        if jar := self._jars.get(key):
+            self._jars.move_to_end(key)
+        else:
+            jar = self._jars[key] = Jar(self._network.settings.max_cookies)
+            if len(self._jars) > _MAX_JARS:
+                self._jars.popitem(last=False)
+        return Session(self._network, self._identify, jar, key, seed_url, seed)
+
+    async def resolve(self, host: str) -> str:
+        """The address that is tried first."""
+        return (await self._network.resolver.addresses(host.strip("[]").rstrip(".").lower()))[0]
+
+    def allow_seed(self, url: str) -> None:
+        """Lets requests go to the addresses of this URL's host, public or not."""
+        with suppress(FetchError):
+            host = split_url(url)[0].host
+            self._network.guard.allow_seed(self._network.resolver.known(host)[0] if ":" in host else host)
+
+    def forget(self, job: str) -> None:
+        """Drops the job's cookies, and every unsealed secret."""
+        for key in [key for key in self._jars if key[0] == job]:
+            del self._jars[key]
+        self._identities.clear()
+
+    async def close(self) -> None:
+        self._network.pool.close()
+        await self._network.resolver.close()
+
+    def _identify(self, seed: SeedSettings) -> Identity:
+        if identity := self._identities.get(id(seed)):
+            return identity
+        try:
+            identity = self._identities[id(seed)] = Identity(self._network.settings, seed, self._unseal)
+        except HostwiseError as error:
+            raise FetchError(Reason.INTERNAL_ERROR, f"the job's settings cannot be used: {error}", final=True) from None
+        if len(self._identities) > _MAX_IDENTITIES:
+            self._identities.popitem(last=False)
+        return identity

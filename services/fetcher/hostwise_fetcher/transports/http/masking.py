@@ -1,0 +1,97 @@
+"""Takes the secrets out of what is stored, and recognises a password however it has been spelled."""
+
+import json
+import re
+from collections.abc import Container
+from functools import lru_cache
+from html.entities import codepoint2name
+from typing import Any
+
+from hostwise_config.secrets import is_credential_header
+from hostwise_fetcher.transports.http.wire import Fields
+
+MASK = "***"
+
+_LINK_PATH = (
+    r"""(?i:\s(?:href|src|srcset|action|poster)=|;\s*url=|@import\s+(?=["']))["']?[^"'\s>?#@]*"""
+    r"""|url\(["']?[^"'\s)?#@]*|https?://[\w.-]+(?::\d+)?/[^"'\s<>?#]*"""
+)
+
+
+def masked_fields(fields: Fields, secret_names: Container[str], password: re.Pattern[str] | None) -> Fields:
+    masked = {}
+    for key, (name, value) in fields.items():
+        if value and key == "cookie":
+            pairs = (pair.strip().partition("=") for pair in value.split(";"))
+            value = "; ".join(f"{cookie}={MASK}" if equals else MASK for cookie, equals, _ in pairs)
+        elif value and (key in secret_names or is_credential_header(key)):
+            value = MASK
+        masked[key] = name, password.sub(MASK, value) if password else value
+    return masked
+
+
+class Password:
+    """With no password, nothing is masked."""
+
+    def __init__(self, plain: str | None) -> None:
+        self._pattern = password_pattern(plain) if plain else re.compile("(?!)")
+        # One such as `admin` may well be part of a host or a path by chance, and masking that would lose the link.
+        self._common = bool(plain and (len(plain) < 8 or plain.isalpha() or plain.isdigit()))
+        self._given = bool(plain)
+
+    def found_in(self, text: str) -> bool:
+        return self._given and bool(self._pattern.search(text))
+
+    def spellings_in(self, text: str) -> set[str]:
+        return set(self._pattern.findall(text))
+
+    def mask(self, text: str) -> str:
+        return self._pattern.sub(MASK, text) if self._given else text
+
+    def mask_url(self, url: str) -> str:
+        path, mark, query = url.partition("?")
+        return path + mark + self.mask(query) if self._common else self.mask(url)
+
+    def mask_text(self, text: str) -> str:
+        """For a page, a style sheet or a sitemap, whose links have yet to be read."""
+        if not (self._common and self.found_in(text)):
+            return self.mask(text)
+        return re.sub(f"({_LINK_PATH})|{self._pattern.pattern}", lambda match: match[1] or MASK, text)
+
+    def mask_json(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {self.mask(key): self.mask_json(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.mask_json(item) for item in value]
+        return self.mask(value) if isinstance(value, str) else value
+
+
+@lru_cache(maxsize=256)
+def password_pattern(password: str) -> re.Pattern[str]:
+    """Finds it in text, or in bytes read as Latin-1. Encoders differ, so each character may be in any form."""
+    # These characters begin their own escapes, so each one doubles the worst case of backtracking.
+    if sum(map(password.count, "\\%&")) <= 8:
+        return re.compile("".join(_spellings(character, "?:") for character in password))
+    literals = password, password.encode(errors="replace").decode("latin-1")
+    return re.compile("|".join(("".join(_spellings(each, "?>") for each in password), *map(re.escape, literals))))
+
+
+def _spellings(character: str, group: str) -> str:
+    """As it is or escaped for JSON, JavaScript or HTML; in UTF-8 or Windows-1252; percent-encoded up to twice."""
+    if character.isascii() and character.isalnum():
+        return character
+    code, units = ord(character), character.encode("utf-16-be", "replace").hex(" ", 2).split()
+    texts = {character, json.dumps(character)[1:-1], f"&#{code};"}
+    texts |= {"".join(f"\\u{case(unit)}" for unit in units) for case in (str.lower, str.upper)}
+    texts |= {{" ": "+", "/": "\\/", "'": "\\'"}.get(character, character)}
+    if name := "apos" if character == "'" else codepoint2name.get(code):
+        texts.add(f"&{name};")
+    forms = {text.encode(charset, "ignore") for text in texts for charset in ("utf-8", "cp1252")} - {b""}
+    options = [f"&#0+{code};", f"(?i:&#x0*{code:x};)"]
+    options += [
+        "".join(f"(?:%(?:25)?(?i:{byte:02x})|{re.escape(chr(byte))})" for byte in form)
+        for form in sorted(forms, key=len, reverse=True)
+    ]
+    if code > 0xFF:
+        options.append(character)
+    return f"({group}{'|'.join(options)})"

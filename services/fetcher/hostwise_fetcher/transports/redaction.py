@@ -1,0 +1,53 @@
+"""Takes a seed's password out of the replies that are kept. A member's page or a rejected form may print it."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from hostwise_core.content.encoding import decode_body
+from hostwise_core.content.sniffing import parse_content_type
+from hostwise_core.files import read_body
+from hostwise_core.urls import host_of, registered_domain
+from hostwise_fetcher.transports.http import Session
+from hostwise_fetcher.transports.http.masking import Password
+from hostwise_schemas.fetching import Capture
+
+_TEXTUAL = re.compile(r"^$|^text/|[/+](?:xml|json)$|script|urlencoded")
+_OF_THE_WIRE = ("content-encoding", "content-length", "transfer-encoding")
+_LINKS = ("location", "content-location", "link", "refresh")
+_FIELD = re.compile(r"^([^:\r\n]+)(:[^\r\n]*)", re.MULTILINE)
+_WIRE_FIELD = re.compile(rf"^(?:{'|'.join(_OF_THE_WIRE)}):.*\n", re.MULTILINE | re.IGNORECASE)
+
+
+def without_password(capture: Capture, session: Session, limit: int) -> Capture:
+    """Reads the first `limit` bytes of a body. One that holds the password is stored decoded, and cut there."""
+    if not session.seed.password or capture.kind != "response":
+        return capture
+    if registered_domain(host_of(capture.url)) != registered_domain(host_of(session.seed_url)):
+        return capture  # No other site is ever told it.
+    password = Password(session.password)
+    head = _FIELD.sub(lambda field: field[1] + _masked_value(field[1].lower(), field[2], password), capture.head)
+    headers = {name: _masked_value(name, value, password) for name, value in capture.headers.items()}
+    changes: dict[str, Any] = {"head": head, "headers": headers}
+    if _TEXTUAL.search(parse_content_type(capture.headers.get("content-type")).media_type):
+        plain, problem = decode_body(read_body(capture, None, limit), headers.get("content-encoding", ""), limit)
+        body = password.mask_text(plain.decode("latin-1")).encode("latin-1")
+        if body != plain:
+            if capture.body_at:
+                Path(capture.body_at).unlink()
+            kept = {name: value for name, value in headers.items() if name not in _OF_THE_WIRE}
+            changes = {
+                "head": _WIRE_FIELD.sub("", head).rstrip("\r\n") + f"\r\nContent-Length: {len(body)}\r\n\r\n",
+                "headers": kept | {"content-length": str(len(body))},
+                "body": body,
+                "body_at": None,
+                "size": len(body),
+                "truncated": capture.truncated or ("length" if problem or capture.size > limit else None),
+            }
+    return capture.model_copy(update=changes)
+
+
+def _masked_value(name: str, value: str, password: Password) -> str:
+    if name in (*_OF_THE_WIRE, "content-type", "date"):  # These could hold it only by chance, and are needed whole.
+        return value
+    return password.mask_url(value) if name in _LINKS else password.mask(value)

@@ -1,0 +1,36 @@
+"""What a recrawl keeps of a reply, to tell whether the next one differs."""
+
+from hashlib import sha1
+
+from hostwise_core.files import FileStore, body_chunks
+from hostwise_core.metadata import values_of
+from hostwise_parser.readers import Reading
+from hostwise_schemas.base import Metadata
+from hostwise_schemas.fetching import Capture, Validators
+
+_MAX_LENGTH = 500
+
+
+def signature_of(capture: Capture, reading: Reading, metadata: Metadata, files: FileStore | None) -> str:
+    """Of a page's text and links, so that a changing token in its markup is no change. A filter may supply its own."""
+    if given := values_of(metadata, "signature"):
+        return given[0][:_MAX_LENGTH]
+    digest = sha1(usedforsecurity=False)
+    if reading.kind in ("html", "sitemap", "feed"):
+        digest.update(repr((reading.text, list(reading.links), reading.link_metadata)).encode())
+    else:
+        for chunk in body_chunks(capture, files):
+            digest.update(chunk)
+    return digest.hexdigest()
+
+
+def validators_of(capture: Capture, *, archived: bool) -> Validators | None:
+    etag, modified = (capture.headers.get(name, "").partition("\n")[0] for name in ("etag", "last-modified"))
+    if capture.truncated or not 0 < len(etag + modified) <= _MAX_LENGTH:
+        return None
+    return Validators(
+        etag=etag or None,
+        last_modified=modified or None,
+        record_id=capture.record_id if archived else None,
+        captured_at=capture.started_at,
+    )

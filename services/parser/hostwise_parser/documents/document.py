@@ -1,0 +1,36 @@
+"""Makes a page's document."""
+
+from datetime import UTC, datetime
+from functools import lru_cache
+
+from hostwise_parser.links.origin import Origin
+from hostwise_parser.readers import Reading
+from hostwise_schemas.documents import Document
+from hostwise_schemas.fetching import Capture
+
+KINDS = ("html", "text")
+
+
+def document_of(origin: Origin, capture: Capture, reading: Reading, *, archived: bool) -> Document:
+    return Document.model_validate(
+        {
+            "url": origin.request.url,
+            "job": origin.request.job,
+            "title": reading.title,
+            "text": reading.text,
+            "language": reading.language,
+            "description": reading.description,
+            "canonical_url": reading.canonical_url,
+            "outlinks": [{"url": url, "text": text} for url, text in reading.links.items()],
+            "metadata": origin.metadata,
+            "fetched_at": _iso_time(int(capture.started_at)),
+            "http_status": capture.status,
+            "content_type": reading.media_type,
+            "warc_record_id": capture.record_id if archived else None,
+        }
+    )
+
+
+@lru_cache(maxsize=16)
+def _iso_time(second: int) -> str:
+    return datetime.fromtimestamp(second, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

@@ -1,0 +1,80 @@
+"""Runs the user's parse filters and stages."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from hostwise_config.filter_chains import ParseFilterChain, PluginError, UrlFilterChain, check_metadata
+from hostwise_config.plugin_loading import close_plugins, closed_on_failure, load_plugins
+from hostwise_config.settings.plugins import Plugins
+from hostwise_core.plugins.base import FetchResult, Page, ParseFilter, Stage, UrlFilter
+from hostwise_core.urls import resolve
+from hostwise_parser.readers import Reading
+from hostwise_parser.readers.dom import build_dom
+from hostwise_schemas.base import Metadata
+from hostwise_schemas.documents import Document, Outlink
+from hostwise_schemas.fetching import Capture
+from hostwise_schemas.reasons import Reason
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+class Extensions:
+    def __init__(self, settings: Plugins) -> None:
+        with closed_on_failure():
+            url_filters = load_plugins(settings.url_filters, UrlFilter, "plugins.url_filters")  # type: ignore[type-abstract]
+            parse_filters = load_plugins(settings.parse_filters, ParseFilter, "plugins.parse_filters")  # type: ignore[type-abstract]
+            self.stages = load_plugins(settings.stages, Stage, "plugins.stages")
+        self.url_filters, self.parse_filters = UrlFilterChain(url_filters), ParseFilterChain(parse_filters)
+        self._plugins = [*url_filters, *parse_filters, *self.stages]
+
+    def close(self) -> None:
+        close_plugins(self._plugins)
+
+    def filter_page(self, capture: Capture, content: bytes, reading: Reading, metadata: Metadata) -> None:
+        """Changes the reading and the metadata as the filters say."""
+        outlinks = [Outlink(url=url, text=text) for url, text in reading.links.items()]
+        dom = build_dom(capture.headers, content) if self.parse_filters.needs_dom else None
+        page = Page(capture.url, content, reading.title, reading.text, dict(metadata), outlinks, dom)
+        self.parse_filters.apply(page)
+        links = ((resolve(capture.url, link.url), link.text) for link in page.outlinks)
+        reading.links = {url: text for url, text in links if url}
+        reading.title, reading.text = page.title, page.text
+        metadata.clear()
+        metadata.update(page.metadata)
+
+    def show_result(self, result: FetchResult) -> None:
+        for stage in self.stages:
+            status, reason = result.status, result.reason
+            _guarded(stage, stage.on_result, result)
+            _guarded(stage, _check_result, result)
+            if result.status != status and result.reason == reason:  # or an ERROR could have the reason `ok`
+                result.reason = Reason.STAGE.value
+
+    def pass_document(self, document: Document) -> Document | None:
+        for stage in self.stages:
+            job = document.job
+            passed = _guarded(stage, stage.on_document, document)
+            if passed is None:
+                return None
+            document = _guarded(stage, lambda it: Document.model_validate_json(it.model_dump_json()), passed)
+            if document.job != job:  # the archiver closes a job's files when that job ends
+                raise PluginError(f"the stage {type(stage).__name__} changed the document's job")
+        return document
+
+
+def _check_result(result: FetchResult) -> None:
+    if result.status not in ("FETCHED", "REDIRECTION", "FETCH_ERROR", "ERROR"):
+        raise ValueError(f"{result.status!r} is not a status")
+    if not (result.reason and isinstance(result.reason, str)):
+        raise TypeError("reason must be text")
+    if not (isinstance(result.discovered, list) and all(isinstance(url, str) for url in result.discovered)):
+        raise TypeError("discovered must be a list of URLs")
+    check_metadata(result.metadata)
+
+
+def _guarded(stage: Stage, call: Callable[[T], R], argument: T) -> R:
+    try:
+        return call(argument)
+    except Exception as error:
+        raise PluginError(f"the stage {type(stage).__name__} raised {type(error).__name__}: {error!s:.200}") from error

@@ -1,9 +1,0 @@
-import pytest
-
-from support.crawlers import Embedded
-
-
-@pytest.fixture
-def it(tmp_path):
-    with Embedded(tmp_path) as crawler:
-        yield crawler

@@ -1,0 +1,16 @@
+from contextlib import ExitStack
+
+import pytest
+
+from devtools.rigs import Rig
+
+
+@pytest.fixture
+def rig(broker, tmp_path):
+    """Call it with the replicas to start, and any settings."""
+    with ExitStack() as cleanup:
+
+        def start(*replicas, settings=None):
+            return cleanup.enter_context(Rig(tmp_path, broker.address, settings, replicas=replicas))
+
+        yield start

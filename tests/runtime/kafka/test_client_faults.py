@@ -1,0 +1,15 @@
+"""What the Kafka client raises in place of a Kafka error."""
+
+import pytest
+
+from hostwise_runtime.kafka.clients import BusError, talking
+
+
+def test_a_fatal_error_that_the_client_loses_is_a_fault_of_the_bus():
+    with pytest.raises(BusError, match="while producing"), talking("producing"):
+        raise SystemError("<method 'flush' of 'cimpl.Producer' objects> returned NULL without setting an exception")
+
+
+def test_another_fault_of_the_interpreter_is_not_hidden():
+    with pytest.raises(SystemError), talking("producing"):
+        raise SystemError("bad argument to internal function")

@@ -1,0 +1,52 @@
+import json
+import random
+import subprocess
+
+import pytest
+
+from devtools.programs import require
+from hostwise_archiver.sinks.cdxj import index_line, url_key
+from hostwise_archiver.sorting import sorted_lines
+from hostwise_core.urls import normalize
+from support.archives import fetched
+
+KEYS = {
+    "https://www.example.org/A/?b&a": "org,example)/a?a&b",
+    "http://user@www2.example.org:8080/?": "org,example:8080)/",
+    "http://127.0.0.1:81/a//b/%2e%2e/%7Ex%20y": "1,0,0,127:81)/a/~x%20y",
+    "http://example.org./%C3%A9?q=%2541&q-1=2": "org,example)/%c3%a9?q=a&q-1=2",
+    f"http://example.org/p?PHPSESSID={'a' * 32}&x=1": "org,example)/p?x=1",
+    f"http://example.org/(S({'a' * 24}))/p.aspx": "org,example)/p.aspx",
+    "http://[::1]:81/": "::1:81)/",
+}
+
+
+@pytest.mark.parametrize(("url", "key"), KEYS.items())
+def test_keys(url, key):
+    assert url_key(url) == key
+
+
+def test_a_post_has_a_key_of_its_own():
+    capture = fetched(request="POST / HTTP/1.1\r\nContent-Type: application/x-www-form-urlencoded\r\n\r\nq=a b").capture
+    line = index_line(capture, capture.url, "2023-11-14T22:13:20Z", "sha1:A", "stem", 0, 1, None)
+    assert line.startswith(b"test,site)/?__wb_method=post&q=a%20b 20231114221320 {")
+
+
+@pytest.mark.programs
+def test_keys_are_those_that_pywb_looks_up():
+    chance = random.Random(1)
+    pieces = [*"/////??&&==aB.;+~é |[", "..", "%2F", "%2e", "%25", "%23", "%26", "%3f", "%ff", "%", "sid=" + "0" * 32]
+    hosts = ["http://example.org/", "https://www1.a.example.org:444/", "http://10.0.0.1/", "http://bücher.example/"]
+    urls = [*KEYS, *(normalize(chance.choice(hosts) + "".join(chance.choices(pieces, k=7))) for _ in range(3000))]
+    script = "import json, sys; from pywb.utils.canonicalize import canonicalize as key; "
+    script += "print(json.dumps([key(url) for url in json.load(sys.stdin)]))"
+    python = require("wayback").resolve().with_name("python3")
+    theirs = json.loads(subprocess.check_output([python, "-c", script], input=json.dumps(urls), text=True))
+    assert [(url, url_key(url), key) for url, key in zip(urls, theirs, strict=True) if url_key(url) != key] == []
+
+
+@pytest.mark.parametrize("run_size", [20, 1000, 1 << 20])
+def test_sorting_in_runs(tmp_path, run_size):
+    lines = [b"%d\n" % number for number in random.Random(1).choices(range(5000), k=1000)]
+    assert list(sorted_lines(lines, tmp_path, run_size)) == sorted(lines)
+    assert not list(tmp_path.iterdir())
