@@ -9,7 +9,7 @@ from hostwise_config.settings.cluster import Api, Jobs, Kafka, Log, Metrics, Sec
 from hostwise_config.settings.crawling import Fetcher, Frontier, MetadataKeys, Politeness, Retry, Robots, Schedule
 from hostwise_config.settings.network import Dns, Http, Proxy
 from hostwise_config.settings.output import Output
-from hostwise_config.settings.parsing import Parser, Traps
+from hostwise_config.settings.parsing import Documents, Parser, Traps
 from hostwise_config.settings.plugins import Plugins
 from hostwise_core.section import Section
 
@@ -27,6 +27,7 @@ class Settings(Section):
     proxy: Proxy = Field(default_factory=Proxy)
     browser: Browser = Field(default_factory=Browser)
     parser: Parser = Field(default_factory=Parser)
+    documents: Documents = Field(default_factory=Documents)
     traps: Traps = Field(default_factory=Traps)
     plugins: Plugins = Field(default_factory=Plugins)
     output: Output = Field(default_factory=Output)

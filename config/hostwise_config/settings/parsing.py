@@ -17,6 +17,11 @@ class Parser(Section):
     """Embedded, the extra processes that parse. By default one per spare core, started when there is work for them."""
 
 
+class Documents(Section):
+    markdown: bool = True
+    """Whether each document gets its main content as Markdown. Turning it off saves all of that cost."""
+
+
 class Traps(Section):
     max_url_length: Size = 8000
     """Longer links are not followed."""

@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 from functools import lru_cache
 
+from hostwise_core.document_ids import content_hash, document_id
 from hostwise_parser.links.origin import Origin
 from hostwise_parser.readers import Reading
 from hostwise_schemas.documents import Document
@@ -14,10 +15,15 @@ KINDS = ("html", "text")
 def document_of(origin: Origin, capture: Capture, reading: Reading, *, archived: bool) -> Document:
     return Document.model_validate(
         {
+            "id": document_id(origin.request.job, origin.request.url),
             "url": origin.request.url,
             "job": origin.request.job,
             "title": reading.title,
             "text": reading.text,
+            "markdown": reading.markdown,
+            "content_hash": content_hash(reading.title, reading.text),
+            "author": reading.author,
+            "published": reading.published,
             "language": reading.language,
             "description": reading.description,
             "canonical_url": reading.canonical_url,

@@ -6,6 +6,7 @@ from typing import TypeVar
 from hostwise_config.filter_chains import ParseFilterChain, PluginError, UrlFilterChain, check_metadata
 from hostwise_config.plugin_loading import close_plugins, closed_on_failure, load_plugins
 from hostwise_config.settings.plugins import Plugins
+from hostwise_core.document_ids import content_hash
 from hostwise_core.plugins.base import FetchResult, Page, ParseFilter, Stage, UrlFilter
 from hostwise_core.urls import resolve
 from hostwise_parser.readers import Reading
@@ -60,6 +61,7 @@ class Extensions:
             document = _guarded(stage, lambda it: Document.model_validate_json(it.model_dump_json()), passed)
             if document.job != job:  # the archiver closes a job's files when that job ends
                 raise PluginError(f"the stage {type(stage).__name__} changed the document's job")
+            document.content_hash = content_hash(document.title, document.text)
         return document
 
 

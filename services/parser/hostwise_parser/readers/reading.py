@@ -14,6 +14,9 @@ class Reading:
     media_type: str
     title: str = ""
     text: str = ""
+    markdown: str | None = None
+    author: str | None = None
+    published: str | None = None
     language: str | None = None
     description: str | None = None
     canonical_url: str | None = None
