@@ -195,14 +195,14 @@ class Simulation:
     def _start_status(self, number, store, position=0):
         replica = self._replica(store)
         replica.service = status = Status(self.settings, replica.catalog, store, self, self.clock, number)
-        self._consume(replica, Topic.STATUS, number, lambda _, message: status.handle(message), position)
+        self._consume(replica, Topic.STATUS, number, partial(status.receive, Topic.STATUS), position)
         return replica
 
     def _start_frontier(self, number, store, position=0):
         replica = self._replica(store)
         frontier = Frontier(self.settings, replica.catalog, store, self, self.clock, len(self.partitions))
         replica.service = frontier
-        self._consume(replica, Topic.CRAWLDB, number, frontier.apply, position)
+        self._consume(replica, Topic.CRAWLDB, number, partial(frontier.receive, Topic.CRAWLDB), position)
         return replica
 
     def _start_control(self, store, position=0):
@@ -288,7 +288,7 @@ class Simulation:
         store, position = (self._reopened(old.store), reader.position) if keep_store else (None, len(reader.log))
         self.frontiers[number] = new = self._start_frontier(number, store or self._new_store(), position)
         for entry in [] if keep_store else self._compacted(Topic.CRAWLDB, number):
-            new.service.apply(*entry)
+            new.service.receive(Topic.CRAWLDB, *entry)
 
     def restart_control(self, *, keep_store):
         self._progress.stalled = True

@@ -10,6 +10,7 @@ import secrets
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, TypeVar
 
 from hostwise_archiver.archiver import Archiver
@@ -82,7 +83,7 @@ class Engine:
         self._for_status: deque[Message] = deque()
         self._routes: dict[Topic, Callable[[str, Any], object]] = {
             Topic.STATUS: lambda _, message: self._for_status.append(message),
-            Topic.CRAWLDB: self._frontier.apply,
+            Topic.CRAWLDB: partial(self._frontier.receive, Topic.CRAWLDB),
             Topic.URLS: lambda _, request: self.fetcher.accept(request),
             Topic.FETCHED: self._take_result,
             Topic.DOCUMENTS: lambda _, document: self.results.documents.append(document),
@@ -180,7 +181,7 @@ class Engine:
             send_echo(self, self._markers.popitem()[1], 0)
 
     def _update_status(self) -> None:
-        waiting, handle = self._for_status, self._status.handle
+        waiting, handle = self._for_status, partial(self._status.receive, Topic.STATUS, "")
         while waiting:
             handle(waiting.popleft())
 

@@ -65,8 +65,7 @@ class Frontier:
     def ready_queues(self) -> int:
         return len(self._lanes)
 
-    def apply(self, topic_key: str, record: Message | None) -> None:
-        """Takes an entry of `crawldb`."""
+    def receive(self, topic: Topic, topic_key: str, record: Message | None, /) -> None:
         if not topic_key.startswith(keys.URL):
             return
         key = topic_key[len(keys.URL) :]

@@ -46,7 +46,7 @@ class Status:
         """Takes back an entry of `crawldb`."""
         self._records.restore(key, message)
 
-    def handle(self, message: Message) -> None:
+    def receive(self, topic: Topic, key: str, message: Message | None) -> None:
         if isinstance(message, Outcome):
             self._settle(message)
         elif isinstance(message, Links):

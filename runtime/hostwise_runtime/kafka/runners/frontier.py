@@ -64,7 +64,7 @@ class FrontierRunner(Runner):
         for entry in self.reader.gather(0 if self._busy else POLL):
             if pair := decoded(entry):
                 self.jobs.require(pair[1].newest_serial() if pair[1] else 0)
-                self._frontiers[entry.partition].apply(*pair)
+                self._frontiers[entry.partition].receive(entry.topic, *pair)
             counts[entry.partition] += 1
         self.vitals.handled += counts.total()
         self._uncommitted += counts.total()

@@ -99,7 +99,7 @@ class StatusRunner(Runner):
             self._commit()
 
     def _handle(self, entry: Entry, message: Message) -> None:
-        self._partitions[entry.partition].status.handle(message)
+        self._partitions[entry.partition].status.receive(entry.topic, entry.name, message)
         if isinstance(message, Outcome):
             self.vitals.note(message)
 
