@@ -2,6 +2,7 @@
 
 URL = "url\t"
 REJECTION = "rejection\t"
+LINKS = "links\t"
 TALLY = "tally\t"
 BUCKET = "bucket\t"
 ECHO = "echo\t"

@@ -58,6 +58,8 @@ class Outcome(Message):
     """To be stored with the URL."""
     counts: dict[str, int] | None = None
     """To be added to the job's counters."""
+    links: str | None = None
+    """As in `PageLinks`."""
     pace: Pace | None = None
 
 
@@ -87,6 +89,16 @@ class Rejection(Message):
     type: Literal["rejection"] = "rejection"
     job: str
     link: RejectedLink
+
+
+class PageLinks(Message):
+    """What a page linked to or embedded when it was last read. Reports find a broken link's referrers in these."""
+
+    type: Literal["page_links"] = "page_links"
+    job: str
+    url: str
+    links: str
+    """Base64 of little-endian 32-bit numbers: each link's CRC-32, and then each one's Adler-32."""
 
 
 class UrlRecord(Message):

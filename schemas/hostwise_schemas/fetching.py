@@ -55,6 +55,8 @@ class Capture(Part):
     record_id: str
     """The WARC-Record-ID that it gets, such as `<urn:uuid:…>`."""
     started_at: float
+    seconds: float | None = None
+    """How long the exchange took."""
     address: str | None = None
     """The peer's IP address."""
     request: str = ""
@@ -78,6 +80,17 @@ class Capture(Part):
         return self.headers.get("content-type", "").rpartition("\n")[2].partition(";")[0].strip().lower()
 
 
+class FailedRequest(Part):
+    """A request that got no reply, for the crawl log."""
+
+    url: str
+    method: str = "GET"
+    started_at: float
+    seconds: float
+    reason: str
+    message: str | None = None
+
+
 class Verdict(Part):
     """An answer to a request that no reply explains."""
 
@@ -96,6 +109,10 @@ class Fetched(Message):
     """Outranks the capture's status."""
     aside: bool = False
     """A capture made on the way, such as robots.txt. It is archived, and does not answer the request."""
+    for_robots: bool | None = None
+    """Whether that was a request for robots.txt, or for where it redirects."""
+    failed_request: FailedRequest | None = None
+    """Sent aside, in place of a capture."""
     archive: bool = True
     """False when the job does not capture this type."""
     rendered: Capture | None = None

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from hostwise_schemas.base import Message, Metadata, Part
-from hostwise_schemas.seed_settings import SeedSettings
+from hostwise_schemas.seed_settings import Rule, SeedSettings
 
 JobState = Literal["OPEN", "SEALED", "IDLE", "DRAINING", "FINISHED", "DELETING"]
 
@@ -57,6 +57,8 @@ class Job(Message):
     stopped: bool = False
     settings: SeedSettings
     max_claimed_sites: int | None = None
+    exclusions: tuple[Rule, ...] = ()
+    """Set while it runs. A URL that matches one is set aside, whatever led to it, until the rule is removed."""
     reached: tuple[str, ...] = ()
     """The names of the size limits that have been reached, and `time_limit` once the job has run for its own."""
     created_at: float

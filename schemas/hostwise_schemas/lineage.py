@@ -54,3 +54,5 @@ class Pace(Part):
     connections: int = 1
     hold_until: float | None = None
     """No request before this time, by Retry-After or back-off."""
+    slowed_by: str | None = None
+    """`retry_after`, `back_off`, `crawl_delay`, `slow_replies` or `delay`."""

@@ -71,6 +71,10 @@ class QueueReport(Part):
     delay: float
     waiting_for: str
     until: float | None = None
+    slowed_by: str | None = None
+    """`retry_after`, `back_off`, `crawl_delay`, `slow_replies` or `delay`. It outlasts each single wait."""
+    response_time: float | None = None
+    """A moving average, in seconds."""
 
 
 class RecentError(Part):

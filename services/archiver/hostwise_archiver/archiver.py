@@ -1,4 +1,4 @@
-"""Writes captures to WARC files and documents to JSON-lines files."""
+"""Writes captures to WARC files and documents and the crawl log to JSON-lines files."""
 
 from pathlib import Path
 
@@ -6,8 +6,9 @@ from prometheus_client import Counter
 
 from hostwise_archiver.sinks import warc
 from hostwise_archiver.sinks.cdxj import index_line
+from hostwise_archiver.sinks.crawl_log import Stored, log_line, was_requested
 from hostwise_archiver.sinks.dedup import DigestIndex, Original, payload_key
-from hostwise_archiver.sinks.fileset import FileSet, OutputFile
+from hostwise_archiver.sinks.fileset import FileSet, Key, OutputFile
 from hostwise_archiver.tallies import Group, Tallies
 from hostwise_config.settings import Settings
 from hostwise_core.files import FileStore, body_chunks
@@ -62,12 +63,18 @@ class Archiver:
 
     def add_capture(self, fetched: Fetched, seed: SeedSettings, offset: int = -1) -> None:
         """`offset` is the message's, so that a replay is not counted. Raises FileNotFoundError if the body is gone."""
-        if (capture := fetched.capture) is None:
-            return
-        archive, group = seed.archive, None
-        if fetched.archive and self._settings.warc and archive.prefix != "-":
+        capture, archive, group, stored = fetched.capture, seed.archive, None, Stored()
+        if capture or fetched.failed_request:
             self._make_room()
-            group = self._write_capture(fetched, capture, archive)
+        if capture and fetched.archive and self._settings.warc and archive.prefix != "-":
+            group, stored = self._write_capture(fetched, capture, archive)
+        elif capture:
+            stored = Stored(warc.digests(b"", body_chunks(capture, self._files)).payload)
+        if was_requested(fetched):
+            self._output.add_line(fetched.request.job, "log", line := log_line(fetched, stored))
+            self._buffered += len(line)
+        if capture is None:
+            return
         url = capture.url if capture.kind == "response" else fetched.request.url
         wire_bytes = len(capture.head) + (capture.size or len(capture.body))
         self._tallies.count(fetched.request.job, archive.buckets, url, group, wire_bytes, offset)
@@ -80,10 +87,7 @@ class Archiver:
         if document.stored_at:
             document = Document.model_validate_json(b"".join(self._files.read(document.stored_at)))
         line = document.__pydantic_serializer__.to_json(document, exclude={"stored_at"}) + b"\n"
-        key = (document.job, None)
-        file = self._output.open.get(key) or self._output.new(key)
-        file.data.append(line)
-        self._output.grown(file)
+        self._output.add_line(document.job, "documents", line)
         self._buffered += len(line)
         _DOCUMENTS.inc()
         _DOCUMENT_BYTES.inc(len(line))
@@ -99,6 +103,10 @@ class Archiver:
     def has_files(self, job: str | None = None) -> bool:
         """Whether any file, of the job if one is given, is unpublished."""
         return self._output.has_files(job)
+
+    def flush(self) -> None:
+        """Lets readers of the open files see all that was added."""
+        self._output.flush()
 
     def sync(self) -> None:
         """Makes all that was added durable, and seals the files that are past their age."""
@@ -135,7 +143,7 @@ class Archiver:
                 self._store.commit()
             self._buffered = 0
 
-    def _write_capture(self, fetched: Fetched, capture: Capture, archive: ArchiveSettings) -> Group:
+    def _write_capture(self, fetched: Fetched, capture: Capture, archive: ArchiveSettings) -> tuple[Group, Stored]:
         url, date = warc.target_of(capture.url), warc.date_of(capture.started_at)
         is_http = capture.kind == "response" and url.startswith(("http:", "https:"))
         head = warc.http_head(capture) if is_http else b""
@@ -143,7 +151,7 @@ class Archiver:
         key = payload_key(capture, digests.payload, digests.size) if is_http and self._settings.dedup else None
         original = self._digests.find(key, archive.dedup_buckets) if key else None
         if original and original.record_id == capture.record_id:
-            return "new"  # a replayed message, whose records exist
+            return "new", Stored(digests.payload)  # a replayed message, whose records exist
 
         file = self._warc_file(fetched.request.job, archive)
         assert file.index
@@ -170,10 +178,10 @@ class Archiver:
         self._buffered += file.data.length - start
         _RECORDS[kind].inc()
         _WARC_BYTES.inc(file.data.length - start)
-        return "revisit" if kind == "revisit" else "new"
+        return "revisit" if kind == "revisit" else "new", Stored(digests.payload, f"{file.stem}.warc.gz", start)
 
     def _warc_file(self, job: str, archive: ArchiveSettings) -> OutputFile:
-        key = (job, archive.prefix or self._settings.prefix)
+        key = Key(job, "warc", archive.prefix or self._settings.prefix)
         if file := self._output.open.get(key):
             return file
         file = self._output.new(key)

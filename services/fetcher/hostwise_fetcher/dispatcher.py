@@ -164,6 +164,7 @@ class Dispatcher:
         now = self._steady()
         self._end(queue, task, now)
         if capture and (asked := retry_after(capture, self._wall(), self._settings.retry.max_retry_after)):
+            queue.hold_cause = "retry_after"
             self._hold(queue, asked, now)
         elif queue.alone:
             for each in queue.remove(lambda waiting: _predates_crawl_delay(waiting, queue)):
@@ -172,10 +173,10 @@ class Dispatcher:
     def fetched(self, queue: TaskQueue, task: Task, download: Download, started: float) -> None:
         now, capture, error = self._steady(), download.capture, download.error
         self._end(queue, task, now)
-        queue.duration += (now - started - queue.duration) / 4
+        queue.note_download(capture.seconds if capture and capture.seconds else now - started)
         metrics.DOWNLOAD.observe(now - started)
         metrics.requests(capture.status if capture and not error else None).inc()
-        hold = 0.0
+        hold, asked = 0.0, None
         if capture:
             metrics.BYTES.inc(len(capture.head) + capture.size)
             most = self._settings.retry.max_retry_after
@@ -187,6 +188,7 @@ class Dispatcher:
             if queue.backoff.dead and error.reason in _MAYBE_THE_URLS_FAULT and task.site and queue.backoff.pardon():
                 task.site.expires = -math.inf
         if hold or queue.backoff.dead:
+            queue.hold_cause = "retry_after" if asked else "back_off"
             self._hold(queue, max(hold, _SHORT_HOLD) if queue.backoff.dead else hold, now)
         self.answer(task, queue, None, download)
 
@@ -238,6 +240,7 @@ class Dispatcher:
             interval=self._interval(queue),
             connections=1 if queue.alone else queue.limits.connections,
             hold_until=wall + held_for if held_for > 0 else None,
+            slowed_by=queue.slowed_by(self._steady()),
         )
 
     def tick(self) -> None:

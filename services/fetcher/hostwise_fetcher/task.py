@@ -9,6 +9,8 @@ from hostwise_fetcher.politeness.host_queue import HostQueue, Limits
 from hostwise_fetcher.robots.cache import Site
 from hostwise_schemas.fetching import FetchRequest
 
+_SLOW_REPLY = 1.0
+
 Attempt = tuple[str, str, str, int, int, str | None]
 
 
@@ -41,3 +43,19 @@ class TaskQueue(HostQueue[Task]):
         self.alone = self.used = False
         self.duration = 0.05
         """A moving average of its downloads."""
+        self.response_time: float | None = None
+        """The same for reports, with no guess to start from."""
+        self.hold_cause = "back_off"
+        """Or `retry_after`."""
+
+    def note_download(self, seconds: float) -> None:
+        self.duration += (seconds - self.duration) / 4
+        self.response_time = seconds if self.response_time is None else (3 * self.response_time + seconds) / 4
+
+    def slowed_by(self, held_since: float) -> str | None:
+        """What sets its pace. A hold counts if it lasted past `held_since`."""
+        if self.hold_until > held_since:
+            return self.hold_cause
+        if self.response_time and self.response_time > max(self.delay, _SLOW_REPLY):
+            return "slow_replies"
+        return None if not self.delay else "crawl_delay" if self.alone else "delay"

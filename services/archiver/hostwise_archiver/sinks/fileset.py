@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from prometheus_client import Counter
 
@@ -20,11 +21,15 @@ from hostwise_core.topics import Clock
 log = logging.getLogger(__name__)
 
 _CLOSED = Counter("hostwise_archiver_files_closed", "Files given their final names.", ["kind"])
-_CLOSED_WARCS, _CLOSED_DOCUMENTS = _CLOSED.labels("warc"), _CLOSED.labels("documents")
-_FOLDERS = ("warc", "index", "documents")
+_CLOSED_IN = {folder: _CLOSED.labels(folder) for folder in ("warc", *names.LINE_FOLDERS)}
+_FOLDERS = ("warc", "index", *names.LINE_FOLDERS)
 
-Key = tuple[str, str | None]
-"""A job, and a WARC prefix or None for its documents."""
+
+class Key(NamedTuple):
+    job: str
+    folder: str
+    """`warc`, or one of `names.LINE_FOLDERS`."""
+    prefix: str = ""
 
 
 @dataclass(slots=True)
@@ -74,8 +79,12 @@ class FileSet:
 
     def new(self, key: Key) -> OutputFile:
         """It joins the set with its first `grown`."""
-        job, prefix = key
-        return self._file(key, names.new_stem(prefix or job, job, self._owner, self._clock()))
+        return self._file(key, names.new_stem(key.prefix or key.job, key.job, self._owner, self._clock()))
+
+    def add_line(self, job: str, folder: str, line: bytes) -> None:
+        file = self.open.get(key := Key(job, folder)) or self.new(key)
+        file.data.append(line)
+        self.grown(file)
 
     def grown(self, file: OutputFile) -> None:
         if file.stem not in self._unpublished:
@@ -91,10 +100,10 @@ class FileSet:
         return offset < (file.data.length if file else self._published_lengths.get(stem) or 0)
 
     def has_files(self, job: str | None) -> bool:
-        return any(job in (None, file.key[0]) for file in self._unpublished.values())
+        return any(job in (None, file.key.job) for file in self._unpublished.values())
 
     def seal(self, job: str | None) -> None:
-        self.open = {key: file for key, file in self.open.items() if job not in (None, key[0])}
+        self.open = {key: file for key, file in self.open.items() if job not in (None, key.job)}
 
     def due(self) -> bool:
         oldest = next(iter(self.open.values()), None)
@@ -131,9 +140,10 @@ class FileSet:
         try:
             for name, _ in list(self._synced_lengths.scan()):
                 if name.endswith(ending := f".warc.gz{names.OPEN}"):
-                    self._resume(self._file(("", ""), name.removesuffix(ending)))
+                    self._resume(self._file(Key("", "warc"), name.removesuffix(ending)))
                 elif name.endswith(ending := f".jsonl{names.OPEN}"):
-                    self._resume(self._file(("", None), name.removesuffix(ending)))
+                    folders = (each for each in names.LINE_FOLDERS if (self._root / each / name).exists())
+                    self._resume(self._file(Key("", next(folders, "documents")), name.removesuffix(ending)))
             for folder in _FOLDERS:
                 for path in (self._root / folder).glob(f"*{names.OPEN}"):
                     if (origin := names.origin_of(path.name)) and origin.owner == self._owner:
@@ -145,8 +155,8 @@ class FileSet:
         def part(name: str) -> Appender:
             return Appender(self._root / f"{name}{names.OPEN}")
 
-        if key[1] is None:
-            return OutputFile(key, stem, self._clock(), part(names.documents_name(stem)), None)
+        if key.folder != "warc":
+            return OutputFile(key, stem, self._clock(), part(names.lines_name(key.folder, stem)), None)
         return OutputFile(key, stem, self._clock(), part(names.warc_name(stem)), part(names.index_name(stem)))
 
     def _parts(self) -> Iterator[Appender]:
@@ -189,7 +199,7 @@ class FileSet:
             part.discard()
             self._synced_lengths.delete(part.path.name)
         self._unpublished.pop(file.stem, None)
-        (_CLOSED_WARCS if file.index else _CLOSED_DOCUMENTS).inc()
+        _CLOSED_IN[file.key.folder].inc()
 
     def _deliver_sorted(self, unsorted: Path) -> None:
         index = Appender(unsorted.with_suffix(f".sorted{names.OPEN}"))

@@ -7,6 +7,8 @@ import time
 from typing import NamedTuple
 
 OPEN = ".open"
+LINE_FOLDERS = ("documents", "log")
+"""Those that hold JSON-lines files."""
 _UNSAFE = re.compile(r"^[.-]|[^\w.-]")
 _NAME = re.compile(r".*-\d{17}-([0-9a-f]{12})-([\w-]+)-[0-9a-f]{8}\.[a-z.]+")
 
@@ -41,5 +43,9 @@ def index_name(stem: str) -> str:
     return f"index/{stem}.cdxj"
 
 
+def lines_name(folder: str, stem: str) -> str:
+    return f"{folder}/{stem}.jsonl"
+
+
 def documents_name(stem: str) -> str:
-    return f"documents/{stem}.jsonl"
+    return lines_name("documents", stem)

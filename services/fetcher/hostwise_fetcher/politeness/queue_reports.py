@@ -1,4 +1,4 @@
-"""The fetcher's queues as the dashboard shows them."""
+"""The fetcher's queues as the console shows them."""
 
 from collections.abc import Iterable
 from heapq import nlargest
@@ -6,10 +6,12 @@ from heapq import nlargest
 from hostwise_fetcher.task import TaskQueue
 from hostwise_schemas.progress import QueueReport
 
+_HOLD_SHOWN_FOR = 30  # or a run of short holds would come and go between two looks
+
 
 def busiest(queues: Iterable[TaskQueue], count: int, now: float, wall: float) -> tuple[QueueReport, ...]:
     """Those on hold come first. `now` is monotonic."""
-    in_use = (queue for queue in queues if queue.size or queue.active or queue.hold_until > now)
+    in_use = (queue for queue in queues if queue.used or queue.size or queue.active or queue.hold_until > now)
     chosen = nlargest(count, in_use, key=lambda queue: (queue.hold_until > now, queue.size + queue.active))
     return tuple(_report(queue, now, wall) for queue in chosen)
 
@@ -31,4 +33,6 @@ def _report(queue: TaskQueue, now: float, wall: float) -> QueueReport:
         delay=queue.delay,
         waiting_for=waiting_for,
         until=wall + until - now if until and until > now else None,
+        slowed_by=queue.slowed_by(now - _HOLD_SHOWN_FOR),
+        response_time=queue.response_time,
     )

@@ -29,7 +29,7 @@ from hostwise_fetcher.transports.protocols import Protocols
 from hostwise_fetcher.transports.redaction import without_password
 from hostwise_fetcher.transports.request_options import request_options
 from hostwise_schemas.base import Metadata
-from hostwise_schemas.fetching import Capture, Fetched, FetchRequest
+from hostwise_schemas.fetching import Capture, FailedRequest, Fetched, FetchRequest
 from hostwise_schemas.reasons import Reason
 from hostwise_schemas.seed_settings import SeedSettings
 
@@ -68,9 +68,16 @@ class Downloader:
         self._protocols.close()
         await self._client.close()
 
-    def _session(self, task: Task) -> Session:
+    def _session(self, task: Task, *, for_robots: bool | None = None) -> Session:
         request = task.request
-        return self._client.session(request.job, request.profile, request.routes[0].seed_url, task.rules.settings)
+
+        def log_failure(failed: FailedRequest) -> None:
+            fetched = Fetched(request=request, aside=True, for_robots=for_robots, failed_request=failed)
+            self._outbox.send(Topic.FETCHED, task.host, fetched)
+
+        session = self._client.session(request.job, request.profile, request.routes[0].seed_url, task.rules.settings)
+        session.on_no_reply = log_failure
+        return session
 
     def _protocol(self, request: FetchRequest, seed: SeedSettings) -> tuple[Protocol | str, Metadata]:
         if not self._protocols:
@@ -159,15 +166,14 @@ class Downloader:
 
         return Visit(self._session(task), partial(self._refusal, task), wanted, keep, self._browsing.pacer(task))
 
-    def _keep(self, task: Task, capture: Capture) -> None:
+    def _keep(self, task: Task, capture: Capture, *, for_robots: bool | None = None) -> None:
         """Archives a capture that does not answer the request."""
         metrics.BYTES.inc(len(capture.head) + capture.size)
         if task.rules.settings.password:
             capture = self._without_password(task, capture)
         archive = not task.rules.filters_types or task.rules.captures(capture.headers.get("content-type"))
-        self._outbox.send(
-            Topic.FETCHED, task.host, Fetched(request=task.request, capture=capture, aside=True, archive=archive)
-        )
+        fetched = Fetched(request=task.request, capture=capture, aside=True, for_robots=for_robots, archive=archive)
+        self._outbox.send(Topic.FETCHED, task.host, fetched)
 
     async def _refusal(self, task: Task, url: str) -> str | None:
         """Why the browser may not request this URL for the page."""
@@ -195,7 +201,7 @@ class Downloader:
             if (blocks := task.rules.blocks) and url != f"{site.key[3]}/robots.txt" and blocks.first_match(url):
                 raise FetchError(Reason.ROBOTS_UNREACHABLE, f"it redirects to {url}, which the job blocks", final=True)
             if isinstance(protocol, str):
-                capture = await self._session(task).send(url, max_bytes=self._settings.robots.max_size)
+                capture = await self._session(task, for_robots=True).send(url, max_bytes=self._settings.robots.max_size)
             elif (text := await self._protocols.robots(protocol, task.request.url)) is None:
                 capture, _ = await self._protocols.fetch(protocol, url, metadata)
             else:
@@ -204,14 +210,14 @@ class Downloader:
         except FetchError as error:
             metrics.requests(None, robots=True).inc()
             if error.capture:
-                self._keep(task, error.capture)
+                self._keep(task, error.capture, for_robots=True)
             failure = FetchError(error.reason, f"{url}: {error.message}", final=error.final)
             robots.take_failure(site, failure, time.monotonic(), delay, finite=finite)
             return None
         metrics.requests(capture.status, robots=True).inc()
         asked = retry_after(capture, time.time(), self._settings.retry.max_retry_after)
         robots.take_reply(site, capture, time.monotonic(), max(delay, asked or 0), finite=finite)
-        self._keep(task, capture)
+        self._keep(task, capture, for_robots=True)
         return capture
 
 

@@ -1,5 +1,6 @@
 """Requests on behalf of one seed."""
 
+import asyncio
 import os
 import time
 from collections.abc import Callable, Iterable, Mapping
@@ -16,7 +17,7 @@ from hostwise_fetcher.transports.http.network import Network
 from hostwise_fetcher.transports.http.proxies import Proxy
 from hostwise_fetcher.transports.http.reply import Reply
 from hostwise_fetcher.transports.http.wire import TOKEN, Fields, Origin, basic, checked_fields, lines, split_url
-from hostwise_schemas.fetching import Capture
+from hostwise_schemas.fetching import Capture, FailedRequest
 from hostwise_schemas.reasons import Reason
 from hostwise_schemas.seed_settings import Cookie, SeedSettings
 
@@ -26,7 +27,7 @@ _MAX_STORED_REQUEST_BODY = 65_536
 class Session:
     """Secrets are unsealed when they are first needed, which may raise a final `FetchError`."""
 
-    __slots__ = ("_identify", "_jar", "_network", "key", "seed", "seed_url")
+    __slots__ = ("_identify", "_jar", "_network", "key", "on_no_reply", "seed", "seed_url")
 
     def __init__(
         self,
@@ -44,6 +45,7 @@ class Session:
         """The job and the profile."""
         self.seed_url = seed_url
         self.seed = seed
+        self.on_no_reply: Callable[[FailedRequest], None] = lambda _: None
 
     @property
     def user_agent(self) -> str:
@@ -75,6 +77,45 @@ class Session:
         `wanted` sees the capture without its body, and decides whether that is downloaded. The file at `body_at` is the
         caller's to delete, also that of a `FetchError`'s capture.
         """
+        started_at, began = time.time(), time.monotonic()
+
+        def report(reason: str, message: str | None) -> None:
+            identity, seconds = self._identify(self.seed), round(time.monotonic() - began, 4)
+            shown = _masked_url(identity, url) if identity.password else url
+            self.on_no_reply(
+                FailedRequest(
+                    url=shown,
+                    method=method[:20],
+                    started_at=started_at,
+                    seconds=seconds,
+                    reason=reason,
+                    message=message,
+                )
+            )
+
+        try:
+            capture = await self._send(url, method, headers, body, max_bytes, wanted)
+        except FetchError as error:
+            if error.capture:
+                error.capture.seconds = round(time.monotonic() - began, 4)
+            else:
+                report(error.reason, error.message)
+            raise
+        except asyncio.CancelledError:
+            report("cancelled", None)
+            raise
+        capture.seconds = round(time.monotonic() - began, 4)
+        return capture
+
+    async def _send(
+        self,
+        url: str,
+        method: str,
+        headers: Mapping[str, str] | None,
+        body: bytes | None,
+        max_bytes: int | None,
+        wanted: Callable[[Capture], bool] | None,
+    ) -> Capture:
         network, identity = self._network, self._identify(self.seed)
         settings = network.settings
         origin, target = split_url(url)
