@@ -27,10 +27,10 @@ def file_size_limit(size):
 def test_files_are_open_until_they_are_published(bench):
     bench.add(fetched(), document())
     bench.commit()
-    assert [name.endswith(".open") for name in bench.names()] == [True] * 3
+    assert [name.endswith(".open") for name in bench.names()] == [True] * 4
     assert bench.archiver.has_files("job") and not bench.archiver.due()
     bench.close()
-    assert sorted(name.rpartition(".")[2] for name in bench.names()) == ["cdxj", "gz", "jsonl"]
+    assert sorted(name.rpartition(".")[2] for name in bench.names()) == ["cdxj", "gz", "jsonl", "jsonl"]
     assert not bench.archiver.has_files()
 
 
@@ -70,7 +70,8 @@ def test_many_prefixes_hold_no_handles_and_few_files(bench):
         bench.add(fetched(f"/{number}"), prefix=f"p{number}")
     bench.commit()
     assert len(list(Path("/dev/fd").iterdir())) <= handles
-    assert (len(bench.names("warc/*.open")), len(bench.replies())) == (5, 25)
+    assert len(bench.names("warc/*.open") + bench.names("log/*.open")) == 5
+    assert len(bench.names("warc/*.open")) + len(bench.replies()) == 30
 
 
 @pytest.mark.parametrize("text", ["../../up", "/root", "a\\b\0\n", ".hidden", "-rf", "é" * 400, "*", "x.open"])
@@ -79,7 +80,7 @@ def test_user_text_never_becomes_a_path(bench, text):
     bench.commit()
     bench.start()
     assert (len(bench.replies()), bench.documents()[0]["job"]) == (1, text)
-    assert len([name for name in bench.names() if name[0] not in ".-"]) == 3
+    assert len([name for name in bench.names() if name[0] not in ".-"]) == 4
 
 
 @pytest.mark.parametrize("stage", ["open", "sealed", "published", "index left"])
