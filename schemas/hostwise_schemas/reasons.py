@@ -21,6 +21,7 @@ class Reason(StrEnum):
     HTTP_CLIENT_ERROR = "http_client_error"
     HTTP_SERVER_ERROR = "http_server_error"
     RATE_LIMITED = "rate_limited"
+    BOT_CHALLENGE = "bot_challenge"
 
     # No usable reply
     DNS_FAILURE = "dns_failure"
@@ -43,6 +44,11 @@ class Reason(StrEnum):
     BODY_TOO_LARGE = "body_too_large"
     DOWNLOAD_TOO_SLOW = "download_too_slow"
     TOO_LARGE_TO_PARSE = "too_large_to_parse"
+    TOO_SLOW_TO_PARSE = "too_slow_to_parse"
+    READER_FAILED = "reader_failed"
+    FILE_ENCRYPTED = "file_encrypted"
+    FILE_SCANNED = "file_scanned"
+    FILE_DAMAGED = "file_damaged"
     TOO_MANY_LINKS = "too_many_links"
     BAD_CONTENT_ENCODING = "bad_content_encoding"
     TYPE_NOT_CAPTURED = "type_not_captured"

@@ -1,14 +1,22 @@
 """Settings for reading pages and following their links."""
 
-from pydantic import NonNegativeInt, PositiveInt
+from typing import Annotated
+
+from pydantic import Field, NonNegativeInt, PositiveInt
 
 from hostwise_core.section import Section
-from hostwise_schemas.units import Size
+from hostwise_schemas.units import Seconds, Size
 
 
 class Parser(Section):
     max_size: Size = 64_000_000
     """Bytes parsed after decompression. The rest of a page is archived and not read."""
+    max_text: PositiveInt = 4_000_000
+    """Characters kept of a document's text, and of its Markdown."""
+    max_memory: Annotated[Size, Field(ge=200_000_000)] = 400_000_000
+    """Memory for the child process that reads a file, or a large or costly page."""
+    timeout: Annotated[Seconds, Field(gt=0)] = 30
+    """Time that the child process has for one reply."""
     max_links: PositiveInt = 50_000
     """Links taken from one page, sitemap or feed."""
     link_cache_size: PositiveInt = 100_000
