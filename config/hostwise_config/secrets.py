@@ -31,7 +31,9 @@ class Vault:
 
     def seal(self, text: str) -> str:
         if not self.has_key:
-            raise InputError("the job holds a password or other credential, and secrets.key is not set to encrypt it")
+            raise InputError(
+                "the job holds a password, a cookie or another credential, and secrets.key is not set to encrypt it"
+            )
         # The leading byte is there because some OpenSSL versions refuse an empty message.
         return _SEALED + base64.urlsafe_b64encode(self._cipher.encrypt(b"\0" + text.encode(), None)).decode()
 
@@ -69,33 +71,26 @@ def is_credential_header(name: str) -> bool:
 
 def seal_settings(settings: SeedSettings, vault: Vault) -> SeedSettings:
     """Seals text that looks sealed too, or one job could have another's secret unsealed and sent to its own site."""
-
-    def seal_cookie(value: str) -> str:
-        # A cookie is often a mere preference, so it does not call for a key.
-        return vault.seal(value) if vault.has_key or value.startswith(_SEALED) else value
-
-    return _replace_secrets(settings, vault.seal, seal_cookie)
+    return _replace_secrets(settings, vault.seal)
 
 
 def masked(settings: SeedSettings) -> SeedSettings:
-    return _replace_secrets(settings, lambda _: MASK, lambda _: MASK)
+    return _replace_secrets(settings, lambda _: MASK)
 
 
-def _replace_secrets(
-    settings: SeedSettings, for_password: Callable[[str], str], for_cookie: Callable[[str], str]
-) -> SeedSettings:
+def _replace_secrets(settings: SeedSettings, replace: Callable[[str], str]) -> SeedSettings:
     changes: dict[str, object] = {}
     if settings.password is not None:
-        changes["password"] = for_password(settings.password)
+        changes["password"] = replace(settings.password)
     if auth := settings.basic_auth:
-        changes["basic_auth"] = auth.model_copy(update={"password": for_password(auth.password)})
+        changes["basic_auth"] = auth.model_copy(update={"password": replace(auth.password)})
     if settings.proxy and ("@" in settings.proxy or settings.proxy.startswith(_SEALED)):
-        changes["proxy"] = for_password(settings.proxy)
+        changes["proxy"] = replace(settings.proxy)
     if settings.cookies:
-        changes["cookies"] = tuple(c.model_copy(update={"value": for_cookie(c.value)}) for c in settings.cookies)
+        changes["cookies"] = tuple(c.model_copy(update={"value": replace(c.value)}) for c in settings.cookies)
     if settings.headers:
         headers = changes["headers"] = dict(settings.headers)
         for name, value in settings.headers.items():
             if is_credential_header(name) or value.startswith(_SEALED):
-                headers[name] = (for_cookie if name.lower() == "cookie" else for_password)(value)
+                headers[name] = replace(value)
     return settings.model_copy(update=changes) if changes else settings

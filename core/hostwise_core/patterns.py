@@ -6,8 +6,9 @@ RE2 takes linear time. What it lacks, such as look-around and back-references, r
 import logging
 import math
 import re
-from functools import lru_cache
 from typing import Any, Protocol
+
+from hostwise_core.caches import memoize
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +28,7 @@ class Pattern(Protocol):
         r"""Replaces every match. `\1` and `\g<name>` stand for groups."""
 
 
-@lru_cache(maxsize=4096)
+@memoize(64_000_000, growth=100)
 def compile_pattern(source: str, *, forbids: bool = False) -> Pattern:
     """Compiles Python's syntax, or raises ValueError saying what is wrong with it.
 

@@ -26,6 +26,7 @@ from hostwise_core.errors import OutputError
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
 _UNCHANGED: Any = object()
+_USUAL_ENTRY_SIZE = 1024
 _PAST_ALL_KEYS = b"\xff"  # no UTF-8 text holds this byte
 
 
@@ -104,6 +105,7 @@ class Table(Generic[T]):
         self._cached = cached
         self._recent: dict[str, T | None] = {}
         self._older: dict[str, T | None] = {}
+        self._staged_bytes = self._recent_bytes = 0
 
     def get(self, key: str) -> T | None:
         value = self.changes.get(key, _UNCHANGED)
@@ -140,20 +142,24 @@ class Table(Generic[T]):
 
     def _stage(self, batch: WriteBatch) -> None:
         prefix, encode = self._prefix, self._codec.encode
+        size_before = batch.size_in_bytes()
         for key, value in self.changes.items():
             if value is None:
                 batch.delete(prefix + key.encode())
             else:
                 batch.put(prefix + key.encode(), encode(value))
+        self._staged_bytes = batch.size_in_bytes() - size_before
 
     def _settle(self) -> None:
         """Keeps two generations of committed values, which is nearly an LRU cache at none of its cost."""
-        if len(self.changes) > self._cached:
-            self._recent, self._older = {}, {}
-        elif len(self._recent) + len(self.changes) > self._cached:
-            self._recent, self._older = self.changes, self._recent
+        count, size, max_bytes = len(self.changes), self._staged_bytes, self._cached * _USUAL_ENTRY_SIZE
+        if count > self._cached or size > max_bytes:
+            self._recent, self._older, self._recent_bytes = {}, {}, 0
+        elif len(self._recent) + count > self._cached or self._recent_bytes + size > max_bytes:
+            self._recent, self._older, self._recent_bytes = self.changes, self._recent, size
         else:
             self._recent.update(self.changes)
+            self._recent_bytes += size
         self.changes = {}
 
 
@@ -165,7 +171,7 @@ class Store:
         self._tables: dict[str, Table[Any]] = {}
 
     def table(self, name: str, codec: Codec[T], *, cached: int = 0) -> Table[T]:
-        """Keeps up to twice `cached` committed values decoded in memory."""
+        """Keeps up to twice `cached` committed values decoded in memory, and fewer if they average over 1 KiB."""
         if name not in self._tables:
             self._tables[name] = Table(self._database, self._prefix + f"{name}/".encode(), codec, cached)
         return self._tables[name]

@@ -1,9 +1,11 @@
 """URLs as a browser reads them (WHATWG). Every URL in a message is in this form, without a fragment."""
 
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any
 
 import ada_url
+
+from hostwise_core.caches import memoize
 
 
 def normalize(url: str) -> str | None:
@@ -42,7 +44,7 @@ def _path_start(url: str) -> int:
     return len(url) if slash < 0 else slash
 
 
-@lru_cache(maxsize=1 << 14)
+@memoize(8_000_000, growth=2)
 def _split_origin(front: str) -> tuple[str, str]:
     scheme, _, authority = front.partition("://")
     authority = authority.partition("?")[0].rpartition("@")[2]
@@ -59,7 +61,7 @@ def in_domain(host: str, domain: str) -> bool:
     return host == domain or (host.endswith(f".{domain}") and not is_address(host))
 
 
-@lru_cache(maxsize=1 << 14)
+@memoize(6_000_000)
 def registered_domain(host: str) -> str:
     """`example.co.uk` for `www.example.co.uk`, by the Public Suffix List. An address stands for itself."""
     return host if is_address(host) else _suffixes().privatesuffix(host) or host

@@ -1,7 +1,8 @@
 """The names that a crawler answers to in robots.txt, X-Robots-Tag and robots meta elements."""
 
 import re
-from functools import lru_cache
+
+from hostwise_core.caches import memoize
 
 _BROWSER_PARTS = frozenset(
     {"mozilla", "applewebkit", "gecko", "like", "chrome", "chromium", "headlesschrome", "safari", "firefox"}
@@ -14,7 +15,7 @@ _VERSIONED = re.compile(r"(?<![^\s;(])[a-z][\w-]*(?=/)")
 _FIRST_WORD = re.compile(r"[\w-]+")
 
 
-@lru_cache(maxsize=256)
+@memoize(500_000)
 def product_tokens(user_agent: str) -> frozenset[str]:
     """The crawler's own name in lower case, without the browsers' names that many User-Agent strings carry."""
     text = user_agent.lower()

@@ -5,11 +5,12 @@ Encodings go by their WHATWG names, in lower case.
 
 import codecs
 import re
-from functools import cache, lru_cache
+from functools import cache
 from typing import Literal
 
 import webencodings
 
+from hostwise_core.caches import memoize
 from hostwise_core.content.multibyte import CODECS, decode_multibyte, encode_euc_jp
 from hostwise_core.content.sniffing import UNMARKED_UTF16, ContentType
 
@@ -88,7 +89,7 @@ def encode_query(query: str, encoding: str) -> str:
     return re.sub(r"[^\x00-\x7f]+", escape, query)
 
 
-@lru_cache(maxsize=256)
+@memoize(200_000)
 def _lookup(label: str) -> str | None:
     found = webencodings.lookup(label.strip("'\" ")) if label.isascii() else None
     return found.name if found else None
@@ -128,7 +129,7 @@ def _from_meta(data: bytes) -> str | None:
     return None
 
 
-@lru_cache(maxsize=128)  # a site's pages share their declaration
+@memoize(200_000)  # a site's pages share their declaration
 def _from_attributes(source: bytes) -> str | None:
     attributes = {name: b"".join(value) for name, *value in reversed(_ATTRIBUTE.findall(source.lower()))}
     label = attributes.get(b"charset")

@@ -1,8 +1,9 @@
 """A reply's media type, by the WHATWG Fetch and MIME Sniffing standards."""
 
 import re
-from functools import lru_cache
 from typing import NamedTuple
+
+from hostwise_core.caches import memoize
 
 _HEAD = 1445
 _UNKNOWN = frozenset({"", "unknown/unknown", "application/unknown"})
@@ -54,7 +55,7 @@ class ContentType(NamedTuple):
     """One that the header names, but not as a parameter. Browsers ignore it, so it only beats a guess."""
 
 
-@lru_cache(maxsize=256)
+@memoize(200_000)
 def parse_content_type(header: str | None) -> ContentType:
     """Of several values the last valid one counts, and keeps the charset of an earlier one of the same type."""
     media_type, charset = "", None

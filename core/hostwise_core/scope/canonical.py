@@ -4,9 +4,10 @@ urlcanon takes about 100 microseconds a URL, so the usual shapes are handled her
 """
 
 import re
-from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote_to_bytes
+
+from hostwise_core.caches import memoize
 
 
 class Canonical(NamedTuple):
@@ -53,7 +54,7 @@ def ssurt_without_query(url: str) -> str:
     return _by_urlcanon(url).ssurt.partition("?")[0]
 
 
-@lru_cache(maxsize=1 << 14)
+@memoize(12_000_000, growth=5)
 def _origin(text: str) -> Canonical | None:
     """The forms of what comes before the path."""
     plain = _PLAIN_ORIGIN.fullmatch(text)

@@ -38,8 +38,8 @@ def test_no_secret_is_left_readable(keys):
     assert "hunter2" in settings.model_dump_json()
 
 
-@pytest.mark.parametrize("keys", PASSWORDS)
-def test_a_password_needs_a_key(keys):
+@pytest.mark.parametrize("keys", PASSWORDS + COOKIES)
+def test_a_password_or_a_cookie_needs_a_key(keys):
     with pytest.raises(InputError, match=r"secrets\.key"):
         seal_settings(settings_with(keys), Vault(None))
 

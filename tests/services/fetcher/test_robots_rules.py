@@ -1,6 +1,10 @@
+import gc
+import random
+import re
+import tracemalloc
+
 import pytest
 
-from hostwise_fetcher.robots import protego_hooks
 from hostwise_fetcher.robots.rules import ALLOW_ALL, RobotsRules
 
 SITE = "http://site.test"
@@ -85,9 +89,23 @@ def test_sitemaps():
     assert len(parse("".join(f"Sitemap: /{n}\n" for n in range(2000))).sitemaps) == 1000
 
 
-def test_protegos_private_parts_are_as_we_expect():
-    assert protego_hooks.read_line("User agent Bot") == ("user-agent", "Bot")
-    assert protego_hooks.read_line("Disalow: /a%2f") == ("disallow", "/a%2f")
-    assert protego_hooks.read_line("Host: a")[0] is None
-    matches = protego_hooks.matcher("/a*%3F$")
-    assert [matches(target) for target in ("/ab%3F", "/ab?", "/ab%3Fc")] == [True, False, False]
+def test_patterns_match_as_regular_expressions_do():
+    choose = random.Random(1)
+    for _ in range(3000):
+        pattern = "/" + "".join(choose.choices("ab*", k=choose.randrange(6))) + choose.choice(("", "$"))
+        target = "/" + "".join(choose.choices("ab", k=choose.randrange(6)))
+        denied = parse(f"{ANY}Disallow: {pattern}").denies(SITE + target)
+        assert bool(denied) == bool(re.match(pattern.replace("*", ".*"), target)), (pattern, target)
+
+
+@pytest.mark.parametrize("rule", ["/{}", "/{}/*.x", "/*{}$"])
+def test_rules_take_little_more_memory_than_their_file_and_know_how_much(rule):
+    text = ANY + "".join(f"Disallow: {rule.format(number)}\n" for number in range(5000))
+    tracemalloc.start()
+    try:
+        rules = parse(text)
+        gc.collect()
+        taken = tracemalloc.get_traced_memory()[0]
+    finally:
+        tracemalloc.stop()
+    assert taken - 10_000 < rules.size < 2.5 * len(text)

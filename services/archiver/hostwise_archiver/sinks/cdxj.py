@@ -2,10 +2,10 @@
 
 import re
 import string
-from functools import lru_cache
 from json.encoder import encode_basestring_ascii as quoted
 from urllib.parse import quote, unquote_to_bytes
 
+from hostwise_core.caches import memoize
 from hostwise_schemas.fetching import Capture
 
 REFERS_TO = "refers_to_filename"
@@ -74,7 +74,7 @@ def _with_method(url: str, request: str) -> str:
     return f"{url}{'&' if '?' in url else '?'}__wb_method={head.partition(' ')[0]}{form}"
 
 
-@lru_cache(maxsize=4096)
+@memoize(2_000_000)
 def _host_key(scheme: str, authority: str) -> str:
     parts = _AUTHORITY.fullmatch(authority.lower())
     assert parts, "it matches any line"

@@ -4,13 +4,14 @@ import json
 import re
 import time
 import zlib
+from base64 import b32encode
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from hashlib import sha1
 from http.client import responses
 from typing import Any, NamedTuple
 from urllib.parse import quote
-from uuid import uuid4
+from uuid import NAMESPACE_URL, uuid4, uuid5
 
 from isal import isal_zlib
 
@@ -24,9 +25,6 @@ _END = b"\r\n\r\n"
 _GZIP = 31
 _NOT_PRINTABLE = re.compile(r"[^!-~]")
 _TRANSFER_ENCODING = re.compile(r"(?<=\n)(?=transfer-encoding[ \t]*:)", re.IGNORECASE)
-_BASE32 = bytes.maketrans(bytes(range(32)), b"ABCDEFGHIJKLMNOPQRSTUVWXYZ234567")
-# Each step halves the groups of bits, and moves the upper halves up, until every 5 bits have a byte of their own.
-_SPREADS = [(3 * n, sum(((1 << 5 * n) - 1) << (5 * n + at) for at in range(0, 256, 16 * n))) for n in (16, 8, 4, 2, 1)]
 
 
 class Digests(NamedTuple):
@@ -46,12 +44,7 @@ def digests(head: bytes, body: Iterable[bytes]) -> Digests:
 
 
 def _labelled(digest: bytes) -> str:
-    """Base32 of 20 bytes, in a quarter of the time that `base64.b32encode` takes."""
-    bits = int.from_bytes(digest)
-    for shift, mask in _SPREADS:
-        upper = bits & mask
-        bits = bits ^ upper | upper << shift
-    return f"sha1:{bits.to_bytes(32).translate(_BASE32).decode()}"
+    return f"sha1:{b32encode(digest).decode()}"
 
 
 def date_of(moment: float) -> str:
@@ -113,8 +106,7 @@ def small_record(kind: str, record_id: str, fields: str, content_type: str, bloc
 
 def request_record(capture: Capture, fields: str) -> bytes:
     """Its id derives from the reply's, so a replayed message gives the same record."""
-    digits = sha1(capture.record_id.encode()).hexdigest()
-    record_id = f"<urn:uuid:{digits[:8]}-{digits[8:12]}-8{digits[13:16]}-8{digits[17:20]}-{digits[20:32]}>"
+    record_id = f"<{uuid5(NAMESPACE_URL, capture.record_id).urn}>"
     fields = f"{fields}WARC-Concurrent-To: {capture.record_id}\r\n"
     block = capture.request.encode("latin-1", "replace")
     return small_record("request", record_id, fields, "application/http; msgtype=request", block)

@@ -1,11 +1,17 @@
-"""What one robots.txt says to one crawler (RFC 9309)."""
+"""What one robots.txt says to one crawler (RFC 9309).
+
+protego's public interface cannot name the deciding rule, and fails 22 of the 400 cases in Google's test suite.
+"""
 
 import math
 import re
 import string
-from collections.abc import Callable, Iterable, Iterator
+import sys
+from array import array
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from itertools import accumulate
 
 from hostwise_core.urls import resolve, target_of
 
@@ -15,19 +21,17 @@ _NEEDS_RESPELLING = re.compile(r"%[0-9A-Fa-f]{2}|[^A-Za-z0-9._~:/?\[\]@!&()+,;=-
 _NOT_ASCII = re.compile(rb"[\x80-\xff]")
 _LEADING_JUNK = re.compile(rb"(?:\xef\xbb?\xbf?|\xef|\xc3\xaf\xc2\xbb\xc2\xbf)*")  # marks: whole, cut or encoded twice
 _PASTED_SPACES = re.compile(rb"(?:^|(?<=:))(?: *+\xc2\xa0)++|\xc2\xa0(?=\s*+$)")  # no-break ones, from a web page
+_RECORD = re.compile(  # with common misspellings, and with or without the colon
+    r"(?:(?P<agent>user[- \t]*agent)|(?P<allow>allow)|(?P<disallow>diss?all?ow|diasllow|disallaw)"
+    r"|(?P<delay>crawl[- \t]+delay)|(?P<sitemap>site-?maps?))(?:\s*:|\s|$)",
+    re.IGNORECASE,
+)
 _AGENT = re.compile(r"([a-z_-]*)[\w-]*")
 _DELAY = re.compile(r"(\d+(?:[.,]\d*)?|\.\d+)\s*(?:s|secs?|seconds?)?;?")
 
 
-class _Rule(NamedTuple):
-    """Of two rules that match, the greater decides."""
-
-    octets: int
-    allows: bool
-    line: str
-
-
-_NO_RULE = _Rule(0, True, "")
+_Rule = tuple[int, bool, str, str, str]
+"""Its length, whether it allows, its pattern, that as it was written, and its longest piece. The greater rule wins."""
 
 
 @dataclass(slots=True)
@@ -40,32 +44,35 @@ class _Group:
 
 
 class RobotsRules:
-    __slots__ = ("_lengths", "_prefixes", "_wildcards", "crawl_delay", "sitemaps")
+    """The rules are packed into one string, in about twice the file's size. An object for each takes 40 times that.
+
+    Rules whose patterns share the text before the first `*` form a block, which is found by that text's hash. A block's
+    first line has, for each rule, a piece of text that any match must contain. The rules follow, strongest first.
+    """
+
+    __slots__ = ("_blocks", "_hashes", "_lengths", "_offsets", "crawl_delay", "sitemaps", "size")
 
     def __init__(
         self, rules: Iterable[tuple[str, str]] = (), crawl_delay: float | None = None, sitemaps: tuple[str, ...] = ()
     ) -> None:
         """Each rule is a field, `allow` or `disallow`, and its pattern."""
-        self.crawl_delay = crawl_delay
-        self.sitemaps = sitemaps
-        self._prefixes: dict[str, _Rule] = {}
-        self._wildcards: list[tuple[_Rule, str, Callable[[str], bool]]] = []
+        self.crawl_delay, self.sitemaps = crawl_delay, sitemaps
+        by_hash: dict[int, list[_Rule]] = {}
+        lengths = set()
         for name, written in rules:
             patterns = _patterns(written)
-            rule = _Rule(len(patterns[0]), name == "allow", f"{name.capitalize()}: {written}")
             for pattern in patterns:
-                self._add(pattern, rule)
-        self._lengths = sorted({len(prefix) for prefix in self._prefixes})
-        self._wildcards.sort(key=lambda entry: entry[0], reverse=True)
-
-    def _add(self, pattern: str, rule: _Rule) -> None:
-        if "*" in pattern or pattern.endswith("$"):
-            from hostwise_fetcher.robots.protego_hooks import matcher
-
-            longest_literal = max(pattern.removesuffix("$").split("*"), key=len)
-            self._wildcards.append((rule, longest_literal, matcher(pattern)))
-        else:
-            self._prefixes[pattern] = max(rule, self._prefixes.get(pattern, _NO_RULE))
+                prefix, *pieces = pattern.removesuffix("$").split("*")
+                lengths.add(len(prefix))
+                rule = len(patterns[0]), name == "allow", pattern, written, max(pieces, key=len, default="")
+                by_hash.setdefault(hash(prefix), []).append(rule)
+        self._lengths = array("L", sorted(lengths))
+        self._hashes = array("q", sorted(by_hash))
+        blocks = [_block(by_hash[each]) for each in self._hashes]
+        self._offsets = array("L", accumulate(map(len, blocks), initial=0))
+        self._blocks = "".join(blocks)
+        self.size = sum(map(sys.getsizeof, (self._blocks, self._hashes, self._lengths, self._offsets, *sitemaps)))
+        """The memory that they take, in bytes."""
 
     @classmethod
     def parse(cls, data: bytes, agents: frozenset[str], url: str, *, cut: bool = False) -> "RobotsRules":
@@ -75,7 +82,7 @@ class RobotsRules:
         sitemaps: dict[str, None] = {}
         after_rule = False
         for name, value in _records(data, cut):
-            if name == "user-agent":
+            if name == "agent":
                 if after_rule:
                     current, after_rule = {}, False
                 is_ours = _names_us(value, agents)
@@ -85,7 +92,7 @@ class RobotsRules:
             elif name == "sitemap":
                 if value and len(sitemaps) < _MAX_SITEMAPS and (sitemap := _sitemap_url(url, value)):
                     sitemaps[sitemap] = None
-            elif name == "crawl-delay":  # like any other extension, it does not end the list of agents
+            elif name == "delay":  # like any other extension, it does not end the list of agents
                 for group in current.values():
                     if group.delay is None:  # a later one may be meant for the agents named in between
                         group.delay = _seconds(value)
@@ -99,21 +106,57 @@ class RobotsRules:
 
     def denies(self, url: str) -> str | None:
         """The line that forbids the URL, or None if it may be fetched."""
-        if not self._lengths and not self._wildcards:
+        if not self._blocks:
             return None
-        target = _respell(target_of(url))
-        best = _NO_RULE
+        target, hashes = _respell(target_of(url)), self._hashes
+        best = 0, True, ""
         for length in self._lengths:
             if length > len(target):
                 break
-            rule = self._prefixes.get(target[:length])
-            if rule and rule > best:
-                best = rule
-        for rule, literal, matches in self._wildcards:
-            if literal in target and rule > best and matches(target):
-                best = rule
-                break
-        return None if best.allows or target == "/robots.txt" else best.line
+            at = bisect_left(hashes, wanted := hash(target[:length]))
+            if at < len(hashes) and hashes[at] == wanted:
+                block = self._blocks[self._offsets[at] : self._offsets[at + 1]]
+                best = max(best, _strongest_match(block, target) or best)
+        _, allows, written = best
+        return None if allows or target == "/robots.txt" else f"Disallow: {written}"
+
+
+def _block(rules: list[_Rule]) -> str:
+    rules.sort(reverse=True)
+    lines = (
+        f"{octets} {allows:d} {pattern} {'' if written == pattern else written}"
+        for octets, allows, pattern, written, _ in rules
+    )
+    return "\n".join((" ".join([rule[-1] for rule in rules]), *lines))
+
+
+def _strongest_match(block: str, target: str) -> tuple[int, bool, str] | None:
+    pieces, *lines = block.split("\n")
+    for piece, line in zip(pieces.split(" "), lines, strict=True):
+        if piece in target:
+            octets, allows, pattern, written = line.split(" ", 3)
+            if _matches(pattern, target):
+                return int(octets), allows == "1", written or pattern
+    return None
+
+
+def _matches(pattern: str, target: str) -> bool:
+    """Takes the first place where each piece fits, so unlike a regular expression it never backtracks."""
+    prefix, *pieces = pattern.removesuffix("$").split("*")
+    if not target.startswith(prefix):
+        return False
+    start, end = len(prefix), len(target)
+    if pattern.endswith("$"):
+        if not pieces:
+            return start == end
+        if not target.endswith(last := pieces.pop(), start):
+            return False
+        end -= len(last)
+    for piece in pieces:
+        if (found := target.find(piece, start, end)) < 0:
+            return False
+        start = found + len(piece)
+    return True
 
 
 ALLOW_ALL = RobotsRules()
@@ -125,15 +168,12 @@ def _records(data: bytes, cut: bool) -> Iterator[tuple[str, str]]:
     lines = _LEADING_JUNK.sub(b"", data, count=1).splitlines()
     if cut and not data.endswith((b"\n", b"\r")):
         del lines[-1:]
-    if not lines:
-        return
-    from hostwise_fetcher.robots.protego_hooks import read_line
-
     for line in lines:
-        if record := _PASTED_SPACES.sub(b" ", line.partition(b"#")[0]).strip():
-            name, value = read_line(_NOT_ASCII.sub(lambda octet: b"%%%02X" % ord(octet[0]), record).decode())
-            if name:
-                yield name, value
+        record = line.partition(b"#")[0]
+        if not record.isascii():
+            record = _NOT_ASCII.sub(lambda octet: b"%%%02X" % ord(octet[0]), _PASTED_SPACES.sub(b" ", record))
+        if (found := _RECORD.match(text := record.decode().strip())) and found.lastgroup:
+            yield found.lastgroup, text[found.end() :].strip()
 
 
 def _names_us(value: str, agents: frozenset[str]) -> bool:

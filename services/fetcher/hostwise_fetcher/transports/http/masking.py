@@ -3,11 +3,11 @@
 import json
 import re
 from collections.abc import Container
-from functools import lru_cache
 from html.entities import codepoint2name
 from typing import Any
 
 from hostwise_config.secrets import is_credential_header
+from hostwise_core.caches import memoize
 from hostwise_fetcher.transports.http.wire import Fields
 
 MASK = "***"
@@ -66,7 +66,7 @@ class Password:
         return self.mask(value) if isinstance(value, str) else value
 
 
-@lru_cache(maxsize=256)
+@memoize(8_000_000, growth=200)
 def password_pattern(password: str) -> re.Pattern[str]:
     """Finds it in text, or in bytes read as Latin-1. Encoders differ, so each character may be in any form."""
     # These characters begin their own escapes, so each one doubles the worst case of backtracking.

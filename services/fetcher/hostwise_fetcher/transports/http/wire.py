@@ -3,10 +3,10 @@
 import re
 from base64 import b64encode
 from collections.abc import Mapping
-from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote, unquote, urlsplit
 
+from hostwise_core.caches import memoize
 from hostwise_core.urls import normalize
 from hostwise_fetcher.transports.failure import FetchError
 from hostwise_schemas.reasons import Reason
@@ -47,7 +47,7 @@ def split_url(url: str) -> tuple[Origin, str]:
     return _origin(front), target if target.startswith("/") else f"/{target}"
 
 
-@lru_cache(maxsize=1 << 14)
+@memoize(10_000_000, growth=4)
 def _origin(front: str) -> Origin:
     scheme = front.partition(":")[0].lower()
     if scheme not in _PORTS:
