@@ -25,3 +25,11 @@ def duration(seconds: float) -> str:
         return f"{seconds:.1f} s"
     minutes, hours = int(seconds // 60 % 60), int(seconds // 3600)
     return f"{hours} h {minutes} min" if hours else f"{minutes} min {int(seconds % 60)} s"
+
+
+def needs_browser(pages: int) -> str:
+    return (
+        f"{plural(pages, 'page')} looked script-built and {'was' if pages == 1 else 'were'} not rendered, so content "
+        "and links may be missing. To get a browser, run `pip install '.[browser]'` and `apt install chromium`. "
+        "Then start a new crawl with `--set defaults.render=auto`."
+    )

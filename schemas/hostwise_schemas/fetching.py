@@ -101,6 +101,20 @@ class Verdict(Part):
     """When to try again, if DEFERRED."""
 
 
+class BrowsingReport(Part):
+    """What else a page's time in the browser gave."""
+
+    routes: dict[str, str] = Field(default_factory=dict)
+    """Pages that the page's script shows by a fragment or by `pushState`, each with its link's text."""
+    requests: int = 0
+    bytes: int = 0
+    logged_in: bool | None = None
+    """For a seed with a password, whether a login has worked so far."""
+    problem: str | None = None
+    """The reason why the page is not whole."""
+    message: str | None = None
+
+
 class Fetched(Message):
     type: Literal["fetched"] = "fetched"
     request: FetchRequest
@@ -119,6 +133,7 @@ class Fetched(Message):
     """The DOM as UTF-8 HTML, under the browser's last address. It is parsed, and never archived."""
     loaded: tuple[str, ...] = ()
     """What the browser fetched for the page."""
+    browsing: BrowsingReport | None = None
     sitemaps: tuple[str, ...] = ()
     """Named by the host's robots.txt."""
     metadata: Metadata | None = None

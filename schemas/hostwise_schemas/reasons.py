@@ -52,6 +52,8 @@ class Reason(StrEnum):
     TOO_MANY_LINKS = "too_many_links"
     BAD_CONTENT_ENCODING = "bad_content_encoding"
     TYPE_NOT_CAPTURED = "type_not_captured"
+    RENDER_INCOMPLETE = "render_incomplete"
+    VIDEO_NOT_CAPTURED = "video_not_captured"
 
     # Never requested
     ROBOTS_DENIED = "robots_denied"

@@ -92,6 +92,23 @@ class BasicAuth(Part):
     """Where it is sent. None listed means the seed's own site."""
 
 
+class PageActionSettings(Part):
+    use: str
+    params: dict[str, Any] = Field(default_factory=dict)
+
+
+class Control(Part):
+    """Elements that a job has the browser operate, from Brozzler's `behavior_parameters`."""
+
+    selector: str
+    event: str = "click"
+    repeat: bool = False
+    """Whether the same element is used again while that changes the page."""
+    limit: int | None = None
+    close_selector: str | None = None
+    """What is clicked afterwards."""
+
+
 class SeedSettings(Part):
     """Secret values (passwords, cookie values, a proxy's credentials, credential headers) are sealed by intake."""
 
@@ -105,6 +122,15 @@ class SeedSettings(Part):
     pdfs_only: bool = False
     video_capture: VideoCapture = "ENABLE_VIDEO_CAPTURE"
     render: Literal["never", "auto", "always"] = "never"
+    default_render: Literal["auto", "scripted"] | None = None
+    """Set if the job leaves `render` unset: the pages that are rendered where a browser can run in its sandbox."""
+    behaviors: bool = True
+    controls: tuple[Control, ...] = ()
+    page_actions: tuple[PageActionSettings, ...] = ()
+    browser_state: str | None = None
+    """Cookies and local storage, as JSON in Playwright's format."""
+    follow_nofollow: bool = False
+    embeds_ignore_robots: bool = False
     embeds: bool = True
     sitemaps: bool = True
     recrawl: bool = False

@@ -23,13 +23,15 @@ class Browser(Section):
     """A page that takes longer to load and read counts as hung. Page actions and a login get time of their own."""
     action_timeout: Seconds = Field(default=30, gt=0)
     """For each page action."""
+    behavior_timeout: Seconds = Field(default=45, gt=0)
+    """For scrolling one page and opening its controls. A page that needs more is reported as not whole."""
     quiet_time: Seconds = 0.2
     """A page is ready once it has loaded and has had no request open for this long."""
     timer_wait: Seconds = 1.5
     """Script timers that are due within this long of a page's load are waited for."""
     settle_timeout: Seconds = 10
     """A page that never goes quiet is read as it is after this long, or after half of `page_timeout` if less."""
-    max_requests: PositiveInt = 500
+    max_requests: PositiveInt = 1000
     """Sub-resources that one page may request. The rest fail."""
     connections: PositiveInt = 6
     """Requests at once for one page."""

@@ -26,4 +26,6 @@ class Output(Section):
     """For WARC records. 0 to 3 are ISA-L's levels. 4 to 9 are zlib's: smaller, and several times slower."""
     dedup: bool = True
     """Whether a repeated payload is written as a revisit record."""
+    dedup_against: tuple[str, ...] = ()
+    """Earlier crawls, each a folder, an object-store URL or a CDXJ file. What they hold is not stored again."""
     object_store: ObjectStore = Field(default_factory=ObjectStore)

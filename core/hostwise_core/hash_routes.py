@@ -1,0 +1,21 @@
+"""Fragments such as `#/guide` and `#!/guide`, by which a script chooses the page that it shows."""
+
+import ada_url
+
+from hostwise_core.urls import normalize
+
+_START_VIEWS = ("/", "!", "!/")
+
+
+def page_url(url: str) -> str | None:
+    """Like `normalize`, but a fragment that is a route is kept. `#/` is the page itself."""
+    base = normalize(url)
+    if base is None or "#" not in url:
+        return base
+    route = ada_url.normalize_url(url).partition("#")[2]
+    return f"{base}#{route}" if route.startswith(("/", "!")) and route not in _START_VIEWS else base
+
+
+def without_route(url: str) -> str:
+    """What is asked of the server."""
+    return url.partition("#")[0]
