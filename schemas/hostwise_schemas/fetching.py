@@ -59,6 +59,8 @@ class Capture(Part):
     """How long the exchange took."""
     address: str | None = None
     """The peer's IP address."""
+    protocol: str | None = None
+    """`http/1.0`, `http/1.1`, `h2` or `h2c`. The request and the head are in HTTP/1's form whichever it was."""
     request: str = ""
     """The request line, headers and body, as Latin-1, with secrets masked."""
     status: int = 200

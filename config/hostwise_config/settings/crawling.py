@@ -85,6 +85,8 @@ class Robots(Section):
     """How much of a robots.txt is read."""
     cache_size: PositiveInt = 10_000
     """Sites whose rules a fetcher keeps, besides those that it is fetching from."""
+    cache_memory: Size = 64_000_000
+    """The most memory that those rules take."""
     cache_time: Seconds = 21_600
     """How long rules are kept."""
     error_cache_size: PositiveInt = 10_000

@@ -4,7 +4,7 @@ import ipaddress
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field, NonNegativeInt, PositiveInt, SecretStr
+from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, PositiveInt, SecretStr
 
 from hostwise_core.section import Section
 from hostwise_core.version import __version__
@@ -46,8 +46,14 @@ class Http(Section):
     """For connecting, and for each read."""
     max_download_time: Interval = 600
     """For one whole reply. A body that takes longer is cut there and marked as truncated. -1 is no limit."""
-    max_body_size: Size | None = None
-    """A longer body is cut there and marked as truncated. By default there is no limit."""
+    max_body_size: Size | None = 10_000_000_000
+    """A longer body is cut there and marked as truncated. null is no limit."""
+    max_unsized_body_size: Size | None = 1_000_000_000
+    """Likewise for a body with no Content-Length, which may be endless."""
+    max_stream_time: Interval = 15
+    """How much of a live stream, such as a radio station or a webcam, is captured. -1 is no limit."""
+    version: Annotated[Literal["auto", "1.1", "2"], BeforeValidator(str)] = "auto"
+    """`auto` speaks HTTP/1.1, and HTTP/2 to a host that refuses it. `2` prefers HTTP/2. `1.1` never uses it."""
     max_header_size: Size = Field(default=262_144, ge=1024)
     """For a reply's status line and headers together."""
     user_agent: str = f"hostwise/{__version__}"
