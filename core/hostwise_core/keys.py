@@ -1,4 +1,11 @@
-"""The keys of compacted topics: a kind, then the parts of the entry's identity, separated by tabs."""
+"""Every key of a store or a compacted topic, and the only place that knows how one is written.
+
+A key is its parts joined by tabs, which no job id or URL holds. Keys sort as text, so a scan of `prefix(job)` finds a
+job's entries. On a topic the key's kind comes first.
+"""
+
+from typing import ClassVar, Self
+from zlib import crc32
 
 URL = "url\t"
 REJECTION = "rejection\t"
@@ -10,3 +17,138 @@ HEARTBEAT = "heartbeat\t"
 JOB = "job\t"
 SEED = "seed\t"
 CLUSTER = "cluster"
+
+_REJECTION_SLOTS = 20_000
+
+
+def prefix(*parts: str) -> str:
+    """What all keys with these first parts begin with."""
+    return "\t".join(parts) + "\t"
+
+
+def after(key: str) -> str:
+    """Where a scan goes on that has seen this key."""
+    return key + "\0"
+
+
+def after_job(job: str) -> str:
+    """Where a scan starts that skips all of this job's keys."""
+    return job + "\n"
+
+
+class Key(str):
+    """Text, so that tables and topics take it as it is. Its first part is a job's id."""
+
+    __slots__ = ()
+    KIND: ClassVar[str]
+
+    @classmethod
+    def from_topic(cls, topic_key: str) -> Self | None:
+        """None for a key of another kind."""
+        return cls(topic_key[len(cls.KIND) :]) if topic_key.startswith(cls.KIND) else None
+
+    @property
+    def on_topic(self) -> str:
+        return self.KIND + self
+
+    @property
+    def job(self) -> str:
+        return self.partition("\t")[0]
+
+
+class UrlKey(Key):
+    __slots__ = ()
+    KIND = URL
+
+    @classmethod
+    def of(cls, job: str, url: str, profile: str) -> Self:
+        return cls(f"{job}\t{url}\t{profile}")
+
+    @property
+    def url(self) -> str:
+        return self.split("\t")[1]
+
+
+class RejectionKey(Key):
+    """A job has a fixed number of these in each partition, so a later link may replace an earlier one."""
+
+    __slots__ = ()
+    KIND = REJECTION
+
+    @classmethod
+    def of(cls, job: str, url: str) -> Self:
+        return cls(f"{job}\t{crc32(url.encode()) % _REJECTION_SLOTS}")
+
+
+class TallyKey(Key):
+    __slots__ = ()
+    KIND = TALLY
+
+    @classmethod
+    def of(cls, job: str, seed: str = "") -> Self:
+        """Without a seed, the whole job's."""
+        return cls(f"{job}\t{seed}")
+
+    def on_progress(self, partition: int) -> str:
+        """`progress` has one partition for the tallies of all."""
+        return f"{TALLY}{self}\t{partition}"
+
+
+class OverLimitKey(Key):
+    """Sorts the pages that `max_pages` has set aside by seed, nearest first."""
+
+    __slots__ = ()
+
+    @classmethod
+    def of(cls, job: str, seed: str, hops: int, url: str, profile: str) -> Self:
+        return cls(f"{job}\t{seed}\t{hops:06}\t{url}\t{profile}")
+
+
+class LaneKey(Key):
+    """One job's URLs on one host, in the frontier."""
+
+    __slots__ = ()
+
+    @classmethod
+    def of(cls, job: str, host: str) -> Self:
+        return cls(f"{job}\t{host}")
+
+    @property
+    def host(self) -> str:
+        return self.partition("\t")[2]
+
+
+class TimerKey(Key):
+    """Sorts a job's timers by when they are due. `subject` is the key of a URL or a lane."""
+
+    __slots__ = ()
+
+    @classmethod
+    def of(cls, job: str, due_ms: int, subject: str = "") -> Self:
+        return cls(f"{job}\t{due_ms:015}\t{subject}")
+
+    @property
+    def due_ms(self) -> int:
+        return int(self.split("\t", 2)[1])
+
+    @property
+    def subject(self) -> str:
+        return self.split("\t", 2)[2]
+
+
+def queue_slot(queue: str, rank: int, position: int) -> str:
+    """One entry of a priority queue on disk."""
+    return f"{queue}\t{rank}\t{position:09}"
+
+
+def lane_entry(turn: int, key: UrlKey) -> str:
+    return f"{turn}\t{key}"
+
+
+def read_lane_entry(entry: str) -> tuple[int, UrlKey]:
+    turn, _, key = entry.partition("\t")
+    return int(turn or -1), UrlKey(key)
+
+
+def echo(service: str, partition: int) -> str:
+    return f"{ECHO}{service}\t{partition}"

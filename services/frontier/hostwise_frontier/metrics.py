@@ -7,7 +7,7 @@ from prometheus_client import Gauge
 from hostwise_frontier.service import Frontier
 
 _IN_FLIGHT = Gauge("hostwise_frontier_in_flight_urls", "URLs handed out and not yet answered.")
-_READY_QUEUES = Gauge("hostwise_frontier_ready_queues", "Hosts, counted once per job, with URLs that wait for credit.")
+_READY_QUEUES = Gauge("hostwise_frontier_ready_queues", "Hosts, counted once per job, with URLs to hand out.")
 
 
 def export(frontiers: Collection[Frontier]) -> None:

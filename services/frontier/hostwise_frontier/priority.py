@@ -7,7 +7,7 @@ _FURTHEST = 60
 
 
 def rank_of(record: UrlRecord) -> int:
-    """Embeds first, so that a page is captured whole; then pages nearest the seed, the oft-linked ones ahead.
+    """Embeds first, so that a page is captured whole; then pages nearest the seed, the often linked ones ahead.
 
     A retry waits behind its level's untried URLs, so that a few bad ones cannot make their host look dead.
     """

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from pydantic_core import from_json, to_json
 
+from hostwise_core.keys import queue_slot
 from hostwise_core.store import NUMBER, TEXT, Codec, Store
 
 _Levels = list[list[int]]  # [rank, head, tail] for each rank in use, lowest first
@@ -37,7 +38,7 @@ class PriorityQueues:
                 break
         else:
             insort(levels, level := [rank, 0, 0])
-        self._slots.put(f"{queue}\t{rank}\t{level[2]:09}", value)
+        self._slots.put(queue_slot(queue, rank, level[2]), value)
         level[2] += 1
         self._levels.put(queue, levels)
 
@@ -47,13 +48,13 @@ class PriorityQueues:
         if levels is None:
             return None
         rank, head, _ = levels[0]
-        return rank, self._slots.get(f"{queue}\t{rank}\t{head:09}") or ""
+        return rank, self._slots.get(queue_slot(queue, rank, head)) or ""
 
     def drop_first(self, queue: str) -> None:
         levels = self._levels.get(queue)
         assert levels
         level = levels[0]
-        self._slots.delete(f"{queue}\t{level[0]}\t{level[1]:09}")
+        self._slots.delete(queue_slot(queue, level[0], level[1]))
         level[1] += 1
         if level[1] == level[2]:
             del levels[0]

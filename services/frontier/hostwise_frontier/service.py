@@ -1,7 +1,7 @@
 """The frontier, for one partition.
 
-Each job has a *lane* for each host: a priority queue of pointers to waiting URLs. A pointer is checked when it comes
-up, so a changed URL needs no search. Lanes that have URLs and credit stand in their job's line.
+Each job has a *lane* for each host: a priority queue of the keys of waiting URLs. An entry is checked when it comes
+up, so a changed URL needs no search. A lane is *ready* while it has URLs and may have more in flight.
 """
 
 import math
@@ -12,10 +12,11 @@ from hostwise_config.queue_names import queue_name
 from hostwise_config.settings import Settings
 from hostwise_core import keys
 from hostwise_core.catalog import Catalog
+from hostwise_core.keys import LaneKey, UrlKey
 from hostwise_core.store import NUMBER, Store, model_codec
 from hostwise_core.topics import Clock, Outbox, Topic
 from hostwise_core.urls import host_of
-from hostwise_frontier.credit import Credit, Loan
+from hostwise_frontier.in_flight import InFlight, Sent
 from hostwise_frontier.priority import rank_of
 from hostwise_frontier.queues import PriorityQueues
 from hostwise_frontier.timers import Timers
@@ -26,11 +27,11 @@ from hostwise_schemas.lineage import Pace
 from hostwise_schemas.reasons import Reason
 
 _MAX_WINDOW = 256
-_BURST = 32  # what one lane sends before the next has a go
+_BURST = 32  # what one lane sends before the next one's turn
 _STEP = 2000
-_VISIT = 60  # seconds for which a host keeps its place ahead of those not begun, so that its robots.txt stays cached
-_LONGEST_LANE_REST = 60
-_VISITING, _NOT_BEGUN = 0, 1
+_ACTIVE_FOR = 60  # seconds for which a started lane goes before others, so that its robots.txt stays cached
+_LONGEST_LANE_PAUSE = 60
+_ACTIVE, _NOT_STARTED = 0, 1
 _LANE_TIMER = "lane"
 
 
@@ -44,12 +45,12 @@ class Frontier:
         self._requests = store.table("requests", model_codec(FetchRequest), cached=4096)
         self._paces = store.table("paces", model_codec(Pace), cached=16_384)
         self._lanes = PriorityQueues(store, "lanes")
-        self._lines = PriorityQueues(store, "lines")
-        self._placed = store.table("placed", NUMBER, cached=16_384)  # lanes that are in a line or have a timer
-        self._rests = store.table("rests", NUMBER, cached=16_384)
-        self._timers, self._credit = Timers(store), Credit(store)
-        self._lined_jobs = set(self._lines.names())
-        self._visits: dict[str, float] = {}  # when each ends, soonest first
+        self._ready = PriorityQueues(store, "lines")
+        self._scheduled = store.table("placed", NUMBER, cached=16_384)  # lanes that are ready or have a timer
+        self._pauses = store.table("rests", NUMBER, cached=16_384)
+        self._timers, self._in_flight = Timers(store), InFlight(store)
+        self._ready_jobs = set(self._ready.names())
+        self._active_until: dict[LaneKey, float] = {}  # soonest first
         for job in catalog.jobs:
             self._timers.start_review(job)
         catalog.listeners.append(self._timers.start_review)
@@ -59,16 +60,15 @@ class Frontier:
 
     @property
     def in_flight(self) -> int:
-        return len(self._credit.loans)
+        return len(self._in_flight.requests)
 
     @property
     def ready_queues(self) -> int:
         return len(self._lanes)
 
     def receive(self, topic: Topic, topic_key: str, record: Message | None, /) -> None:
-        if not topic_key.startswith(keys.URL):
+        if (key := UrlKey.from_topic(topic_key)) is None:
             return
-        key = topic_key[len(keys.URL) :]
         if not isinstance(record, UrlRecord):
             self._erase(key)
             return
@@ -78,24 +78,23 @@ class Frontier:
         if record.next_fetch is None:
             self._forget(key)
         else:
-            self._enqueue(key, record, record.next_fetch, f"{record.job}\t{host}")
+            self._enqueue(key, record, record.next_fetch, LaneKey.of(record.job, host))
 
-    def _forget(self, key: str) -> None:
+    def _forget(self, key: UrlKey) -> None:
         self._requests.delete(key)
-        self._repay(key)
+        self._answered(key)
 
-    def _erase(self, key: str) -> None:
+    def _erase(self, key: UrlKey) -> None:
         """For a URL of a deleted job. What is known of its host goes too, unless it still binds another job."""
         self._forget(key)
-        job, url, _ = key.split("\t")
-        host = host_of(url)
-        self._rests.delete(f"{job}\t{host}")
-        pace, credit = self._paces.get(host), self._credit
+        host = host_of(key.url)
+        self._pauses.delete(LaneKey.of(key.job, host))
+        pace, in_flight = self._paces.get(host), self._in_flight
         over = pace is not None and max(pace.at + pace.delay, pace.hold_until or 0) < self._clock()
-        if over and not any(f"{other}\t{host}" in credit.by_lane for other in credit.by_job):
+        if over and not any(LaneKey.of(other, host) in in_flight.by_lane for other in in_flight.by_job):
             self._paces.delete(host)
 
-    def _enqueue(self, key: str, record: UrlRecord, due: float, lane: str) -> None:
+    def _enqueue(self, key: UrlKey, record: UrlRecord, due: float, lane: LaneKey) -> None:
         old, rank = self._requests.get(key), rank_of(record)
         request = FetchRequest(
             job=record.job,
@@ -112,150 +111,152 @@ class Frontier:
             validators=None if record.pending else record.validators,  # a 304 would have no links to follow
         )
         self._requests.put(key, request)
-        if old and old.turn == record.turn and (old.rank == rank or key in self._credit.loans):
+        if old and old.turn == record.turn and (old.rank == rank or key in self._in_flight.requests):
             return
         # One that was in flight when its job was stopped has missed the review of the timers.
         if record.turn and due > (now := self._clock()) and self._is_live(key):
             self._timers.set(record.job, due, key, str(record.turn))
             if record.waiting_for in (Reason.ROBOTS_UNREACHABLE, Reason.QUEUE_FULL):
                 # Otherwise every URL of the lane would be handed out, only to come back.
-                self._rests.put(lane, math.floor(min(due, now + _LONGEST_LANE_REST) * 1000))
+                self._pauses.put(lane, math.floor(min(due, now + _LONGEST_LANE_PAUSE) * 1000))
         else:
             self._push(lane, key, request)
         if old:
-            self._repay(key)
+            self._answered(key)
 
-    def _push(self, lane: str, key: str, request: FetchRequest) -> None:
-        self._lanes.push(lane, request.rank, f"{request.turn}\t{key}")
-        if lane not in self._credit.by_lane or self._credit.by_lane[lane] < self._max_window:
-            self._line_up(lane)
+    def _push(self, lane: LaneKey, key: UrlKey, request: FetchRequest) -> None:
+        self._lanes.push(lane, request.rank, keys.lane_entry(request.turn, key))
+        if lane not in self._in_flight.by_lane or self._in_flight.by_lane[lane] < self._max_window:
+            self._make_ready(lane)
 
-    def _repay(self, key: str) -> None:
-        if loan := self._credit.repay(key):
-            if loan.lane in self._lanes:
-                self._line_up(loan.lane)
+    def _answered(self, key: UrlKey) -> None:
+        if sent := self._in_flight.remove(key):
+            if sent.lane in self._lanes:
+                self._make_ready(sent.lane)
             else:
-                self._end_visit(loan.lane)
+                self._deactivate_if_done(sent.lane)
 
-    def _end_visit(self, lane: str) -> None:
-        if lane not in self._credit.by_lane:
-            self._visits.pop(lane, None)
+    def _deactivate_if_done(self, lane: LaneKey) -> None:
+        if lane not in self._in_flight.by_lane:
+            self._active_until.pop(lane, None)
 
-    def _line_up(self, lane: str) -> None:
-        if self._placed.get(lane):
+    def _make_ready(self, lane: LaneKey) -> None:
+        if self._scheduled.get(lane):
             return
-        job = lane.partition("\t")[0]
-        self._placed.put(lane, 1)
-        self._lines.push(job, _VISITING if lane in self._visits else _NOT_BEGUN, lane)
-        self._lined_jobs.add(job)
+        job = lane.job
+        self._scheduled.put(lane, 1)
+        self._ready.push(job, _ACTIVE if lane in self._active_until else _NOT_STARTED, lane)
+        self._ready_jobs.add(job)
 
     def tick(self) -> bool:
-        """Does what time has brought. Returns whether more is left."""
+        """Wakes the URLs and lanes that are due. Returns whether more is left."""
         now = self._clock()
         due = self._timers.take_due(now)
-        for name, value in due:
-            self._wake(name, value)
-        for timer, name, value in self._timers.next_for_review():
-            if value == _LANE_TIMER or not self._is_live(name):
+        for subject, value in due:
+            self._wake(subject, value)
+        for timer, value in self._timers.next_for_review():
+            if value == _LANE_TIMER or not self._is_live(UrlKey(timer.subject)):
                 self._timers.cancel(timer)
-                self._wake(name, value)
-        for key in self._credit.sent_before(now - self._settings.frontier.resend_after):
-            self._repay(key)
+                self._wake(timer.subject, value)
+        for key in self._in_flight.sent_before(now - self._settings.frontier.resend_after):
+            self._answered(key)
             if request := self._requests.get(key):
                 self._wake(key, str(request.turn))
-        self._drop_old_visits(now)
+        self._deactivate_old_lanes(now)
         return bool(due) or self._timers.reviewing
 
-    def _drop_old_visits(self, now: float) -> None:
-        for lane, _ in list(takewhile(lambda visit: visit[1] <= now, self._visits.items())):
-            del self._visits[lane]
+    def _deactivate_old_lanes(self, now: float) -> None:
+        for lane, _ in list(takewhile(lambda entry: entry[1] <= now, self._active_until.items())):
+            del self._active_until[lane]
 
-    def _is_live(self, key: str) -> bool:
+    def _is_live(self, key: UrlKey) -> bool:
         request = self._requests.get(key)
         view = request and self._catalog.view(request.job, request.routes[0])
         return bool(request and view and view.live_routes(request.url, request.routes, request.counted)[0])
 
-    def _wake(self, name: str, value: str) -> None:
+    def _wake(self, subject: str, value: str) -> None:
+        """A timer is for a lane, or for the turn of a URL that its value names."""
         if value == _LANE_TIMER:
-            self._placed.delete(name)
-            self._line_up(name)
-        elif (request := self._requests.get(name)) and str(request.turn) == value:
-            self._push(f"{request.job}\t{host_of(request.url)}", name, request)
+            self._scheduled.delete(subject)
+            self._make_ready(LaneKey(subject))
+        elif (request := self._requests.get(subject)) and str(request.turn) == value:
+            self._push(LaneKey.of(request.job, host_of(request.url)), UrlKey(subject), request)
 
     def dispatch(self) -> bool:
         """Hands out URLs, always for the job with the fewest in flight. Returns whether more could go at once."""
-        if not self._lined_jobs:
+        if not self._ready_jobs:
             return False
-        credit, now, budget = self._credit, self._clock(), _STEP
-        jobs = [(credit.by_job[job], job) for job in self._lined_jobs if self._may_run(job)]
+        in_flight, now, budget = self._in_flight, self._clock(), _STEP
+        jobs = [(in_flight.by_job[job], job) for job in self._ready_jobs if self._may_run(job)]
         heapify(jobs)
         while jobs and budget > 0:
-            in_flight, job = jobs[0]
-            if len(credit.loans) >= self._max_in_flight and in_flight >= self._small_share(len(jobs)):
+            count, job = jobs[0]
+            if len(in_flight.requests) >= self._max_in_flight and count >= self._small_share(len(jobs)):
                 return False
-            first = self._lines.peek(job)
+            first = self._ready.peek(job)
             if first is None:
                 heappop(jobs)
-                self._lined_jobs.remove(job)
+                self._ready_jobs.remove(job)
                 continue
-            self._lines.drop_first(job)
-            self._placed.delete(first[1])
-            budget -= 1 + self._serve(job, first[1], now)
-            heapreplace(jobs, (credit.by_job[job], job))
+            self._ready.drop_first(job)
+            self._scheduled.delete(first[1])
+            budget -= 1 + self._serve(job, LaneKey(first[1]), now)
+            heapreplace(jobs, (in_flight.by_job[job], job))
         return bool(jobs)
 
     def _small_share(self, jobs: int) -> int:
-        """What a job may have even when slow hosts of other jobs hold all the credit."""
-        return max(self._max_in_flight // (4 * max(jobs, len(self._credit.by_job))), 1)
+        """What a job may have even when slow hosts of other jobs fill `frontier.max_in_flight`."""
+        return max(self._max_in_flight // (4 * max(jobs, len(self._in_flight.by_job))), 1)
 
     def _may_run(self, job: str) -> bool:
         view = self._catalog.jobs.get(job)
         return view is None or view.job.stopped or not (view.job.paused or self._catalog.hold)
 
-    def _serve(self, job: str, lane: str, now: float) -> int:
-        """Sends from one lane, and returns how many pointers it used."""
-        host, credit = lane.partition("\t")[2], self._credit
+    def _serve(self, job: str, lane: LaneKey, now: float) -> int:
+        """Sends from one lane, and returns how many entries it used."""
+        host, in_flight = lane.host, self._in_flight
         pace = self._paces.get(host)
-        window, rest_until = self._window(pace), self._rest_until(lane, pace, now)
+        window, paused_until = self._window(pace), self._paused_until(lane, pace, now)
         for used in range(_BURST):
             first = self._lanes.peek(lane)
             if first is None:
                 break
-            turn, _, key = first[1].partition("\t")
+            turn, key = keys.read_lane_entry(first[1])
             request = self._requests.get(key)
             view = request and self._catalog.view(job, request.routes[0])
-            if request and view and str(request.turn) == turn and key not in credit.loans:
+            if request and view and request.turn == turn and key not in in_flight.requests:
                 routes, obstacle = view.live_routes(request.url, request.routes, request.counted)
                 if not (obstacle or request.admitted or request.counted) and all(map(view.limited_since, routes)):
-                    obstacle = Reason.PAGE_LIMIT  # status sends it back with a place, if there is one
+                    obstacle = Reason.PAGE_LIMIT  # status sends it back with a slot, if there is one
                 if obstacle:
-                    credit.lend(key, Loan(job, lane, now, skipped=True))
+                    in_flight.add(key, Sent(job, lane, now, skipped=True))
                     self._outbox.send(Topic.STATUS, host, _skipped(request, obstacle))
-                elif rest_until > now:
-                    self._placed.put(lane, 1)
-                    self._timers.set(job, rest_until, lane, _LANE_TIMER)
+                elif paused_until > now:
+                    self._scheduled.put(lane, 1)
+                    self._timers.set(job, paused_until, lane, _LANE_TIMER)
                     break
-                elif credit.by_lane[lane] >= window:
+                elif in_flight.by_lane[lane] >= window:
                     return used
                 else:
-                    if lane not in self._visits:
-                        self._visits[lane] = now + _VISIT
-                    credit.lend(key, Loan(job, lane, now))
-                    request = request.model_copy(update={"routes": routes, "delay": pace.delay if pace else None})
+                    if lane not in self._active_until:
+                        self._active_until[lane] = now + _ACTIVE_FOR
+                    in_flight.add(key, Sent(job, lane, now))
+                    request = request.model_copy()
+                    request.routes, request.delay = routes, pace.delay if pace else None
                     self._outbox.send(Topic.URLS, queue_name(host, self._settings.politeness), request)
             self._lanes.drop_first(lane)
-            if len(credit.loans) >= self._max_in_flight or used == _BURST - 1:
+            if len(in_flight.requests) >= self._max_in_flight or used == _BURST - 1:
                 if lane in self._lanes:
-                    self._line_up(lane)
+                    self._make_ready(lane)
                 return used + 1
-        self._end_visit(lane)
+        self._deactivate_if_done(lane)
         return used
 
-    def _rest_until(self, lane: str, pace: Pace | None, now: float) -> float:
-        rest = (self._rests.get(lane) or 0) / 1000
-        if 0 < rest <= now:
-            self._rests.delete(lane)
-        return max(rest, (pace and pace.hold_until) or 0)
+    def _paused_until(self, lane: LaneKey, pace: Pace | None, now: float) -> float:
+        until = (self._pauses.get(lane) or 0) / 1000
+        if 0 < until <= now:
+            self._pauses.delete(lane)
+        return max(until, (pace and pace.hold_until) or 0)
 
     def _window(self, pace: Pace | None) -> int:
         """Enough to keep the host busy for `frontier.lookahead`, and never so little that a connection idles."""

@@ -3,6 +3,8 @@
 import math
 from itertools import islice
 
+from hostwise_core import keys
+from hostwise_core.keys import TimerKey
 from hostwise_core.store import TEXT, Store
 
 _STEP = 2000
@@ -16,30 +18,31 @@ class Timers:
         self._review_again: set[str] = set()
         start = ""
         while first := next(self._table.scan(start=start), None):
-            job, due, _ = first[0].split("\t", 2)
-            self._earliest[job] = int(due)
-            start = f"{job}\n"
+            key = TimerKey(first[0])
+            self._earliest[key.job] = key.due_ms
+            start = keys.after_job(key.job)
 
-    def set(self, job: str, due: float, name: str, value: str) -> None:
+    def set(self, job: str, due: float, subject: str, value: str) -> None:
         millis = math.ceil(due * 1000)
-        self._table.put(f"{job}\t{millis:015}\t{name}", value)
+        self._table.put(TimerKey.of(job, millis, subject), value)
         self._earliest[job] = min(self._earliest.get(job, millis), millis)
 
     def take_due(self, now: float) -> list[tuple[str, str]]:
-        """Removes some of those that are due, and returns their names and values."""
+        """Removes some of those that are due, and returns their subjects and values."""
         taken = []
         for job, earliest in [entry for entry in self._earliest.items() if entry[1] <= now * 1000]:
             del self._earliest[job]
-            for count, (key, value) in enumerate(self._table.scan(f"{job}\t", f"{job}\t{earliest:015}")):
-                _, due, name = key.split("\t", 2)
-                if int(due) > now * 1000 or count == _STEP:
-                    self._earliest[job] = int(due)
+            for count, (text, value) in enumerate(self._table.scan(keys.prefix(job), TimerKey.of(job, earliest))):
+                key = TimerKey(text)
+                if key.due_ms > now * 1000 or count == _STEP:
+                    self._earliest[job] = key.due_ms
                     break
                 self._table.delete(key)
-                taken.append((name, value))
+                taken.append((key.subject, value))
         return taken
 
     def start_review(self, job: str) -> None:
+        """The job has changed, so a timer of its may be waiting for a URL that is no longer wanted."""
         if job in self._reviews:
             self._review_again.add(job)
         elif job in self._earliest:
@@ -49,14 +52,14 @@ class Timers:
     def reviewing(self) -> bool:
         return bool(self._reviews)
 
-    def next_for_review(self) -> list[tuple[str, str, str]]:
-        """Some more timers of the jobs under review, as key, name and value."""
+    def next_for_review(self) -> list[tuple[TimerKey, str]]:
+        """Some more timers of the jobs under review, with their values."""
         found = []
         for job, cursor in list(self._reviews.items()):
-            batch = list(islice(self._table.scan(f"{job}\t", cursor), _STEP))
-            found += [(key, key.split("\t", 2)[2], value) for key, value in batch]
+            batch = list(islice(self._table.scan(keys.prefix(job), cursor), _STEP))
+            found += [(TimerKey(key), value) for key, value in batch]
             if len(batch) == _STEP:
-                self._reviews[job] = batch[-1][0] + "\0"
+                self._reviews[job] = keys.after(batch[-1][0])
             elif job in self._review_again:
                 self._review_again.remove(job)
                 self._reviews[job] = ""
@@ -64,5 +67,5 @@ class Timers:
                 del self._reviews[job]
         return found
 
-    def cancel(self, key: str) -> None:
+    def cancel(self, key: TimerKey) -> None:
         self._table.delete(key)

@@ -1,94 +1,160 @@
-"""How an outcome changes a URL's record."""
+"""A URL's lifecycle: each event, and what it does to the URL's record. docs/statuses.md shows the same table."""
 
-from typing import Any
+from dataclasses import dataclass
+from enum import Enum, auto
 
 from hostwise_config.settings import Settings
 from hostwise_core.metadata import bounded
-from hostwise_schemas.crawldb import Outcome, UrlRecord
-from hostwise_schemas.reasons import Reason
+from hostwise_schemas.crawldb import Outcome, Result, UrlRecord
+from hostwise_schemas.reasons import Reason, Status
 from hostwise_schemas.seed_settings import SeedSettings
 from hostwise_status.schedule import adapt, interval_for
 
 _SAME_TIME = 0.01
 
 
-def requeued(record: UrlRecord, now: float, waiting_for: str | None = None, **changes: object) -> UrlRecord:
-    """A new turn, due at once."""
-    waiting = {"next_fetch": now, "pending": True, "parked": None, "waiting_for": waiting_for, "failures": 0}
-    return record.model_copy(update=waiting | {"turn": record.turn + 1} | changes)
+class Event(Enum):
+    FETCHED = auto()
+    REDIRECTED = auto()
+    REFUSED = auto()
+    FAILED = auto()
+    FAILED_TOO_OFTEN = auto()
+    DEFERRED = auto()
+    SET_ASIDE = auto()
+    REQUEUED = auto()
 
 
-def settled(record: UrlRecord, outcome: Outcome, seed: SeedSettings, settings: Settings, now: float) -> UrlRecord:
-    changes: dict[str, Any] = {"turn": record.turn + 1, "pace": outcome.pace or record.pace, "waiting_for": None}
-    if outcome.result == "DEFERRED":
-        message = outcome.message or record.message
-        changes.update(next_fetch=max(outcome.until or now, now), waiting_for=outcome.reason, message=message)
-        if outcome.reason == Reason.ROBOTS_UNREACHABLE and not seed.recrawl:
-            _count_robots_failure(changes, record, outcome, settings, now)
-    elif outcome.result == "SKIPPED":
-        changes.update(next_fetch=None, pending=False, parked=outcome.reason)
-    else:
-        _record_answer(changes, record, outcome, settings, now)
-        if changes["expandable"] and record.revision > outcome.revision and changes["status"] != "FETCH_ERROR":
-            changes.update(next_fetch=now, pending=True, waiting_for=Reason.BETTER_ROUTE.value)
-        elif seed.recrawl:
-            _schedule_recrawl(changes, record, outcome, seed, settings, now)
-        elif changes["status"] == "FETCH_ERROR":
-            changes.update(next_fetch=_after(now, settings.retry.delay, outcome), pending=True)
-        else:
-            changes.update(next_fetch=None, pending=False)
-    return record.model_copy(update=changes)
+class NextFetch(Enum):
+    NONE = auto()
+    """Or by the schedule, in a job that recrawls."""
+    RETRY = auto()
+    """After `retry.delay`. Or by the schedule, in a job that recrawls."""
+    WHEN_TOLD = auto()
+    """At the time that the fetcher names."""
+    ON_UPDATE = auto()
+    """Only if the limit or rule is lifted."""
+    NOW = auto()
 
 
-def _count_robots_failure(
-    changes: dict[str, Any], record: UrlRecord, outcome: Outcome, settings: Settings, now: float
-) -> None:
+@dataclass(frozen=True, slots=True)
+class Transition:
+    status: Status | None
+    """None keeps the status, and costs no attempt."""
+    next_fetch: NextFetch
+
+
+LIFECYCLE = {
+    Event.FETCHED:          Transition(Status.FETCHED,     NextFetch.NONE),
+    Event.REDIRECTED:       Transition(Status.REDIRECTION, NextFetch.NONE),
+    Event.REFUSED:          Transition(Status.ERROR,       NextFetch.NONE),
+    Event.FAILED:           Transition(Status.FETCH_ERROR, NextFetch.RETRY),
+    Event.FAILED_TOO_OFTEN: Transition(Status.ERROR,       NextFetch.NONE),
+    Event.DEFERRED:         Transition(None,               NextFetch.WHEN_TOLD),
+    Event.SET_ASIDE:        Transition(None,               NextFetch.ON_UPDATE),
+    Event.REQUEUED:         Transition(None,               NextFetch.NOW),
+}  # fmt: skip
+
+_EVENT_OF: dict[Result, Event] = {
+    "FETCHED": Event.FETCHED,
+    "REDIRECTION": Event.REDIRECTED,
+    "ERROR": Event.REFUSED,
+    "FETCH_ERROR": Event.FAILED,
+    "DEFERRED": Event.DEFERRED,
+    "SKIPPED": Event.SET_ASIDE,
+}
+
+
+def requeued(record: UrlRecord, now: float, waiting_for: str | None = None) -> UrlRecord:
+    """A copy after the one event that no outcome brings: `REQUEUED`."""
+    new = record.model_copy()
+    new.turn += 1
+    new.failures, new.parked = 0, None
+    _wait(new, now, waiting_for)
+    return new
+
+
+def set_aside(record: UrlRecord, reason: str) -> UrlRecord:
+    new = record.model_copy()
+    new.next_fetch, new.pending, new.parked = None, False, reason
+    return new
+
+
+def after_outcome(old: UrlRecord, outcome: Outcome, seed: SeedSettings, settings: Settings, now: float) -> UrlRecord:
+    """A copy after the event that this outcome is."""
+    new = old.model_copy()
+    new.turn += 1
+    new.pace, new.waiting_for = outcome.pace or old.pace, None
+    if _is_new_robots_failure(old, outcome, now) and not seed.recrawl:
+        new.robots_failures = (old.robots_failures or 0) + 1
+    transition = LIFECYCLE[_event(new, outcome, settings.retry.max_attempts)]
+    if transition.status:
+        _record_attempt(new, transition.status, outcome, settings, now)
+
+    match transition.next_fetch:
+        case NextFetch.WHEN_TOLD:
+            new.next_fetch, new.waiting_for = max(outcome.until or now, now), outcome.reason
+            new.message = outcome.message or old.message
+        case NextFetch.ON_UPDATE:
+            return set_aside(new, outcome.reason)
+        case NextFetch.NONE if new.expandable and old.revision > outcome.revision:
+            _wait(new, now, Reason.BETTER_ROUTE.value)  # the route came while the request was under way
+        case _ if seed.recrawl:
+            _schedule_recrawl(new, old, outcome, seed, settings, now)
+        case NextFetch.RETRY:
+            _wait(new, _after(now, settings.retry.delay, outcome))
+        case _:
+            new.next_fetch, new.pending = None, False
+    return new
+
+
+def _event(record: UrlRecord, outcome: Outcome, max_attempts: int) -> Event:
+    event = _EVENT_OF[outcome.result]
+    if event is Event.FAILED and record.failures + 1 >= max_attempts:
+        return Event.FAILED_TOO_OFTEN
+    if outcome.reason == Reason.ROBOTS_UNREACHABLE and (record.robots_failures or 0) >= max_attempts:
+        return Event.FAILED_TOO_OFTEN
+    return event
+
+
+def _is_new_robots_failure(record: UrlRecord, outcome: Outcome, now: float) -> bool:
     """The fetcher counts these too, but forgets them when more sites fail than its cache holds."""
-    if (outcome.until or now) < (record.next_fetch or 0) + _SAME_TIME:
-        return  # it came back a little early, and met the same failure
-    changes["robots_failures"] = failures = (record.robots_failures or 0) + 1
-    if failures >= settings.retry.max_attempts:
-        _record_answer(changes, record, outcome.model_copy(update={"result": "ERROR"}), settings, now)
-        changes.update(next_fetch=None, pending=False, waiting_for=None)
+    if outcome.result != "DEFERRED" or outcome.reason != Reason.ROBOTS_UNREACHABLE:
+        return False
+    # A URL that comes back a little early meets the same failure, and is given the same time again.
+    return (outcome.until or now) >= (record.next_fetch or 0) + _SAME_TIME
 
 
-def _record_answer(
-    changes: dict[str, Any], record: UrlRecord, outcome: Outcome, settings: Settings, now: float
-) -> None:
-    failures = record.failures + 1 if outcome.result == "FETCH_ERROR" else 0
-    given_up = failures >= settings.retry.max_attempts
-    unchanged = outcome.http_status == 304
-    changes.update(
-        status="ERROR" if given_up else outcome.result,
-        reason=outcome.reason,
-        message=outcome.message,
-        source=outcome.source,
-        http_status=outcome.http_status,
-        attempts=record.attempts + 1,
-        failures=failures,
-        robots_failures=None,
-        fetched_at=now,
-        expandable=record.expandable if unchanged else outcome.expandable,
-    )
-    if outcome.result == "FETCHED" and not unchanged:
-        changes.update(signature=outcome.signature, validators=outcome.validators)
+def _wait(record: UrlRecord, until: float, waiting_for: str | None = None) -> None:
+    record.next_fetch, record.pending, record.waiting_for = until, True, waiting_for
+
+
+def _record_attempt(record: UrlRecord, status: Status, outcome: Outcome, settings: Settings, now: float) -> None:
+    record.status, record.reason, record.message = status.value, outcome.reason, outcome.message
+    record.source, record.http_status, record.fetched_at = outcome.source, outcome.http_status, now
+    record.attempts += 1
+    record.failures = record.failures + 1 if outcome.result == "FETCH_ERROR" else 0
+    record.robots_failures = None
+    if outcome.http_status != 304:
+        record.expandable = outcome.expandable
+        if status is Status.FETCHED:
+            record.signature, record.validators = outcome.signature, outcome.validators
     if outcome.counts and "documents" in outcome.counts:
-        changes["has_document"] = True
+        record.has_document = True
     if outcome.metadata:
-        changes["metadata"] = bounded((record.metadata or {}) | outcome.metadata, settings.metadata.max_size)
+        record.metadata = bounded((record.metadata or {}) | outcome.metadata, settings.metadata.max_size)
 
 
 def _schedule_recrawl(
-    changes: dict[str, Any], record: UrlRecord, outcome: Outcome, seed: SeedSettings, settings: Settings, now: float
+    new: UrlRecord, old: UrlRecord, outcome: Outcome, seed: SeedSettings, settings: Settings, now: float
 ) -> None:
-    schedule, status = settings.schedule, changes["status"]
-    interval = interval_for(schedule, status, seed.metadata | (changes.get("metadata", record.metadata) or {}))
-    if schedule.adaptive.enabled and status == "FETCHED" and interval >= 0:
-        if record.interval is not None:
-            changed = outcome.http_status != 304 and outcome.signature != record.signature
-            interval = adapt(schedule, record.interval, changed=changed)
-        changes["interval"] = interval
-    changes.update(next_fetch=_after(now, interval, outcome) if interval >= 0 else None, pending=False)
+    schedule = settings.schedule
+    interval = interval_for(schedule, new.status, seed.metadata | (new.metadata or {}))
+    if schedule.adaptive.enabled and new.status == Status.FETCHED and interval >= 0:
+        if old.interval is not None:
+            changed = outcome.http_status != 304 and outcome.signature != old.signature
+            interval = adapt(schedule, old.interval, changed=changed)
+        new.interval = interval
+    new.next_fetch, new.pending = _after(now, interval, outcome) if interval >= 0 else None, False
 
 
 def _after(now: float, wait: float, outcome: Outcome) -> float:

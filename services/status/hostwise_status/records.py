@@ -1,18 +1,16 @@
 """One partition's URL records. Each change is stored, counted and published together."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
-from zlib import crc32
 
 from hostwise_core import keys
+from hostwise_core.keys import OverLimitKey, RejectionKey, TallyKey, UrlKey
 from hostwise_core.store import TEXT, Store, Table, model_codec
 from hostwise_core.topics import Outbox, Topic
 from hostwise_schemas.base import Message
 from hostwise_schemas.crawldb import RejectedLink, Rejection, UrlRecord
+from hostwise_schemas.progress import Tally
 from hostwise_schemas.reasons import Reason
 from hostwise_status.tallies import Tallies
-
-_REJECTION_SLOTS = 20_000
 
 
 def url_table(store: Store) -> Table[UrlRecord]:
@@ -25,82 +23,84 @@ def rejection_table(store: Store) -> Table[Rejection]:
 
 def stored_entries(store: Store, job: str, url: str | None) -> Iterator[UrlRecord | Rejection]:
     """A job's records, or all that is known of one URL in it."""
-    yield from (record for _, record in url_table(store).scan(f"{job}\t{url}\t" if url else f"{job}\t"))
-    rejection = rejection_table(store).get(_rejection_key(job, url)) if url else None
+    yield from (record for _, record in url_table(store).scan(keys.prefix(job, url) if url else keys.prefix(job)))
+    rejection = rejection_table(store).get(RejectionKey.of(job, url)) if url else None
     if rejection and rejection.link.url == url:
         yield rejection
 
 
 def rejection_slot(url: str) -> str:
-    return str(crc32(url.encode()) % _REJECTION_SLOTS)
+    return RejectionKey.of("", url).removeprefix(keys.prefix(""))
 
 
-def _rejection_key(job: str, url: str) -> str:
-    return f"{job}\t{rejection_slot(url)}"
-
-
-def _place_in_line(record: UrlRecord) -> str:
+def _over_limit_key(record: UrlRecord) -> OverLimitKey:
     route = record.routes[0]
-    return f"{record.job}\t{route.seed}\t{route.hops:06}\t{record.url}\t{record.profile}"
+    return OverLimitKey.of(record.job, route.seed, route.hops, record.url, record.profile)
 
 
 class Records:
     def __init__(self, store: Store, tallies: Tallies, outbox: Outbox, partition: int) -> None:
         self.urls, self.rejections = url_table(store), rejection_table(store)
         self.tallies = tallies
-        self._without_place = store.table("without_place", TEXT)  # an index of the records that `max_pages` parked
+        self._over_limit = store.table("without_place", TEXT)  # an index of the records that `max_pages` set aside
         self._outbox, self._partition = outbox, partition
 
-    def write(self, key: str, record: UrlRecord) -> None:
+    def of_job(self, job: str, start: str = "") -> Iterator[tuple[UrlKey, UrlRecord]]:
+        return ((UrlKey(key), record) for key, record in self.urls.scan(keys.prefix(job), start))
+
+    def write(self, key: UrlKey, record: UrlRecord) -> None:
         """The caller counts it."""
         self.urls.put(key, record)
         if record.parked:
             self._index(key, record)
-        self._outbox.send(Topic.CRAWLDB, keys.URL + key, record, self._partition)
+        self._outbox.send(Topic.CRAWLDB, key.on_topic, record, self._partition)
 
-    def replace(self, key: str, old: UrlRecord, new: UrlRecord, counts: Mapping[str, int] | None = None) -> None:
+    def replace(self, key: UrlKey, old: UrlRecord, new: UrlRecord, counts: Mapping[str, int] | None = None) -> None:
         if old.parked:
             self._unindex(old)
         self.write(key, new)
         self.tallies.replace(old, new, counts)
 
-    def _index(self, key: str, record: UrlRecord) -> None:
+    def _index(self, key: UrlKey, record: UrlRecord) -> None:
         if record.parked == Reason.PAGE_LIMIT:
-            self._without_place.put(_place_in_line(record), key)
+            self._over_limit.put(_over_limit_key(record), key)
 
     def _unindex(self, record: UrlRecord) -> None:
         if record.parked == Reason.PAGE_LIMIT:
-            self._without_place.delete(_place_in_line(record))
+            self._over_limit.delete(_over_limit_key(record))
 
-    def without_place(self, job: str, seed: str) -> Iterator[tuple[str, UrlRecord]]:
-        """A seed's pages that wait for a place under `max_pages`, nearest first."""
-        keys_in_line = (key for _, key in self._without_place.scan(f"{job}\t{seed}\t"))
-        return ((key, record) for key in keys_in_line if (record := self.urls.get(key)))
+    def over_limit(self, job: str, seed: str) -> Iterator[tuple[UrlKey, UrlRecord]]:
+        """A seed's pages that wait for a slot under `max_pages`, nearest first."""
+        waiting = (UrlKey(key) for _, key in self._over_limit.scan(keys.prefix(job, seed)))
+        return ((key, record) for key in waiting if (record := self.urls.get(key)))
 
     def reject(self, job: str, link: RejectedLink) -> None:
-        key, rejection = _rejection_key(job, link.url), Rejection(job=job, link=link)
+        key, rejection = RejectionKey.of(job, link.url), Rejection(job=job, link=link)
         self.rejections.put(key, rejection)
-        self._outbox.send(Topic.CRAWLDB, keys.REJECTION + key, rejection, self._partition)
+        self._outbox.send(Topic.CRAWLDB, key.on_topic, rejection, self._partition)
 
-    def delete_url(self, key: str, record: UrlRecord) -> None:
+    def delete_url(self, key: UrlKey, record: UrlRecord) -> None:
         self._unindex(record)
         self.urls.delete(key)
-        self._outbox.send(Topic.CRAWLDB, keys.URL + key, None, self._partition)
+        self._outbox.send(Topic.CRAWLDB, key.on_topic, None, self._partition)
 
-    def delete_rejection(self, key: str) -> None:
-        self.rejections.delete(key)
-        self._outbox.send(Topic.CRAWLDB, keys.REJECTION + key, None, self._partition)
+    def delete_rejections(self, job: str) -> None:
+        for key in [RejectionKey(key) for key, _ in self.rejections.scan(keys.prefix(job))]:
+            self.rejections.delete(key)
+            self._outbox.send(Topic.CRAWLDB, key.on_topic, None, self._partition)
 
     def restore(self, topic_key: str, message: Message | None) -> None:
-        kind, _, key = topic_key.partition("\t")
-        if f"{kind}\t" == keys.URL and (old := self.urls.get(key)):
-            self._unindex(old)
-        if isinstance(message, UrlRecord):
-            self._index(key, message)
-        tables: dict[str, Table[Any]] = {
-            keys.URL: self.urls,
-            keys.TALLY: self.tallies.table,
-            keys.REJECTION: self.rejections,
-        }
-        if (table := tables.get(f"{kind}\t")) is not None:
-            table.delete(key) if message is None else table.put(key, message)
+        """Takes back an entry of `crawldb`. No message deletes it."""
+        if url := UrlKey.from_topic(topic_key):
+            if old := self.urls.get(url):
+                self._unindex(old)
+            if isinstance(message, UrlRecord):
+                self._index(url, message)
+                self.urls.put(url, message)
+            else:
+                self.urls.delete(url)
+        elif tally := TallyKey.from_topic(topic_key):
+            table = self.tallies.table
+            table.put(tally, message) if isinstance(message, Tally) else table.delete(tally)
+        elif slot := RejectionKey.from_topic(topic_key):
+            self.rejections.put(slot, message) if isinstance(message, Rejection) else self.rejections.delete(slot)

@@ -33,7 +33,7 @@ def covers(view: JobView, kept: Route, other: Route, *, may_redirect: bool, list
         return False
     if kept.hops > other.hops and mine.scope.max_hops is not None:
         return False
-    # A seed's own route has a power that no other has: a redirect widens its scope, and keeps only its first prefix.
+    # Only a seed's own route is widened by a redirect. The target's prefix then joins the route's first prefix.
     if may_redirect and not other.hops and other.role == "page" and not _widens_as_far(kept, other):
         return False
     return kept.prefixes == other.prefixes or all(prefix.startswith(kept.prefixes) for prefix in other.prefixes)

@@ -7,14 +7,15 @@ from prometheus_client import Counter
 from hostwise_config.settings import Settings
 from hostwise_core import keys
 from hostwise_core.catalog import Catalog
+from hostwise_core.keys import UrlKey
 from hostwise_core.store import Store
 from hostwise_core.topics import Clock, Outbox, Topic
 from hostwise_schemas.base import Message
-from hostwise_schemas.crawldb import Links, Outcome, Rejections, url_key
+from hostwise_schemas.crawldb import Links, Outcome, Rejections
 from hostwise_schemas.progress import Echo, Marker
 from hostwise_status.discovery import Discovery
-from hostwise_status.lifecycle import requeued, settled
-from hostwise_status.places import Places
+from hostwise_status.lifecycle import after_outcome, requeued
+from hostwise_status.page_limits import PageLimits
 from hostwise_status.records import Records
 from hostwise_status.routes import read_by_every_route
 from hostwise_status.sweep import Sweeper
@@ -34,9 +35,9 @@ class Status:
         self._partition = partition
         self._tallies = Tallies(store, catalog, outbox, partition)
         self._records = Records(store, self._tallies, outbox, partition)
-        self._places = Places(self._tallies)
-        self._discovery = Discovery(self._records, self._places, settings.metadata.max_size)
-        self._sweeper = Sweeper(self._records, self._discovery, self._places, catalog)
+        self._limits = PageLimits(self._tallies)
+        self._discovery = Discovery(self._records, self._limits, settings.metadata.max_size)
+        self._sweeper = Sweeper(self._records, self._discovery, self._limits, catalog)
         catalog.listeners.append(self._sweeper.notice)
 
     def close(self) -> None:
@@ -48,7 +49,7 @@ class Status:
 
     def receive(self, topic: Topic, key: str, message: Message | None) -> None:
         if isinstance(message, Outcome):
-            self._settle(message)
+            self._take_outcome(message)
         elif isinstance(message, Links):
             if view := self._catalog.view(message.job, message.route):
                 new = self._discovery.take(message, view, self._clock())
@@ -62,7 +63,7 @@ class Status:
         elif isinstance(message, Marker):
             self._tallies.publish()
             echo = Echo(partition=self._partition, token=message.token)
-            self._outbox.send(Topic.PROGRESS, f"{keys.ECHO}status\t{self._partition}", echo)
+            self._outbox.send(Topic.PROGRESS, keys.echo("status", self._partition), echo)
 
     def tick(self) -> bool:
         """Publishes the counters. Returns whether background work is left."""
@@ -70,8 +71,8 @@ class Status:
         self._tallies.publish()
         return more
 
-    def _settle(self, outcome: Outcome) -> None:
-        key = url_key(outcome.job, outcome.url, outcome.profile)
+    def _take_outcome(self, outcome: Outcome) -> None:
+        key = UrlKey.of(outcome.job, outcome.url, outcome.profile)
         old = self._records.urls.get(key)
         if old is None or old.turn != outcome.turn or not (view := self._catalog.view(old.job, old.routes[0])):
             return
@@ -79,19 +80,20 @@ class Status:
         if not seed.recrawl and len(old.routes) > 1:
             seed = max((view.rules(route.seed).settings for route in old.routes), key=lambda each: each.recrawl)
         if old.revision > outcome.revision and read_by_every_route(view, old, outcome):
-            outcome = outcome.model_copy(update={"revision": old.revision})
-        new = settled(old, outcome, seed, self._settings, now)
+            outcome = outcome.model_copy()
+            outcome.revision = old.revision
+        new = after_outcome(old, outcome, seed, self._settings, now)
         if new.parked and (live := view.live_routes(new.url, new.routes, new.http_status is not None)[0]):
             new = requeued(old, now)  # a route or an update has come since it was skipped
             if all(map(view.limited_since, live)):
-                new = self._places.admitted_by_any(new, live, view)
+                new = self._limits.admit_by_any(new, live, view)
         elif old.http_status is None:
-            new = self._places.with_reply_counted(new, view)
+            new = self._limits.count_reply(new, view)
         # A page that never got a reply does not use up `max_pages`.
-        place_freed = new.admitted and new.next_fetch is None and new.http_status is None
-        if place_freed:
-            new = new.model_copy(update={"admitted": False})
+        slot_freed = new.admitted and new.next_fetch is None and new.http_status is None
+        if slot_freed:
+            new.admitted = False
         self._records.replace(key, old, new, outcome.counts)
-        if place_freed:
-            self._discovery.pass_place_on(new, view, now)
+        if slot_freed:
+            self._discovery.pass_slot_on(new, view, now)
         _outcome_counter(outcome.result, outcome.reason if outcome.source != "stage" else "stage").inc()

@@ -4,18 +4,20 @@ from collections.abc import Callable
 from functools import partial
 from itertools import islice
 
+from hostwise_core import keys
 from hostwise_core.catalog import Catalog, JobView
+from hostwise_core.keys import TallyKey, UrlKey
 from hostwise_schemas.crawldb import UrlRecord
 from hostwise_status.discovery import Discovery
-from hostwise_status.places import Places
+from hostwise_status.page_limits import PageLimits
 from hostwise_status.records import Records
 
 _STEP = 2000
 
 
 class Sweeper:
-    def __init__(self, records: Records, discovery: Discovery, places: Places, catalog: Catalog) -> None:
-        self._records, self._discovery, self._places, self._catalog = records, discovery, places, catalog
+    def __init__(self, records: Records, discovery: Discovery, limits: PageLimits, catalog: Catalog) -> None:
+        self._records, self._discovery, self._limits, self._catalog = records, discovery, limits, catalog
         self._wanted = dict.fromkeys(catalog.jobs)
         self._cursors: dict[str, tuple[int, str]] = {}
 
@@ -29,7 +31,7 @@ class Sweeper:
             if self._delete(job) if view is None or view.job.state == "DELETING" else self._update(view, now):
                 del self._wanted[job]
                 self._cursors.pop(job, None)
-                self._places.counted.pop(job, None)
+                self._limits.counted.pop(job, None)
         return bool(self._wanted)
 
     def _cursor(self, job: str, version: int) -> str:
@@ -42,48 +44,47 @@ class Sweeper:
         if tally is None or tally.swept >= version:
             return True
         limited = view.limits_pages
-        if limited and self._places.counted.get(job) != version:
+        if limited and self._limits.counted.get(job) != version:
             if not self._walk(view, partial(self._count, view)):
                 return False
-            self._places.counted[job] = version
+            self._limits.counted[job] = version
         needed = limited or any(name.startswith("parked/") for name in tally.counts)
-        if needed and not self._walk(view, partial(self._judge, view, now)):
+        if needed and not self._walk(view, partial(self._apply_rules, view, now)):
             return False
         tallies.edit(job).swept = version
         return True
 
-    def _walk(self, view: JobView, visit: Callable[[str, UrlRecord], None]) -> bool:
+    def _walk(self, view: JobView, visit: Callable[[UrlKey, UrlRecord], None]) -> bool:
         """Visits the next of the job's records, and returns whether those were the last."""
         job, version = view.job.id, view.job.version
-        batch = list(islice(self._records.urls.scan(f"{job}\t", self._cursor(job, version)), _STEP))
+        batch = list(islice(self._records.of_job(job, self._cursor(job, version)), _STEP))
         for key, record in batch:
             visit(key, record)
         done = len(batch) < _STEP
-        self._cursors[job] = version, "" if done else batch[-1][0] + "\0"
+        self._cursors[job] = version, "" if done else keys.after(batch[-1][0])
         return done
 
-    def _count(self, view: JobView, key: str, record: UrlRecord) -> None:
-        if not record.routes[0].tracked and (new := self._places.with_reply_counted(record, view)) is not record:
+    def _count(self, view: JobView, key: UrlKey, record: UrlRecord) -> None:
+        if not record.routes[0].tracked and (new := self._limits.count_reply(record, view)) is not record:
             self._records.write(key, new)
 
-    def _judge(self, view: JobView, now: float, key: str, record: UrlRecord) -> None:
+    def _apply_rules(self, view: JobView, now: float, key: UrlKey, record: UrlRecord) -> None:
         if record.parked:
             self._discovery.revive(key, record, view, now)
-        elif (new := self._places.without_surplus(record, view)) is not record:
+        elif (new := self._limits.take_back_surplus(record, view)) is not record:
             self._records.write(key, new)
 
     def _delete(self, job: str) -> bool:
-        records, prefix = self._records, f"{job}\t"
-        urls = list(islice(records.urls.scan(prefix, self._cursor(job, -1)), _STEP))
+        records = self._records
+        urls = list(islice(records.of_job(job, self._cursor(job, -1)), _STEP))
         for key, record in urls:
             records.delete_url(key, record)
         if len(urls) == _STEP:
             self._cursors[job] = -1, urls[-1][0]
             return False
-        for key, _ in list(records.rejections.scan(prefix)):
-            records.delete_rejection(key)
+        records.delete_rejections(job)
         # The job's own tally sorts first and goes last: control takes its absence to mean that all is gone.
-        tallies = [key for key, _ in islice(records.tallies.table.scan(prefix), _STEP)]
-        for key in tallies[1:] or tallies:
-            records.tallies.delete(key)
+        tallies = [TallyKey(key) for key, _ in islice(records.tallies.table.scan(keys.prefix(job)), _STEP)]
+        for tally in tallies[1:] or tallies:
+            records.tallies.delete(tally)
         return len(tallies) <= 1

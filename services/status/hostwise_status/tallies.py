@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Mapping
 
-from hostwise_core import keys
 from hostwise_core.catalog import Catalog
+from hostwise_core.keys import TallyKey
 from hostwise_core.store import Store, model_codec
 from hostwise_core.topics import Outbox, Topic
 from hostwise_schemas.crawldb import UrlRecord
@@ -15,14 +15,14 @@ class Tallies:
     def __init__(self, store: Store, catalog: Catalog, outbox: Outbox, partition: int) -> None:
         self.table = store.table("tallies", model_codec(Tally), cached=4096)
         self._catalog, self._outbox, self._partition = catalog, outbox, partition
-        self._unsent: dict[str, Tally] = {}
+        self._unsent: dict[TallyKey, Tally] = {}
 
     def peek(self, job: str, seed: str = "") -> Tally | None:
-        return self.table.get(f"{job}\t{seed}")
+        return self.table.get(TallyKey.of(job, seed))
 
     def edit(self, job: str, seed: str = "") -> Tally:
         """The caller changes it in place."""
-        key = f"{job}\t{seed}"
+        key = TallyKey.of(job, seed)
         tally = self.table.get(key)
         if tally is None:
             tally = Tally(partition=self._partition, job=job, seed=seed, swept=self._catalog.jobs[job].job.version)
@@ -36,7 +36,7 @@ class Tallies:
     def enter(self, record: UrlRecord, number: int = 1) -> None:
         """Counts that many records like this one. A negative number takes them out."""
         for tally in self._edit_all(record.job, record.routes):
-            _shift(tally, record, number)
+            _count_record(tally, record, number)
 
     def replace(self, old: UrlRecord, new: UrlRecord, counts: Mapping[str, int] | None = None) -> None:
         if old.routes is not new.routes:
@@ -44,8 +44,8 @@ class Tallies:
         first_reply = new.http_status is not None and old.http_status is None and new.routes[0].is_new_page
         for tally in self._edit_all(new.job, new.routes):
             if old.routes is new.routes:
-                _shift(tally, old, -1)
-            _shift(tally, new, 1)
+                _count_record(tally, old, -1)
+            _count_record(tally, new, 1)
             if first_reply:
                 tally.pages += 1
             for name, number in (counts or {}).items():
@@ -55,7 +55,7 @@ class Tallies:
         for tally in self._edit_all(job, (route,)):
             _add(tally.counts, name, number)
 
-    def delete(self, key: str) -> None:
+    def delete(self, key: TallyKey) -> None:
         self.table.delete(key)
         self._unsent.pop(key, None)
         self._send(key, None)
@@ -66,12 +66,12 @@ class Tallies:
             self._send(key, tally.model_copy(update={"counts": dict(tally.counts)}))
         self._unsent.clear()
 
-    def _send(self, key: str, tally: Tally | None) -> None:
-        self._outbox.send(Topic.CRAWLDB, keys.TALLY + key, tally, self._partition)
-        self._outbox.send(Topic.PROGRESS, f"{keys.TALLY}{key}\t{self._partition}", tally)
+    def _send(self, key: TallyKey, tally: Tally | None) -> None:
+        self._outbox.send(Topic.CRAWLDB, key.on_topic, tally, self._partition)
+        self._outbox.send(Topic.PROGRESS, key.on_progress(self._partition), tally)
 
 
-def _shift(tally: Tally, record: UrlRecord, number: int) -> None:
+def _count_record(tally: Tally, record: UrlRecord, number: int) -> None:
     _add(tally.counts, f"{record.status}/{record.reason}", number)
     if record.pending:
         tally.pending += number

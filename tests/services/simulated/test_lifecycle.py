@@ -8,6 +8,7 @@ import pytest
 from hostwise_core.topics import Topic
 from hostwise_schemas.crawldb import Outcome
 from hostwise_schemas.reasons import Reason, Status
+from hostwise_status.lifecycle import LIFECYCLE
 from support.fake_web import NO_REPLY, FakeWeb, Reply, in_turn, page, redirect
 
 HOME = "http://a.test/"
@@ -153,3 +154,11 @@ def test_metadata_is_passed_on_by_key_and_drives_headers(simulate):
 def test_every_status_and_reason_is_documented():
     manual = (Path(__file__).parents[3] / "docs/statuses.md").read_text()
     assert set(re.findall(r"^\| `(\w+)` \|", manual, re.MULTILINE)) == {*Status, *Reason}
+
+
+def test_the_documented_events_are_the_table_in_the_code():
+    manual = (Path(__file__).parents[3] / "docs/statuses.md").read_text()
+    rows = re.findall(r"^\| ([\w ]+) \| [^|]+ \| `?(kept|[A-Z_]+)`? \| ([^|]+) \|$", manual, re.MULTILINE)
+    for (name, status, next_fetch), (event, transition) in zip(rows, LIFECYCLE.items(), strict=True):
+        assert (name.upper().replace(" ", "_"), status) == (event.name, transition.status or "kept")
+        assert next_fetch.upper().replace(" ", "_").startswith(transition.next_fetch.name)

@@ -12,13 +12,13 @@ from hostwise_core.topics import Outbox, Topic
 from hostwise_schemas.progress import Echo, Marker
 
 Subject = tuple[str, str]  # a job, and a seed or ""
-Lull = tuple[int, int]
-"""Of a subject with nothing pending: how many URLs it has ever opened, and how many are scheduled."""
+IdleCounts = tuple[int, int]
+"""Of a job or seed with nothing pending: how often a URL has become pending, and how many are scheduled."""
 
 _RESEND_AFTER = 10
 
 
-class Roll:
+class Barrier:
     """One marker for each partition of a topic, sent again until each has been echoed."""
 
     def __init__(
@@ -29,7 +29,7 @@ class Roll:
         self._missing = set(range(partitions))
         self._sent_at: float | None = None
 
-    def call(self, now: float) -> bool:
+    def poll(self, now: float) -> bool:
         """Returns whether all have answered."""
         if self._sent_at is None or now - self._sent_at > _RESEND_AFTER:
             self._sent_at = now
@@ -43,17 +43,17 @@ class Roll:
 
 
 class Rounds:
-    def __init__(self, outbox: Outbox, partitions: int, lull_of: Callable[[Subject], Lull | None]) -> None:
-        """`lull_of` gives None for a subject that has work."""
-        self._outbox, self._partitions, self._lull_of = outbox, partitions, lull_of
-        self._roll: Roll | None = None
+    def __init__(self, outbox: Outbox, partitions: int, idle_counts: Callable[[Subject], IdleCounts | None]) -> None:
+        """`idle_counts` gives None for a subject that has work."""
+        self._outbox, self._partitions, self._idle_counts = outbox, partitions, idle_counts
+        self._barrier: Barrier | None = None
         self._asked: set[Subject] = set()
         self._in_round: set[Subject] = set()
-        self._last_seen: dict[Subject, Lull] = {}
+        self._last_seen: dict[Subject, IdleCounts] = {}
 
     @property
     def busy(self) -> bool:
-        return bool(self._roll or self._asked)
+        return bool(self._barrier or self._asked)
 
     def ask(self, subject: Subject) -> None:
         if subject not in self._in_round:
@@ -67,24 +67,24 @@ class Rounds:
             self._asked.add(subject)
 
     def hear(self, echo: Echo) -> None:
-        if self._roll:
-            self._roll.hear(echo)
+        if self._barrier:
+            self._barrier.hear(echo)
 
     def step(self, now: float, serial: int) -> list[Subject]:
         """Returns the subjects that have just been shown to be quiet."""
         quiet = []
-        if self._roll and self._roll.call(now):
-            self._roll = None
+        if self._barrier and self._barrier.poll(now):
+            self._barrier = None
             for subject in sorted(self._in_round):
-                lull, before = self._lull_of(subject), self._last_seen.pop(subject, None)
-                if lull is not None and lull == before:
+                counts, before = self._idle_counts(subject), self._last_seen.pop(subject, None)
+                if counts is not None and counts == before:
                     quiet.append(subject)
-                elif lull is not None:
-                    self._last_seen[subject] = lull
+                elif counts is not None:
+                    self._last_seen[subject] = counts
                     self._asked.add(subject)
             self._in_round = set()
-        if self._asked and not self._roll:
+        if self._asked and not self._barrier:
             self._in_round, self._asked = self._asked, set()
-            self._roll = Roll(self._outbox, Topic.STATUS, self._partitions, serial)
-            self._roll.call(now)
+            self._barrier = Barrier(self._outbox, Topic.STATUS, self._partitions, serial)
+            self._barrier.poll(now)
         return quiet

@@ -6,7 +6,7 @@ from itertools import islice
 
 from hostwise_config.settings import Settings
 from hostwise_control.jobs.ledger import Ledger
-from hostwise_control.jobs.rounds import Lull, Roll, Rounds, Subject
+from hostwise_control.jobs.rounds import Barrier, IdleCounts, Rounds, Subject
 from hostwise_control.jobs.seeding import Seeding, settings_of, size_limit_reached
 from hostwise_control.reports.board import Board, Sum
 from hostwise_core.topics import Clock, Outbox, Topic
@@ -27,10 +27,10 @@ class Supervisor:
     ) -> None:
         self._ledger, self._board, self._outbox, self._clock = ledger, board, outbox, clock
         self._partitions = partitions
-        self.rounds = Rounds(outbox, partitions, self._lull_of)
+        self.rounds = Rounds(outbox, partitions, self._idle_counts)
         self.seeding = Seeding(settings, ledger, outbox, clock, self.rounds.disturb)
         self.on_finished: Callable[[Job], None] = lambda _: None
-        self._closing: dict[str, Roll] = {}
+        self._closing: dict[str, Barrier] = {}
         self._idle_closed_at: dict[str, float] = {}
         self._idle_unclosed: set[str] = set()
         self._deleted_up_to: dict[str, str] = {}
@@ -44,8 +44,8 @@ class Supervisor:
 
     def hear(self, echo: Echo) -> None:
         self.rounds.hear(echo)
-        for roll in self._closing.values():
-            roll.hear(echo)
+        for barrier in self._closing.values():
+            barrier.hear(echo)
 
     def reconsider(self, job: str) -> None:
         """Its rules have changed, so whatever was seen of it has to be seen again."""
@@ -90,10 +90,10 @@ class Supervisor:
             job = self._ledger.jobs[job.id]
             if job.state == "IDLE":
                 self._idle(job, now)
-            elif job.state == "SEALED" and not backlog and self._lull_of((job.id, "")) is not None:
+            elif job.state == "SEALED" and not backlog and self._idle_counts((job.id, "")) is not None:
                 self.rounds.ask((job.id, ""))
 
-    def _lull_of(self, subject: Subject) -> Lull | None:
+    def _idle_counts(self, subject: Subject) -> IdleCounts | None:
         job_id, seed = subject
         job, tallies = self._ledger.jobs.get(job_id), self._board.by_job.get(job_id, {}).values()
         if job is None:
@@ -149,15 +149,15 @@ class Supervisor:
         elif job.id in self._idle_unclosed and now - self._idle_closed_at.get(job.id, 0) > _IDLE_CLOSE_EVERY:
             self._idle_unclosed.remove(job.id)
             self._idle_closed_at[job.id] = now
-            self._close_roll(job).call(now)
+            self._closing_barrier(job).poll(now)
 
-    def _close_roll(self, job: Job) -> Roll:
-        return Roll(self._outbox, Topic.FETCHED, self._partitions, self._ledger.serial, close_job=job.id)
+    def _closing_barrier(self, job: Job) -> Barrier:
+        return Barrier(self._outbox, Topic.FETCHED, self._partitions, self._ledger.serial, close_job=job.id)
 
     def _drain(self, job: Job, now: float) -> None:
         if job.id not in self._closing:
-            self._closing[job.id] = self._close_roll(job)
-        if self._closing[job.id].call(now):
+            self._closing[job.id] = self._closing_barrier(job)
+        if self._closing[job.id].poll(now):
             del self._closing[job.id]
             ended = {"finished_at": now, "elapsed": job.clock(now), "running_since": None, "paused": False}
             self.on_finished(self._ledger.write_job(job, state="FINISHED", **ended))
