@@ -19,14 +19,17 @@ if TYPE_CHECKING:
         Response,
         Sample,
         SeedSource,
+        Sink,
         Source,
         Stage,
         UrlFilter,
     )
+    from hostwise_schemas.changes import Change
     from hostwise_schemas.documents import Document, Outlink
     from hostwise_schemas.seeds import Seed
 
 __all__ = [
+    "Change",
     "Document",
     "FetchResult",
     "MetricsSink",
@@ -40,6 +43,7 @@ __all__ = [
     "Sample",
     "Seed",
     "SeedSource",
+    "Sink",
     "Source",
     "Stage",
     "UrlFilter",
@@ -49,6 +53,7 @@ __all__ = [
 
 _HOMES = {
     "crawl": "hostwise.crawling",
+    "Change": "hostwise_schemas.changes",
     "Document": "hostwise_schemas.documents",
     "Outlink": "hostwise_schemas.documents",
     "Seed": "hostwise_schemas.seeds",

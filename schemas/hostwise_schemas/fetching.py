@@ -36,6 +36,8 @@ class FetchRequest(Message):
     """Whether it holds a place under `max_pages`."""
     has_document: bool | None = None
     """It is fetched again only for its links, so it makes no second document."""
+    fingerprint: str | None = None
+    """That of its last document, which is not written again."""
     metadata: Metadata | None = None
     validators: Validators | None = None
     delay: float | None = None
@@ -133,6 +135,8 @@ class Fetched(Message):
     """False when the job does not capture this type."""
     rendered: Capture | None = None
     """The DOM as UTF-8 HTML, under the browser's last address. It is parsed, and never archived."""
+    reread: bool | None = None
+    """It comes from a WARC file. It is parsed again, and answers no request."""
     loaded: tuple[str, ...] = ()
     """What the browser fetched for the page."""
     browsing: BrowsingReport | None = None

@@ -7,6 +7,7 @@ from pydantic import Field
 from hostwise_config.settings.browser import Browser
 from hostwise_config.settings.cluster import Api, Jobs, Kafka, Log, Metrics, Secrets, State
 from hostwise_config.settings.crawling import Fetcher, Frontier, MetadataKeys, Politeness, Retry, Robots, Schedule
+from hostwise_config.settings.index import Index
 from hostwise_config.settings.network import Dns, Http, Proxy
 from hostwise_config.settings.output import Output
 from hostwise_config.settings.parsing import Documents, Parser, Traps
@@ -31,6 +32,7 @@ class Settings(Section):
     traps: Traps = Field(default_factory=Traps)
     plugins: Plugins = Field(default_factory=Plugins)
     output: Output = Field(default_factory=Output)
+    index: Index = Field(default_factory=Index)
     state: State = Field(default_factory=State)
     kafka: Kafka = Field(default_factory=Kafka)
     api: Api = Field(default_factory=Api)

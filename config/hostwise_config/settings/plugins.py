@@ -41,6 +41,8 @@ class Plugins(Section):
     """In order, on each rendered page."""
     stages: tuple[PluginEntry, ...] = ()
     """In order. They run in the parser."""
+    sinks: tuple[PluginEntry, ...] = ()
+    """They get each new, changed and deleted document, and run in the archiver."""
     seed_sources: tuple[PluginEntry, ...] = ()
     """They run in control."""
     metrics_sinks: tuple[PluginEntry, ...] = ()

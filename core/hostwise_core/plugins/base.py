@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict
 
 from hostwise_schemas import descriptions
 from hostwise_schemas.base import Metadata
+from hostwise_schemas.changes import Change
 from hostwise_schemas.documents import Document, Outlink
 from hostwise_schemas.seeds import Seed
 
@@ -128,6 +129,17 @@ class Stage(Plugin):
     def on_document(self, document: Document) -> Document | None:
         """Returns the document, changed or not, or None to drop it."""
         return document
+
+
+class Sink(Plugin):
+    """Keeps a copy of the crawl's current documents, such as a search index."""
+
+    @abstractmethod
+    def write(self, changes: Sequence[Change]) -> Mapping[str, str] | None:
+        """Returns once the changes are durable, with a reason for each id that can never be stored.
+
+        If it raises, the crawl waits and the changes come again. They may also come again after a crash.
+        """
 
 
 class SeedSource(Plugin):

@@ -1,0 +1,205 @@
+"""Writes documents and metrics to OpenSearch or Elasticsearch."""
+
+import json
+import logging
+import math
+import os
+import socket
+import ssl
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from opensearchpy import AuthorizationException, OpenSearch, RequestError, SSLError, TransportError
+from pydantic_core import to_json
+
+from hostwise_config.settings.index import Index, IndexName, SearchServer
+from hostwise_config.settings.masking import without_credentials
+from hostwise_core.errors import InputError, OutputError
+from hostwise_core.metadata import values_of
+from hostwise_core.plugins.base import MetricsSink, Sample, Sink
+from hostwise_schemas.changes import Change
+from hostwise_schemas.documents import Document
+
+_TEXT = {"type": "text"}
+_KEYWORD = {"type": "keyword", "ignore_above": 8000}  # a longer term would have the whole document rejected
+_DATE = {"type": "date", "ignore_malformed": True}
+_STORED_ONLY = {"type": "object", "enabled": False}  # keys from the web must not add fields, or clash in type
+DOCUMENTS_INDEX = {
+    # A deleted id's version is remembered for this long, which shuts out a delayed write.
+    "settings": {"index.gc_deletes": "1h", "index.auto_expand_replicas": "0-1"},
+    "mappings": {
+        "properties": {
+            **dict.fromkeys(("id", "url", "job", "canonical_url", "content_hash", "content_type"), _KEYWORD),
+            **dict.fromkeys(("language", "warc_record_id"), _KEYWORD),
+            **dict.fromkeys(("title", "author"), _TEXT | {"fields": {"keyword": _KEYWORD}}),
+            **dict.fromkeys(("text", "markdown", "description"), _TEXT),
+            **dict.fromkeys(("fetched_at", "published"), _DATE),
+            **dict.fromkeys(("metadata", "outlinks"), _STORED_ONLY),
+            "http_status": {"type": "short"},
+        },
+        "date_detection": False,
+    },
+}
+METRICS_INDEX = {
+    "settings": {"index.auto_expand_replicas": "0-1"},
+    "mappings": {
+        "properties": {"timestamp": {"type": "date"}, "value": {"type": "double"}},
+        "dynamic_templates": [{"names": {"match_mapping_type": "string", "mapping": _KEYWORD}}],
+        "date_detection": False,
+    },
+}
+_SUPERSEDED, _TOO_LARGE = 409, 413
+
+
+def connect(server: SearchServer) -> OpenSearch:
+    logging.getLogger("opensearch").setLevel(logging.ERROR)  # it logs a traceback for each failure that we report
+    options: dict[str, Any] = {}
+    if server.api_key:
+        options["headers"] = {"authorization": f"ApiKey {server.api_key.get_secret_value().strip()}"}
+    elif server.username:
+        options["http_auth"] = server.username, server.password.get_secret_value() if server.password else ""
+    try:
+        context = ssl.create_default_context(cafile=server.ca_file)
+    except OSError as error:
+        raise InputError(f"ca_file: cannot read certificates from {server.ca_file}: {error.strerror}") from None
+    return OpenSearch([server.url], ssl_context=context, timeout=server.timeout, max_retries=0, **options)
+
+
+def create_unless_present(client: OpenSearch, name: str, definition: dict[str, Any]) -> None:
+    with suppress(AuthorizationException):  # a user who may only write
+        try:
+            if not client.indices.exists(index=name):
+                client.indices.create(index=name, body=definition)
+        except RequestError as error:
+            if error.error != "resource_already_exists_exception":
+                raise
+
+
+class SearchIndex(Sink):
+    """The sink that `index.url` turns on. The server compares versions, so a late or repeated write does no harm."""
+
+    index: Index
+
+    _client: OpenSearch
+    _prepared: bool = False
+    _written: bool = False
+
+    def model_post_init(self, context: Any) -> None:
+        """Refuses wrong settings at once. A server that is merely away is waited for, in `write`."""
+        self._client = connect(self.index)
+        try:
+            self._prepare()
+        except TransportError as error:
+            if isinstance(error, SSLError) or error.status_code in (401, 404):
+                raise InputError(self._describe(error)) from None
+
+    def close(self) -> None:
+        with suppress(TransportError):
+            if self._written:
+                self._client.indices.refresh(index=self.index.name, request_timeout=2)  # so that a search sees it all
+        self._client.close()
+
+    def write(self, changes: Sequence[Change]) -> dict[str, str]:
+        try:
+            self._prepare()
+            return self._bulk(changes)
+        except TransportError as error:
+            self._prepared = False
+            raise OutputError(self._describe(error)) from None
+
+    def _prepare(self) -> None:
+        if self._prepared:
+            return
+        create_unless_present(self._client, self.index.name, DOCUMENTS_INDEX)
+        if self.index.pipeline:  # without it, the server would reject every document
+            with suppress(AuthorizationException):
+                self._client.ingest.get_pipeline(id=self.index.pipeline)
+        self._prepared = True
+
+    def _bulk(self, changes: Sequence[Change]) -> dict[str, str]:
+        body = b"".join(map(self._lines, changes))
+        try:
+            items = self._client.bulk(body=body, index=self.index.name, pipeline=self.index.pipeline)["items"]
+        except TransportError as error:
+            if error.status_code != _TOO_LARGE:
+                raise
+            if len(changes) == 1:
+                return {changes[0].id: f"the server answered 413: {len(body):,} bytes are more than it takes at once"}
+            return self._bulk(changes[: len(changes) // 2]) | self._bulk(changes[len(changes) // 2 :])
+        self._written, rejected = True, {}
+        for change, item in zip(changes, items, strict=True):
+            ((action, result),) = item.items()
+            status, problem = result["status"], result.get("error")
+            if not problem or status == _SUPERSEDED or (action, status) == ("delete", 404):
+                continue
+            if status != 400 or problem.get("type") == "index_closed_exception":  # not this document's fault
+                raise TransportError(status, _reason(problem))
+            rejected[change.id] = _reason(problem)
+        return rejected
+
+    def _lines(self, change: Change) -> bytes:
+        target = {"_id": change.id, "version": change.version, "version_type": "external"}
+        if change.document is None or not self._is_wanted(change.document):
+            return to_json({"delete": target}) + b"\n"
+        return to_json({"index": target}) + b"\n" + to_json(self._source(change.document), inf_nan_mode="null") + b"\n"
+
+    def _is_wanted(self, document: Document) -> bool:
+        only = self.index.only
+        return not only or any(value in values_of(document.metadata, key) for key, value in only.items())
+
+    def _source(self, document: Document) -> dict[str, Any]:
+        source, most = document.model_dump(exclude={"v", "stored_at"}), self.index.max_text_length
+        source |= {key: source[key][:most] for key in ("text", "markdown") if source[key]}
+        values = source | {f"metadata.{key}": value for key, value in document.metadata.items()}
+        return source | {field: values[key] for field, key in self.index.fields.items() if key in values}
+
+    def _describe(self, error: TransportError) -> str:
+        where = f"the index {self.index.name} at {without_credentials(self.index.url or '')}"
+        if isinstance(error, SSLError):
+            return f"{where} cannot be trusted: {error.error}. For a private authority, set index.ca_file"
+        if not isinstance(error.status_code, int):
+            return f"{where} does not answer: {error.info}"
+        hints = {
+            401: ". Check index.username and index.password, or index.api_key",
+            404: f". Check index.url{' and index.pipeline' if self.index.pipeline else ''}",
+        }
+        return f"{where} answered {error.status_code} {error.error!s:.300}".strip() + hints.get(error.status_code, "")
+
+
+def _reason(problem: dict[str, Any]) -> str:
+    cause = f", caused by {_reason(problem['caused_by'])}" if problem.get("caused_by") else ""
+    return f"{problem.get('type')}: {problem.get('reason')}{cause}"[:1000]
+
+
+class OpenSearchMetrics(MetricsSink, SearchServer):
+    """Adds a document for each sample to an OpenSearch or Elasticsearch index:
+    `{"timestamp", "process", "name", "labels", "value"}`."""
+
+    url: str = "http://localhost:9200"
+    """The server."""
+    index: IndexName = "metrics"
+    """It is created unless it exists."""
+
+    _client: OpenSearch
+
+    def model_post_init(self, context: Any) -> None:
+        self._client = connect(self)
+
+    def write(self, at: float, samples: Sequence[Sample]) -> None:
+        common = {"timestamp": int(at * 1000), "process": f"{socket.gethostname()}:{os.getpid()}"}
+        rows = [
+            json.dumps(common | {"name": sample.name, "labels": dict(sample.labels), "value": sample.value})
+            for sample in samples
+            if math.isfinite(sample.value)
+        ]
+        if not rows:
+            return
+        create_unless_present(self._client, self.index, METRICS_INDEX)
+        reply = self._client.bulk(body="".join(f'{{"index":{{}}}}\n{row}\n' for row in rows), index=self.index)
+        for item in reply["items"]:
+            if problem := item["index"].get("error"):
+                raise OutputError(f"the index {self.index} rejected a sample: {_reason(problem)}")
+
+    def close(self) -> None:
+        self._client.close()
