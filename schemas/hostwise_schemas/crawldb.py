@@ -51,6 +51,10 @@ class Outcome(Message):
     until: float | None = None
     expandable: bool = False
     """Whether another route could get more out of the page."""
+    new_content: bool | None = None
+    """Whether it brought new content, though the page that links to it had not."""
+    is_sitemap: bool | None = None
+    """Whether it was read as one."""
     signature: str | None = None
     """Changes when the content does."""
     validators: Validators | None = None
@@ -135,6 +139,8 @@ class UrlRecord(Message):
     bumps: int = 0
     """How often it was found again while it waited."""
     expandable: bool = True
+    is_sitemap: bool | None = None
+    """Whether its last reply was read as one."""
     looped: bool | None = None
     """Whether it has had its one more request after a redirect loop."""
     has_document: bool | None = None

@@ -10,8 +10,11 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    ValidationError,
     ValidationInfo,
+    ValidatorFunctionWrapHandler,
     WithJsonSchema,
+    WrapValidator,
     model_validator,
 )
 
@@ -101,6 +104,13 @@ def _credentials(value: object) -> object:
     if isinstance(value, str) and ":" in value:
         return dict(zip(("username", "password"), value.split(":", 1), strict=True))
     return value
+
+
+def _sitemaps(value: object, validate: ValidatorFunctionWrapHandler) -> object:
+    try:
+        return validate(value)
+    except ValidationError:  # It has one error for each alternative.
+        raise ValueError("expected true, false or guess") from None
 
 
 def _short_for(key: str) -> Any:
@@ -274,8 +284,11 @@ class Inherited(Entry):
     """Whether pages are run in a browser. `auto` renders those that look script-built."""
     embeds: bool | None = None
     """Whether images, scripts, styles and media are fetched. By default they are."""
-    sitemaps: bool | None = None
-    """Whether the sitemaps that robots.txt names are followed. By default they are, unless `max_hops` is set."""
+    sitemaps: Annotated[bool | Literal["guess"] | None, WrapValidator(_sitemaps)] = None
+    """Whether the sitemaps that robots.txt names are followed. By default they are, unless `max_hops` is set.
+    `guess` also tries /sitemap.xml where it names none."""
+    max_stale_pages: Count | None = None
+    """Pages in a row without new content, after which their links are set aside. 40 by default, and 0 is no limit."""
     recrawl: bool | None = None
     """Whether pages are fetched again on the schedule, for ever."""
     max_pages: Count | None = None

@@ -94,6 +94,15 @@ class TrackedSeed(Message):
     """It has had `max_pages` pages. Their embeds are still fetched."""
 
 
+class SharedSeeds(Message):
+    """Some of a job's seeds that share one scope: a link from one's site into another's is followed."""
+
+    type: Literal["shared_seeds"] = "shared_seeds"
+    job: str
+    seeds: dict[str, Metadata | None]
+    """Each one's URL, with its metadata."""
+
+
 class Cluster(Message):
     """What holds for all jobs."""
 

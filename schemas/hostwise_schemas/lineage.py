@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from hostwise_schemas.base import Part
+from hostwise_schemas.base import Metadata, Part
 
 Role = Literal["page", "embed", "sitemap"]
 
@@ -31,6 +31,12 @@ class Route(Part):
     """Whether one of them set a cookie, so that another round of a loop may lead out of it."""
     nesting: int = 0
     """Embeds within embeds, or sitemaps within sitemaps."""
+    listed: bool | None = None
+    """Whether a seed that is a feed or a sitemap lists the URL, which puts it in scope."""
+    stale: int | None = None
+    """The pages in a row, up to the parent, that brought no new content. A copy of an earlier page counts twice."""
+    seed_metadata: Metadata | None = None
+    """Given with the seed in a list or on the topic, for each of its documents."""
     parent: str | None = None
 
     @property

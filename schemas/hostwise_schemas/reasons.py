@@ -77,6 +77,7 @@ class Reason(StrEnum):
     SIZE_LIMIT = "size_limit"
     PAGE_LIMIT = "page_limit"
     SOFT_LIMIT = "soft_limit"
+    NO_NEW_CONTENT = "no_new_content"
     STOPPED = "stopped"
 
     # Links not followed
@@ -91,5 +92,6 @@ class Reason(StrEnum):
     REPEATING_PATH = "repeating_path"
     GROWING_URL = "growing_url"
     SESSION_ID = "session_id"
+    TRACKING_PARAMETER = "tracking_parameter"
     TOO_MANY_REDIRECTS = "too_many_redirects"
     EMBEDS_TOO_DEEP = "embeds_too_deep"

@@ -133,6 +133,9 @@ class SeedSettings(Part):
     embeds_ignore_robots: bool = False
     embeds: bool = True
     sitemaps: bool = True
+    guess_sitemap: bool = False
+    max_stale_pages: int | None = None
+    """None is the default, and 0 is no limit."""
     recrawl: bool = False
     delay: float | None = None
     headers: dict[str, str] = Field(default_factory=dict)

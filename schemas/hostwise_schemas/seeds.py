@@ -1,12 +1,14 @@
 """What users produce to the `seeds` topic."""
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from hostwise_schemas.base import Message, Metadata
 
 
 class Seed(Message):
     """Plain JSON. A bare URL, or one followed by tab-separated `key=value` pairs, means the same."""
+
+    model_config = ConfigDict(extra="forbid")
 
     url: str
     job: str | None = None

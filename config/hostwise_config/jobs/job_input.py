@@ -3,6 +3,7 @@
 import logging
 import re
 import tempfile
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain, islice
@@ -10,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from hostwise_config.jobs.merging import build_job
-from hostwise_config.jobs.seeds import check_seed, parse_seed, read_seed_file
+from hostwise_config.jobs.seeds import check_job_key, check_seed, parse_seed, read_seed_file
 from hostwise_config.settings import Settings
 from hostwise_config.text_files import name_of, read_lines
 from hostwise_core.errors import InputError
@@ -33,7 +34,6 @@ class JobInput:
         may_be_empty: bool = False,
     ) -> None:
         self._settings, schemes = settings, settings.plugins.schemes
-        self._urls = [self._argument(url) for url in urls]
         self.from_file = job is not None
         need_seeds = self.from_file and not (urls or seeds_file or may_be_empty or settings.plugins.seed_sources)
         if isinstance(job, Path):
@@ -46,6 +46,7 @@ class JobInput:
         else:
             self.document = dict(job or {})
             self.spec = build_job(self.document, settings.defaults, need_seeds=need_seeds, schemes=schemes)
+        self._urls = [self._argument(url) for url in urls]
         self._seeds_name = seeds_file and name_of(seeds_file)
         self._seeds_file = seeds_file and self._rereadable(seeds_file)
         self._unread = self._listed(partial(log.warning, "%s"))
@@ -57,11 +58,15 @@ class JobInput:
     def _argument(self, url: str) -> Seed:
         if _FILE_NAME.fullmatch(url) and Path(url).is_file():  # or seeds.txt would be taken for a host
             raise InputError(f"{url} is a file. Give a list of seeds as --seeds {url}, and a job file as --job {url}")
-        return check_seed(parse_seed(url, self._settings.plugins.schemes), self._settings)
+        return self._checked(parse_seed(url, self._settings.plugins.schemes))
+
+    def _checked(self, seed: Seed) -> Seed:
+        return check_job_key(check_seed(seed, self._settings), self.spec.id)
 
     def _rereadable(self, path: Path) -> Path:
-        """A pipe can be read only once, and telling a resumed job from another may need the whole list."""
+        """A pipe can be read only once, and a list is read several times."""
         if str(path) != "-" and not (path.is_fifo() or path.is_char_device()):
+            deque(read_lines(path), maxlen=0)  # A wrong encoding may first show in its last line.
             return path
         self._copy = tempfile.NamedTemporaryFile(prefix="seeds-")  # noqa: SIM115
         self._copy.writelines(f"{line}\n".encode() for line in read_lines(path))
@@ -75,7 +80,7 @@ class JobInput:
         if self._seeds_file:
             for seed in read_seed_file(self._seeds_file, self._settings.plugins.schemes, report):
                 try:
-                    yield check_seed(seed, self._settings)
+                    yield self._checked(seed)
                 except InputError as error:
                     on_bad(f"{self._seeds_name}: {seed.url:.100}: {error}")
 
@@ -83,12 +88,18 @@ class JobInput:
         """Those besides the job file's, to be read once. A bad line is reported, and the rest still run."""
         return chain(self.first_seeds, self._unread)
 
+    def shared_seeds(self) -> Iterator[Seed]:
+        """Those that share one scope. The job must get them all before `seeds`, or coverage would depend on timing."""
+        return self._seeds_again() if len(self.first_seeds) > 1 and not self.from_file else iter(())
+
     def urls(self) -> Iterator[str]:
         """Of all seeds, as often as is needed."""
-        yield from (seed.url for seed in self.spec.seeds)
-        yield from (seed.url for seed in self.first_seeds)
+        return chain((seed.url for seed in self.spec.seeds), (seed.url for seed in self._seeds_again()))
+
+    def _seeds_again(self) -> Iterator[Seed]:
+        yield from self.first_seeds
         if len(self.first_seeds) - len(self._urls) == _READ_AHEAD:
-            yield from (seed.url for seed in islice(self._listed(lambda _: None), _READ_AHEAD, None))
+            yield from islice(self._listed(lambda _: None), _READ_AHEAD, None)
 
     def first_url(self) -> str | None:
         return next(self.urls(), None)

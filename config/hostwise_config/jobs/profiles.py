@@ -8,7 +8,18 @@ from typing import Any
 
 from hostwise_schemas.seed_settings import SeedSettings
 
-_NOT_IN_A_PROFILE = {"scope", "time_limit", "max_pages", "metadata", "delay", "embeds", "sitemaps", "archive"}
+_NOT_IN_A_PROFILE = {
+    "guess_sitemap",
+    "max_stale_pages",
+    "scope",
+    "time_limit",
+    "max_pages",
+    "metadata",
+    "delay",
+    "embeds",
+    "sitemaps",
+    "archive",
+}
 _FIELDS = set(SeedSettings.model_fields) - _NOT_IN_A_PROFILE
 _ARCHIVE_FIELDS = {"prefix", "blocks", "mime_filters", "dedup_buckets"}
 _INCLUDED: dict[str, Any] = dict.fromkeys(_FIELDS, True) | {"archive": _ARCHIVE_FIELDS}

@@ -15,7 +15,7 @@ from hostwise_config.settings import Settings
 from hostwise_config.text_files import name_of, read_lines
 from hostwise_core.errors import InputError
 from hostwise_core.metadata import bounded
-from hostwise_schemas.base import Metadata
+from hostwise_schemas.base import FORMAT, Metadata
 from hostwise_schemas.seeds import Seed
 
 log = logging.getLogger(__name__)
@@ -47,6 +47,13 @@ def check_seed(seed: Seed, settings: Settings) -> Seed:
         raise InputError(f"the URL is longer than traps.max_url_length ({most})")
     if seed.metadata and bounded(seed.metadata, most := settings.metadata.max_size) != seed.metadata:
         raise InputError(f"the seed's metadata is larger than metadata.max_size ({most})")
+    return seed
+
+
+def check_job_key(seed: Seed, job: str | None) -> Seed:
+    """Refuses a seed that is given to one job and names another."""
+    if seed.job not in (None, job):
+        raise InputError(f'its "job" is {seed.job!r:.200}, but it is given to another job. Remove the key')
     return seed
 
 
@@ -153,6 +160,14 @@ def _from_json(text: str, schemes: frozenset[str]) -> Seed:
     url, job, metadata, refetch = map(fields.get, ("url", "job", "metadata", "refetch"))
     if not isinstance(url, str):
         raise InputError('a JSON seed needs a "url" that is text')
+    if unknown := sorted(fields.keys() - Seed.model_fields.keys()):
+        raise InputError(
+            f"a JSON seed has no key {', '.join(map(repr, unknown)):.200}. "
+            "Its keys are url, job, metadata and refetch. "
+            "Put limits and other settings in a job file, and your own keys under metadata"
+        )
+    if fields.get("v", FORMAT) != FORMAT:
+        raise InputError(f'a JSON seed\'s "v" must be {FORMAT}, the format that this version reads')
     if type(job) not in (str, int, type(None)):
         raise InputError('a JSON seed\'s "job" must be text')
     if not isinstance(metadata, dict | None):

@@ -36,7 +36,7 @@ def updated_settings(base: SeedSettings, merged: Layer, changed: Iterable[str]) 
             update[key] = value or None
         elif key in ("metadata", "behavior_parameters"):
             update[key] = value or {}
-        elif key == "delay":
+        elif key in ("delay", "max_stale_pages"):
             update[key] = value
         elif key == "embeds":
             update[key] = value is not False
@@ -54,7 +54,8 @@ def updated_settings(base: SeedSettings, merged: Layer, changed: Iterable[str]) 
             update[key] = value and BasicAuth(**value | {"hosts": tuple(map(_host, value["hosts"]))})
     update["render"] = "always" if merged.get("password") else merged.get("render") or "never"
     sitemaps = merged.get("sitemaps")
-    update["sitemaps"] = update.get("scope", base.scope).max_hops is None if sitemaps is None else sitemaps
+    update["sitemaps"] = update.get("scope", base.scope).max_hops is None if sitemaps is None else bool(sitemaps)
+    update["guess_sitemap"] = sitemaps == "guess"
     return base.model_copy(update=update)
 
 

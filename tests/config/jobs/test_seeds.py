@@ -2,7 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from hostwise_config.jobs.job_input import JobInput
 from hostwise_config.jobs.seeds import parse_seed, read_seed_file
+from hostwise_config.settings import Settings
 from hostwise_core.errors import InputError
 
 WEB = frozenset({"http", "https"})
@@ -23,7 +25,7 @@ A, B = "https://a.example/", "https://b.example/x"
         ("bücher.example/a b", "https://xn--bcher-kva.example/a%20b", {}),
         ("a.example/?to=http://b.example", f"{A}?to=http://b.example", {}),
         (f"{A}\tk=1\t\tk=2=3\tl=", A, {"k": ["1", "2=3"], "l": ""}),
-        ('{"url": "a.example", "metadata": {"n": 1}, "other": 2, "v": "x"}', A, {"n": 1}),
+        ('{"url": "a.example", "metadata": {"n": 1}, "v": 1}', A, {"n": 1}),
     ],
 )
 def test_seeds_as_people_write_them(value, url, metadata):
@@ -50,6 +52,8 @@ def test_seeds_as_people_write_them(value, url, metadata):
         (b"\xff\x00", "not UTF-8"),
         (f"{A}a\0b", "control character"),
         ('{"url": ', "not valid JSON"),
+        ('{"url": "a.example", "max_pages": 5, "scope": {}}', "no key 'max_pages', 'scope'"),
+        ('{"url": "a.example", "v": 2}', '"v"'),
         ('{"link": "a.example"}', '"url"'),
         ('{"url": "a.example", "refetch": "no"}', '"refetch"'),
     ],
@@ -91,3 +95,15 @@ def test_seed_files(tmp_path, text, seeds, bad_lines):
     path.write_text(text)
     assert [(seed.url, seed.metadata) for seed in read_seed_file(path, WEB, bad.append)] == seeds
     assert [message.partition(": ")[0] for message in bad] == [f"{path}:{line}" for line in bad_lines]
+
+
+def test_a_listed_seed_that_names_another_job_is_refused(tmp_path, caplog):
+    (path := tmp_path / "seeds").write_text(f'{{"url": "{A}", "job": "mine"}}\n{{"url": "{B}", "job": "other"}}')
+    assert [seed.url for seed in JobInput(Settings(), [], {"id": "mine"}, path).seeds()] == [A]
+    assert "its \"job\" is 'other'" in caplog.text
+
+
+def test_a_list_whose_last_line_is_not_utf_8_is_refused_before_any_seed_is_taken(tmp_path):
+    (path := tmp_path / "seeds").write_bytes((f"{A}\n" * 5000 + "https://пример.example/").encode("cp1251"))
+    with pytest.raises(InputError, match="is not UTF-8"):
+        JobInput(Settings(), [], None, path)

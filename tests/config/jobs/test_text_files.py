@@ -7,7 +7,7 @@ LINES = ["https://example.org/café", "", "# – end"]
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_any_way_of_saving_reads_alike(tmp_path, encoding, ending):
     path = tmp_path / "file"
     path.write_bytes(ending.join(LINES).encode(encoding))
@@ -20,8 +20,8 @@ def test_any_way_of_saving_reads_alike(tmp_path, encoding, ending):
     [
         (None, "No such file"),
         (b"PK\x03\x04", "save it as CSV"),
-        (b"a\0\0\0\0b", "not a text"),
-        (b"\xff\xfea", "damaged"),
+        (b"\xff\xfea", "is not UTF-8"),
+        *(("пример.example".encode(name), "Save it as UTF-8") for name in ("cp1251", "utf-16-le", "utf-32")),
     ],
 )
 def test_the_cause_is_named(tmp_path, content, cause):

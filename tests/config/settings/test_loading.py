@@ -84,7 +84,6 @@ CLEAN = "politeness:\n  delay: 2\nhttp:\n  user_agent: café\n"
     [
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
-        CLEAN.encode("cp1252"),
         CLEAN.replace(" ", "\xa0"),
         CLEAN.replace("\n", "  \r\n\r\n"),
         f"---\n# note\n{CLEAN}retry:\n  # delay: 1\nplugins:\n  url_filters:\n---\n",
