@@ -4,6 +4,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Sequence
 
 from hostwise_core import keys
+from hostwise_core.scope.rules import RuleSet
 from hostwise_core.seed_rules import SeedRules
 from hostwise_core.urls import host_of, in_domain
 from hostwise_schemas.base import Message
@@ -23,6 +24,7 @@ class JobView:
         self.job = job
         self._schemes = schemes
         self._base = SeedRules(job.settings, schemes)
+        self._exclusions = RuleSet(job.exclusions, forbids=True)
         self._own: dict[str, SeedRules] = {}
         self._active: dict[str, bool] = {}  # whether it has had its `max_pages`
         self._ended: OrderedDict[str, str] = OrderedDict()
@@ -37,6 +39,8 @@ class JobView:
             return Reason.STOPPED
         if job.state in _OVER:
             return job.reason or Reason.FINISHED
+        if job.exclusions and self._exclusions.first_match(url, route.parent):
+            return Reason.EXCLUDED
         if route.tracked:
             full = self._active.get(route.seed)
             if full is None:
@@ -94,6 +98,8 @@ class JobView:
     def _update(self, job: Job) -> None:
         if job.settings != self.job.settings:
             self._base = SeedRules(job.settings, self._schemes)
+        if job.exclusions != self.job.exclusions:
+            self._exclusions = RuleSet(job.exclusions, forbids=True)
         self.job = job
 
     def _update_seed(self, tracked: TrackedSeed) -> None:

@@ -79,6 +79,20 @@ class RejectionKey(Key):
     def of(cls, job: str, url: str) -> Self:
         return cls(f"{job}\t{crc32(url.encode()) % _REJECTION_SLOTS}")
 
+    @classmethod
+    def out_of_scope(cls, job: str, url: str) -> Self:
+        """Such links are many, so they have slots of their own and replace no other kind."""
+        return cls(f"{cls.of(job, url)}\tscope")
+
+
+class LinksKey(Key):
+    __slots__ = ()
+    KIND = LINKS
+
+    @classmethod
+    def of(cls, job: str, url: str) -> Self:
+        return cls(f"{job}\t{url}")
+
 
 class TallyKey(Key):
     __slots__ = ()

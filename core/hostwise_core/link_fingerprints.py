@@ -9,15 +9,16 @@ from zlib import adler32, crc32
 Fingerprint = tuple[int, int]
 """Two checksums. They cost a quarter of what a cryptographic hash does, and a clash only misnames a referrer."""
 
-MAX_LINKS = 20_000
+_PACKED_SIZE = 11
 
 
 def fingerprint(url: str) -> Fingerprint:
     return crc32(url.encode()), adler32(url.encode())
 
 
-def pack(urls: Iterable[str]) -> str:
-    encoded = list(map(str.encode, islice(urls, MAX_LINKS)))
+def pack(urls: Iterable[str], max_size: int) -> str:
+    """As many as fit."""
+    encoded = list(map(str.encode, islice(urls, max_size // _PACKED_SIZE)))
     return b64encode(struct.pack(f"<{2 * len(encoded)}I", *map(crc32, encoded), *map(adler32, encoded))).decode()
 
 

@@ -1,12 +1,13 @@
 """What control's API takes and gives, and what the commands print."""
 
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import ConfigDict, Field
 
 from hostwise_schemas.base import Metadata, Part
 from hostwise_schemas.jobs import JobState
 from hostwise_schemas.progress import Heartbeat, QueueReport, RecentError
+from hostwise_schemas.seed_settings import Rule
 from hostwise_schemas.seeds import Seed
 
 
@@ -36,6 +37,8 @@ class Counts(Part):
     """Waiting or in flight."""
     scheduled: int = 0
     """To be recrawled."""
+    refused: int = 0
+    """Of the ERRORs, those that robots.txt or a rule kept from being requested."""
     statuses: dict[str, int] = Field(default_factory=dict)
     reasons: dict[str, int] = Field(default_factory=dict)
     """By `STATUS/reason`."""
@@ -43,11 +46,15 @@ class Counts(Part):
     """URLs left unfetched by a limit, a stop or an update, by reason."""
     links_not_followed: dict[str, int] = Field(default_factory=dict)
     totals: dict[str, int] = Field(default_factory=dict)
-    """Such as `replies`, `bytes`, `documents`, `seeds`, `repeated_seeds`, `script_built` and `dropped_routes`."""
+    """Such as `replies`, `bytes`, `documents`, `retries`, `seeds`, `repeated_seeds` and `script_built`."""
 
 
 class JobReport(Part):
     id: str
+    name: str = ""
+    """The id, or the first seed's host if the job was given none."""
+    first_seeds: list[str] = Field(default_factory=list)
+    """Up to three."""
     state: JobState
     paused: bool
     reason: str | None
@@ -55,6 +62,10 @@ class JobReport(Part):
     finished_at: str | None
     elapsed: float
     """Seconds run, pauses left out."""
+    seconds_left: float | None = None
+    """For the URLs that wait now, at the recent rate."""
+    interrupted: bool = False
+    """In the console: its folder's crawl has not finished, and is not running."""
     counts: Counts
 
 
@@ -77,6 +88,86 @@ class JobDetail(JobReport):
     seeds: list[SeedReport]
     """Up to 1,000 of the tracked seeds."""
     buckets: dict[str, dict[str, int]]
+    delay: float | None = None
+    """The job's own, or else `politeness.delay`."""
+    exclusions: list[Rule] = Field(default_factory=list)
+    refreshes: int = 0
+    """How many have begun."""
+
+
+class Sample(Part):
+    """A job's running totals at one time."""
+
+    elapsed: float
+    replies: int = 0
+    bytes: int = 0
+    retries: int = 0
+    errors: int = 0
+    pending: int = 0
+    done: int = 0
+    """URLs that no longer wait."""
+
+
+class Exclusion(Part):
+    """Give one of these. They mean what they do in a rule under `scope.blocks`."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    domain: str | None = None
+    substring: str | None = None
+    regex: str | None = None
+
+
+class Affected(Part):
+    waiting: int
+    examples: list[str]
+
+
+class Delay(Part):
+    model_config = ConfigDict(extra="forbid")
+
+    delay: float = Field(ge=0, allow_inf_nan=False)
+    """Seconds between a reply and the next request to its host."""
+
+
+class Draft(Part):
+    """A job as it is being typed."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    format: Literal["urls", "job_file"]
+    text: str
+    links: list[str] = Field(default_factory=list, max_length=200)
+    """To be judged by its scope, as if a seed linked to them."""
+
+
+class LineProblem(Part):
+    line: int | None
+    text: str
+
+
+class JudgedLink(Part):
+    url: str
+    in_scope: bool
+    rule: str
+
+
+class Preview(Part):
+    problems: list[LineProblem] = Field(default_factory=list)
+    warnings: list[LineProblem] = Field(default_factory=list)
+    submission: Submission | None = None
+    """What starts the job, if it has no problems."""
+    seed_count: int = 0
+    prefixes: list[str] = Field(default_factory=list)
+    """The first seeds' automatic scope."""
+    rules: list[str] = Field(default_factory=list)
+    links: list[JudgedLink] = Field(default_factory=list)
+
+
+class OutputFile(Part):
+    name: str
+    """Such as `warc/NAME.warc.gz`."""
+    written_at: str
 
 
 class UrlRow(Part):

@@ -79,6 +79,7 @@ class Reason(StrEnum):
     SOFT_LIMIT = "soft_limit"
     NO_NEW_CONTENT = "no_new_content"
     STOPPED = "stopped"
+    EXCLUDED = "excluded"
 
     # Links not followed
     INVALID_URL = "invalid_url"

@@ -27,8 +27,8 @@ class FileStore(ABC):
         """Readers see all of it or none."""
 
     @abstractmethod
-    def read(self, name: str) -> Iterator[bytes]:
-        """The file in chunks. The first step raises FileNotFoundError if there is none."""
+    def read(self, name: str, start: int = 0) -> Iterator[bytes]:
+        """The file in chunks, from that byte on. The first step raises FileNotFoundError if there is none."""
 
     @abstractmethod
     def delete(self, name: str) -> None:
@@ -55,9 +55,10 @@ def failure(action: str, where: object, error: OSError) -> OutputError:
     return OutputError(f"cannot {action} {where}: {error.strerror or error}")
 
 
-def local_chunks(path: Path) -> Iterator[bytes]:
+def local_chunks(path: Path, start: int = 0) -> Iterator[bytes]:
     try:
         with path.open("rb", buffering=0) as file:
+            file.seek(start)
             while chunk := file.read(CHUNK):
                 yield chunk
     except FileNotFoundError:

@@ -52,9 +52,10 @@ class Bucket(FileStore):
         with self._trying("write", name):
             self._store.put(checked(name), data)
 
-    def read(self, name: str) -> Iterator[bytes]:
+    def read(self, name: str, start: int = 0) -> Iterator[bytes]:
         with self._trying("read", name, may_be_missing=True):
-            for chunk in self._store.get(checked(name)).stream(min_chunk_size=CHUNK):
+            reply = self._store.get(checked(name), options={"range": {"offset": start}} if start else None)
+            for chunk in reply.stream(min_chunk_size=CHUNK):
                 yield bytes(chunk)
 
     def delete(self, name: str) -> None:

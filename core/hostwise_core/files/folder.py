@@ -20,8 +20,8 @@ class Folder(FileStore):
     def put_bytes(self, name: str, data: bytes) -> None:
         self._put(name, (data,))
 
-    def read(self, name: str) -> Iterator[bytes]:
-        return local_chunks(self.root / checked(name))
+    def read(self, name: str, start: int = 0) -> Iterator[bytes]:
+        return local_chunks(self.root / checked(name), start)
 
     def delete(self, name: str) -> None:
         path = self.root / checked(name)

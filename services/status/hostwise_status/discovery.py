@@ -13,7 +13,7 @@ from hostwise_status.records import Records
 from hostwise_status.routes import MAX_ROUTES, covers, is_sitemap
 
 MAX_BUMPS = 3
-_OBSTACLES_TO_ONE_URL = (Reason.OUT_OF_SCOPE, Reason.SCOPE_BLOCK, Reason.MAX_HOPS, Reason.SOFT_LIMIT)
+_OBSTACLES_TO_ONE_URL = (Reason.OUT_OF_SCOPE, Reason.SCOPE_BLOCK, Reason.EXCLUDED, Reason.MAX_HOPS, Reason.SOFT_LIMIT)
 
 
 class Discovery:

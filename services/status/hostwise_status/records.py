@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping
 
 from hostwise_core import keys
-from hostwise_core.keys import OverLimitKey, RejectionKey, TallyKey, UrlKey
+from hostwise_core.keys import LinksKey, OverLimitKey, RejectionKey, TallyKey, UrlKey
 from hostwise_core.store import TEXT, Store, Table, model_codec
 from hostwise_core.topics import Outbox, Topic
 from hostwise_schemas.base import Message
-from hostwise_schemas.crawldb import RejectedLink, Rejection, UrlRecord
+from hostwise_schemas.crawldb import Outcome, PageLinks, RejectedLink, Rejection, UrlRecord
 from hostwise_schemas.progress import Tally
 from hostwise_schemas.reasons import Reason
 from hostwise_status.tallies import Tallies
@@ -19,6 +19,10 @@ def url_table(store: Store) -> Table[UrlRecord]:
 
 def rejection_table(store: Store) -> Table[Rejection]:
     return store.table("rejections", model_codec(Rejection))
+
+
+def links_table(store: Store) -> Table[PageLinks]:
+    return store.table("page_links", model_codec(PageLinks))
 
 
 def stored_entries(store: Store, job: str, url: str | None) -> Iterator[UrlRecord | Rejection]:
@@ -41,7 +45,7 @@ def _over_limit_key(record: UrlRecord) -> OverLimitKey:
 class Records:
     def __init__(self, store: Store, tallies: Tallies, outbox: Outbox, partition: int) -> None:
         self.urls, self.rejections = url_table(store), rejection_table(store)
-        self.tallies = tallies
+        self.tallies, self._links = tallies, links_table(store)
         self._over_limit = store.table("without_place", TEXT)  # an index of the records that `max_pages` set aside
         self._outbox, self._partition = outbox, partition
 
@@ -75,12 +79,28 @@ class Records:
         return ((key, record) for key in waiting if (record := self.urls.get(key)))
 
     def reject(self, job: str, link: RejectedLink) -> None:
-        key, rejection = RejectionKey.of(job, link.url), Rejection(job=job, link=link)
+        slot = RejectionKey.out_of_scope if link.reason == Reason.OUT_OF_SCOPE else RejectionKey.of
+        key, rejection = slot(job, link.url), Rejection(job=job, link=link)
         self.rejections.put(key, rejection)
         self._outbox.send(Topic.CRAWLDB, key.on_topic, rejection, self._partition)
 
+    def note_links(self, outcome: Outcome) -> None:
+        """A page that was not read this time, as after a 304, keeps those that it had."""
+        if outcome.links:
+            key = LinksKey.of(outcome.job, outcome.url)
+            self._links.put(key, links := PageLinks(job=outcome.job, url=outcome.url, links=outcome.links))
+            self._outbox.send(Topic.CRAWLDB, key.on_topic, links, self._partition)
+        elif outcome.turn and (outcome.links == "" or outcome.result == "ERROR"):
+            self._delete_links(outcome.job, outcome.url)
+
+    def _delete_links(self, job: str, url: str) -> None:
+        if self._links.get(key := LinksKey.of(job, url)):
+            self._links.delete(key)
+            self._outbox.send(Topic.CRAWLDB, key.on_topic, None, self._partition)
+
     def delete_url(self, key: UrlKey, record: UrlRecord) -> None:
         self._unindex(record)
+        self._delete_links(record.job, record.url)
         self.urls.delete(key)
         self._outbox.send(Topic.CRAWLDB, key.on_topic, None, self._partition)
 
@@ -104,3 +124,5 @@ class Records:
             table.put(tally, message) if isinstance(message, Tally) else table.delete(tally)
         elif slot := RejectionKey.from_topic(topic_key):
             self.rejections.put(slot, message) if isinstance(message, Rejection) else self.rejections.delete(slot)
+        elif page := LinksKey.from_topic(topic_key):
+            self._links.put(page, message) if isinstance(message, PageLinks) else self._links.delete(page)

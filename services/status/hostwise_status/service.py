@@ -93,7 +93,11 @@ class Status:
         slot_freed = new.admitted and new.next_fetch is None and new.http_status is None
         if slot_freed:
             new.admitted = False
-        self._records.replace(key, old, new, outcome.counts)
+        counts = outcome.counts
+        if old.failures and new.attempts > old.attempts:
+            counts = {**(counts or {}), "retries": 1}
+        self._records.replace(key, old, new, counts)
+        self._records.note_links(outcome)
         if slot_freed:
             self._discovery.pass_slot_on(new, view, now)
         _outcome_counter(outcome.result, outcome.reason if outcome.source != "stage" else "stage").inc()

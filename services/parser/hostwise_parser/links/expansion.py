@@ -15,6 +15,7 @@ _LISTINGS: dict[str, Via] = {"sitemap": "sitemap", "feed": "feed"}
 def expand(follower: Follower, origin: Origin, reading: Reading, loaded: Collection[str], robots: Robots) -> None:
     """`loaded` is what a browser has fetched for the page already."""
     origin.links, origin.relative_numbers = reading.links, reading.relative_numbers
+    follower.fingerprint(origin, reading.links, reading.embeds, reading.sitemaps)
     links = _followable(follower, origin, reading, lenient=robots.nofollow == "lenient")
     embeds = [url for url in reading.embeds if url not in loaded] if loaded else reading.embeds
     for route in origin.request.routes:

@@ -1,12 +1,14 @@
 """Decides which of a page's links are followed, and sends them to status."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import chain
 from typing import Literal
 from zlib import crc32
 
 from hostwise_config.filter_chains import UrlFilterChain
 from hostwise_config.settings import Settings
 from hostwise_config.traps import TrapGuard
+from hostwise_core import link_fingerprints
 from hostwise_core.metadata import bounded
 from hostwise_core.plugins.base import Source
 from hostwise_core.scope.automatic import redirected_prefixes
@@ -27,6 +29,7 @@ _SENT_AGAIN_AT = (2, 4, 8)  # these sightings reach status too, and raise the UR
 _LAST_SIGHTING = _SENT_AGAIN_AT[-1]
 _GATE_ROUNDS = 3
 _MAX_RECORDED_REJECTIONS = 200
+_OUT_OF_SCOPE_SAMPLE = 5000
 _RECORDED_URL_LENGTH = 10_000
 
 
@@ -107,6 +110,8 @@ class Follower:
     def redirect(self, origin: Origin, route: Route, target: str) -> bool:
         """Redirects pass scope. Returns whether this one closes a loop."""
         request, most = origin.request, self._settings.traps.max_redirects
+        if origin.fingerprints is None:
+            self.fingerprint(origin, (target,))
         if route.redirects >= most:
             self.reject(origin, target, Reason.TOO_MANY_REDIRECTS, f"more than traps.max_redirects ({most}) in a row")
             return False
@@ -173,9 +178,14 @@ class Follower:
             seen[url] = 1
             self._sent.added(1 + len(url) // 200)
             origin.count(f"links/{reason}")
-            # Scope can be worked out again later, and is most of the rejections.
-            if reason != Reason.OUT_OF_SCOPE and len(origin.rejected) < _MAX_RECORDED_REJECTIONS:
+            # Scope can be worked out again later, and is most of the rejections. A report needs only a sample.
+            sampled = len(seen) <= _OUT_OF_SCOPE_SAMPLE and len(origin.rejected) < _MAX_RECORDED_REJECTIONS // 2
+            if (sampled or reason != Reason.OUT_OF_SCOPE) and len(origin.rejected) < _MAX_RECORDED_REJECTIONS:
                 origin.rejected.append(RejectedLink(url=url, reason=reason, rule=rule[:1000], parent=origin.url))
+
+    def fingerprint(self, origin: Origin, *urls: Iterable[str]) -> None:
+        """Notes all that a page refers to, followed or not, so that a broken link's referrers can be found."""
+        origin.fingerprints = link_fingerprints.pack(chain(*urls), self._settings.kafka.max_message_size // 4)
 
     def record_rejections(self, origin: Origin) -> None:
         by_url = {link.url: link for link in origin.rejected}

@@ -30,6 +30,7 @@ class Origin:
     # What goes into its outcome
     counts: dict[str, int] = field(default_factory=dict)
     rejected: list[RejectedLink] = field(default_factory=list)
+    fingerprints: str | None = None
     expandable: bool = False
     stored: Metadata | None = None
     signature: str | None = None
