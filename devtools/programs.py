@@ -170,7 +170,10 @@ def _run(*command: str | Path) -> None:
 
 def main() -> None:
     """Installs everything ahead of a test run, so that no test's time limit pays for a download."""
-    for provide, names in ((require, sorted(SOURCES.keys() - ONLY_FOR_BENCHMARKS)), (require_manual, MANUALS)):
+    from devtools.opensearch import distribution  # which imports this module
+
+    wanted = (require, sorted(SOURCES.keys() - ONLY_FOR_BENCHMARKS)), (require_manual, MANUALS)
+    for provide, names in (*wanted, (lambda _: distribution(), ["opensearch"])):
         for name in names:
             try:
                 provide(name)

@@ -1,10 +1,11 @@
-"""What every test gets: the shared broker, and no silent skips in CI."""
+"""What every test gets: the shared broker and search server, and no silent skips in CI."""
 
 import os
 
 import pytest
 
 from devtools.broker import Broker
+from devtools.opensearch import OpenSearchServer
 
 
 @pytest.fixture(scope="session")
@@ -14,10 +15,17 @@ def broker(tmp_path_factory):
         yield running
 
 
+@pytest.fixture(scope="session")
+def opensearch():
+    """One server for the whole run. Tests keep apart by index name, and one that stops it starts it again."""
+    with OpenSearchServer() as running:
+        yield running
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if "broker" in getattr(item, "fixturenames", ()):
+        if {"broker", "opensearch"} & set(getattr(item, "fixturenames", ())):
             item.add_marker(pytest.mark.programs)
 
 

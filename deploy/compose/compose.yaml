@@ -71,6 +71,21 @@ services:
   archiver:
     <<: *hostwise
     command: [run, archiver, --config, /etc/hostwise/settings.yaml]
+    environment:
+      HOSTWISE_INDEX__URL:  # from .env, if it is there
+
+  opensearch:
+    profiles: [search]
+    image: opensearchproject/opensearch:2.19.3
+    restart: unless-stopped
+    environment:
+      discovery.type: single-node
+      DISABLE_SECURITY_PLUGIN: "true"
+      DISABLE_INSTALL_DEMO_CONFIG: "true"
+      OPENSEARCH_JAVA_OPTS: -Xms512m -Xmx512m
+    ports: ["127.0.0.1:9200:9200"]
+    volumes:
+      - opensearch:/usr/share/opensearch/data
 
   browser:
     profiles: [browser]
@@ -112,5 +127,6 @@ networks:
 
 volumes:
   kafka:
+  opensearch:
   output:
   prometheus:

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from hostwise_schemas.base import Message, Metadata, Part
+from hostwise_schemas.documents import Document
 from hostwise_schemas.fetching import Validators
 from hostwise_schemas.lineage import Pace, Route
 
@@ -64,6 +65,14 @@ class Outcome(Message):
     """To be added to the job's counters."""
     links: str | None = None
     """As in `PageLinks`."""
+    document: Document | None = None
+    """The page's document, changed or not."""
+    fingerprint: str | None = None
+    """Changes when that does."""
+    withdrawn: str | None = None
+    """Why a page that was read whole has no document, such as `noindex`."""
+    reread: bool | None = None
+    """It comes from a WARC file, so only what it says of the document counts."""
     pace: Pace | None = None
 
 
@@ -144,7 +153,17 @@ class UrlRecord(Message):
     looped: bool | None = None
     """Whether it has had its one more request after a redirect loop."""
     has_document: bool | None = None
-    """Whether its last reply made one."""
+    """Whether it has one now."""
+    fingerprint: str | None = None
+    """That of its document."""
+    gone: str | None = None
+    """Why its document was deleted. While `has_document` is true, the deletion has not been made yet."""
+    change: Literal["new", "changed", "gone"] | None = None
+    """What has become of its document since the job's latest refresh began."""
+    refresh: int | None = None
+    """The number of the last refresh that checked it."""
+    recheck: bool | None = None
+    """Whether it waits to be checked for changes, which a conditional request can do."""
     fetched_at: float | None = None
     interval: float | None = None
     """The adaptive recrawl interval."""

@@ -37,6 +37,18 @@ class JobSpec(Part):
     seeds: list[SeedSpec] = Field(default_factory=list)
 
 
+class Refresh(Part):
+    """One check of every URL that a job knows. Each phase begins when the one before has no work left."""
+
+    number: int
+    """1 for the job's first."""
+    started_at: float
+    phase: Literal["listings", "pages", "deletions", "done"] = "listings"
+    """Sitemaps and feeds go first, so that the pages which they say have changed come before the others."""
+    confirmed: bool = False
+    """Whether documents are deleted even where most of a site seems gone."""
+
+
 class Job(Message):
     type: Literal["job"] = "job"
     serial: int
@@ -61,11 +73,17 @@ class Job(Message):
     """Set while it runs. A URL that matches one is set aside, whatever led to it, until the rule is removed."""
     reached: tuple[str, ...] = ()
     """The names of the size limits that have been reached, and `time_limit` once the job has run for its own."""
+    refresh: Refresh | None = None
+    """The latest."""
     created_at: float
     finished_at: float | None = None
     elapsed: float = 0.0
     """Seconds run before `running_since`."""
     running_since: float | None = None
+
+    @property
+    def refreshing(self) -> bool:
+        return self.refresh is not None and self.refresh.phase != "done"
 
     def clock(self, now: float) -> float:
         """Seconds run, pauses left out."""

@@ -68,6 +68,8 @@ def test_settings_reach_the_program_unchanged(tmp_path):
         ({"settings": {"metrics": {"port": 0}}}, "port"),
         ({"settings": {"api": {"token": "sesame"}}}, "credentials.existingSecret"),
         ({"settings": {"kafka": {"sasl_password": "sesame"}}}, "credentials.kafka"),
+        ({"settings": {"index": {"api_key": "sesame"}}}, "credentials.index"),
+        ({"settings": {"index": {"url": "https://me:sesame@search"}}}, "credentials.index"),
         ({"settings": {"proxy": {"url": "http://me:sesame@proxy:3128"}}}, "credentials.fetcher"),
         ({"common": {"terminationGracePeriodSeconds": 5}}, "terminationGracePeriodSeconds"),
         ({"parser": {"autoscaling": {"enabled": True, "minReplicas": 20}}}, "maxReplicas"),
@@ -81,7 +83,9 @@ def test_bad_values_are_refused_by_name(values, named):
 
 
 def test_each_credential_reaches_only_the_services_that_need_it():
-    pods = pod_specs(render({"credentials": {"kafka": "broker", "store": "bucket", "fetcher": "proxy"}}))
+    pods = pod_specs(
+        render({"credentials": {"kafka": "broker", "store": "bucket", "fetcher": "proxy", "index": "search"}})
+    )
     holders = {}
     for service in SERVICES:
         container = pods[service]["containers"][0]
@@ -95,7 +99,15 @@ def test_each_credential_reaches_only_the_services_that_need_it():
         "broker": SERVICES,
         "bucket": {"control", "fetcher", "parser", "archiver"},
         "proxy": {"fetcher"},
+        "search": {"archiver"},
     }
+
+
+def test_the_archiver_gets_the_authority_of_the_index():
+    pod = pod_specs(render({"credentials": {"indexAuthority": "search-ca"}}))["archiver"]
+    (volume,) = (each for each in pod["volumes"] if each.get("secret", {}).get("secretName") == "search-ca")
+    (mount,) = (each for each in pod["containers"][0]["volumeMounts"] if each["name"] == volume["name"])
+    assert {"name": "HOSTWISE_INDEX__CA_FILE", "value": f"{mount['mountPath']}/ca.crt"} in pod["containers"][0]["env"]
 
 
 def test_no_pod_gets_service_links_or_an_api_token():

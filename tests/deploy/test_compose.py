@@ -17,9 +17,10 @@ FOLDER = ROOT / "deploy/compose"
 
 
 def test_compose_accepts_the_file_and_the_program_its_settings(tmp_path):
-    command = [require("docker-compose"), "--profile", "browser", "config", "--format", "json"]
+    command = [require("docker-compose"), "--profile", "*", "config", "--format", "json"]
     secrets = {"HOSTWISE_API__TOKEN": "token", "HOSTWISE_SECRETS__KEY": "key", "HOME": str(tmp_path)}
-    done = subprocess.run(command, cwd=FOLDER, env=secrets, capture_output=True, text=True)
+    index = {"HOSTWISE_INDEX__URL": "http://opensearch:9200"}
+    done = subprocess.run(command, cwd=FOLDER, env=secrets | index, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
     services = json.loads(done.stdout)["services"]
 
@@ -28,6 +29,7 @@ def test_compose_accepts_the_file_and_the_program_its_settings(tmp_path):
         assert services[name]["image"] == f"hostwise:{__version__}"
         settings = load_settings([FOLDER / "settings.yaml"], environ=services[name].get("environment", {}))
         assert settings.kafka.bootstrap_servers in (FOLDER / "kafka.properties").read_text()
+    assert services["archiver"]["environment"] == index and services["opensearch"]["profiles"] == ["search"]
 
 
 def test_prometheus_accepts_its_configuration(tmp_path):

@@ -2,11 +2,13 @@
 
 import logging
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from hostwise_config.importers import oracle, stormcrawler
 from hostwise_config.importers.chains import Chains, is_chain_file
+from hostwise_config.importers.idle_keys import warn_of_idle_keys
 from hostwise_config.importers.translation import Translation
 from hostwise_config.settings.layers import Layers
 
@@ -22,6 +24,8 @@ def add_mixed_files(layers: Layers, files: Sequence[tuple[Path, Any]]) -> None:
     oracle_keys = {key: value for keys in oracle_files.values() for key, value in keys.items()}
     chains = Chains(storm_keys)
     unused: dict[Path, list[str]] = {}
+    translated: dict[str, None] = {}
+    layers.checks.append(partial(warn_of_idle_keys, translated))
     for path, content in files:
         if path in oracle_files:
             translation = Translation(path, oracle_files[path], layers, oracle_keys)
@@ -31,6 +35,7 @@ def add_mixed_files(layers: Layers, files: Sequence[tuple[Path, Any]]) -> None:
         elif path in storm_files:
             translation = Translation(path, storm_files[path], layers, storm_keys)
             stormcrawler.translate(translation, chains)
+            translated |= dict.fromkeys(translation.used())
             unused[path] = translation.unused()
         elif is_chain_file(content):
             layers.add(chains.translate(path, content), str(path))

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from hostwise_config.importers import resources, stormcrawler_http
+from hostwise_config.importers import resources, stormcrawler_http, stormcrawler_index
 from hostwise_config.importers import translation as values
 from hostwise_config.importers.chains import Chains, is_chain_file
 from hostwise_config.importers.translation import Renamed, Translation
@@ -73,7 +73,7 @@ CHAIN_FILES = (
 _TELLTALE = re.compile(
     r"(topology|storm|worker|okhttp|fetchInterval|scheduler|indexer|textextractor|urlfrontier|urlbuffer|protocol|https"
     r"|playwright|jsoup|sitemap|urlfilters|parsefilters|redirections|fetcher\.(server|maxThreads)|parser\.emitOutlinks"
-    r"|robots(\.error)?\.cache|http\.(agent|robots|proxy|basicauth|protocol|custom|filter))(\.|$)"
+    r"|opensearch|es|robots(\.error)?\.cache|http\.(agent|robots|proxy|basicauth|protocol|custom|filter))(\.|$)"
 )
 _INTERVAL_RULE = re.compile(r"fetchInterval\.(?:(DISCOVERED|FETCHED|REDIRECTION|FETCH_ERROR|ERROR)\.)?(.+?)=(.*)")
 _TIME_UNITS = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
@@ -113,6 +113,7 @@ def translate(file: Translation, chains: Chains) -> None:
     _cache(file, "robots.error.cache.spec", "robots.error_cache")
     _schedule(file)
     stormcrawler_http.translate(file)
+    stormcrawler_index.translate(file)
     for key in CHAIN_FILES:
         if file.takes(key) and (name := file.get(key, values.text)):
             with file.blaming(key):

@@ -23,6 +23,8 @@ class Translation:
         self.context = context or own
         self._layers = layers
         self._used: set[str] = set()
+        self.ignored: list[str] = []
+        """Parts of values that have no meaning here."""
 
     def rename(self, table: Renamed) -> None:
         for theirs, (ours, convert) in table.items():
@@ -51,12 +53,15 @@ class Translation:
     def error(self, key: str, cause: str) -> InputError:
         return InputError(f"{self._origin(key)}: {cause}")
 
+    def used(self) -> list[str]:
+        return [key for key in self.own if key in self._used]
+
     def unused(self) -> list[str]:
         """With a hint after each that looks like a slip of the finger."""
         from difflib import get_close_matches
 
         hints = {key: get_close_matches(key, self._used, 1, 0.93) for key in self.own if key not in self._used}
-        return [f"{key} (did you mean {close[0]}?)" if close else key for key, close in hints.items()]
+        return [f"{key} (did you mean {close[0]}?)" if close else key for key, close in hints.items()] + self.ignored
 
     def _origin(self, key: str) -> str:
         line = next((getattr(written, "line", None) for written in self.own if written == key), None)

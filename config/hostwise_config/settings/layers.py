@@ -1,7 +1,7 @@
 """Merges values from several sources into one Settings, remembering where each came from."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import PurePath
 from typing import Any, get_args
 
@@ -32,6 +32,8 @@ class Layers:
     def __init__(self) -> None:
         self._values: dict[str, Any] = {}
         self._origins: dict[_Path, str] = {}
+        self.checks: list[Callable[[Settings], None]] = []
+        """Each is shown the finished settings."""
 
     def add(self, values: Mapping[str, Any], origin: str) -> None:
         """Keys may be nested or dotted."""
@@ -52,6 +54,8 @@ class Layers:
             raise InputError("\n".join(problems.values())) from None
         if settings.defaults:
             self._check_defaults(settings.defaults)
+        for check in self.checks:
+            check(settings)
         return settings
 
     def _check_defaults(self, defaults: dict[str, Any]) -> None:

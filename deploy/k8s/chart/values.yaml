@@ -26,6 +26,9 @@ credentials:
   kafka: ""    # every service: HOSTWISE_KAFKA__SASL_PASSWORD
   store: ""    # those that use output: AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY
   fetcher: ""  # fetchers: HOSTWISE_PROXY__URL, HOSTWISE_HTTP__BASIC_AUTH
+  index: ""    # archivers: HOSTWISE_INDEX__PASSWORD or HOSTWISE_INDEX__API_KEY
+  # With the key `ca.crt`: the private authority of the server at settings.index.url.
+  indexAuthority: ""
 
 serviceAccount:
   annotations: {}  # such as a cloud role for the object store

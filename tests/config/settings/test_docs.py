@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from hostwise_config.importers import classes, oracle, stormcrawler
+from hostwise_config.importers import classes, oracle, stormcrawler, stormcrawler_index
 from hostwise_config.plugin_loading import load_plugins
 from hostwise_config.settings import Settings
 from hostwise_config.settings.keys import dotted_fields
@@ -36,7 +36,7 @@ def test_every_setting_is_described():
 
 def test_migrating_lists_what_is_translated():
     tables = (stormcrawler.RENAMED, stormcrawler.LIMITS, stormcrawler.CHAIN_FILES, oracle.RENAMED)
-    tables += (classes.URL_FILTERS, classes.PARSE_FILTERS, classes.PAGE_ACTIONS)
+    tables += (stormcrawler_index.RENAMED, classes.URL_FILTERS, classes.PARSE_FILTERS, classes.PAGE_ACTIONS)
     assert [name for table in tables for name in table if f"`{name}`" not in MIGRATING] == []
 
 

@@ -88,7 +88,7 @@ def chain(kind, *entries):
 )
 def test_stormcrawler_keys(load, caplog, theirs, ours, wrapped):
     assert load({"a.yaml": {"config": theirs} if wrapped else theirs}) == settings_from(ours)
-    assert not caplog.messages
+    assert [message for message in caplog.messages if "defaults.recrawl" not in message] == []
 
 
 def test_keys_act_together_across_files(load):

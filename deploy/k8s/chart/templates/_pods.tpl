@@ -138,6 +138,12 @@ spec:
       persistentVolumeClaim:
         claimName: {{ $.Values.output.existingClaim | default (print $name "-output") | quote }}
     {{- end }}
+    {{- with and (eq $service "archiver") $.Values.credentials.indexAuthority }}
+    - name: index-authority
+      secret:
+        secretName: {{ . | quote }}
+        items: [{key: ca.crt, path: ca.crt}]
+    {{- end }}
     {{- with $values.volumes }}
     {{- toYaml . | nindent 4 }}
     {{- end }}
@@ -153,7 +159,7 @@ command: [hostwise]
 {{ include "hostwise.containerDefaults" . }}
 resources:
   {{- toYaml .values.resources | nindent 2 }}
-{{- with compact (list $credentials.kafka (and .usesOutput $credentials.store) (and (eq $service "fetcher") $credentials.fetcher)) }}
+{{- with compact (list $credentials.kafka (and .usesOutput $credentials.store) (and (eq $service "fetcher") $credentials.fetcher) (and (eq $service "archiver") $credentials.index)) }}
 envFrom:
   {{- range uniq . }}
   - secretRef: {name: {{ . | quote }}}
@@ -172,6 +178,9 @@ env:
     valueFrom:
       secretKeyRef: {name: {{ $secret | quote }}, key: secrets-key}
   {{- end }}
+  {{- if and (eq $service "archiver") $credentials.indexAuthority }}
+  - {name: HOSTWISE_INDEX__CA_FILE, value: /etc/index-authority/ca.crt}
+  {{- end }}
   {{- with .values.env }}
   {{- toYaml . | nindent 2 }}
   {{- end }}
@@ -181,6 +190,9 @@ volumeMounts:
   - {name: state, mountPath: {{ .settings.state.path | quote }}}
   {{- if .mountsOutput }}
   - {name: output, mountPath: {{ .settings.output.path | quote }}}
+  {{- end }}
+  {{- if and (eq $service "archiver") $credentials.indexAuthority }}
+  - {name: index-authority, mountPath: /etc/index-authority, readOnly: true}
   {{- end }}
   {{- with .values.volumeMounts }}
   {{- toYaml . | nindent 2 }}

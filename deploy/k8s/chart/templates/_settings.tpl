@@ -35,6 +35,9 @@
   "secrets.key" (list (dig "secrets" "key" "" $settings) "existingSecret")
   "kafka.sasl_password" (list (dig "kafka" "sasl_password" "" $settings) "kafka")
   "output.object_store.secret_access_key" (list (dig "output" "object_store" "secret_access_key" "" $settings) "store")
+  "index.password" (list (dig "index" "password" "" $settings) "index")
+  "index.api_key" (list (dig "index" "api_key" "" $settings) "index")
+  "index.url" (list (dig "index" "url" "" $settings | toString | contains "@") "index")
   "http.basic_auth" (list (dig "http" "basic_auth" "" $settings) "fetcher")
   "proxy.url" (list (dig "proxy" "url" "" $settings | toString | contains "@") "fetcher") -}}
 {{- if first $found -}}
