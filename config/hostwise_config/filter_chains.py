@@ -80,9 +80,13 @@ def check_metadata(metadata: object) -> None:
 
 def _check_page(page: Page) -> None:
     check_metadata(page.metadata)
-    for name, value in ("title", page.title), ("text", page.text):
+    for name, value in (
+        ("title", page.title),
+        ("text", page.text),
+        ("markdown", "" if page.markdown is None else page.markdown),
+    ):
         if not isinstance(value, str):
             raise TypeError(f"{name} must be text, not {type(value).__name__}")
-    to_json((page.title, page.text))
+    to_json((page.title, page.text, page.markdown))
     if not (isinstance(page.outlinks, list) and all(isinstance(link, Outlink) for link in page.outlinks)):
         raise TypeError("outlinks must be a list of hostwise.Outlink")

@@ -48,17 +48,24 @@ class UrlFilter(Plugin):
 
 @dataclass(slots=True)
 class Page:
-    """A parsed HTML page. A filter changes `metadata` and `outlinks` in place."""
+    """A parsed HTML page, which a filter changes in place."""
 
     url: str
+    """Where the page was read: in a browser, after any navigation."""
     content: bytes
-    """After content decoding."""
+    """The body, after content decoding."""
     title: str
+    """The document's `title`."""
     text: str
+    """The document's `text`."""
     metadata: Metadata
+    """The document's `metadata`. Its values must fit JSON."""
     outlinks: list[Outlink]
+    """The links to follow, and the document's `outlinks`. A URL that is added may be relative."""
     dom: _Element | None = None
-    """An lxml tree, there only if a filter sets `needs_dom`."""
+    """An lxml tree, there only if a filter sets `needs_dom`. Changing it does not change the text."""
+    markdown: str | None = None
+    """The document's `markdown`."""
 
 
 class ParseFilter(Plugin):
@@ -108,14 +115,21 @@ class FetchResult:
     """A reply, as a stage sees it. A stage may set `status` and `reason`, and add to `metadata` and `discovered`."""
 
     url: str
+    """The URL that was requested."""
     job: str
+    """The job's id."""
     http_status: int
+    """The status code of the reply."""
     headers: Mapping[str, str]
+    """By lower-case name. The values of a repeated header are joined by newlines."""
     content: bytes
-    """After content decoding."""
+    """The body after content decoding, up to `parser.max_size`."""
     metadata: Metadata
+    """The seed's keys and the URL's own. It becomes the document's `metadata`."""
     status: Literal["FETCHED", "REDIRECTION", "FETCH_ERROR", "ERROR"]
+    """What the URL becomes: FETCHED, REDIRECTION, FETCH_ERROR (which is retried) or ERROR."""
     reason: str
+    """Why, as `hostwise urls` shows it."""
     discovered: list[str] = field(default_factory=list)
     """URLs to treat as links of this page."""
 

@@ -85,6 +85,13 @@ def filtered(name, params, **metadata):
         ("xpath", {"fields": {"n": "count(//p)", "nan": "number(//p)"}}, {"n": 2}),
         ("css", {"fields": {"p": "p.x", "to": "P::attr(data-to)"}}, {"p": ["one two", "three"], "to": "c#d"}),
         ("css", {"fields": {"own": "p::text"}}, {"own": ["one", "three"]}),
+        ("css", {"fields": {"t": "title", "h": "h1"}, "shape": "list"}, {"t": ["A title"], "h": []}),
+        ("css", {"fields": {"p": "p.x", "h": "h1"}, "shape": "string"}, {"p": "one two\nthree", "h": ""}),
+        (
+            "xpath",
+            {"fields": {"n": "count(//p)", "t": "//title"}, "shape": {"n": "string"}},
+            {"n": "2", "t": "A title"},
+        ),
         ("json_ld", {"fields": {"by": "/author/0/name", "n": "/a~1b", "no": "/name"}}, {"by": "N", "n": 0}),
         ("json_ld", {}, {"json_ld": [{"@graph": [{"a/b": 0}, {"author": [{"name": "N"}]}]}]}),
         ("signature", {}, {"signature": hashlib.md5(HTML).hexdigest()}),
@@ -100,6 +107,27 @@ def filtered(name, params, **metadata):
 )
 def test_parse_filters(name, params, expected):
     assert filtered(name, params).metadata == expected
+
+
+@pytest.mark.parametrize(
+    ("html", "selector", "expected"),
+    [
+        ("<table><tr><th>a<th>b<tr><td>c<br>d</table>tail", "table", "a b c d"),
+        ("<div><h2>a</h2>b<b>c</b><script>no</script>d<p>2<sup>31</sup></div>", "div", "a bcd 2³¹"),
+        ("<base href=/b/><a href=' c#d '>", "a::attr(href)", "http://a/b/c#d"),
+        ("<a href=mailto:a@b.test title=c>", "a::attr(href), a::attr(title)", ["mailto:a@b.test", "c"]),
+        ("<img srcset='c.png, /d,e.png 2x'>", "img::attr(srcset)", "http://a/c.png, http://a/d,e.png 2x"),
+    ],
+)
+def test_selected_words_stay_apart_and_urls_become_absolute(html, selector, expected):
+    page = Page("http://a/", b"", "", "", {}, [], etree.HTML(html))
+    make("css", {"fields": {"found": selector}}).filter(page)
+    assert page.metadata == {"found": expected}
+
+
+def test_a_shape_needs_its_field():
+    with pytest.raises(InputError, match="'b' is not one of the fields"):
+        make("css", {"fields": {"a": "p"}, "shape": {"b": "list"}})
 
 
 def test_filters_that_read_metadata():

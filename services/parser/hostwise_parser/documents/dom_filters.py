@@ -1,18 +1,18 @@
 """The built-in parse filters that read the DOM."""
 
 import json
-import math
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal
 
 from lxml import etree
-from pydantic import BeforeValidator, Field, PlainValidator
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, ValidationInfo
 
 from hostwise_core.plugins.base import Page, ParseFilter
 from hostwise_core.plugins.parameters import as_list
 from hostwise_core.urls import resolve
+from hostwise_parser.documents.selected_values import base_of, select
 from hostwise_schemas.documents import Outlink
 
 _MAX_JSON_DEPTH = 64
@@ -20,7 +20,7 @@ _MAX_JSON_DEPTH = 64
 
 def _xpath(source: object) -> etree.XPath:
     try:
-        query = etree.XPath(str(source), smart_strings=False, regexp=False)
+        query = etree.XPath(str(source), regexp=False)
         query(etree.Element("html"))  # an unknown function only shows when it is called
     except etree.XPathError as error:
         raise ValueError(f"{source!r} is not XPath 1.0: {error}") from None
@@ -52,51 +52,59 @@ _XPaths = Annotated[tuple[Annotated[etree.XPath, PlainValidator(_xpath)], ...], 
 _Selectors = Annotated[tuple[Annotated[etree.XPath, PlainValidator(_css)], ...], BeforeValidator(as_list)]
 
 
-def _select(query: etree.XPath, page: Page) -> list[Any]:
-    if page.dom is None:
-        return []
-    found = query(page.dom)
-    if isinstance(found, bool | float):
-        return [found] if math.isfinite(found) else []  # JSON has no NaN
-    nodes = found if isinstance(found, list) else [found]
-    texts = (node if isinstance(node, str) else _text_of(node) for node in nodes)
-    return [stripped for text in texts if (stripped := text.strip())]
+_Shape = Literal["list", "string"]
+_Shapes = _Shape | dict[str, _Shape] | None
 
 
-def _text_of(element: Any) -> str:
-    if not isinstance(element.tag, str):  # a comment
-        return str(element.text or "")
-    return " ".join("".join(element.xpath("text() | .//*[not(self::script or self::style)]/text()")).split())
-
-
-def _store_first_found(fields: dict[str, tuple[etree.XPath, ...]], page: Page) -> None:
+def _store_first_found(fields: dict[str, tuple[etree.XPath, ...]], shapes: _Shapes, page: Page) -> None:
     for key, queries in fields.items():
-        if values := next((found for query in queries if (found := _select(query, page))), None):
-            page.metadata[key] = values[0] if len(values) == 1 else values
+        values = next((found for query in queries if (found := select(query, page))), [])
+        shape = shapes.get(key) if isinstance(shapes, dict) else shapes
+        if shape == "string":
+            values = ["\n".join(map(_as_string, values))] if values else []
+        if values:
+            page.metadata[key] = values if shape == "list" or len(values) > 1 else values[0]
+        elif shape:
+            page.metadata.setdefault(key, [] if shape == "list" else "")
+
+
+def _as_string(value: str | float | bool) -> str:
+    return value if isinstance(value, str) else json.dumps(value).removesuffix(".0")
+
+
+def _check_shapes(shapes: _Shapes, info: ValidationInfo) -> _Shapes:
+    if isinstance(shapes, dict) and (unknown := shapes.keys() - info.data.get("fields", shapes).keys()):
+        raise ValueError(f"{min(unknown)!r} is not one of the fields")
+    return shapes
 
 
 class XPath(ParseFilter):
-    """Stores what XPath 1.0 expressions select: one value as it is, several as a list."""
+    """Stores what XPath 1.0 expressions select. Attributes that hold URLs, such as `href`, are made absolute."""
 
     needs_dom: ClassVar[bool] = True
 
     fields: dict[str, _XPaths]
     """A metadata key to an expression, or to a list of which the first that selects something counts."""
+    shape: Annotated[_Shapes, AfterValidator(_check_shapes)] = None
+    """`list` or `string`, for all fields or by key, whatever the number of matches. A string has a line for each.
+    Without it, one match is stored as it is, several as a list, and none not at all."""
 
     def filter(self, page: Page) -> None:
-        _store_first_found(self.fields, page)
+        _store_first_found(self.fields, self.shape, page)
 
 
 class Css(ParseFilter):
-    """Stores the text of what CSS selectors select: one value as it is, several as a list."""
+    """Stores the text of what CSS selectors select. Attributes that hold URLs, such as `href`, are made absolute."""
 
     needs_dom: ClassVar[bool] = True
 
     fields: dict[str, _Selectors]
     """A metadata key to a selector or a list of them, as for `xpath`. One may end in `::attr(NAME)` or `::text`."""
+    shape: Annotated[_Shapes, AfterValidator(_check_shapes)] = None
+    """As for `xpath`."""
 
     def filter(self, page: Page) -> None:
-        _store_first_found(self.fields, page)
+        _store_first_found(self.fields, self.shape, page)
 
 
 class ExtraLinks(ParseFilter):
@@ -110,10 +118,10 @@ class ExtraLinks(ParseFilter):
     """Selectors such as `div::attr(data-href)`."""
 
     def filter(self, page: Page) -> None:
-        references = [str(found) for query in (*self.xpath, *self.css) for found in _select(query, page)]
+        references = [str(found) for query in (*self.xpath, *self.css) for found in select(query, page)]
         if page.dom is None or not references:
             return
-        base = resolve(page.url, page.dom.xpath("string(//base[@href]/@href)")) or page.url
+        base = base_of(page)
         known = {link.url for link in page.outlinks}
         for reference in references:
             if (url := resolve(base, reference)) and url not in known:

@@ -9,6 +9,7 @@ from hostwise_config.settings.plugins import Plugins
 from hostwise_core.document_ids import content_hash
 from hostwise_core.plugins.base import FetchResult, Page, ParseFilter, Stage, UrlFilter
 from hostwise_core.urls import resolve
+from hostwise_parser.documents.edits import markdown_after_edit
 from hostwise_parser.readers import Reading
 from hostwise_parser.readers.dom import build_dom
 from hostwise_schemas.base import Metadata
@@ -36,10 +37,11 @@ class Extensions:
         """Changes the reading and the metadata as the filters say."""
         outlinks = [Outlink(url=url, text=text) for url, text in reading.links.items()]
         dom = build_dom(capture.headers, content) if self.parse_filters.needs_dom else None
-        page = Page(capture.url, content, reading.title, reading.text, dict(metadata), outlinks, dom)
+        page = Page(capture.url, content, reading.title, reading.text, dict(metadata), outlinks, dom, reading.markdown)
         self.parse_filters.apply(page)
         links = ((resolve(capture.url, link.url), link.text) for link in page.outlinks)
         reading.links = {url: text for url, text in links if url}
+        reading.markdown = markdown_after_edit(reading.text, page.text, reading.markdown, page.markdown)
         reading.title, reading.text = page.title, page.text
         metadata.clear()
         metadata.update(page.metadata)
@@ -54,13 +56,14 @@ class Extensions:
 
     def pass_document(self, document: Document) -> Document | None:
         for stage in self.stages:
-            job = document.job
+            job, text, markdown = document.job, document.text, document.markdown
             passed = _guarded(stage, stage.on_document, document)
             if passed is None:
                 return None
             document = _guarded(stage, lambda it: Document.model_validate_json(it.model_dump_json()), passed)
             if document.job != job:  # the archiver closes a job's files when that job ends
                 raise PluginError(f"the stage {type(stage).__name__} changed the document's job")
+            document.markdown = markdown_after_edit(text, document.text, markdown, document.markdown)
             document.content_hash = content_hash(document.title, document.text)
         return document
 

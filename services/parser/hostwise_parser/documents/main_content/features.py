@@ -1,0 +1,210 @@
+"""Describes each block by numbers, for the model. A change here needs scripts/train_main_content to be run again.
+
+A feature is a row, and a block is a column. Most describe a block's surroundings: the boxes around it, its
+neighbours, and the blocks that the page's template sets in the same way.
+"""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from hostwise_parser.documents.main_content.blocks import BOLD, ITALIC, Head, Layout
+from hostwise_parser.documents.main_content.outline import Outline
+from hostwise_parser.documents.main_content.tokens import BUCKETS, NAMES, WORDS, Floats, Integers, Tokens, tokenize
+
+_ROLES = {
+    "navigation": "nav navbar navigation menu submenu menubar dropdown breadcrumb breadcrumbs pagination pager toc "
+    "navheader navfooter",
+    "footer": "footer contentinfo colophon copyright",
+    "header": "header masthead banner topbar",
+    "aside": "aside sidebar complementary rail sphinxsidebar",
+    "comments": "comment comments disqus respond replies",
+    "related": "related recommended recommendations popular trending recent latest similar outbrain taboola upsell",
+    "promotion": "share sharing social newsletter subscribe signup promo ad ads advert advertisement sponsored cta",
+    "overlay": "cookie cookies consent gdpr modal popup dialog drawer overlay",
+    "byline": "author byline bio meta date tags",
+    "caption": "figure figcaption caption credit gallery",
+    "main": "main",
+    "article": "article entry story prose markdown",
+    "product": "product products price",
+    "review": "review reviews testimonial testimonials",
+    "post": "message thread topic forum reply answer",
+    "form": "form button filter filters facet",
+    "card": "card teaser tile carousel slider swiper",
+    "list": "li",
+    "table": "table",
+    "quote": "blockquote",
+}
+"""Words that sites of all kinds use in tags and class names."""
+ROLES = {role: number for number, role in enumerate(_ROLES)}
+_ROLE_OF = np.full(BUCKETS, len(_ROLES), np.uint8)
+for _number, _words in enumerate(_ROLES.values()):
+    _ROLE_OF[tokenize([_words], NAMES).buckets] = _number
+
+_TAG_ORDER = "p pre blockquote dd td th li dt h6 h5 h4 h3 h2 h1 summary div section figcaption button"
+_TAGS = {tag: number for number, tag in enumerate(_TAG_ORDER.split(), 1)}
+_SENTENCE_ENDS = {**dict.fromkeys('.。"”', 3), **dict.fromkeys("!?！？", 2), ":": 1, "…": -1}
+
+
+@dataclass(frozen=True, slots=True)
+class Description:
+    """What is known of a page before any weights are applied."""
+
+    outline: Outline
+    words: Tokens
+    box_names: Tokens
+    inline_names: Tokens
+    lengths: Floats
+    """Each block's bytes."""
+    templates: list[Integers]
+    """Two ways to number the blocks so that those which are set alike have one number."""
+    roles: Floats
+    """For each of `ROLES`, the share of the page's text in the smallest such box around a block, or else 2."""
+    rows: Floats
+
+
+def describe(layout: Layout, head: Head) -> Description:
+    blocks = layout.texts
+    texts = [block.text for block in blocks]
+    outline, words = Outline(layout), tokenize(texts, WORDS)
+    labels = [f"{tag} {name}" if tag != "body" else "" for tag, name in zip(layout.tags, layout.names, strict=True)]
+    box_names, inline_names = tokenize(labels, NAMES), tokenize([block.names for block in blocks], NAMES)
+    seen = Counter(texts)
+    first = {text: number for number, text in reversed(list(enumerate(texts)))}
+    characters, linked, pieces, emphasis, ending, copies, first_at = np.array(
+        [
+            [len(text) for text in texts],
+            [block.link_length for block in blocks],
+            [len(block.pieces) for block in blocks],
+            [block.styles[0][0] & (BOLD | ITALIC) for block in blocks],
+            [-1 if text.endswith("...") else _SENTENCE_ENDS.get(text[-1], 0) for text in texts],
+            [seen[text] for text in texts],
+            [first[text] for text in texts],
+        ],
+        np.float32,
+    )
+    count, data = len(texts), words.data
+    place = np.arange(count, dtype=np.float32)
+    lengths = np.diff(words.offsets, append=len(data) - 8).astype(np.float32)
+    kinds = np.array([data == 44, data == 46, data - np.uint8(48) < 10, data - np.uint8(65) < 26, data == 36])
+    commas, stops, digits, capitals, dollars = np.add.reduceat(kinds, words.offsets, 1, np.uint16)
+    link_share = linked / characters
+    prose = lengths * (1 - link_share) * (lengths > 80)
+    box_tags = np.array([_TAGS.get(tag, 0) for tag in layout.tags])
+    tags = box_tags[outline.boxes]
+    is_heading = (tags >= _TAGS["h6"]) & (tags <= _TAGS["h1"])
+    word_counts = words.sums()
+    in_title, in_description = _overlaps(words, head) / (word_counts + 2)
+    total, all_prose = lengths.sum(), prose.sum() + 1
+    box_lengths = outline.box_sums(lengths)
+    roles = _roles(outline, box_names, box_lengths / total)
+    hidden = np.zeros(len(box_tags), np.float32)
+    hidden[layout.hidden] = 1
+    own = np.array([lengths, link_share, tags, ending], np.float32)
+    rows = [*own, word_counts, pieces, emphasis, copies, first_at < place, commas, stops, digits / lengths]
+    rows += [capitals / lengths, in_title, in_description, outline.path_sums(hidden), box_tags[outline.groups[0]]]
+    rows += [*shifted(own, 1), *shifted(own, -1), *roles]
+
+    title_at = int((in_title + 0.5 * (tags == _TAGS["h1"]) + 0.2 * is_heading - 0.3 * link_share).argmax())
+    length_before, prose_before = lengths.cumsum() / total, prose.cumsum() / all_prose
+    rows += [place / count, length_before, prose_before, place - title_at, prose_before - prose_before[title_at]]
+    rows += [outline.shared_with(title_at, box_lengths / total)]
+    heading_at = last_where(is_heading)
+    rows += [place - heading_at, tags[heading_at], link_share[heading_at]]
+
+    summed = np.array([lengths, link_share * lengths, prose, np.ones(count), is_heading, (copies > 1) * lengths])
+    in_boxes = outline.box_sums(summed)
+    size, links, box_prose, members, headings, repeated = in_boxes
+    size = size + 1
+    by_box = np.array([size / total, links / size, box_prose / all_prose, size / (members + 1), members])
+    by_box = np.vstack([by_box, headings / (members + 1), repeated / size])
+    for number, group in enumerate(outline.groups):
+        rows += [*by_box[: 7 if number < 3 else 4, group]]
+    rows += [place - outline.starts[outline.groups[0]], outline.ends[outline.groups[0]] - place]
+    for reach in (2, 8):
+        near = window_sums(summed[:3], reach)
+        rows += [near[0], near[1] / near[0], near[2] / near[0]]
+
+    # Readability's idea: the box whose own children are the most prose is the article.
+    direct = np.bincount(outline.groups[0], prose, len(box_tags)) + np.bincount(
+        outline.groups[1], prose / 2, len(box_tags)
+    )
+    best = int(direct.argmax())
+    rows += [direct[outline.groups[0]] / (direct[best] + 1), direct[outline.groups[1]] / (direct[best] + 1)]
+    rows += [np.maximum(outline.starts[best] - place, 0) + np.minimum(outline.ends[best] - 1 - place, 0)]
+    depths = outline.path_sums(np.ones(len(box_tags)))
+    rows += [depths - (depths * prose).sum() / all_prose]
+
+    classes = box_names.sums(box_names.buckets).astype(np.float64)
+    paths = outline.path_sums(box_tags.astype(np.float64) ** 3 + 7919)
+    templates = [_numbered(paths), _numbered(paths + 31 * classes[outline.boxes] + classes[outline.groups[0]])]
+    for template in templates:
+        alike, alike_length = np.bincount(template)[template], np.bincount(template, lengths)[template]
+        rows += [alike, alike_length / total, alike_length / alike]
+
+    inside = (roles < 2) @ lengths / total
+    page = [total, all_prose / total, count, links[0] / total, direct[best] / all_prose, dollars.sum() / count]
+    page += [head.kind == "article", "product" in head.kind]
+    page += [inside[ROLES[role]] for role in ("main", "article", "comments", "product", "post", "card")]
+    matrix = np.empty((len(rows) + len(page), count), np.float32)
+    matrix[: len(rows)], matrix[len(rows) :] = rows, np.array(page)[:, None]
+    return Description(outline, words, box_names, inline_names, lengths, templates, roles, matrix)
+
+
+def with_vocabulary(page: Description, weights: Floats) -> Floats:
+    """Adds what the learned weights of words, of boxes' names and of inline names make of each block."""
+    outline, lengths = page.outline, page.lengths
+    words, boxes, inline = (
+        tokens.sums(row[tokens.buckets]) / np.sqrt(tokens.sums() + 1)
+        for tokens, row in zip((page.words, page.box_names, page.inline_names), weights, strict=True)
+    )
+    path = outline.path_sums(boxes)
+    scores = np.array([words, path])
+    rows = [words, inline, path, path - (path * lengths).sum() / lengths.sum(), path - path.max(), boxes[outline.boxes]]
+    rows += [outline.path_sums(np.minimum(boxes, 0)), outline.path_minimum(boxes)]
+    rows += [*shifted(scores, 1), *shifted(scores, -1), window_sums(words, 3)]
+    rows += [words[last_where((page.rows[2] >= _TAGS["h6"]) & (page.rows[2] <= _TAGS["h1"]))]]
+    means = outline.box_sums(scores) / np.maximum(outline.ends - outline.starts, 1)
+    for group in outline.groups[:3]:
+        rows += [*means[:, group], words[outline.starts[group]]]
+    return np.vstack([page.rows, np.array(rows, np.float32)])
+
+
+def shifted(rows: Floats, step: int) -> Floats:
+    """Each block's value is that of the block `step` places before it, or of the block at that end of the page."""
+    return rows.take(np.arange(-step, rows.shape[-1] - step), -1, mode="clip")
+
+
+def window_sums(rows: Floats, reach: int) -> Floats:
+    count = rows.shape[-1]
+    running = np.zeros((*rows.shape[:-1], count + 1))
+    rows.cumsum(-1, np.float64, running[..., 1:])
+    ahead, behind = np.arange(reach + 1, count + reach + 1), np.arange(-reach, count - reach)
+    return (running.take(ahead, -1, mode="clip") - running.take(behind, -1, mode="clip")).astype(np.float32)
+
+
+def last_where(marked: np.typing.NDArray[np.bool_]) -> Integers:
+    """For each block, the last marked one up to it, or else 0."""
+    return np.maximum.accumulate(np.arange(len(marked)) * marked)
+
+
+def _numbered(values: np.typing.NDArray[np.floating]) -> Integers:
+    return np.sort(values).searchsorted(values)
+
+
+def _overlaps(words: Tokens, head: Head) -> Floats:
+    """How many of each block's words are in the title, and how many in the description."""
+    said = tokenize([head.title[:500], head.description[:1000]], WORDS)
+    marks = np.zeros(BUCKETS, np.uint8)
+    marks[said.buckets[said.owners == 0]] = 1
+    marks[said.buckets[said.owners == 1]] |= 2
+    found = marks[words.buckets]
+    return np.array([words.sums(found & 1), words.sums(found >> 1)])
+
+
+def _roles(outline: Outline, names: Tokens, shares: Floats) -> Floats:
+    """A class such as `has-sidebar` is on a box with most of the page, so the size says whether to believe a name."""
+    by_box = np.full((len(shares), len(_ROLES) + 1), 2, np.float32)
+    by_box[names.owners, _ROLE_OF[names.buckets]] = shares[names.owners]
+    return outline.path_minimum(by_box).T[:-1]

@@ -1,0 +1,181 @@
+"""Writes one block's text, emphasis, code, links and images as CommonMark."""
+
+import re
+from collections.abc import Callable, Iterator
+from itertools import groupby
+from urllib.parse import quote
+
+from hostwise_parser.documents.main_content.blocks import (
+    BOLD,
+    BREAK,
+    CODE,
+    IMAGE,
+    ITALIC,
+    STRUCK,
+    SUBSCRIPT,
+    SUPERSCRIPT,
+    Attributes,
+    Block,
+    Style,
+)
+
+Resolver = Callable[[str], str | None]
+"""Makes a reference absolute, without its fragment."""
+
+_MAX_URL_CHARACTERS = 1 << 24  # in one page: every link repeats the base URL, which can be long
+_MARKUP = re.compile(r"[\\*`\[\]~]|_(?:(?![^\W_])|(?<![^\W_]_))|<(?! )|&(?=#?\w*+(?:;|$))")
+_MAY_BE_MARKUP = re.compile(r"[\\*`\[\]~_<&]").search
+_LINE_START = re.compile(r"^(?:[#>=|]|[-+](?![^\W_])|:(?=-)|\d{1,9}[.)](?= |$))", re.M)
+_SPACES = re.compile(r"  +")
+_AROUND_BREAK = re.compile(r" ?\n[ \n]*")
+_UNSAFE_IN_URL = re.compile(r"[\s<>\\`\x00-\x1f]|([()]|&(?=#?\w+;))")
+_BACKTICKS = re.compile(r"`+")
+_ANCHOR_CLASS = re.compile(r"anchor|permalink|hash|header-?link|heading-?link", re.I).search
+_SCRIPT_DIGITS = re.compile(r"[0-9+\-−=()]+").fullmatch
+_RAISED = str.maketrans("0123456789+-−=()", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁼⁽⁾")
+_LOWERED = str.maketrans("0123456789+-−=()", "₀₁₂₃₄₅₆₇₈₉₊₋₋₌₍₎")
+_ORDINALS = frozenset(("st", "nd", "rd", "th", "e", "er", "re", "o", "a", "TM", "SM"))
+_MARKS = {BOLD: "**", ITALIC: "*", BOLD | ITALIC: "***"}
+_IMAGE_SOURCES = ("data-src", "data-lazy-src", "data-original", "src", "data-srcset", "srcset")
+
+_Piece = tuple[str, Style]
+
+
+def escape(text: str) -> str:
+    """For text within a line."""
+    return _MARKUP.sub(r"\\\g<0>", text) if _MAY_BE_MARKUP(text) else text
+
+
+def as_paragraph(text: str) -> str:
+    """Escapes what would begin another kind of block, and makes each newline a line break."""
+    return _LINE_START.sub(lambda start: f"{start[0][:-1]}\\{start[0][-1]}", text).replace("\n", "  \n")
+
+
+def code_span(code: str) -> str:
+    if "`" not in code:
+        return f"`{code}`"
+    ticks = "`" * (longest_backticks(code) + 1)
+    return f"{ticks} {code} {ticks}"
+
+
+def longest_backticks(code: str) -> int:
+    return max(map(len, _BACKTICKS.findall(code)), default=0)
+
+
+class InlineWriter:
+    def __init__(self, resolve: Resolver) -> None:
+        self._resolve, self._room = resolve, _MAX_URL_CHARACTERS
+        self._last_image: str | None = None
+
+    def write(self, block: Block, *, is_heading: bool = False) -> str:
+        """Line breaks come out as newlines."""
+        if len(block.styles) == 1 and block.styles[0] == (0, None, None):
+            return escape(_visible(block.text).strip())
+        parts: list[str] = []
+        for _, group in groupby(zip(block.pieces, block.styles, strict=True), lambda piece: id(piece[1][1])):
+            pieces = list(group)
+            text = self._emphasised(pieces, ~BOLD if is_heading else ~0)
+            if (link := pieces[0][1][1]) is not None:
+                text = self._link(text, link, block, is_heading)
+                if text.startswith("[") and parts and parts[-1].endswith("!"):
+                    parts[-1] = parts[-1][:-1] + "\\!"
+            if text:
+                if parts and text[0] in "*`~" and parts[-1][-1] in "*`~":
+                    parts.append(" ")
+                parts.append(text)
+        text = "".join(parts)
+        text = _SPACES.sub(" ", text) if "  " in text else text
+        return (_AROUND_BREAK.sub("\n", text) if "\n" in text else text).strip()
+
+    def _emphasised(self, pieces: list[_Piece], allowed: int) -> str:
+        """Emphasis that CommonMark would not read as such, as in `a**(b)**`, is left out."""
+        runs = [
+            (bits, "".join(self._spans(list(group))))
+            for bits, group in groupby(pieces, lambda piece: piece[1][0] & (BOLD | ITALIC | STRUCK) & allowed)
+        ]
+        runs = [run for run in runs if run[1]]
+        parts = [" "]
+        for number, (bits, text) in enumerate(runs):
+            if bits and (inner := text.strip(" ")):
+                mark = "~~" if bits & STRUCK else _MARKS[bits]
+                left, right = " " * (text[0] == " "), " " * (text[-1] == " ")
+                before = left or parts[-1][-1]
+                after = right or (runs[number + 1][1][0] if number + 1 < len(runs) else " ")
+                if _can_border(inner[0], before) and _can_border(inner[-1], after):
+                    text = f"{left}{mark}{inner}{mark}{right}"
+            if text[0] == "`" == parts[-1][-1]:
+                parts.append(" ")
+            parts.append(text)
+        return "".join(parts[1:])
+
+    def _spans(self, pieces: list[_Piece]) -> Iterator[str]:
+        last = ""
+        for bits, group in groupby(pieces, lambda piece: piece[1][0] & ~(BOLD | ITALIC | STRUCK)):
+            if bits & IMAGE:
+                text = "".join([self._image(style[2] or {}) for _, style in group])
+            elif bits & BREAK:
+                text = "\n"
+            else:
+                text = _span(_visible("".join([piece for piece, _ in group])), bits)
+            if text:
+                yield f" {text}" if text[0] == "`" == last else text
+                last = text[-1]
+
+    def _link(self, text: str, link: Attributes, block: Block, is_heading: bool) -> str:
+        href, inner = (link["href"] or "").strip(), text.strip()
+        if "#" in href and inner in ("¶", "#", "§", "🔗", "⚓"):
+            return " "
+        if is_heading and href.startswith("#"):
+            is_extra = block.link_length < len(block.text) / 2 or inner.lower().startswith(("permalink", "link to"))
+            is_anchor = _ANCHOR_CLASS(link.get("class") or "") or link.get("aria-hidden") == "true"
+            return " " if (is_anchor and is_extra) or not any(map(str.isalnum, inner)) else text
+        if not inner or href in ("", "#") or not (url := self._url(href)):
+            return text
+        return f"{' ' * (text[0] == ' ')}[{inner}]({url}){' ' * (text[-1] == ' ')}"
+
+    def _image(self, image: Attributes) -> str:
+        if image.get("width") in ("0", "1") or image.get("height") in ("0", "1"):
+            return ""
+        for name in _IMAGE_SOURCES:
+            source = (image.get(name) or "").strip()
+            source = source.partition(" ")[0].rstrip(",") if name.endswith("srcset") else source
+            if source and not source.startswith("data:") and (url := self._url(source)):
+                written = f"![{escape(' '.join(_visible(image.get('alt') or '').split()))}]({url})"
+                # An image that a script loads is often followed by its copy in `noscript`.
+                is_copy, self._last_image = written == self._last_image, written if name.startswith("data-") else None
+                return "" if is_copy else written
+        return ""
+
+    def _url(self, reference: str) -> str | None:
+        """None for a scheme such as `javascript:`, which a viewer of the Markdown might run."""
+        if self._room < 0:
+            return None
+        if reference[:7].lower().startswith(("mailto:", "tel:")):
+            url = reference
+        else:
+            path, mark, fragment = reference.partition("#")
+            absolute = self._resolve(path or "#")
+            if not absolute or not absolute.startswith(("http:", "https:", "ftp:")):
+                return None
+            url = absolute + mark + fragment if fragment else absolute
+        self._room -= len(url)
+        return _UNSAFE_IN_URL.sub(lambda found: f"\\{found[0]}" if found[1] else quote(found[0]), url)
+
+
+def _visible(text: str) -> str:
+    return text if text.isascii() else text.replace("\xad", "").replace("\u200b", "").replace("\ufeff", "")
+
+
+def _span(text: str, bits: int) -> str:
+    inner = " ".join(text.split())
+    if not inner:
+        return " " if text else ""
+    if bits & (SUPERSCRIPT | SUBSCRIPT) and _SCRIPT_DIGITS(inner):
+        inner = inner.translate(_RAISED if bits & SUPERSCRIPT else _LOWERED)
+    elif bits & SUPERSCRIPT and inner[0].isalnum() and inner not in _ORDINALS:
+        inner = f"^{inner}" if inner.isalnum() else f"^({inner})"
+    return f"{' ' * text[0].isspace()}{code_span(inner) if bits & CODE else escape(inner)}{' ' * text[-1].isspace()}"
+
+
+def _can_border(inside: str, outside: str) -> bool:
+    return outside not in "*~" and (inside.isalnum() or outside in " .,:;!?()\"'")

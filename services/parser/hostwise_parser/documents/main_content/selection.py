@@ -1,0 +1,114 @@
+"""Chooses the blocks of the main content, and completes the choice so that the content reads whole."""
+
+from collections import defaultdict
+from typing import TYPE_CHECKING
+
+from hostwise_parser.documents.main_content.blocks import HEADINGS, PREFORMATTED, Block, Head, Layout, Structure
+from hostwise_parser.documents.main_content.markup import choose_by_markup, frames
+from hostwise_parser.documents.main_content.writer import Places
+
+if TYPE_CHECKING:
+    from hostwise_parser.documents.main_content.model import Model
+
+# The model has seen few pages that are smaller, and its memory grows with the number of blocks.
+_FEWEST_BLOCKS, _MOST_BLOCKS = 25, 20_000
+_PROSE_TAGS = HEADINGS | PREFORMATTED | {"p", "li", "dt", "dd", "td", "th", "blockquote", "caption"}
+_TITLE_REACH = 40  # blocks between a title and its text
+_GAP = 0.3  # within the text, this probability is enough
+
+
+def choose(layout: Layout, head: Head, places: Places, model: "Model | None" = None) -> list[Block]:
+    framed = frames(layout)
+    if _FEWEST_BLOCKS <= len(layout.texts) <= _MOST_BLOCKS:
+        # Imported here, since numpy takes a tenth of a second to load.
+        from hostwise_parser.documents.main_content.model import trained_model
+
+        chances, least = (model or trained_model()).judge(layout, head)
+        kept = [chance >= least for chance in chances]
+        _fill_gaps(kept, chances, layout, framed)
+        _keep_whole(kept, layout, places)
+        _add_headings(kept, layout, framed)
+        _add_title(kept, layout, head)
+    else:
+        kept = choose_by_markup(layout, framed)
+    return _with_images(kept, layout, framed, places)
+
+
+def _fill_gaps(kept: list[bool], chances: list[float], layout: Layout, framed: list[bool]) -> None:
+    """The model weighs blocks by their words, so it is careless with code and with short lines within the text."""
+    texts, tags = layout.texts, layout.tags
+    chosen = [at for at, keep in enumerate(kept) if keep]
+    for at in range(max(chosen[0] - 1, 0), min(chosen[-1] + 2, len(kept))):
+        if not kept[at] and not framed[box := texts[at].box] and tags[box] in _PROSE_TAGS:
+            is_within = chosen[0] < at < chosen[-1] and tags[box] not in HEADINGS
+            kept[at] = tags[box] in PREFORMATTED or (is_within and chances[at] > _GAP)
+
+
+def _keep_whole(kept: list[bool], layout: Layout, places: Places) -> None:
+    """A table of data, or a list of short items, is kept whole or not at all."""
+    texts = layout.texts
+    wholes: dict[Structure, list[int]] = defaultdict(list)
+    for at, block in enumerate(texts):
+        if structure := block.structure:
+            if table := places.of(block).table:
+                wholes[table].append(at)
+            elif (
+                structure.tag == "li"
+                and structure.parent
+                and layout.ends[structure.box] - layout.starts[structure.box] == 1
+            ):
+                wholes[structure.parent].append(at)
+    for members in wholes.values():
+        if any(kept[at] for at in members):
+            keep = sum([len(texts[at].text) * (2 if kept[at] else -1) for at in members]) > 0
+            for at in members:
+                kept[at] = keep
+
+
+def _add_headings(kept: list[bool], layout: Layout, framed: list[bool]) -> None:
+    """A heading is kept if what follows it is."""
+    texts, tags = layout.texts, layout.tags
+    for at in range(len(kept) - 2, -1, -1):
+        if kept[at + 1] and not kept[at] and (structure := texts[at].structure) and structure.tag in HEADINGS:
+            following = tags[texts[at + 1].box]
+            kept[at] = not framed[texts[at].box] and not (following in HEADINGS and following <= structure.tag)
+
+
+def _add_title(kept: list[bool], layout: Layout, head: Head) -> None:
+    """The nearest `h1` before the text, unless it is the site's name."""
+    if True not in kept:
+        return
+    first = kept.index(True)
+    titles = [at for at, block in enumerate(layout.texts) if block.structure and block.structure.tag == "h1"]
+    if any(kept[at] for at in titles):
+        return
+    for at in reversed(titles):
+        block = layout.texts[at]
+        if first - _TITLE_REACH <= at <= first + 3 and (not block.link_length or head.title.startswith(block.text)):
+            kept[at] = True
+            return
+
+
+def _with_images(kept: list[bool], layout: Layout, framed: list[bool], places: Places) -> list[Block]:
+    """An image on its own is kept if it is within the kept text, or in the box with which that begins or ends."""
+    chosen = []
+    for block in layout.blocks:
+        if kept[block.position] if block.text else not framed[block.box] and _is_amid(block, kept, layout, places):
+            chosen.append(block)
+    return chosen
+
+
+def _is_amid(image: Block, kept: list[bool], layout: Layout, places: Places) -> bool:
+    box, at = image.box, image.position
+    if table := places.of(image).table:
+        box = table.box
+    for _ in range(12):
+        start, end = layout.starts[box], layout.ends[box]
+        # A figure's only text is its caption, which the model often leaves out.
+        if end - start > 2 or box == 0 or any(kept[start:end]):
+            near = kept[max(start, at - 2) : min(end, at + 2)]
+            return 2 * sum(near) >= len(near) and (start < at < end or box > 1 or all(kept[start:end][:50]))
+        if end > start and layout.tags[box] != "figure" and layout.texts[start].link_length:
+            return False
+        box = layout.parents[box]
+    return False

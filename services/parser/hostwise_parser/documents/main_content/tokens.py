@@ -1,0 +1,58 @@
+"""Hashes the words of many strings at once, so that no Python code runs for each word."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating]
+Integers = NDArray[np.intp]
+
+BUCKETS = 1 << 18
+_SHIFT = np.uint64(64 - 18)
+_MIX = np.uint64(0x9E3779B97F4A7C15)
+_MASKS = np.array([(1 << 8 * length) - 1 for length in range(9)], np.uint64)
+
+
+def _folding(keep: bytes) -> bytes:
+    """Lowers capitals, makes every digit 0, and turns what is not a letter or in `keep` into a space."""
+    folded = bytes(range(256)).lower().translate(bytes.maketrans(b"123456789", b"0" * 9))
+    return bytes(byte if byte > 127 or chr(byte).islower() or byte in keep else 32 for byte in folded)
+
+
+WORDS, NAMES = _folding(b"0$@"), _folding(b"")
+
+
+@dataclass(frozen=True, slots=True)
+class Tokens:
+    data: NDArray[np.uint8]
+    """The strings in UTF-8, each after a newline."""
+    offsets: Integers
+    """Where each string's newline is."""
+    buckets: Integers
+    """Each token's hash."""
+    owners: Integers
+    """The number of each token's string."""
+
+    def sums(self, values: NDArray[np.generic] | None = None) -> Floats:
+        """For each string, the sum of one value for each of its tokens, or else their number."""
+        return np.bincount(self.owners, values, len(self.offsets)).astype(np.float32)
+
+
+def tokenize(strings: list[str], folding: bytes) -> Tokens:
+    """A token is known by its first eight bytes, which also joins most forms of a long word."""
+    joined = "\n".join(strings)
+    if joined.count("\n") >= len(strings):
+        joined = "\n".join([string.replace("\n", " ") for string in strings])
+    encoded = f"\n{joined}        ".encode()
+    data, folded = np.frombuffer(encoded, np.uint8), encoded.translate(folding)
+    inside = np.frombuffer(folded, np.uint8) != 32
+    edges = (inside[1:] != inside[:-1]).nonzero()[0] + 1
+    starts, ends = edges[::2], edges[1::2]
+    if folding is NAMES:  # camelCase
+        humps = ((data[1:] - np.uint8(65) < 26) & (data[:-1] - np.uint8(97) < 26)).nonzero()[0] + 1
+        starts, ends = np.sort(np.concatenate((starts, humps))), np.sort(np.concatenate((ends, humps)))
+    windows = np.ndarray((len(folded) - 7,), "<u8", folded, 0, (1,))
+    buckets = ((windows[starts] & _MASKS[np.minimum(ends - starts, 8)]) * _MIX >> _SHIFT).astype(np.intp)
+    offsets = (data == 10).nonzero()[0]
+    return Tokens(data, offsets, buckets, offsets.searchsorted(starts) - 1)

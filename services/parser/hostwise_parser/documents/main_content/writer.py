@@ -1,0 +1,162 @@
+"""Writes blocks as CommonMark with GitHub's tables, each in the lists, quotes and tables that are around it."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, replace
+
+from selectolax.lexbor import LexborNode
+
+from hostwise_parser.documents.main_content.blocks import HEADINGS, PREFORMATTED, Block, Layout, Structure
+from hostwise_parser.documents.main_content.inline import (
+    InlineWriter,
+    Resolver,
+    as_paragraph,
+    code_span,
+    longest_backticks,
+)
+from hostwise_parser.documents.main_content.tables import holds_data, write_table
+
+_MAX_NESTING = 9  # readers of Markdown give up at about this many lists within lists
+_LANGUAGE = re.compile(r"(?:^|\s)(?:lang(?:uage)?-|highlight-(?:source-)?|brush:\s*|sourceCode\s+)([\w+#.-]+)")
+_NO_LANGUAGE = frozenset(("default", "none", "undefined", "plain", "plaintext", "nohighlight"))
+_IS_LANGUAGE = re.compile(r"[\w+#.-]{1,30}").fullmatch
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """What is around a block."""
+
+    containers: tuple[Structure, ...] = ()
+    """List items and quotes, the outermost first."""
+    heading: int = 0
+    cell: Structure | None = None
+    table: Structure | None = None
+    """Only a table of data."""
+
+
+class Places:
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self._known: dict[Structure | None, Place] = {None: Place()}
+
+    def of(self, block: Block) -> Place:
+        unknown, structure = [], block.structure
+        while structure is not None and structure not in self._known:
+            unknown.append(structure)
+            structure = structure.parent
+        place = self._known[structure]
+        for structure in reversed(unknown):
+            place = self._known[structure] = self._within(place, structure)
+        return place
+
+    def _within(self, place: Place, structure: Structure) -> Place:
+        tag = structure.tag
+        if place.cell:
+            return place
+        if tag in HEADINGS:
+            return Place(place.containers, int(tag[1]))
+        if tag in ("li", "blockquote") and len(place.containers) < _MAX_NESTING:
+            return Place((*place.containers, structure))
+        if tag == "table" and holds_data(structure, self._layout):
+            return Place(place.containers, table=structure)
+        return replace(place, cell=structure) if tag in ("td", "th") and place.table else place
+
+
+def write(layout: Layout, blocks: list[Block], places: Places, resolve: Resolver) -> str:
+    inline, page = InlineWriter(resolve), _Page()
+    placed = [(block, places.of(block)) for block in blocks]
+    cells: dict[Structure, list[str]] = defaultdict(list)
+    for block, place in placed:
+        if place.cell:
+            cells[place.cell].append(code_span(block.text) if _is_code(block) else inline.write(block))
+    tables = set()
+    for block, place in placed:
+        if place.cell and place.table:
+            if place.table in tables:
+                continue
+            tables.add(place.table)
+            text = write_table(place.table, layout, lambda cell: " ".join(cells[cell]).replace("\n", " "))
+        elif block.structure and _is_code(block):
+            text = _fenced(block.pieces[0], _language(block.structure.node))
+        elif place.heading:
+            text = inline.write(block, is_heading=True).replace("\n", " ")
+            text = text and f"{'#' * place.heading} {text[:-1]}" + ("\\#" if text[-1] == "#" else text[-1])
+        else:
+            text = as_paragraph(inline.write(block))
+        if text:
+            page.add(text, place.containers)
+    return "".join(page.parts)
+
+
+class _Page:
+    def __init__(self) -> None:
+        self.parts: list[str] = []
+        self._open: tuple[Structure, ...] = ()
+        self._markers: list[str] = []
+        """How each open container began: `> `, `- ` or `1. `."""
+        self._ends_in_table = False
+
+    def add(self, text: str, containers: tuple[Structure, ...]) -> None:
+        if not containers and not self._open:
+            self.parts.append(f"\n\n{text}" if self.parts else text)
+            return
+        shared = 0
+        while shared < min(len(containers), len(self._open)) and containers[shared] is self._open[shared]:
+            shared += 1
+        markers, is_tight = self._markers[:shared], False
+        for depth, container in enumerate(containers[shared:], shared):
+            before = self._open[depth] if depth == shared < len(self._open) else None
+            markers.append(_marker(container, before, self._markers[depth] if before else ""))
+            if depth == shared and container.tag == "li":
+                is_sublist = depth > 0 and containers[depth - 1].tag == "li" and not self._ends_in_table
+                is_tight = before.parent is container.parent if before else is_sublist and markers[-1] in ("- ", "1. ")
+        indents = [marker if marker == "> " else " " * len(marker) for marker in markers]
+        outer, inner = "".join(indents[:shared]), "".join(indents)
+        if self.parts:
+            self.parts.append("\n" if is_tight else f"\n{outer.rstrip()}\n")
+        self.parts += [outer, *markers[shared:], text.replace("\n", f"\n{inner}")]
+        self._open, self._markers, self._ends_in_table = containers, markers, text.endswith("|")
+
+
+def _marker(container: Structure, before: Structure | None, marker_before: str) -> str:
+    """A list that directly follows another takes the other kind of marker, or the two would be read as one."""
+    if container.tag == "blockquote":
+        return "> "
+    owner = container.parent
+    continues = before is not None and before.tag == "li" and before.parent is owner
+    if owner is None or owner.tag != "ol":
+        return marker_before if continues else "* " if marker_before == "- " else "- "
+    if continues:
+        return f"{int(marker_before[:-2]) + 1}{marker_before[-2:]}"
+    start = (owner.node.attributes.get("start") or "").strip()
+    number = (int(start) if start.isdecimal() and len(start) < 9 else 1) + (
+        0 if owner.children[0] is container else sum(1 for each in owner.children[:1000] if each.box < container.box)
+    )
+    return f"{number}) " if marker_before.endswith(". ") else f"{number}. "
+
+
+def _is_code(block: Block) -> bool:
+    return block.structure is not None and block.structure.tag in PREFORMATTED
+
+
+def _fenced(code: str, language: str) -> str:
+    fence = "`" * max(3, longest_backticks(code) + 1)
+    lines = code.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ").lstrip("\n").rstrip()
+    return f"{fence}{language}\n{lines}\n{fence}"
+
+
+def _language(pre: LexborNode) -> str:
+    """Highlighters name it on the `code`, on the `pre`, or on one of the two elements around that."""
+    outer = pre.parent
+    for node in (
+        next((child for child in pre.iter() if child.tag == "code"), None),
+        pre,
+        outer,
+        outer and outer.parent,
+    ):
+        attributes = node.attributes if node is not None and node.is_element_node else {}
+        named = _LANGUAGE.search(attributes.get("class") or "")
+        name = attributes.get("data-language") or attributes.get("data-lang") or (named[1] if named else "")
+        if _IS_LANGUAGE(name) and name.lower() not in _NO_LANGUAGE:
+            return name.lower()
+    return ""

@@ -1,0 +1,96 @@
+"""The main content of made-up pages of each kind, small ones and those that the model judges."""
+
+import numpy as np
+import pytest
+from selectolax.lexbor import LexborHTMLParser
+
+from hostwise_parser.documents.main_content import main_content
+from hostwise_parser.documents.main_content.blocks import Head
+from hostwise_parser.documents.main_content.model import LEAVES, Forest
+
+SENTENCES = (
+    "The tide tables are worked out a year ahead, and the harbour master checks them against the gauge.",
+    "When the wind has blown from the west for some days, the water stands higher than the tables say.",
+    "Boats that draw more than two metres should wait outside until the flood has run for an hour.",
+)
+
+
+def prose(number):
+    return f"{' '.join(SENTENCES[number % 3 :] + SENTENCES[: number % 3])} That was remark {number}."
+
+
+def links(word, count):
+    return "<ul>" + "".join(f"<li><a href=/{word}{n}>{word} {n}</a>" for n in range(count)) + "</ul>"
+
+
+def framed(content, menu_items):
+    return f"""<div class=cookie-banner><p>FRAME We use cookies to improve your experience.<button>Accept</button></div>
+    <header><a href=/>FRAME Harbour</a><div class=menu>{links("FRAME", menu_items)}</div></header>
+    <nav>{links("FRAME", 3)}</nav><div class="page has-sidebar"><div id=content><h1>Tides</h1>{content}</div>
+    <div class=sidebar><h3>FRAME Popular</h3>{links("FRAME", menu_items)}</div></div>
+    <footer><p>FRAME © 2026 Harbour. All rights reserved.</footer>"""
+
+
+KINDS = {
+    "article": (
+        f"<p>{prose(0)}<figure><img src=/g.png alt=Gauge></figure><h2>Springs</h2><p>{prose(1)}<p>Wait.<p>{prose(2)}",
+        ["remark 0", "![Gauge]", "## Springs", "Wait.", "remark 2"],
+    ),
+    "documentation": (
+        f"<p>{prose(0)}<h2>Use</h2><pre>tide()</pre><ul><li>high<li>low</ul><p>{prose(1)}"
+        "<table><tr><th>Key<th>Default<tr><td>port<td>1</table><h2>Limits</h2><pre>ebb()</pre>",
+        ["## Use", "tide()", "- low", "| port | 1 |", "## Limits", "ebb()"],
+    ),
+    "forum": (
+        "".join(f"<div class=post><b>user{n}</b><div class=message><p>{prose(n)}</div></div>" for n in range(4)),
+        [f"remark {n}" for n in range(4)],
+    ),
+    "product": (
+        f"<div class=product-description><p>{prose(0)}<ul><li>Brass case<li>Two dials</ul></div>",
+        ["remark 0", "- Two dials"],
+    ),
+    "listing": (
+        "".join(f"<article><h2><a href=/{n}>Notice {n}</a></h2><p>{prose(n)}</article>" for n in range(5)),
+        ["[Notice 0]", "[Notice 4]", "remark 4"],
+    ),
+}
+
+
+def content_of(page):
+    return main_content(LexborHTMLParser(page).root, Head("Tides | Harbour"), lambda path: f"http://site.test{path}")
+
+
+@pytest.mark.parametrize("menu_items", [2, 30], ids=["by markup", "by the model"])
+@pytest.mark.parametrize(("content", "wanted"), KINDS.values(), ids=KINDS)
+def test_content_is_kept_and_the_frame_is_not(content, wanted, menu_items):
+    markdown = content_of(framed(content, menu_items))
+    assert [part for part in ["# Tides", *wanted] if part not in markdown] == []
+    assert "FRAME" not in markdown
+
+
+@pytest.mark.parametrize(
+    ("page", "expected"),
+    [
+        ("", ""),
+        ("Only words", "Only words"),
+        ("<nav><a href=/a>A</a></nav>", ""),
+        ("<nav><a href=/a>A</a><main><p>The nav is never closed", "The nav is never closed"),
+        ("<form><p>A form around the page</form><footer>c</footer>", "A form around the page"),
+        ("<a href=/a>A</a> | <a href=/b>B</a><p>A menu with no name", "A menu with no name"),
+        ("<ul><li><a href=/a>Only links</a></ul>", "- [Only links](http://site.test/a)"),
+    ],
+)
+def test_small_pages(page, expected):
+    assert content_of(page) == expected
+
+
+def test_a_page_too_large_for_the_model_is_kept_whole():
+    assert content_of("<p>word" * 20_001).count("word") == 20_001
+
+
+def test_a_tree_gives_the_leaf_that_its_splits_lead_to():
+    tests, ruled_out = np.zeros((2, LEAVES - 1, 1), np.uint16)
+    tests[:2, 0], ruled_out[:2, 0] = [0, 1], [0b011, 0b001]  # (leaf 0 if y <= 5 else leaf 1) if x <= 2 else leaf 2
+    arrays = {"features": np.array([0, 1]), "thresholds": np.array([2, 5]), "tests": tests, "ruled_out": ruled_out}
+    forest = Forest(arrays | {"values": np.arange(LEAVES, dtype=np.float32)[None]})
+    assert forest.scores(np.array([[2, 2, 3, 3] * 100, [5, 6, 5, 6] * 100])).tolist() == [0, 1, 2, 2] * 100
