@@ -1,4 +1,4 @@
-"""Takes a seed's password out of the replies that are kept. A member's page or a rejected form may print it."""
+"""Takes a member's session and password out of the replies that are kept."""
 
 import re
 from pathlib import Path
@@ -9,7 +9,7 @@ from hostwise_core.content.sniffing import parse_content_type
 from hostwise_core.files import read_body
 from hostwise_core.urls import host_of, registered_domain
 from hostwise_fetcher.transports.http import Session
-from hostwise_fetcher.transports.http.masking import Password
+from hostwise_fetcher.transports.http.masking import MASK, Password, masked_cookie
 from hostwise_schemas.fetching import Capture
 
 _TEXTUAL = re.compile(r"^$|^text/|[/+](?:xml|json)$|script|urlencoded")
@@ -17,10 +17,38 @@ _OF_THE_WIRE = ("content-encoding", "content-length", "transfer-encoding")
 _LINKS = ("location", "content-location", "link", "refresh")
 _FIELD = re.compile(r"^([^:\r\n]+)(:[^\r\n]*)", re.MULTILINE)
 _WIRE_FIELD = re.compile(rf"^(?:{'|'.join(_OF_THE_WIRE)}):.*\n", re.MULTILINE | re.IGNORECASE)
+_SESSION_NAME = r"set-cookie2?|authorization|authentication-info|[\w-]*(?:token|session)[\w-]*"
+_SESSION_HEADER = re.compile(_SESSION_NAME)
+_SESSION_FIELD = re.compile(  # with its folded lines
+    rf"(?<=[\r\n])([ \t]*({_SESSION_NAME})[ \t]*:)([^\r\n]*(?:(?:\r\n?|\n)[ \t][^\r\n]*)*)", re.IGNORECASE
+)
+
+
+def without_secrets(capture: Capture, session: Session, limit: int) -> Capture:
+    return without_password(_without_session(capture), session, limit) if session.has_credentials else capture
+
+
+def _without_session(capture: Capture) -> Capture:
+    """A cookie keeps its name and attributes."""
+
+    def masked(name: str, value: str) -> str:
+        pair, semicolon, attributes = value.partition(";")
+        return masked_cookie(pair) + semicolon + attributes if name.lower().startswith("set-cookie") else MASK
+
+    head = _SESSION_FIELD.sub(lambda field: f"{field[1]} {masked(field[2], field[3])}", capture.head)
+    headers = {
+        name: "\n".join(masked(name, value) for value in values.split("\n"))
+        for name, values in capture.headers.items()
+        if _SESSION_HEADER.fullmatch(name)
+    }
+    return capture.model_copy(update={"head": head, "headers": capture.headers | headers})
 
 
 def without_password(capture: Capture, session: Session, limit: int) -> Capture:
-    """Reads the first `limit` bytes of a body. One that holds the password is stored decoded, and cut there."""
+    """A member's page or a rejected form may print it.
+
+    Reads the first `limit` bytes of a body. One that holds the password is stored decoded, and cut there.
+    """
     if not session.seed.password or capture.kind != "response":
         return capture
     if registered_domain(host_of(capture.url)) != registered_domain(host_of(session.seed_url)):

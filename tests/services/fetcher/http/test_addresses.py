@@ -113,3 +113,21 @@ def test_guard_judges_looked_up_addresses(names, serve, new_client):
     web = serve(SITE, hosts=2)
     client = new_client(dns={"servers": [names.address]}, http={"allow_networks": ["127.1.0.2/32"]})
     assert client.send(f"http://site.test:{web.port}/").address == "127.1.0.2"
+
+
+def test_the_search_list_applies_only_to_a_name_of_one_label(names, new_client, monkeypatch):
+    monkeypatch.setenv("LOCALDOMAIN", "cluster.test")
+    monkeypatch.setenv("RES_OPTIONS", "ndots:5")
+    client = new_client(dns={"servers": [names.address]})
+    for host in ("absent.example.test", "intranet"):
+        assert client.failure(f"http://{host}/").reason == "dns_failure"
+    assert names.asked == [b"absent", b"intranet", b"intranet"]
+
+
+@pytest.mark.parametrize("name", ["straße.test", "*.STRASSE.ς", "faß。test"])
+def test_names_in_settings_are_spelled_as_in_urls(name, serve, new_client):
+    web = serve(SITE)
+    login = {"username": "a", "password": "b", "hosts": [f"{name}:{web.port}"]}
+    client = new_client(dns={"hosts": {name: "127.1.0.1", "*": None}}, http={"basic_auth": [login]})
+    client.send(f"http://{name.replace('*', 'www')}:{web.port}/")
+    assert web.log[0].headers["authorization"]

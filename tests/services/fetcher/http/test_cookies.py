@@ -1,7 +1,7 @@
 import pytest
 
 from devtools.web import Reply
-from hostwise_fetcher.transports.http.cookies import Cookies, Given, Jar
+from hostwise_fetcher.transports.http.cookies import Cookies, Jar, JarMemory, JobCookies
 from hostwise_fetcher.transports.http.wire import split_url
 from hostwise_schemas.seed_settings import Cookie
 
@@ -33,13 +33,13 @@ HERE = "https://www.site.co.uk/dir/page?x=/y"
     ids=lambda value: value[:40],
 )
 def test_rules(set_cookie, url, sent):
-    cookies = Cookies(Jar(100), Given([]), "")
+    cookies = Cookies(Jar(100, JarMemory()), JobCookies([]), "")
     cookies.receive(*split_url(HERE), set_cookie)
     assert cookies.header(*split_url(url)) == sent
 
 
 def test_jar_is_bounded():
-    cookies = Cookies(Jar(200), Given([]), "")
+    cookies = Cookies(Jar(200, JarMemory()), JobCookies([]), "")
     for site in ("a.test", "b.test"):
         cookies.receive(*split_url(f"http://{site}/"), "\n".join(f"c{n}=1" for n in range(300)))
     assert [cookie.domain for cookie in cookies] == ["b.test"] * 180
@@ -88,3 +88,12 @@ def test_cookies_pass_to_and_from_a_browser(web, client):
     session.set_cookies([Cookie(name="a", value="1"), Cookie(name="b", value="2\r\nX: y")])
     assert session.cookies() == [Cookie(name="a", value="1", domain=web.addresses[0])]
     assert sent(client, web, session) == "a=1"
+
+
+def test_all_jars_together_are_bounded_in_bytes():
+    memory = JarMemory(100_000)
+    jars = [Jar(50_000, memory) for _ in range(100)]
+    for jar in jars:
+        jar.put("a.test", Cookie(name="n", value="v" * 4000, domain="a.test"), None)
+    assert jars[-1].sites and not jars[0].sites
+    assert sum(len(jar.sites) for jar in jars) * 4000 < 100_000

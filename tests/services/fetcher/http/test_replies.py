@@ -87,7 +87,7 @@ def read(pieces):
     reader = Reader("GET", Body(Path()), 100_000, None)
     if not any(reader.feed(piece) for piece in pieces):
         reader.end(None)
-    return reader.settle(), reader.body.in_memory()
+    return reader.final_head(), reader.body.in_memory()
 
 
 @pytest.mark.parametrize("name", READABLE)

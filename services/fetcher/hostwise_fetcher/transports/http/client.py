@@ -1,14 +1,15 @@
 """The one HTTP client of a fetcher."""
 
-from collections import OrderedDict
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 from hostwise_config.settings import Settings
+from hostwise_core.caches import BoundedCache
 from hostwise_core.errors import HostwiseError, InputError
 from hostwise_fetcher.transports.failure import FetchError
-from hostwise_fetcher.transports.http.cookies import Jar
+from hostwise_fetcher.transports.http.cookies import Jar, JarMemory
 from hostwise_fetcher.transports.http.identity import Identity
 from hostwise_fetcher.transports.http.network import Network
 from hostwise_fetcher.transports.http.session import Session
@@ -16,8 +17,8 @@ from hostwise_fetcher.transports.http.wire import split_url
 from hostwise_schemas.reasons import Reason
 from hostwise_schemas.seed_settings import SeedSettings
 
-_MAX_JARS = 20_000
-_MAX_IDENTITIES = 4096
+_JARS_BYTES, _EMPTY_JAR_SIZE = 16_000_000, 550
+_IDENTITIES_BYTES = 32_000_000
 
 
 class WebClient:
@@ -26,9 +27,10 @@ class WebClient:
     def __init__(self, settings: Settings, spool: Path, unseal: Callable[[str], str]) -> None:
         self._network = Network(settings, spool)
         self._unseal = unseal
-        self._jars: OrderedDict[tuple[str, str], Jar] = OrderedDict()
+        self._jar_memory = JarMemory()
+        self._jars: BoundedCache[tuple[str, str], Jar] = BoundedCache(_JARS_BYTES, on_evict=lambda _, jar: jar.clear())
         # An identity holds on to its settings, so no other object can come to have their id.
-        self._identities: OrderedDict[int, Identity] = OrderedDict()
+        self._identities: BoundedCache[int, Identity] = BoundedCache(_IDENTITIES_BYTES)
         try:
             Identity(settings.http, SeedSettings(), unseal)
         except FetchError as error:
@@ -36,17 +38,28 @@ class WebClient:
 
     def session(self, job: str, profile: str, seed_url: str, seed: SeedSettings) -> Session:
         key = job, profile
-        if jar := self._jars.get(key):
-            self._jars.move_to_end(key)
-        else:
-            jar = self._jars[key] = Jar(self._network.settings.max_cookies)
-            if len(self._jars) > _MAX_JARS:
-                self._jars.popitem(last=False)
+        if (jar := self._jars.get(key)) is None:
+            jar = Jar(self._network.settings.max_cookies, self._jar_memory)
+            self._jars.put(key, jar, _EMPTY_JAR_SIZE)
         return Session(self._network, self._identify, jar, key, seed_url, seed)
 
     async def resolve(self, host: str) -> str:
         """The address that is tried first."""
         return (await self._network.resolver.addresses(host.strip("[]").rstrip(".").lower()))[0]
+
+    @property
+    def uses_proxies(self) -> bool:
+        return bool(len(self._network.rotation))
+
+    def arriving(self) -> dict[str, int]:
+        """By job, the bytes so far of the bodies that are being downloaded."""
+        sizes: Counter[str] = Counter()
+        for body, job in self._network.downloads.items():
+            sizes[job] += body.size
+        return dict(+sizes)
+
+    def limit_idle_connections(self, most: int) -> None:
+        self._network.pool.resize(min(self._network.settings.pool_size, most))
 
     def allow_seed(self, url: str) -> None:
         """Lets requests go to the addresses of this URL's host, public or not."""
@@ -57,7 +70,9 @@ class WebClient:
     def forget(self, job: str) -> None:
         """Drops the job's cookies, and every unsealed secret."""
         for key in [key for key in self._jars if key[0] == job]:
-            del self._jars[key]
+            if jar := self._jars.get(key):
+                jar.clear()
+            self._jars.discard(key)
         self._identities.clear()
 
     async def close(self) -> None:
@@ -68,9 +83,8 @@ class WebClient:
         if identity := self._identities.get(id(seed)):
             return identity
         try:
-            identity = self._identities[id(seed)] = Identity(self._network.settings, seed, self._unseal)
+            identity = Identity(self._network.settings, seed, self._unseal)
         except HostwiseError as error:
             raise FetchError(Reason.INTERNAL_ERROR, f"the job's settings cannot be used: {error}", final=True) from None
-        if len(self._identities) > _MAX_IDENTITIES:
-            self._identities.popitem(last=False)
+        self._identities.put(id(seed), identity, identity.size)
         return identity

@@ -1,5 +1,7 @@
 """One connection, which carries one request at a time, and the pool of those that are idle."""
 
+from __future__ import annotations
+
 import asyncio
 import math
 import resource
@@ -8,12 +10,19 @@ import ssl
 from collections import OrderedDict
 from collections.abc import Hashable
 from time import monotonic
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 from hostwise_config.settings.network import Http
+from hostwise_fetcher import metrics
 from hostwise_fetcher.transports.failure import FetchError
 from hostwise_fetcher.transports.http.reply import Reply
+from hostwise_fetcher.transports.http.versions import ResendError
 from hostwise_schemas.reasons import Reason
+
+if TYPE_CHECKING:
+    from hostwise_fetcher.transports.http.http2 import Http2
+
+_MAX_EARLY_BYTES = 65_536
 
 
 class Connection(asyncio.Protocol):
@@ -26,17 +35,27 @@ class Connection(asyncio.Protocol):
         self._loop = asyncio.get_running_loop()
         self._read_timeout = settings.timeout
         self._total_timeout = math.inf if settings.max_download_time < 0 else settings.max_download_time
+        self._stream_time = math.inf if settings.max_stream_time < 0 else settings.max_stream_time
+        self._max_header_size = settings.max_header_size
         self._reply: Reply | None = None
+        self.http2: Http2 | None = None
+        self._early: bytes | None = None
+        """What came with the end of the TLS handshake, before the protocol was known."""
         self._closed = self._used = False
         self._poller = select.poll()
-        # Moving a deadline costs nothing: the one timer looks at it when it rings, and sets itself again.
+        # Deadlines move at every read. Rather than being reset each time, the timer checks the deadline when it fires.
         self._timer: asyncio.TimerHandle | None = None
-        self._rings_at = self._deadline = self._last_deadline = math.inf
+        self._timer_at = self._deadline = self._last_deadline = math.inf
 
     def exchange(self, request: bytes, reply: Reply) -> asyncio.Future[None]:
         """Sends the request. The future is done when `reply` is over."""
+        if self.http2 and self.http2.going_away:
+            raise ResendError("the server shut the connection down before the request")
         if self._closed:
             raise FetchError(Reason.CONNECTION_LOST, "the server closed the connection before the request")
+        if self.http2:
+            self.http2.send(request)
+            request = self.http2.outgoing()
         reply.is_first, self._used = not self._used, True
         self._reply = reply
         self._done = self._loop.create_future()
@@ -50,18 +69,33 @@ class Connection(asyncio.Protocol):
         if self._closed:
             raise ConnectionResetError
         self._deadline = math.inf  # That of a CONNECT request no longer applies.
+        self._early = b""
         transport = await self._loop.start_tls(
             self.transport, self, context, server_hostname=host, ssl_handshake_timeout=timeout
         )
         if transport is None:
             raise ConnectionResetError
-        self.transport = transport
+        self.transport, early, self._early = transport, self._early, None
+        if transport.get_extra_info("ssl_object").selected_alpn_protocol() == "h2":
+            self.start_http2("https")
+        if early:
+            self.data_received(early)
+
+    def start_http2(self, scheme: str) -> None:
+        from hostwise_fetcher.transports.http.http2 import Http2
+
+        self.http2 = Http2(scheme, self._max_header_size)
+
+    def peer_certificate(self) -> bytes:
+        return self.transport.get_extra_info("ssl_object").getpeercert(binary_form=True) or b""
 
     def idle_for(self, seconds: float) -> None:
         self._expire_at(monotonic() + seconds)
 
-    def is_fit(self) -> bool:
+    def is_usable(self) -> bool:
         """Asks the kernel, which may know of a close or of stray bytes that the event loop has not seen yet."""
+        if self.http2 and self.http2.going_away:
+            return False
         return not self._closed and monotonic() < self._deadline and not self._poller.poll(0)
 
     def close(self) -> None:
@@ -78,22 +112,41 @@ class Connection(asyncio.Protocol):
         self._poller.register(transport.get_extra_info("socket").fileno(), select.POLLIN)
 
     def data_received(self, data: bytes) -> None:
-        if self._reply is None:
+        if self._early is not None and len(self._early) < _MAX_EARLY_BYTES:
+            self._early += data
+            return
+        metrics.BYTES.inc(len(data))
+        reply, http2 = self._reply, self.http2
+        try:
+            if http2:
+                over = http2.feed(data, reply)
+                self.transport.write(http2.outgoing())
+            else:
+                over = reply is not None and reply.feed(data)
+        except Exception as error:
+            if reply:
+                self._finish(error)
             self.close()
             return
-        try:
-            if self._reply.feed(data):
-                self._finish()
-            else:
-                self._deadline = min(monotonic() + self._read_timeout, self._last_deadline)
-        except Exception as error:
-            self._finish(error)
+        if reply is None:
+            if not http2 or http2.going_away:
+                self.close()
+        elif over:
+            self._finish()
+        elif reply.is_live_stream(now := monotonic(), self._stream_time):
+            reply.truncated = "time"
+            self._finish()
+        elif not http2 or http2.progressed:
+            self._deadline = min(now + self._read_timeout, self._last_deadline)
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._closed = True
         if self._reply:
             try:
-                self._reply.end(exc)
+                if self.http2:
+                    self.http2.end(self._reply)
+                else:
+                    self._reply.end(exc)
                 self._finish()
             except Exception as error:
                 self._finish(error)
@@ -110,14 +163,14 @@ class Connection(asyncio.Protocol):
 
     def _expire_at(self, deadline: float) -> None:
         self._deadline = deadline
-        if deadline < self._rings_at:
+        if deadline < self._timer_at:
             if self._timer:
                 self._timer.cancel()
-            self._rings_at = deadline
-            self._timer = self._loop.call_later(max(deadline - monotonic(), 0.001), self._ring)
+            self._timer_at = deadline
+            self._timer = self._loop.call_later(max(deadline - monotonic(), 0.001), self._on_timer)
 
-    def _ring(self) -> None:
-        now, self._rings_at = monotonic(), math.inf
+    def _on_timer(self) -> None:
+        now, self._timer_at = monotonic(), math.inf
         if now < self._deadline:
             self._expire_at(self._deadline)
         elif self._reply is None:
@@ -127,9 +180,12 @@ class Connection(asyncio.Protocol):
             self._finish()
         elif now >= self._last_deadline:
             self._finish(FetchError(Reason.TIMEOUT, f"the reply's headers took over {self._total_timeout:g} s"))
-        elif self._poller.poll(0):  # It is this process that was slow.
+        elif self._poller.poll(0):  # Data is waiting, so the delay was this process's own.
             self._expire_at(min(now + self._read_timeout, self._last_deadline))
-        elif self._reply.head and self._reply.head.status >= 300:  # A redirect or an error needs no body.
+        elif self._reply.head and (
+            self._reply.head.status >= 300 or self._reply.is_live_stream(now, self._stream_time)
+        ):
+            # A redirect or an error needs no body, and a stream may fall silent.
             self._reply.truncated = "time"
             self._finish()
         else:
@@ -150,7 +206,7 @@ class Pool:
         while idle := self._by_route.get(route):
             connection = idle[-1]
             self._remove(connection)
-            if connection.is_fit():
+            if connection.is_usable():
                 return connection
             connection.close()
         return None
@@ -159,17 +215,18 @@ class Pool:
         connection.idle_for(seconds)
         self._by_route.setdefault(route, []).append(connection)
         self._by_age[connection] = route
-        if len(self._by_age) > self._size:
+        self.resize(self._size)
+
+    def resize(self, size: int) -> None:
+        self._size = size
+        while len(self._by_age) > size:
             oldest = next(iter(self._by_age))
             self._remove(oldest)
             oldest.close()
 
     def close(self) -> None:
         """Connections that are in use are closed when they come back."""
-        self._size = 0
-        for connection in list(self._by_age):
-            self._remove(connection)
-            connection.close()
+        self.resize(0)
 
     def _remove(self, connection: Connection) -> None:
         route = self._by_age.pop(connection)

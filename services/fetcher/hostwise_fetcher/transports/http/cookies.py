@@ -6,6 +6,7 @@ from collections import OrderedDict
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 
+from hostwise_core.caches import BoundedCache
 from hostwise_core.urls import in_domain, is_address, registered_domain
 from hostwise_fetcher.transports.http.wire import CONTROL, Origin, as_latin1
 from hostwise_schemas.seed_settings import Cookie
@@ -13,6 +14,7 @@ from hostwise_schemas.seed_settings import Cookie
 _MAX_SIZE = 4096
 _MAX_ATTRIBUTE_SIZE = 1024
 _MAX_PER_SITE = 180
+_COOKIE_OVERHEAD = 1200
 _MAX_AGE = re.compile(r"-?[0-9]+")
 _DATE_TOKEN = re.compile(r"[0-9A-Za-z:]+")
 _TIME = re.compile(r"(\d\d?):(\d\d?):(\d\d?)(?!\d)")
@@ -22,12 +24,12 @@ _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct",
 _Key = tuple[str, str | None, str]
 
 
-class Given:
+class JobCookies:
     """A job's own cookies. They stay outside the jar, so they are never evicted and an edit takes effect at once."""
 
     def __init__(self, cookies: Iterable[Cookie]) -> None:
         self.sites: dict[str | None, list[Cookie]] = {}
-        for cookie in filter(None, map(_tidied, cookies)):
+        for cookie in filter(None, map(_normalized, cookies)):
             self.sites.setdefault(cookie.domain and _site(cookie.domain), []).append(cookie)
 
     def of(self, site: str, seed_host: str) -> dict[_Key, Cookie]:
@@ -40,8 +42,8 @@ class Given:
 class Jar:
     """What sites have set, by registered domain, each cookie with the job's own value that it replaced, if any."""
 
-    def __init__(self, capacity: int) -> None:
-        self._capacity = capacity
+    def __init__(self, capacity: int, memory: "JarMemory") -> None:
+        self._capacity, self._memory = capacity, memory
         self._count = 0
         self.sites: OrderedDict[str, dict[_Key, tuple[Cookie, str | None]]] = OrderedDict()
 
@@ -49,28 +51,47 @@ class Jar:
         if site not in self.sites:
             return {}
         self.sites.move_to_end(site)
+        self._memory.get((self, site))  # marks it as used
         return self.sites[site]
 
     def put(self, site: str, cookie: Cookie, replaced: str | None) -> None:
-        cookies = self.sites[site] = self.get(site)
-        self._count -= len(cookies)
+        cookies = self.drop(site)
         cookies[_key(cookie)] = cookie, replaced
         # An expired cookie is kept only to hide the job's own.
         if replaced is None and cookie.expires is not None and cookie.expires <= time.time():
             del cookies[_key(cookie)]
         if len(cookies) > _MAX_PER_SITE:
             del cookies[next(iter(cookies))]
-        self._count += len(cookies)
-        if not cookies:
-            del self.sites[site]
+        if cookies:
+            self.sites[site] = cookies
+            self._count += len(cookies)
+            size = sum(_COOKIE_OVERHEAD + len(each.name + each.value + each.path) for each, _ in cookies.values())
+            self._memory.put((self, site), None, size)
         while self._count > self._capacity:
-            self._count -= len(self.sites.popitem(last=False)[1])
+            self.drop(next(iter(self.sites)))
+
+    def drop(self, site: str) -> dict[_Key, tuple[Cookie, str | None]]:
+        cookies = self.sites.pop(site, {})
+        self._count -= len(cookies)
+        self._memory.discard((self, site))
+        return cookies
+
+    def clear(self) -> None:
+        for site in list(self.sites):
+            self.drop(site)
+
+
+class JarMemory(BoundedCache[tuple[Jar, str], None]):
+    """Bounds all of a fetcher's jars together. The least recently used site loses its cookies first."""
+
+    def __init__(self, max_bytes: int = 64_000_000) -> None:
+        super().__init__(max_bytes, on_evict=lambda key, _: key[0].drop(key[1]))
 
 
 class Cookies:
     """A jar as one seed sees it."""
 
-    def __init__(self, jar: Jar, given: Given, seed_host: str) -> None:
+    def __init__(self, jar: Jar, given: JobCookies, seed_host: str) -> None:
         self._jar = jar
         self._given = given
         self._seed_host = seed_host
@@ -93,7 +114,7 @@ class Cookies:
                 self._put(cookie)
 
     def store(self, cookies: Iterable[Cookie]) -> None:
-        for cookie in filter(None, map(_tidied, cookies)):
+        for cookie in filter(None, map(_normalized, cookies)):
             self._put(cookie if cookie.domain else cookie.model_copy(update={"domain": self._seed_host}))
 
     def __iter__(self) -> Iterator[Cookie]:
@@ -122,8 +143,8 @@ def _key(cookie: Cookie) -> _Key:
     return cookie.name, cookie.domain, cookie.path
 
 
-def _tidied(cookie: Cookie) -> Cookie | None:
-    """In the jar's spelling, or None if it cannot be sent."""
+def _normalized(cookie: Cookie) -> Cookie | None:
+    """In the form that the jar stores, or None if it cannot be sent."""
     pair = cookie.name + cookie.value
     if not pair or ";" in pair or "=" in cookie.name or CONTROL.search(pair):
         return None

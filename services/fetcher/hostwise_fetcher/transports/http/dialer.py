@@ -5,23 +5,30 @@ import os
 import socket
 import ssl
 from collections.abc import Sequence
-from contextlib import suppress
-from functools import cached_property
+from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 
 from hostwise_config.settings.network import Http
-from hostwise_core.errors import InputError
+from hostwise_core.caches import BoundedCache
+from hostwise_core.urls import resolve
 from hostwise_fetcher.transports.failure import FetchError
 from hostwise_fetcher.transports.http.body import Body
 from hostwise_fetcher.transports.http.connection import Connection
 from hostwise_fetcher.transports.http.dns import Resolver
 from hostwise_fetcher.transports.http.guard import Guard
+from hostwise_fetcher.transports.http.identity import standard_fields
 from hostwise_fetcher.transports.http.proxies import Proxy
 from hostwise_fetcher.transports.http.reply import Reply
-from hostwise_fetcher.transports.http.wire import Origin, basic
+from hostwise_fetcher.transports.http.tls import UNKNOWN_ISSUER, Tls, untrusted
+from hostwise_fetcher.transports.http.versions import VersionRefusedError
+from hostwise_fetcher.transports.http.wire import Origin, lines, split_url
 from hostwise_schemas.reasons import Reason
 
 _NEXT_ADDRESS_AFTER = 0.25
+_MAX_REMEMBERED_BYTES = 4_000_000
+_MAX_CERTIFICATE_SIZE = 65_536
+_MAX_CERTIFICATE_REDIRECTS = 2
 _SOCKS_TARGET_FAILURES = (3, 4, 5, 6, 91)  # Unreachable, refused or timed out; 91 is SOCKS4's only word for it.
 
 
@@ -32,42 +39,74 @@ class ProxyDownError(FetchError):
         super().__init__(Reason.PROXY_ERROR, f"the proxy {proxy} {fault}")
 
 
+class _UnknownIssuerError(FetchError):
+    """The server may have left out an intermediate certificate."""
+
+
 class Dialer:
     def __init__(self, settings: Http, resolver: Resolver, guard: Guard) -> None:
         self._settings = settings
         self._resolver = resolver
         self._guard = guard
-        if settings.ca_file:
-            try:
-                ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(settings.ca_file)
-            except OSError as error:
-                fault = "it holds no PEM certificate" if isinstance(error, ssl.SSLError) else error.strerror
-                raise InputError(f"http.ca_file: cannot use {settings.ca_file}: {fault}") from None
+        self._tls = Tls(settings)
+        self._incomplete_chains: BoundedCache[Origin, bool] = BoundedCache(_MAX_REMEMBERED_BYTES)
 
-    async def open(self, origin: Origin, proxy: Proxy | None, *, by_name: bool = False) -> Connection:
-        """With `by_name`, a proxy is told the host's name even if `dns.hosts` gives its address."""
+    async def open(
+        self, origin: Origin, proxy: Proxy | None, *, by_name: bool = False, http2: bool = False
+    ) -> Connection:
+        """With `by_name`, a proxy is told the host's name even if `dns.hosts` gives its address.
+
+        `http2` offers HTTP/2 in the TLS handshake. Without TLS, it is spoken from the start.
+        """
         if proxy:
             connection = await self._through(proxy, origin, by_name)
         else:
             addresses = self._guard.admit(origin.host, await self._resolver.addresses(origin.host))
             connection = await self._connect(origin.host, addresses, origin.port)
-        if origin.scheme == "https":
-            await self._start_tls(connection, origin.host)
+        if origin.scheme != "https":
+            if http2 and not (proxy and proxy.speaks_http):
+                connection.start_http2("http")
+        elif self._incomplete_chains.get(origin):
+            await self._start_tls_completing_chain(connection, origin, proxy, http2)
+        else:
+            try:
+                await self._start_tls(connection, origin.host, verify=self._settings.verify_tls, http2=http2)
+            except _UnknownIssuerError:
+                self._incomplete_chains.put(origin, True, origin.size)
+                return await self.open(origin, proxy, by_name=by_name, http2=http2)
         return connection
 
-    @cached_property
-    def _tls(self) -> ssl.SSLContext:
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        context.set_alpn_protocols(["http/1.1"])
-        if self._settings.verify_tls:
-            context.load_default_certs()
-            if self._settings.ca_file:
-                context.load_verify_locations(self._settings.ca_file)
-        else:
-            context.check_hostname = False
-            context.verify_mode = ssl.CERT_NONE
-        context.set_ciphers("DEFAULT")  # Python's own list lacks some that browsers still offer.
-        return context
+    async def _start_tls_completing_chain(
+        self, connection: Connection, origin: Origin, proxy: Proxy | None, http2: bool
+    ) -> None:
+        """The certificate is verified after the handshake, before anything is sent."""
+        try:
+            await self._start_tls(connection, origin.host, verify=False, http2=http2)
+            await self._tls.verify(origin.host, connection.peer_certificate(), partial(self._download, proxy))
+        except BaseException:
+            self._incomplete_chains.discard(origin)  # The server may have mended its chain.
+            connection.close()
+            raise
+
+    async def _download(self, proxy: Proxy | None, url: str) -> bytes:
+        """Fetches a certificate, by the same proxy and under the same guard as the page that needs it."""
+        for _ in range(_MAX_CERTIFICATE_REDIRECTS + 1):
+            origin, target = split_url(url)
+            fields = {"host": ("Host", origin.authority), "user-agent": standard_fields(self._settings)["user-agent"]}
+            if proxy and proxy.speaks_http:
+                target = f"http://{origin.authority}{target}"
+                fields |= proxy.authorization()
+            reply = Reply("GET", Body(Path()), self._settings.max_header_size, _MAX_CERTIFICATE_SIZE)
+            with closing(await self.open(origin, proxy)) as connection:
+                await connection.exchange(f"GET {target} HTTP/1.1\r\n{lines(fields)}\r\n".encode("latin-1"), reply)
+            head = reply.final_head()
+            if head.status == 200:
+                return reply.body.in_memory()
+            location = resolve(url, head.headers["location"]) if "location" in head.headers else None
+            if not (location and location.startswith("http://")):
+                break
+            url = location
+        raise FetchError(Reason.TLS_ERROR, f"HTTP {head.status}", final=head.status < 500)
 
     async def _connect(self, host: str, addresses: Sequence[str], port: int) -> Connection:
         from aiohappyeyeballs import start_connection
@@ -100,23 +139,27 @@ class Dialer:
             raise
         return connection
 
-    async def _start_tls(self, connection: Connection, host: str) -> None:
+    async def _start_tls(self, connection: Connection, host: str, *, verify: bool, http2: bool = False) -> None:
         timeout = self._settings.timeout
         try:
             try:
                 async with asyncio.timeout(timeout):
-                    await connection.start_tls(self._tls, host, timeout + 1)
+                    await connection.start_tls(self._tls.context(verify=verify, http2=http2), host, timeout + 1)
             except BaseException:
                 connection.close()
                 raise
         except TimeoutError:
             raise FetchError(Reason.TIMEOUT, f"no TLS handshake with {host} within {timeout:g} s") from None
         except ssl.SSLCertVerificationError as error:
-            fault = error.verify_message.rstrip(".")
-            message = f"the certificate of {host} is not trusted: {fault} (see http.ca_file and http.verify_tls)"
-            raise FetchError(Reason.TLS_ERROR, message, final=True) from None
+            failure = untrusted(host, error.verify_message.rstrip("."))
+            if error.verify_code in UNKNOWN_ISSUER:
+                raise _UnknownIssuerError(failure.reason, failure.message, final=True) from None
+            raise failure from None
         except (OSError, ValueError) as error:
-            raise FetchError(Reason.TLS_ERROR, f"the TLS handshake with {host} failed: {_cause(error)}") from None
+            message = f"the TLS handshake with {host} failed: {_cause(error)}"
+            if not http2 and "no application protocol" in str(error):
+                raise VersionRefusedError(message, Reason.TLS_ERROR) from None
+            raise FetchError(Reason.TLS_ERROR, message) from None
 
     async def _through(self, proxy: Proxy, origin: Origin, by_name: bool) -> Connection:
         addresses = known = self._resolver.known(origin.host)
@@ -131,12 +174,12 @@ class Dialer:
             if (known and not by_name) or not proxy.speaks_http:
                 destination = admitted[0]
         try:
-            proxy_addresses = await self._resolver.addresses(proxy.host)
+            proxy_addresses = await self._resolver.addresses(proxy.host, search=True)
             if proxy.speaks_http:
                 connection = await self._connect(proxy.host, proxy_addresses, proxy.port)
                 connection.address = None
                 if proxy.scheme == "https":
-                    await self._start_tls(connection, proxy.host)
+                    await self._start_tls(connection, proxy.host, verify=self._settings.verify_tls)
         except FetchError as error:
             raise ProxyDownError(proxy, f"cannot be reached: {error.message}") from None
         if not proxy.speaks_http:
@@ -151,8 +194,7 @@ class Dialer:
 
     async def _tunnel(self, connection: Connection, proxy: Proxy, host: str, port: int) -> None:
         authority = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
-        login = f"Proxy-Authorization: {basic(proxy.username, proxy.password)}\r\n" if proxy.username else ""
-        request = f"CONNECT {authority} HTTP/1.1\r\nHost: {authority}\r\n{login}\r\n"
+        request = f"CONNECT {authority} HTTP/1.1\r\nHost: {authority}\r\n{lines(proxy.authorization())}\r\n"
         reply = Reply("CONNECT", Body(Path()), self._settings.max_header_size, 0)
         try:
             await connection.exchange(request.encode(), reply)
@@ -160,7 +202,7 @@ class Dialer:
             if error.reason == Reason.TIMEOUT:  # It may be the web server that the proxy waits for.
                 raise FetchError(Reason.TIMEOUT, f"the proxy {proxy} made no tunnel: {error.message}") from None
             raise ProxyDownError(proxy, f"made no tunnel: {error.message}") from None
-        status = reply.settle().status
+        status = reply.final_head().status
         if status in (401, 407):
             raise ProxyDownError(proxy, f"wants other credentials (HTTP {status})")
         if not 200 <= status < 300:

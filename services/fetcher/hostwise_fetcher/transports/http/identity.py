@@ -1,4 +1,4 @@
-"""Who the crawler says it is for one seed, and which hosts may see its credentials."""
+"""One seed's headers and credentials, and which hosts may see the credentials."""
 
 import json
 from collections.abc import Callable, Iterable
@@ -8,9 +8,9 @@ from hostwise_config.secrets import is_credential_header
 from hostwise_config.settings.network import Http
 from hostwise_core.errors import InputError
 from hostwise_fetcher.transports.failure import FetchError
-from hostwise_fetcher.transports.http.cookies import Given
+from hostwise_fetcher.transports.http.cookies import JobCookies
 from hostwise_fetcher.transports.http.dns import host_pattern
-from hostwise_fetcher.transports.http.masking import masked_fields, password_pattern
+from hostwise_fetcher.transports.http.masking import MASK, masked_fields, password_pattern, username_pattern
 from hostwise_fetcher.transports.http.proxies import Proxy
 from hostwise_fetcher.transports.http.wire import Fields, Origin, basic, checked_fields, lines
 from hostwise_schemas.reasons import Reason
@@ -36,8 +36,9 @@ class Identity:
         self.seed = seed
         self.password = unseal(seed.password) if seed.password else None
         self.password_pattern = password_pattern(self.password) if self.password else None
+        self._username = username_pattern(seed.username) if seed.username else None
         self.proxy = _own_proxy(unseal(seed.proxy)) if seed.proxy else None
-        self.cookies = Given(cookie.model_copy(update={"value": unseal(cookie.value)}) for cookie in seed.cookies)
+        self.cookies = JobCookies(cookie.model_copy(update={"value": unseal(cookie.value)}) for cookie in seed.cookies)
 
         headers = {name: unseal(value) for name, value in seed.headers.items()}
         self._secret_names = {
@@ -58,6 +59,15 @@ class Identity:
         self._listed = _patterns(auth.hosts if auth else ())
         self._authorization = basic(auth.username, unseal(auth.password)) if auth else None
         self.has_credentials = bool(self._private or self._logins or auth)
+        self.has_secrets = bool(
+            self.has_credentials
+            or seed.password
+            or seed.cookies
+            or seed.browser_state
+            or any(map(is_credential_header, settings.headers))
+        )
+        self.size = 2000 + 4 * len(seed.model_dump_json())
+        """About how much memory it takes, with the settings that it holds."""
 
     def credentials(self, origin: Origin, seed: Origin | None) -> Fields:
         fields: Fields = {}
@@ -70,6 +80,9 @@ class Identity:
 
     def masked(self, fields: Fields) -> str:
         return lines(masked_fields(fields, self._secret_names, self.password_pattern))
+
+    def without_username(self, text: str) -> str:
+        return self._username.sub(MASK, text) if self._username else text
 
     def warcprox_meta(self) -> str:
         meta = self.seed.archive.as_written

@@ -22,12 +22,16 @@ def masked_fields(fields: Fields, secret_names: Container[str], password: re.Pat
     masked = {}
     for key, (name, value) in fields.items():
         if value and key == "cookie":
-            pairs = (pair.strip().partition("=") for pair in value.split(";"))
-            value = "; ".join(f"{cookie}={MASK}" if equals else MASK for cookie, equals, _ in pairs)
+            value = "; ".join(map(masked_cookie, value.split(";")))
         elif value and (key in secret_names or is_credential_header(key)):
             value = MASK
         masked[key] = name, password.sub(MASK, value) if password else value
     return masked
+
+
+def masked_cookie(pair: str) -> str:
+    name, equals, _ = pair.strip().partition("=")
+    return f"{name}={MASK}" if equals else MASK
 
 
 class Password:
@@ -74,6 +78,11 @@ def password_pattern(password: str) -> re.Pattern[str]:
         return re.compile("".join(_spellings(character, "?:") for character in password))
     literals = password, password.encode(errors="replace").decode("latin-1")
     return re.compile("|".join(("".join(_spellings(each, "?>") for each in password), *map(re.escape, literals))))
+
+
+def username_pattern(username: str) -> re.Pattern[str]:
+    """Finds it as a whole value in a form or in JSON. It may be a common word, or the name of a field."""
+    return re.compile(rf"""(?:^|(?<=[="'>\n])|(?<=%22))(?:{password_pattern(username).pattern})(?![\w=.-]|"\s*:)""")
 
 
 def _spellings(character: str, group: str) -> str:

@@ -1,4 +1,4 @@
-"""Proxies, and whose turn it is."""
+"""Proxies, and the rotation among them."""
 
 import random
 from dataclasses import dataclass, field
@@ -9,6 +9,7 @@ from urllib.parse import unquote, urlsplit
 from hostwise_config.settings import network
 from hostwise_core.errors import InputError
 from hostwise_fetcher.transports.http.dns import host_pattern
+from hostwise_fetcher.transports.http.wire import Fields, basic
 
 _PORTS = {"http": 80, "https": 443, "socks4": 1080, "socks4a": 1080, "socks5": 1080, "socks5h": 1080}
 
@@ -41,6 +42,11 @@ class Proxy:
     @property
     def speaks_http(self) -> bool:
         return self.scheme in ("http", "https")
+
+    def authorization(self) -> Fields:
+        if not self.username:
+            return {}
+        return {"proxy-authorization": ("Proxy-Authorization", basic(self.username, self.password))}
 
     def __str__(self) -> str:
         return f"{self.scheme}://{self.host}:{self.port}"

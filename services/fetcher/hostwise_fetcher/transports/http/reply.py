@@ -3,12 +3,15 @@
 import re
 import zlib
 from collections.abc import Callable
+from time import monotonic
 from typing import Literal
 
 from hostwise_fetcher.transports.failure import FetchError
 from hostwise_fetcher.transports.http.aiohttp_parser import Dechunker
 from hostwise_fetcher.transports.http.body import Body
 from hostwise_fetcher.transports.http.head import Head
+from hostwise_fetcher.transports.http.streams import is_live
+from hostwise_fetcher.transports.http.versions import VersionRefusedError
 from hostwise_schemas.reasons import Reason
 
 _MAX_JUNK = 1024
@@ -17,7 +20,12 @@ _HEAD_START = re.compile(rb"HTTP/\d|\A\s*HTTP\b", re.IGNORECASE)
 _HEAD_END = re.compile(rb"\n\r{0,2}\n")
 _MARKUP = re.compile(rb"(?:\xef\xbb\xbf)?\s*<")
 _CHUNK_SIZE = re.compile(rb"[0-9a-fA-F]+[ \t]*(?:[;\r\n]|\Z)")
+_HTTP2_FRAME = re.compile(rb"\0..[\x04\x07]\0{5}", re.DOTALL)  # SETTINGS or GOAWAY
 _BARE_BODY_HEAD = b"HTTP/1.0 200 OK\r\n\r\n"
+
+
+def lower_limit(one: int | None, other: int | None) -> int | None:
+    return other if one is None else one if other is None else min(one, other)
 
 
 class Reply:
@@ -31,9 +39,11 @@ class Reply:
         "_may_be_chunked",
         "_method",
         "_searched",
+        "_unsized_since",
         "body",
         "head",
         "is_first",
+        "max_unsized",
         "reusable",
         "truncated",
         "wanted",
@@ -48,6 +58,9 @@ class Reply:
         self._length: int | None = None
         self._bodiless = self._may_be_chunked = False
         self._chunks: Dechunker | None = None
+        self._unsized_since: float | None = None
+        self.max_unsized: int | None = None
+        """A further limit for a body with no stated length."""
         self.head: Head | None = None
         self.body = body
         self.is_first = False
@@ -81,7 +94,16 @@ class Reply:
             expected = "" if self._length is None or self._chunks else f" of {self._length}"
             self._break_off(self.head, f"the connection closed after {self.body.size}{expected} bytes of the body")
 
-    def settle(self) -> Head:
+    @property
+    def stated_length(self) -> int | None:
+        return self._length
+
+    def is_live_stream(self, now: float, max_time: float) -> bool:
+        if self.head is None or self._unsized_since is None:
+            return False
+        return is_live(self.head.headers, self.body.size, now - self._unsized_since, max_time)
+
+    def final_head(self) -> Head:
         """The head as it is stored with the body."""
         assert self.head
         self.body.close()
@@ -94,6 +116,8 @@ class Reply:
         while True:
             if not buffer.startswith(b"HTTP/"):
                 start = _HEAD_START.search(buffer, 0, _MAX_JUNK)
+                if _HTTP2_FRAME.match(buffer):
+                    raise VersionRefusedError("the server speaks only HTTP/2")
                 if start is None:
                     return len(buffer) >= _MAX_JUNK and self._without_head()
                 self._head_room -= start.start()
@@ -140,6 +164,9 @@ class Reply:
         else:
             self._length = head.length()
         self.head = head
+        if self._length is None:
+            self._unsized_since = monotonic()
+            self._max_body = lower_limit(self._max_body, self.max_unsized)
         if self.wanted and not self.wanted(head) and self._length != 0:
             self.truncated = "unspecified"
             return True

@@ -1,10 +1,11 @@
 """Requests on behalf of one seed."""
 
 import asyncio
-import os
 import time
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
+from typing import NamedTuple
+from uuid import uuid4
 
 from hostwise_fetcher.transports.failure import FetchError
 from hostwise_fetcher.transports.http.body import Body
@@ -12,22 +13,33 @@ from hostwise_fetcher.transports.http.cookies import Cookies, Jar
 from hostwise_fetcher.transports.http.dialer import ProxyDownError
 from hostwise_fetcher.transports.http.head import Head
 from hostwise_fetcher.transports.http.identity import Identity
-from hostwise_fetcher.transports.http.masking import MASK, Password
 from hostwise_fetcher.transports.http.network import Network
 from hostwise_fetcher.transports.http.proxies import Proxy
-from hostwise_fetcher.transports.http.reply import Reply
-from hostwise_fetcher.transports.http.wire import TOKEN, Fields, Origin, basic, checked_fields, lines, split_url
+from hostwise_fetcher.transports.http.reply import Reply, lower_limit
+from hostwise_fetcher.transports.http.request import masked_url, referer, write_request
+from hostwise_fetcher.transports.http.versions import ResendError, VersionRefusedError
+from hostwise_fetcher.transports.http.wire import TOKEN, Fields, Origin, checked_fields, split_url
 from hostwise_schemas.fetching import Capture, FailedRequest
 from hostwise_schemas.reasons import Reason
 from hostwise_schemas.seed_settings import Cookie, SeedSettings
 
-_MAX_STORED_REQUEST_BODY = 65_536
+_MAX_RESENDS = 5
+
+
+class _Request(NamedTuple):
+    url: str
+    method: str
+    headers: Mapping[str, str] | None
+    body: bytes | None
+    max_bytes: int | None
+    wanted: Callable[[Capture], bool] | None
+    referrer: str | None
 
 
 class Session:
     """Secrets are unsealed when they are first needed, which may raise a final `FetchError`."""
 
-    __slots__ = ("_identify", "_jar", "_network", "key", "on_no_reply", "seed", "seed_url")
+    __slots__ = ("_identify", "_jar", "_network", "delay", "key", "on_no_reply", "seed", "seed_url")
 
     def __init__(
         self,
@@ -46,6 +58,8 @@ class Session:
         self.seed_url = seed_url
         self.seed = seed
         self.on_no_reply: Callable[[FailedRequest], None] = lambda _: None
+        self.delay: Callable[[], float] = lambda: 0.0
+        """The host's delay, which is waited out before a request is sent again."""
 
     @property
     def user_agent(self) -> str:
@@ -54,6 +68,11 @@ class Session:
     @property
     def password(self) -> str | None:
         return self._identify(self.seed).password
+
+    @property
+    def has_credentials(self) -> bool:
+        """Whether a site may know the crawler as a member, so that the cookies it sets are secrets."""
+        return self._identify(self.seed).has_secrets or "@" in self.seed_url.partition("://")[2].partition("/")[0]
 
     def cookies(self) -> list[Cookie]:
         return list(self._cookies())
@@ -71,30 +90,47 @@ class Session:
         body: bytes | None = None,
         max_bytes: int | None = None,
         wanted: Callable[[Capture], bool] | None = None,
+        referrer: str | None = None,
     ) -> Capture:
-        """Sends one request, once, and returns the reply whatever its status.
+        """Sends one request and returns the reply, whatever its status.
+
+        It is sent again only if the server refused its version of HTTP or its stream, or was shutting down.
 
         `wanted` sees the capture without its body, and decides whether that is downloaded. The file at `body_at` is the
         caller's to delete, also that of a `FetchError`'s capture.
         """
+        options = _Request(url, method, headers, body, max_bytes, wanted, referrer)
+        refusals = 0
+        for _ in range(_MAX_RESENDS):
+            try:
+                return await self._send_and_report(options, may_switch=not refusals)
+            except ResendError as error:
+                refusals += isinstance(error, VersionRefusedError)
+                if refusals > 1:
+                    raise
+            await asyncio.sleep(self.delay())
+        return await self._send_and_report(options, may_switch=False)
+
+    async def _send_and_report(self, request: _Request, *, may_switch: bool) -> Capture:
         started_at, began = time.time(), time.monotonic()
+        # A request that waits for room on the disk is not made, so it is not reported either.
+        max_bytes = lower_limit(request.max_bytes, self._network.settings.max_body_size)
+        max_bytes = self._network.spool.allowance(request.url, max_bytes)
 
         def report(reason: str, message: str | None) -> None:
-            identity, seconds = self._identify(self.seed), round(time.monotonic() - began, 4)
-            shown = _masked_url(identity, url) if identity.password else url
             self.on_no_reply(
                 FailedRequest(
-                    url=shown,
-                    method=method[:20],
+                    url=masked_url(self._identify(self.seed), request.method, request.url),
+                    method=request.method[:20],
                     started_at=started_at,
-                    seconds=seconds,
+                    seconds=round(time.monotonic() - began, 4),
                     reason=reason,
                     message=message,
                 )
             )
 
         try:
-            capture = await self._send(url, method, headers, body, max_bytes, wanted)
+            capture = await self._send(request, max_bytes, may_switch)
         except FetchError as error:
             if error.capture:
                 error.capture.seconds = round(time.monotonic() - began, 4)
@@ -107,73 +143,88 @@ class Session:
         capture.seconds = round(time.monotonic() - began, 4)
         return capture
 
-    async def _send(
-        self,
-        url: str,
-        method: str,
-        headers: Mapping[str, str] | None,
-        body: bytes | None,
-        max_bytes: int | None,
-        wanted: Callable[[Capture], bool] | None,
-    ) -> Capture:
+    async def _send(self, request: _Request, max_bytes: int | None, may_switch: bool) -> Capture:
+        """`may_switch` takes a reply such as 505 for a call to use the other version of HTTP."""
         network, identity = self._network, self._identify(self.seed)
-        settings = network.settings
-        origin, target = split_url(url)
-        if method != "GET":
-            if method == "CONNECT" or not TOKEN.fullmatch(method):
-                raise FetchError(Reason.PROTOCOL_ERROR, f"{method[:40]!r} cannot be used as a method", final=True)
-            if body is None and method in ("POST", "PUT", "PATCH"):
-                body = b""
-        if settings.max_body_size is not None:
-            max_bytes = settings.max_body_size if max_bytes is None else min(max_bytes, settings.max_body_size)
-        fields = self._fields(identity, origin, target, headers)
-        started_at = time.time()
+        origin, target = split_url(request.url)
+        if request.method != "GET" and (request.method == "CONNECT" or not TOKEN.fullmatch(request.method)):
+            raise FetchError(Reason.PROTOCOL_ERROR, f"{request.method[:40]!r} cannot be used as a method", final=True)
+        fields = self._fields(identity, origin, target, request)
+        http2 = network.versions.wants_http2(origin)
+        reply = Reply(request.method, Body(network.spool.path), network.settings.max_header_size, max_bytes)
+        reply.max_unsized = network.settings.max_unsized_body_size
+        network.downloads[reply.body] = self.key[0]
+        try:
+            capture = await self._exchange(identity, origin, target, fields, request, reply, http2)
+            switches = may_switch and capture.status > 400 and not http2 and network.settings.version != "1.1"
+            if switches and _refuses_http1(capture, origin):
+                raise VersionRefusedError(f"the server refuses HTTP/1.1 with status {capture.status}")
+        except BaseException as error:
+            if not (isinstance(error, FetchError) and error.capture):
+                reply.body.discard()
+            if isinstance(error, VersionRefusedError) and not network.versions.refused(origin, http2=http2):
+                raise FetchError(error.reason, f"{error.message}, and http.version is 1.1", final=True) from None
+            if isinstance(error, FetchError) and error.reason == Reason.DISK_FULL:
+                network.spool.overflowed(request.url, reply.body.size, reply.stated_length)
+            raise
+        finally:
+            del network.downloads[reply.body]
+        network.spool.fitted(request.url)
+        return capture
 
-        connection, proxy = await network.connect(origin, identity.proxy)
-        reply = Reply(method, Body(network.spool), settings.max_header_size, max_bytes)
+    async def _exchange(
+        self,
+        identity: Identity,
+        origin: Origin,
+        target: str,
+        fields: Fields,
+        request: _Request,
+        reply: Reply,
+        http2: bool,
+    ) -> Capture:
+        network, method, started_at = self._network, request.method, time.time()
+        body = b"" if request.body is None and method in ("POST", "PUT", "PATCH") else request.body
+        connection, proxy = await network.connect(origin, identity.proxy, http2)
         keep = 0.0
         try:
             forwarded = proxy is not None and proxy.speaks_http and origin.scheme == "http"
             if proxy:
                 fields |= self._proxy_fields(identity, proxy, forwarded)
-            request, stored = _request(identity, method, origin, target, forwarded, fields, body)
+            sent, stored = write_request(identity, method, origin, target, forwarded, fields, body)
             capture = partial(
                 Capture,
-                url=_masked_url(identity, url) if identity.password else url,
-                record_id=_record_id(),
+                url=masked_url(identity, method, request.url),
+                record_id=f"<{uuid4().urn}>",
                 started_at=started_at,
                 address=connection.address,
                 request=stored,
             )
-            if wanted:
+            if wanted := request.wanted:
                 reply.wanted = lambda head: wanted(capture(status=head.status, head=head.text, headers=head.headers))
+            protocol = None if connection.http2 is None else "h2" if origin.scheme == "https" else "h2c"
             try:
-                await connection.exchange(request, reply)
+                await connection.exchange(sent, reply)
             except FetchError as error:
                 if reply.truncated == "disconnect":
-                    error.capture = _completed(capture, reply.settle(), reply)
+                    error.capture = _completed(capture, reply.final_head(), reply, protocol)
                 raise
             finally:
-                if reply.head and "set-cookie" in reply.head.headers and settings.cookies:
+                if reply.head and "set-cookie" in reply.head.headers and network.settings.cookies:
                     self._cookies().receive(origin, target, reply.head.headers["set-cookie"])
-            head = reply.settle()
+            head = reply.final_head()
             if proxy and forwarded and _refuses_login(head):
                 network.rotation.rest(proxy)
                 raise ProxyDownError(proxy, f"wants other credentials (HTTP {head.status})")
             if reply.reusable:
-                keep = head.idle_time(settings.keep_alive)
-            return _completed(capture, head, reply)
-        except BaseException as error:
-            if not (isinstance(error, FetchError) and error.capture):
-                reply.body.discard()
-            raise
+                keep = head.idle_time(network.settings.keep_alive)
+            return _completed(capture, head, reply, protocol)
         finally:
             if keep:
-                network.pool.keep((origin, proxy), connection, keep)
+                network.pool.keep((origin, proxy, http2), connection, keep)
             else:
                 connection.close()
 
-    def _fields(self, identity: Identity, origin: Origin, target: str, headers: Mapping[str, str] | None) -> Fields:
+    def _fields(self, identity: Identity, origin: Origin, target: str, request: _Request) -> Fields:
         """Those that differ from one request to the next."""
         fields = identity.credentials(origin, self._seed_origin()) if identity.has_credentials else {}
         if origin.authorization:
@@ -181,14 +232,14 @@ class Session:
         if (self._jar.sites or identity.cookies.sites) and (cookies := self._cookies().header(origin, target)):
             fixed = fields.get("cookie") or identity.fields.get("cookie")
             fields["cookie"] = "Cookie", f"{fixed[1]}; {cookies}" if fixed else cookies
+        if request.referrer and "referer" not in identity.fields:
+            fields["referer"] = "Referer", referer(request.referrer, origin)
         if not self._network.settings.keep_alive:
             fields["connection"] = "Connection", "close"
-        return fields | checked_fields(headers) if headers else fields
+        return fields | checked_fields(request.headers) if request.headers else fields
 
     def _proxy_fields(self, identity: Identity, proxy: Proxy, forwarded: bool) -> Fields:
-        fields = {}
-        if forwarded and proxy.username:
-            fields["proxy-authorization"] = "Proxy-Authorization", basic(proxy.username, proxy.password)
+        fields = proxy.authorization() if forwarded else {}
         if self._network.rotation.is_warcprox(proxy):  # It reads inside tunnels too.
             fields["warcprox-meta"] = "Warcprox-Meta", identity.warcprox_meta()
         return fields
@@ -210,43 +261,14 @@ def _refuses_login(head: Head) -> bool:
     return head.status == 407 or (head.status == 401 and head.headers.get("server", "").startswith("tinyproxy"))
 
 
-def _request(
-    identity: Identity, method: str, origin: Origin, target: str, forwarded: bool, fields: Fields, body: bytes | None
-) -> tuple[bytes, str]:
-    """As it is sent, and as it is stored."""
-    sent, stored = identity.lines, identity.masked_lines
-    if fields and identity.fields.keys().isdisjoint(fields):
-        sent, stored = sent + lines(fields), stored + identity.masked(fields)
-    elif fields:
-        fields = identity.fields | fields
-        sent, stored = lines(fields), identity.masked(fields)
-    password = identity.password_pattern
-    before = f"{method} http://{origin.authority}" if forwarded else f"{method} "
-    after = f" HTTP/1.1\r\nHost: {origin.authority}\r\n"
-    sent = f"{before}{target}{after}{sent}"
-    stored = f"{before}{_masked_target(identity, target) if password else target}{after}{stored}"
-    if body is None:
-        return f"{sent}\r\n".encode("latin-1"), f"{stored}\r\n"
-    text = body[: 2 * _MAX_STORED_REQUEST_BODY].decode("latin-1")
-    text = (password.sub(MASK, text) if password else text)[:_MAX_STORED_REQUEST_BODY]
-    return (
-        f"{sent}Content-Length: {len(body)}\r\n\r\n".encode("latin-1") + body,
-        f"{stored}Content-Length: {len(text)}\r\n\r\n{text}",
-    )
+def _refuses_http1(head: Capture, origin: Origin) -> bool:
+    upgrade = head.headers.get("upgrade", "").lower() if head.status == 426 else ""
+    return "h2" in upgrade or "http/2" in upgrade or (head.status == 505 and origin.scheme == "https")
 
 
-def _masked_target(identity: Identity, target: str) -> str:
-    return "/" + Password(identity.password).mask_url(target).removeprefix("/")
-
-
-def _masked_url(identity: Identity, url: str) -> str:
-    """The host stays as it is, even if the password is a part of its name."""
-    origin, target = split_url(url)
-    return f"{origin.scheme}://{origin.authority}{_masked_target(identity, target)}"
-
-
-def _completed(capture: Callable[..., Capture], head: Head, reply: Reply) -> Capture:
+def _completed(capture: Callable[..., Capture], head: Head, reply: Reply, protocol: str | None) -> Capture:
     return capture(
+        protocol=protocol or ("http/1.0" if head.text.startswith("HTTP/1.0") else "http/1.1"),
         status=head.status,
         head=head.text,
         headers=head.headers,
@@ -255,9 +277,3 @@ def _completed(capture: Callable[..., Capture], head: Head, reply: Reply) -> Cap
         size=reply.body.size,
         truncated=reply.truncated,
     )
-
-
-def _record_id() -> str:
-    """A version 4 UUID, without the cost of making a `uuid.UUID`."""
-    digits = os.urandom(16).hex()
-    return f"<urn:uuid:{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-a{digits[17:20]}-{digits[20:]}>"

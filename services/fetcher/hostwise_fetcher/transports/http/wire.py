@@ -35,6 +35,11 @@ class Origin(NamedTuple):
     authorization: str | None
     """From a user name and password in the URL."""
 
+    @property
+    def size(self) -> int:
+        """About how much memory it takes."""
+        return 300 + 2 * len(self.authority) + len(self.authorization or "")
+
 
 def split_url(url: str) -> tuple[Origin, str]:
     """The origin, and the target as it is written. Only what cannot be sent at all is escaped."""

@@ -1,0 +1,79 @@
+"""What requests tell other sites, and what the archive tells of a member."""
+
+import pytest
+
+from devtools.web import Reply
+from hostwise_archiver.sinks.cdxj import index_line
+from hostwise_fetcher.transports.http.request import referer
+from hostwise_fetcher.transports.http.wire import split_url
+from hostwise_fetcher.transports.redaction import without_secrets
+
+RENEWING = Reply(
+    raw=b"HTTP/1.1 200 OK\r\nSet-Cookie: id=s3cret; HttpOnly\r\nset-cookie:other=\r\n s3cret\nSet-Cookie : s3cret\r\n"
+    b"X-Auth-Token: s3cret\r\nConnection: close\r\nContent-Length: 0\r\n\r\n"
+)
+LOGIN = {"username": "ada@a.test", "password": "correct horse"}
+
+
+@pytest.mark.parametrize(
+    ("seed", "http"),
+    [
+        (LOGIN, {}),
+        ({"cookies": [{"name": "id", "value": "given"}]}, {}),
+        ({"basic_auth": {"username": "a", "password": "b"}}, {}),
+        ({"headers": {"Authorization": "Bearer a"}}, {}),
+        ({}, {"headers": {"Cookie": "id=given"}}),
+        ({}, {"basic_auth": [{"username": "a", "password": "b", "hosts": ["*"]}]}),
+    ],
+)
+def test_a_members_session_is_used_and_not_stored(serve, new_client, seed, http):
+    web, client = serve({"/": RENEWING}), new_client(http=http)
+    session = client.session(web.origins[0], **seed)
+    stored = [without_secrets(client.send(web.origins[0], session), session, 1000) for _ in range(2)]
+    assert "id=s3cret" in web.log[1].headers["cookie"]
+    assert "s3cret" not in repr(stored) and "Set-Cookie: id=***; HttpOnly\r\n" in stored[0].head
+
+
+def test_a_strangers_reply_is_stored_as_it_came(serve, client):
+    session = client.session(url := serve({"/": RENEWING}).origins[0])
+    assert without_secrets(client.send(url, session), session, 1000).head.encode() == RENEWING.raw
+
+
+@pytest.mark.parametrize(
+    ("method", "query", "body"),
+    [
+        ("POST", "", b"user=ada%40a.test&password=correct+horse"),
+        ("POST", "", b'{"user":"ada@a.test"}'),
+        ("POST", "?user=ada@a.test", b""),
+        ("GET", "?user=ada%40a.test&password=correct%20horse", None),
+    ],
+)
+def test_a_logins_user_name_reaches_neither_the_archive_nor_its_index(serve, client, method, query, body):
+    url = serve({}).origins[0] + "/login" + query
+    form = {"Content-Type": "application/x-www-form-urlencoded"}
+    capture = client.send(url, client.session(url, **LOGIN), method=method, headers=form, body=body)
+    line = index_line(capture, capture.url, "2026-01-01T00:00:00Z", "sha1:A", "file", 0, 1, None)
+    assert "a.test" not in capture.request + line.decode() and "***" in capture.request
+
+
+@pytest.mark.parametrize(
+    ("page", "to", "sent"),
+    [
+        ("https://me:pw@a.test/page?q=1#top", "https://a.test/i", "https://a.test/page?q=1"),
+        ("https://a.test/page", "https://cdn.a.test/i", "https://a.test/"),
+        ("http://a.test:81/page", "http://a.test/i", "http://a.test:81/"),
+        ("http://a.test/page", "https://a.test/i", "http://a.test/"),
+        ("https://a.test/page", "http://a.test/i", ""),
+        ("https://a.test/" + "a" * 5000, "https://a.test/i", "https://a.test/"),
+        ("ftp://a.test/page", "http://a.test/i", ""),
+    ],
+    ids=lambda text: text[:30],
+)
+def test_the_referrer_policy(page, to, sent):
+    assert referer(page, split_url(to)[0]) == sent
+
+
+def test_a_jobs_own_referer_wins(serve, client):
+    url = (web := serve({})).origins[0]
+    client.send(url, client.session(url, headers={"Referer": "http://own.test/"}), referrer=url)
+    assert web.log[0].headers.get_all("referer") == ["http://own.test/"]
