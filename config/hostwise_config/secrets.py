@@ -82,6 +82,8 @@ def _replace_secrets(settings: SeedSettings, replace: Callable[[str], str]) -> S
     changes: dict[str, object] = {}
     if settings.password is not None:
         changes["password"] = replace(settings.password)
+    if settings.browser_state is not None:
+        changes["browser_state"] = replace(settings.browser_state)
     if auth := settings.basic_auth:
         changes["basic_auth"] = auth.model_copy(update={"password": replace(auth.password)})
     if settings.proxy and ("@" in settings.proxy or settings.proxy.startswith(_SEALED)):

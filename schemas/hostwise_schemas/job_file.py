@@ -19,6 +19,7 @@ from pydantic import (
 )
 
 from hostwise_schemas import descriptions
+from hostwise_schemas.browser_state import BrowserState
 from hostwise_schemas.units import Seconds, Size
 
 LEGACY_CONDITIONS = {"STRING_MATCH": "substring", "SURT_MATCH": "surt", "REGEX_MATCH": "regex"}
@@ -98,6 +99,12 @@ def _cookie_list(value: object) -> object:
     if isinstance(value, dict):
         return [{"name": name, "value": text} for name, text in value.items()]
     return [] if value is None else value
+
+
+def _state(value: object) -> object:
+    if isinstance(value, str):
+        raise ValueError("expected the contents of a file from `hostwise login`; only a job file can name the file")
+    return value
 
 
 def _credentials(value: object) -> object:
@@ -258,6 +265,17 @@ class BasicAuthEntry(Entry):
     """Where it is sent. By default the seed's own site."""
 
 
+class PageActionEntry(Entry):
+    use: str
+    """The name of an installed page action."""
+    params: dict[str, Any] = Field(default_factory=dict)
+
+
+NamedAction = Annotated[
+    PageActionEntry, BeforeValidator(_short_for("use"), json_schema_input_type=str | PageActionEntry)
+]
+
+
 class Inherited(Entry):
     """Keys for a seed, or at the top for all seeds."""
 
@@ -279,9 +297,21 @@ class Inherited(Entry):
         ScopeEntry, BeforeValidator(_empty_as(dict), json_schema_input_type=ScopeEntry | Literal[False] | None)
     ] = None  # type: ignore[assignment]  # Only what is set is ever read.
     behavior_parameters: dict[str, Any] | None = None
-    """Accepted for the sake of Brozzler files, and without effect."""
+    """As in Brozzler: `actions` lists elements to click, each by its `selector`."""
+    behaviors: bool | None = None
+    """Whether rendered pages are scrolled and their controls opened. By default they are."""
+    page_actions: list[NamedAction] | None = None
+    """Run on each rendered page, each a name or `{use, params}`. They imply `render: always`, unless that is set."""
+    browser_state: Annotated[
+        BrowserState | None, BeforeValidator(_state, json_schema_input_type=str | BrowserState | None)
+    ] = None
+    """The path of a file from `hostwise login`, relative to the job file, or its contents."""
+    follow_nofollow: bool | None = None
+    """Whether links marked `nofollow` are followed. `ignore_robots` implies it."""
+    embeds_ignore_robots: bool | None = None
+    """Whether a page's embeds are fetched though robots.txt denies them."""
     render: Literal["never", "auto", "always"] | None = None
-    """Whether pages are run in a browser. `auto` renders those that look script-built."""
+    """Whether pages are run in a browser. `auto` renders those that look script-built, and is the default."""
     embeds: bool | None = None
     """Whether images, scripts, styles and media are fetched. By default they are."""
     sitemaps: Annotated[bool | Literal["guess"] | None, WrapValidator(_sitemaps)] = None

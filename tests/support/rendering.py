@@ -45,7 +45,7 @@ class Rig:
     def visit(self, seed_url, job=None, blocked=(), wanted=lambda head: True, **seed):
         """Of a new job, unless one is named. URLs that contain any of `blocked` are refused."""
 
-        async def refusal(url):
+        async def refusal(url, is_page):
             return "a block rule matches" if any(part in url for part in blocked) else None
 
         async def keep(capture):

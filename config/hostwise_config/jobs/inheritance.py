@@ -1,22 +1,28 @@
 """Inheritance: from the defaults to the job, and from the job to each seed."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import PydanticSerializationError, to_json
 
+from hostwise_config.jobs.page_actions import load_page_actions
 from hostwise_config.jobs.problems import JobError, KeyPath, Problem, problems_in
 from hostwise_config.jobs.seed_urls import parse_seed_url
 from hostwise_config.jobs.spelling import Layer, updated_settings
+from hostwise_config.plugin_loading import close_plugins
 from hostwise_core.errors import InputError
 from hostwise_core.patterns import compile_pattern
 from hostwise_schemas.job_file import Defaults, JobFile
 from hostwise_schemas.jobs import JobSpec, SeedSpec
-from hostwise_schemas.seed_settings import SeedSettings
+from hostwise_schemas.seed_settings import PageActionSettings, SeedSettings
 
 _BROZZLER_SCHEMES = frozenset({"http", "https", "ftp"})
+_BROZZLER_KEYS = frozenset(
+    {"id", "seeds", "max_claimed_sites", "pdfs_only", "url", "username", "password", "video_capture", "time_limit"}
+    | {"ignore_robots", "user_agent", "metadata", "behavior_parameters", "warcprox_meta", "scope"}
+)
 
 _Model = TypeVar("_Model", bound=BaseModel)
 
@@ -25,6 +31,8 @@ def checked_and_merged(
     document: Mapping[str, Any], defaults: Mapping[str, Any], need_seeds: bool, schemes: frozenset[str]
 ) -> JobSpec:
     inherited = _layer(_checked(Defaults, defaults, ("defaults",)), defaults) if defaults else {}
+    # Brozzler renders every page. One without a script gains nothing by it.
+    inherited["default_render"] = "scripted" if _is_brozzler_job(document) else "auto"
     if not document and not need_seeds:
         return _without_seeds(None, inherited)
     written = _checked(JobFile, document, ())
@@ -32,7 +40,7 @@ def checked_and_merged(
         raise JobError([Problem(("seeds",), "a job needs at least one seed")])
     top = _merged(inherited, _layer(written, document))
     job = _without_seeds(written.id, top)
-    problems = []
+    problems = list(_page_action_problems(written))
     times_seen: Counter[str] = Counter()
     schemes |= _BROZZLER_SCHEMES
     for index, entry in enumerate(written.seeds):
@@ -51,6 +59,24 @@ def checked_and_merged(
     if problems:
         raise JobError(problems)
     return job
+
+
+def _is_brozzler_job(document: Mapping[str, Any]) -> bool:
+    """Whether Brozzler would accept it as it is."""
+    seeds = document.get("seeds")
+    if not (seeds and isinstance(seeds, list) and document.keys() <= _BROZZLER_KEYS):
+        return False
+    return all(isinstance(seed, dict) and seed.keys() <= _BROZZLER_KEYS for seed in seeds)
+
+
+def _page_action_problems(written: JobFile) -> Iterator[Problem]:
+    holders = ((("seeds", index), seed) for index, seed in enumerate(written.seeds) if seed.page_actions)
+    for path, holder in (((), written), *holders):
+        entries = [PageActionSettings(use=entry.use, params=entry.params) for entry in holder.page_actions or ()]
+        try:
+            close_plugins(load_page_actions(entries))
+        except InputError as error:
+            yield Problem((*path, "page_actions"), str(error).removeprefix("page_actions: "))
 
 
 def _without_seeds(job_id: str | None, top: Layer) -> JobSpec:
@@ -87,6 +113,8 @@ def _merged(outer: Layer, inner: Layer) -> Layer:
     merged: Layer = _merged_value(outer, inner)
     if "basic_auth" in inner:  # Or a seed's password would go to the hosts that the job listed for its own.
         merged["basic_auth"] = inner["basic_auth"]
+    if "browser_state" in inner:  # Two sessions cannot be mixed.
+        merged["browser_state"] = inner["browser_state"]
     return merged
 
 

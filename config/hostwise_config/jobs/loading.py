@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from hostwise_config.jobs.browser_state import read_state_file
 from hostwise_config.jobs.cookie_files import read_cookie_file
 from hostwise_config.jobs.merging import build_job
 from hostwise_config.jobs.mistakes import find_mistakes
@@ -21,7 +22,7 @@ from hostwise_schemas.jobs import JobSpec
 @dataclass(frozen=True)
 class LoadedJob:
     document: dict[str, Any]
-    """The file as JSON values, with cookies.txt files read in. This is what the API takes."""
+    """The file as JSON values, with the files that it names read in. This is what the API takes."""
     spec: JobSpec
     warnings: list[str]
 
@@ -54,7 +55,7 @@ def load_job_file(
         by_line = sorted(((source.line_of(p.path), p) for p in problems), key=lambda pair: pair[0] or 0)
         return abridged([_located(problem, name, line) for line, problem in by_line])
 
-    problems = list(_read_in_cookie_files(document, path.parent))
+    problems = [*_read_in_cookie_files(document, path.parent), *_read_in_browser_states(document, path.parent)]
     try:
         spec = build_job(document, defaults, need_seeds=need_seeds, schemes=schemes)
     except JobError as error:
@@ -70,18 +71,39 @@ def _located(problem: Problem, name: str, line: int | None) -> str:
     return f"{name}:{line}: {problem}" if line else f"{name}: {problem}"
 
 
-def _read_in_cookie_files(document: dict[str, Any], folder: Path) -> Iterator[Problem]:
-    read = cache(read_cookie_file)
+def _file_names(document: dict[str, Any], key: str) -> Iterator[tuple[KeyPath, dict[str, Any], str]]:
+    """Where the job or a seed gives `key` as text."""
     seeds = document["seeds"] if isinstance(document.get("seeds"), list) else []
     holders: list[tuple[KeyPath, Any]] = [((), document), *((("seeds", i), seed) for i, seed in enumerate(seeds))]
     for path, holder in holders:
-        if not isinstance(holder, dict) or not isinstance(name := holder.get("cookies"), str):
-            continue
+        if isinstance(holder, dict) and isinstance(name := holder.get(key), str):
+            yield path, holder, name
+
+
+def _beside(folder: Path, name: str) -> Path:
+    return folder.absolute() / (Path(name).expanduser() if name.startswith("~/") else name)
+
+
+def _read_in_browser_states(document: dict[str, Any], folder: Path) -> Iterator[Problem]:
+    read = cache(read_state_file)
+    for path, holder, name in _file_names(document, "browser_state"):
+        holder["browser_state"] = None
+        try:
+            if "{" in name or "\0" in name:  # Pasted contents, which must not be repeated in a message.
+                raise InputError("expected the path of a file from `hostwise login`")
+            holder["browser_state"] = read(_beside(folder, name))
+        except InputError as error:
+            yield Problem((*path, "browser_state"), str(error))
+
+
+def _read_in_cookie_files(document: dict[str, Any], folder: Path) -> Iterator[Problem]:
+    read = cache(read_cookie_file)
+    for path, holder, name in _file_names(document, "cookies"):
         holder["cookies"] = []
         if "=" in name or "\0" in name:  # A pasted Cookie header, which must not be repeated in a message.
             yield Problem((*path, "cookies"), "expected a cookies.txt file, or names with values: {name: value}")
             continue
         try:
-            holder["cookies"] = read(folder.absolute() / (Path(name).expanduser() if name.startswith("~/") else name))
+            holder["cookies"] = read(_beside(folder, name))
         except InputError as error:
             yield Problem((*path, "cookies"), str(error))

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from hostwise_schemas.jobs import JobSpec
+from hostwise_schemas.seed_settings import SeedSettings
 
 
 def build_job(
@@ -15,7 +16,8 @@ def build_job(
 ) -> JobSpec:
     """Reads no file. `schemes` are those of protocol plug-ins. Raises JobError with everything that is wrong."""
     if not (document or defaults or need_seeds):
-        return JobSpec()  # A crawl of plain URLs does not wait for the job file's model to load.
+        # A crawl of plain URLs does not wait for the job file's model to load.
+        return JobSpec(settings=SeedSettings(default_render="auto"))
     from hostwise_config.jobs.inheritance import checked_and_merged
 
     return checked_and_merged(document, defaults, need_seeds, schemes)

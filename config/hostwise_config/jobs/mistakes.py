@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from hostwise_config.jobs.page_actions import KNOWN_PARAMETERS
 from hostwise_config.jobs.problems import KeyPath, Problem, keys_of, nearest
 from hostwise_config.jobs.rule_mistakes import mistakes_in
 from hostwise_config.jobs.spelling import VIDEO_CAPTURES, limit_of, rule_of
@@ -53,7 +54,7 @@ def _in_seed(at: KeyPath, written: Written, seed: SeedSpec, settings: SeedSettin
     video = written.get("video_capture")
     if video is not None and video not in VIDEO_CAPTURES:
         yield Problem((*at, "video_capture"), f"is none of {', '.join(VIDEO_CAPTURES)}, so all video is captured")
-    elif video and settings.render == "never":
+    elif video and settings.render == "never" and not settings.default_render:
         effect = "has no effect" if video in ("ENABLE_VIDEO_CAPTURE", "DISABLE_YTDLP_CAPTURE") else "only blocks types"
         yield Problem((*at, "video_capture"), f"{effect} without rendering, as yt-dlp needs `render: always` or auto")
 
@@ -73,8 +74,8 @@ def _in_shared_keys(at: KeyPath, written: Written, applied: Sequence[SeedSetting
     if (scope.get("accepts") or scope.get("max_hops_off")) and all(s.scope.max_hops == 0 for s in applied):
         key = "accepts" if scope.get("accepts") else "max_hops_off"
         yield Problem((*at, "scope", key), "has no effect: with max_hops 0 no link is followed")
-    if written.get("behavior_parameters"):
-        yield Problem((*at, "behavior_parameters"), "has no effect: `plugins.page_actions` says what the browser does")
+    for name in sorted((written.get("behavior_parameters") or {}).keys() - KNOWN_PARAMETERS):
+        yield Problem((*at, "behavior_parameters", name), "has no effect: only `actions` and selectors to click do")
     if written.get("sitemaps") and all(s.ignore_robots for s in applied):
         yield Problem(
             (*at, "sitemaps"), "has no effect: under ignore_robots, the robots.txt that names them is not read"

@@ -13,6 +13,8 @@ def check_allowed(seed: SeedSettings, settings: Settings) -> None:
     loosened = {}
     if seed.ignore_robots and settings.robots.obey_file:
         loosened["ignore_robots"] = "ignore_robots"
+    elif seed.embeds_ignore_robots and settings.robots.obey_file:
+        loosened["ignore_robots"] = "embeds_ignore_robots"
     if seed.delay is not None and seed.delay < settings.politeness.delay:
         loosened["delay"] = f"a delay of {seed.delay:g} s, below politeness.delay ({settings.politeness.delay:g} s)"
     if seed.proxy:
@@ -22,7 +24,13 @@ def check_allowed(seed: SeedSettings, settings: Settings) -> None:
         from hostwise_config.jobs.merging import build_job
 
         inherited = build_job({}, settings.defaults, need_seeds=False).settings
-        refused = [key for key in refused if getattr(seed, key) != getattr(inherited, key)]
+        refused = [key for key in refused if _asked(seed, key) != _asked(inherited, key)]
     if refused:
         asked = " and ".join(loosened[key] for key in refused)
         raise InputError(f"the job asks for {asked}, and jobs.allow does not list {', '.join(refused)}")
+
+
+def _asked(seed: SeedSettings, key: str) -> object:
+    if key == "ignore_robots":
+        return seed.ignore_robots or (seed.embeds_ignore_robots and "for embeds")
+    return getattr(seed, key)

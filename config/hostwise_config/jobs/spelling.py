@@ -1,8 +1,10 @@
 """From merged job keys, with their legacy and short spellings, to `SeedSettings`, which has one for each thing."""
 
+import json
 from collections.abc import Iterable, Iterator
 from typing import Any, get_args
 
+from hostwise_config.jobs.page_actions import controls_in
 from hostwise_core.urls import host_of, normalize
 from hostwise_schemas.job_file import LEGACY_CONDITIONS, LIMIT_KEY
 from hostwise_schemas.seed_settings import (
@@ -12,6 +14,7 @@ from hostwise_schemas.seed_settings import (
     Cookie,
     Limit,
     MimeFilter,
+    PageActionSettings,
     Rule,
     ScopeSettings,
     SeedSettings,
@@ -21,7 +24,7 @@ from hostwise_schemas.seed_settings import (
 Layer = dict[str, Any]
 
 VIDEO_CAPTURES = get_args(VideoCapture)
-_SWITCHES = ("ignore_robots", "pdfs_only", "recrawl", "follow_logout_links")
+_SWITCHES = ("ignore_robots", "pdfs_only", "recrawl", "follow_logout_links", "embeds_ignore_robots")
 _UNSET_IF_EMPTY = ("time_limit", "max_pages", "user_agent", "proxy", "username", "password")
 
 
@@ -34,11 +37,17 @@ def updated_settings(base: SeedSettings, merged: Layer, changed: Iterable[str]) 
             update[key] = bool(value)
         elif key in _UNSET_IF_EMPTY:
             update[key] = value or None
-        elif key in ("metadata", "behavior_parameters"):
+        elif key == "metadata":
             update[key] = value or {}
+        elif key == "behavior_parameters":
+            update["controls"] = tuple(controls_in(value or {}))
+        elif key == "page_actions":
+            update[key] = tuple(PageActionSettings(**entry) for entry in value or ())
+        elif key == "browser_state":
+            update[key] = value and json.dumps(value)
         elif key in ("delay", "max_stale_pages"):
             update[key] = value
-        elif key == "embeds":
+        elif key in ("embeds", "behaviors"):
             update[key] = value is not False
         elif key == "video_capture":
             update[key] = value if value in VIDEO_CAPTURES else "ENABLE_VIDEO_CAPTURE"
@@ -52,11 +61,19 @@ def updated_settings(base: SeedSettings, merged: Layer, changed: Iterable[str]) 
             update[key] = tuple({(c.name, c.domain, c.path): c for c in map(_cookie, value)}.values())
         elif key == "basic_auth":
             update[key] = value and BasicAuth(**value | {"hosts": tuple(map(_host, value["hosts"]))})
-    update["render"] = "always" if merged.get("password") else merged.get("render") or "never"
+    render = "always" if merged.get("password") else merged.get("render") or _implied_render(merged)
+    update["render"], update["default_render"] = render or "never", None if render else merged["default_render"]
+    follows = merged.get("follow_nofollow")
+    update["follow_nofollow"] = bool(merged.get("ignore_robots")) if follows is None else follows
     sitemaps = merged.get("sitemaps")
     update["sitemaps"] = update.get("scope", base.scope).max_hops is None if sitemaps is None else bool(sitemaps)
     update["guess_sitemap"] = sitemaps == "guess"
     return base.model_copy(update=update)
+
+
+def _implied_render(merged: Layer) -> str | None:
+    """Page actions and local storage are of use only in a browser."""
+    return "always" if merged.get("page_actions") or (merged.get("browser_state") or {}).get("origins") else None
 
 
 def rule_of(written: Layer) -> Rule:

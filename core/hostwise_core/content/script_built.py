@@ -20,9 +20,13 @@ _TOKEN = re.compile(
 )
 
 
+def has_script(html: bytes) -> bool:
+    return _SCRIPT.search(html) is not None
+
+
 def looks_script_built(html: bytes) -> bool:
     """True for a page with scripts and next to no content, or little beside an application's empty mount point."""
-    if not _SCRIPT.search(html):
+    if not has_script(html):
         return False
     text = links = 0
     has_mount_point = False

@@ -1,6 +1,7 @@
 """Whether a request may be made at all, short of the clock."""
 
 from hostwise_config.settings import Settings
+from hostwise_core.hash_routes import without_route
 from hostwise_fetcher.politeness.limits import PolitenessRules
 from hostwise_fetcher.robots.cache import Robots, Site
 from hostwise_fetcher.task import Task
@@ -27,12 +28,20 @@ class Admission:
             return Verdict(result="ERROR", reason=Reason.UNSUPPORTED_SCHEME, message=f"no protocol fetches {scheme}")
         return None
 
+    def admits_as_embed(self, task: Task, verdict: Verdict) -> bool:
+        """Under `embeds_ignore_robots`. The request then keeps only its routes as an embed, so no link is followed."""
+        if verdict.reason != Reason.ROBOTS_DENIED or not task.rules.settings.embeds_ignore_robots:
+            return False
+        if embeds := tuple(route for route in task.request.routes if route.role == "embed"):
+            task.request = task.request.model_copy(update={"routes": embeds})
+        return bool(embeds)
+
     def by_robots(
         self, url: str, site: Site, now: float, wall_now: float, *, finite: bool, asked_at: float | None = None
     ) -> Verdict | None:
         """None also when the rules have yet to be fetched. Rules that held at `asked_at` still do."""
         if rules := site.current_rules(now if asked_at is None else asked_at):
-            if line := rules.denies(url):
+            if line := rules.denies(without_route(url)):
                 return Verdict(result="ERROR", reason=Reason.ROBOTS_DENIED, message=f"robots.txt says {line}")
             if message := self._politeness.too_long(rules.crawl_delay):
                 return Verdict(result="ERROR", reason=Reason.CRAWL_DELAY_TOO_LONG, message=message)

@@ -129,9 +129,10 @@ class Dispatcher:
         if verdict or task.site is None:
             return verdict
         finite = not task.rules.settings.recrawl
-        return self.admission.by_robots(
+        verdict = self.admission.by_robots(
             task.request.url, task.site, now, self._wall(), finite=finite, asked_at=task.arrived
         )
+        return None if verdict and self.admission.admits_as_embed(task, verdict) else verdict
 
     def _spacing(self, queue: TaskQueue, task: Task) -> Spacing:
         crawl_delay = task.site.rules.crawl_delay if task.site and task.site.rules else None
@@ -221,6 +222,7 @@ class Dispatcher:
             archive=not (capture and rules.filters_types) or rules.captures(capture.headers.get("content-type")),
             rendered=download.rendered,
             loaded=download.loaded,
+            browsing=download.browsing,
             sitemaps=sitemaps,
             metadata=download.metadata,
             pace=self._pace(queue, request) if queue else None,

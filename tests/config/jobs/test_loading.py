@@ -72,7 +72,7 @@ def test_all_errors_come_at_once(load):
         ("- ftp://example.org/", "ftp links are never in scope"),
         ("  username: me", "username: has no effect"),
         ("  video_capture: off please", "all video is captured"),
-        ("  video_capture: DISABLE_YTDLP_CAPTURE", "no effect without rendering"),
+        ("  video_capture: DISABLE_YTDLP_CAPTURE\nrender: never", "no effect without rendering"),
         ("  url: example.net", "replaces the same key on line 2"),
         ("max_claimed_sites: 0", "0 means no limit"),
         ("warcprox_meta: {warc_prefix: a}", "did you mean `warc-prefix`"),

@@ -76,7 +76,7 @@ def test_a_seeds_credentials_and_cookies_replace_the_jobs():
 
 
 def test_an_empty_job_has_the_settings_of_a_minimal_one():
-    assert build_job({}, {}, need_seeds=False).settings == merged({}, {})
+    assert build_job({}, {}, need_seeds=False).settings == merged({"embeds": True}, {})
 
 
 def test_defaults_come_first():
@@ -101,7 +101,7 @@ def test_the_json_schema_has_the_keys_as_written():
 
 def test_profiles():
     def profile(own):
-        return profile_of(merged({}, own), merged({}, {}))
+        return profile_of(merged({"embeds": True}, own), merged({"embeds": True}, {}))
 
     counted = {"stats": {"buckets": ["b"]}, "limits": {"b/total/urls": 1}, "metadata": {"a": 1}}
     assert profile({"scope": {"max_hops": 1}, "delay": 3, "embeds": False, "warcprox_meta": counted}) == ""

@@ -2,24 +2,31 @@
 
 from __future__ import annotations
 
+import logging
 from typing import TYPE_CHECKING
 
 from hostwise_config.queue_names import queue_name
 from hostwise_config.settings import Settings
+from hostwise_core.caches import BoundedCache
 from hostwise_core.content.encoding import decode_body
-from hostwise_core.content.script_built import looks_script_built
+from hostwise_core.content.script_built import has_script, looks_script_built
 from hostwise_core.content.sniffing import parse_content_type, sniff
+from hostwise_core.errors import InputError
 from hostwise_core.files import read_body
 from hostwise_core.urls import host_of, registered_domain
 from hostwise_fetcher.politeness.limits import PolitenessRules
 from hostwise_fetcher.politeness.pacing import Pacer
 from hostwise_fetcher.task import Attempt, Task
+from hostwise_fetcher.transports.failure import FetchError
 from hostwise_schemas.fetching import Capture
 
 if TYPE_CHECKING:
     from hostwise_fetcher.transports.browser import Renderer, Rendering, Visit
 
 _HTML = ("text/html", "application/xhtml+xml")
+_HOSTS_SIZE = 2_000_000
+
+log = logging.getLogger(__name__)
 
 
 class Browsing:
@@ -28,6 +35,9 @@ class Browsing:
         self._politeness = PolitenessRules(settings.politeness)
         self._renderer: Renderer | None = None
         self._reserved: set[Attempt] = set()
+        self._unavailable = False
+        self._script_built_hosts = BoundedCache[str, bool](_HOSTS_SIZE)
+        """Those whose pages have lately been rendered by default."""
 
     def renderer(self) -> Renderer:
         """Raises InputError if there is no browser, or a page action is wrong."""
@@ -50,6 +60,10 @@ class Browsing:
         self._reserved.add(task.attempt)
         return True
 
+    def may_render_by_default(self, task: Task) -> bool:
+        """Only a host that has needed the browser waits for it, so that plain sites keep all of the slots."""
+        return bool(self._script_built_hosts.get(task.host)) and not self._unavailable
+
     def release(self, task: Task) -> None:
         if self._reserved:
             self._reserved.discard(task.attempt)
@@ -67,14 +81,43 @@ class Browsing:
         if session.seed.password and registered_domain(task.host) == registered_domain(host_of(session.seed_url)):
             await self.renderer().ensure_login(visit)
 
-    def is_needed(self, capture: Capture, mode: str) -> bool:
+    def is_needed_by_default(self, task: Task, capture: Capture) -> bool:
+        mode = task.rules.settings.default_render
+        if mode is None or self._unavailable or task.request.routes[0].role != "page":
+            return False
+        return self.is_needed(task, capture, mode)
+
+    async def render(self, task: Task, first: Capture, visit: Visit) -> Rendering:
+        _, mark, route = task.request.url.partition("#")
+        return await self.renderer().render(first, visit, mark + route)
+
+    async def render_by_default(self, task: Task, first: Capture, visit: Visit) -> Rendering | None:
+        """None if that fails. The page is then read as it was sent, and the parser counts it if it needs a browser."""
+        from hostwise_fetcher.transports.browser.sandbox import NoBrowserError
+
+        self._script_built_hosts.put(task.host, True, len(task.host))
+        visit.asked = False
+        async with visit.pacer.turn():  # A page that the browser opens next waits for the delay after `first`.
+            pass
+        try:
+            return await self.render(task, first, visit)
+        except (InputError, NoBrowserError) as error:
+            if not self._unavailable:
+                log.warning("Pages that need a browser are not rendered: %s", getattr(error, "message", error))
+            self._unavailable = True
+        except FetchError as error:
+            log.warning("%s was not rendered: %s", task.request.url, error.message)
+        return None
+
+    def is_needed(self, task: Task, capture: Capture, mode: str) -> bool:
         declared = parse_content_type(capture.headers.get("content-type")).media_type
         if mode == "never" or not 200 <= capture.status < 300 or declared not in ("", *_HTML):
             return False
         limit = self._settings.parser.max_size
         data, _ = decode_body(read_body(capture, None, limit), capture.headers.get("content-encoding", ""), limit)
-        is_html = sniff(capture.headers.get("content-type"), data) in _HTML
-        return is_html and (mode == "always" or looks_script_built(data))
+        is_route = "#" in task.request.url
+        needed = mode == "always" or is_route or (has_script(data) if mode == "scripted" else looks_script_built(data))
+        return needed and sniff(capture.headers.get("content-type"), data) in _HTML
 
     def dom_of(self, rendering: Rendering, first: Capture) -> Capture:
         """What the parser reads in place of `first`."""

@@ -13,6 +13,7 @@ from weakref import WeakValueDictionary
 
 from hostwise_config.settings import Settings
 from hostwise_core.errors import InputError
+from hostwise_core.hash_routes import without_route
 from hostwise_core.plugins.base import Protocol
 from hostwise_core.topics import Outbox, Topic
 from hostwise_core.urls import origin_of
@@ -29,12 +30,12 @@ from hostwise_fetcher.transports.protocols import Protocols
 from hostwise_fetcher.transports.redaction import without_password
 from hostwise_fetcher.transports.request_options import request_options
 from hostwise_schemas.base import Metadata
-from hostwise_schemas.fetching import Capture, FailedRequest, Fetched, FetchRequest
+from hostwise_schemas.fetching import BrowsingReport, Capture, FailedRequest, Fetched, FetchRequest
 from hostwise_schemas.reasons import Reason
 from hostwise_schemas.seed_settings import SeedSettings
 
 if TYPE_CHECKING:
-    from hostwise_fetcher.transports.browser import Visit
+    from hostwise_fetcher.transports.browser import Rendering, Visit
 
 _MAY_HOLD_LINKS = ("html", "xml", "gzip", "text/plain", "text/css", "octet-stream")
 
@@ -46,6 +47,7 @@ class Download:
     rendered: Capture | None = None
     loaded: tuple[str, ...] = ()
     metadata: Metadata | None = None
+    browsing: BrowsingReport | None = None
 
 
 class Downloader:
@@ -99,7 +101,8 @@ class Downloader:
 
     def reserve(self, task: Task) -> bool:
         """Whether `fetch` may be called now. It gives back what this takes."""
-        return self._render_mode(task) == "never" or self._browsing.reserve(task)
+        expected = task.request.routes[0].role == "page" and self._browsing.may_render_by_default(task)
+        return (self._render_mode(task) == "never" and not expected) or self._browsing.reserve(task)
 
     async def fetch(self, task: Task) -> Download:
         download, seed = Download(), task.rules.settings
@@ -108,7 +111,10 @@ class Downloader:
             if not isinstance(protocol, str):
                 download.capture, download.metadata = await self._protocols.fetch(protocol, task.request.url, metadata)
             elif protocol == "http" and seed.render == "never" and not seed.password:
-                download.capture = await self._send(task, self._session(task))
+                download.capture = first = await self._send(task, self._session(task))
+                if self._browsing.is_needed_by_default(task, first):
+                    visit = self._visit(task)
+                    self._take_rendering(download, await self._browsing.render_by_default(task, first, visit), visit)
             else:
                 await self._fetch_with_browser(task, download)
         except FetchError as error:
@@ -128,13 +134,13 @@ class Downloader:
         return download
 
     def _send(self, task: Task, session: Session) -> Awaitable[Capture]:
-        request, rules = task.request, task.rules
+        request, rules, url = task.request, task.rules, without_route(task.request.url)
         wanted = partial(_worth_downloading, rules.captures) if rules.filters_types else None
         if not (request.metadata or request.validators):
-            return session.send(request.url, wanted=wanted)
+            return session.send(url, wanted=wanted)
         options = request_options(request, conditional=self._settings.schedule.conditional)
         return session.send(
-            request.url,
+            url,
             method=options.method,
             headers=options.headers,
             body=options.body,
@@ -147,10 +153,15 @@ class Downloader:
         await browsing.log_in(task, visit)
         async with visit.pacer.turn():
             download.capture = first = await self._send(task, visit.session)
-        if browsing.is_needed(first, self._render_mode(task)):
-            rendering = await browsing.renderer().render(first, visit)
-            download.rendered = browsing.dom_of(rendering, first)
+        if browsing.is_needed(task, first, self._render_mode(task)):
+            self._take_rendering(download, await browsing.render(task, first, visit), visit)
+
+    def _take_rendering(self, download: Download, rendering: Rendering | None, visit: Visit) -> None:
+        report = BrowsingReport()
+        if rendering and download.capture:
+            download.rendered, report = self._browsing.dom_of(rendering, download.capture), rendering.report
             download.loaded, download.metadata = rendering.loaded, rendering.metadata
+        download.browsing = report.model_copy(update={"requests": visit.requests, "bytes": visit.bytes})
 
     def _without_password(self, task: Task, capture: Capture) -> Capture:
         return without_password(capture, self._session(task), self._settings.browser.max_resource_size)
@@ -175,7 +186,7 @@ class Downloader:
         fetched = Fetched(request=task.request, capture=capture, aside=True, for_robots=for_robots, archive=archive)
         self._outbox.send(Topic.FETCHED, task.host, fetched)
 
-    async def _refusal(self, task: Task, url: str) -> str | None:
+    async def _refusal(self, task: Task, url: str, is_page: bool) -> str | None:
         """Why the browser may not request this URL for the page."""
         view, rules = task.view, task.rules
         embed = task.request.routes[0].model_copy(update={"role": "embed"})
@@ -183,7 +194,7 @@ class Downloader:
             return obstacle
         if rules.blocks and (rule := rules.blocks.first_match(url)):
             return f"warcprox_meta.blocks: {rule}"
-        if task.site is None:
+        if task.site is None or (rules.settings.embeds_ignore_robots and not is_page):
             return None
         site = self._robots.site((*task.site.key[:3], origin_of(url)), rules.settings.user_agent)
         lock = self._robots_locks.setdefault(site.key, asyncio.Lock())

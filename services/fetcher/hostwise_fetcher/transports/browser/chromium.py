@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 from hostwise_config.settings import Settings
 from hostwise_config.settings.browser import Browser
 from hostwise_core.errors import InputError
+from hostwise_fetcher.transports.browser.sandbox import NoBrowserError, is_root, unprivileged
 from hostwise_fetcher.transports.failure import FetchError
 from hostwise_schemas.reasons import Reason
 
@@ -52,10 +53,10 @@ def check_browser(settings: Settings) -> None:
             "run `pip install '.[browser]'` in the Hostwise checkout"
         )
     if settings.browser.cdp_url is None:
-        _find_executable(settings.browser)
+        find_executable(settings.browser)
 
 
-def _find_executable(settings: Browser) -> str:
+def find_executable(settings: Browser) -> str:
     named = settings.executable and str(Path(settings.executable).expanduser())
     for candidate in [named] if named else [*_NAMES, *_INSTALLED, *_playwright_downloads()]:
         if path := shutil.which(candidate):
@@ -82,8 +83,9 @@ class Chromium:
     devtools: async_api.CDPSession
     _browser: async_api.Browser
 
-    def __init__(self, settings: Browser) -> None:
+    def __init__(self, settings: Browser, *, sandboxed: bool) -> None:
         self.pages = 0
+        self._sandboxed = sandboxed
         self.on_request: Callable[[dict[str, Any]], None] | None = None
         """Must answer each `Fetch.requestPaused` event. While it is None, requests fail."""
         self._settings = settings
@@ -140,11 +142,14 @@ class Chromium:
     async def _launch(self, chromium: async_api.BrowserType) -> async_api.Browser:
         from playwright.async_api import Error
 
+        executable = find_executable(self._settings)
+        if self._sandboxed and is_root():
+            executable = self._cleanup.enter_context(unprivileged(executable))
         try:
             return await chromium.launch(
-                executable_path=_find_executable(self._settings),
+                executable_path=executable,
                 args=FAIL_CLOSED_FLAGS,
-                chromium_sandbox=os.geteuid() != 0,
+                chromium_sandbox=self._sandboxed,
                 handle_sigint=False,  # Ctrl-C starts a drain, which needs the browser.
                 env={name: value for name, value in os.environ.items() if not name.startswith("HOSTWISE_")},
                 timeout=_START_TIMEOUT * 1000,
@@ -154,7 +159,7 @@ class Chromium:
                 problem = "its sandbox needs unprivileged user namespaces, which this system does not allow"
             else:
                 problem = error.message.partition("\n")[0]
-            raise FetchError(Reason.RENDER_FAILED, f"Chromium did not start: {problem}") from None
+            raise NoBrowserError(problem) from None
 
     async def _connect(self, chromium: async_api.BrowserType, url: str) -> async_api.Browser:
         from playwright.async_api import Error

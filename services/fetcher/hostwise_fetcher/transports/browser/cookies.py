@@ -27,6 +27,7 @@ class CookieLoan:
         self._context = context
         self._sites: set[str] = set()
         self._agreed: dict[_Identity, Cookie] = {}
+        self._ended = False
 
     async def lend(self, url: str) -> bool:
         """Returns whether the URL's site is new to the page."""
@@ -43,11 +44,18 @@ class CookieLoan:
 
     async def give_back(self) -> None:
         """Only changes go to the jar, which other requests may have updated meanwhile."""
+        if self._ended:
+            return
         held = await self._held()
         changed = [cookie for key, cookie in held.items() if self._agreed.get(key) != cookie]
         deleted = [cookie.model_copy(update={"expires": 1}) for key, cookie in self._agreed.items() if key not in held]
         self._session.set_cookies(changed + deleted)
         self._agreed = held
+
+    async def end(self) -> None:
+        """Whatever the page changes from now on stays out of the jar."""
+        await self.give_back()
+        self._ended = True
 
     async def renew(self) -> None:
         """Has the page start again from what the jar holds now."""

@@ -44,12 +44,18 @@ _FRAME_LINKS = f"""limit => {{ {_ROOTS}
     .map(link => `<a href="${{escape(link.href)}}" rel="${{nofollow ? 'nofollow' : escape(link.rel)}}"></a>`);
   const media = all('video[src], audio[src], :is(video, audio) > source[src]')
     .map(element => `<video src="${{escape(element.src)}}"></video>`);
-  return [...links, ...media].join('').slice(0, limit).toWellFormed();
+  const pictures = all('img, source')
+    .flatMap(image => [image.getAttribute('src'), ...image.srcset.split(/,\\s+|(?<=\\d[wx]),/)])
+    .map(candidate => candidate?.trim() && URL.parse(candidate.trim().split(/\\s/)[0], document.baseURI))
+    .filter(url => url?.protocol?.startsWith('http')).map(url => `<link rel=preload href="${{escape(url.href)}}">`);
+  return [...links, ...media, ...pictures].join('').slice(0, limit).toWellFormed();
 }}"""
 
 
-async def read_dom(page: Page, other_links: Iterable[str], redirect: str | None, limit: int) -> str:
-    """The DOM, then its open shadow trees, the links in its frames and `other_links`, cut at `limit` characters.
+async def read_dom(
+    page: Page, kept: str, other_links: Iterable[str], embeds: Iterable[str], redirect: str | None, limit: int
+) -> str:
+    """The DOM, its open shadow trees, the HTML `kept`, its frames' links and the other URLs, up to `limit` characters.
 
     A redirect that was not followed is written as a refresh, which the parser treats as one.
     """
@@ -59,7 +65,9 @@ async def read_dom(page: Page, other_links: Iterable[str], redirect: str | None,
     links = await asyncio.gather(*(_frame_links(frame, limit // len(frames)) for frame in frames))
     if redirect:
         html += f'<meta http-equiv="refresh" content="0; url={escape(redirect)}">'
-    return "".join([html, *links, *(f'<a href="{escape(url)}"></a>' for url in other_links)])[:limit]
+    links += (f'<a href="{escape(url)}"></a>' for url in other_links)
+    links += (f'<link rel=preload href="{escape(url)}">' for url in embeds)
+    return "".join([html, kept, *links])[:limit]
 
 
 async def _frame_links(frame: Frame, limit: int) -> str:

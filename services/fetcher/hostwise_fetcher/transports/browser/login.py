@@ -1,13 +1,15 @@
-"""Finds, fills and submits a seed's login form."""
+"""Finds a seed's login, and goes through its steps."""
 
 from __future__ import annotations
 
 import asyncio
 import logging
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 from hostwise_core.urls import host_of
+from hostwise_fetcher.transports.browser import scripts
 from hostwise_fetcher.transports.browser.relay import may_see_password
 from hostwise_fetcher.transports.browser.tab import Tab
 from hostwise_fetcher.transports.failure import FetchError
@@ -22,40 +24,18 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _MAX_STANDING_FORMS = 4
+_MAX_STEPS = 4
+_STORED = "JSON.stringify([{...localStorage}, {...sessionStorage}])"
 
-# A field named `action`, `method` or `elements` hides the form's property of that name, so those are not used.
-_FIELDS = """
-  const fields = form => [...form.getRootNode().querySelectorAll('input, button')].filter(field => field.form === form);
-  const typed = (form, ...types) => fields(form).filter(field => types.includes(field.type));
-"""
-_VISIBLE = f"form => {{ {_FIELDS} return typed(form, 'password')[0].checkVisibility({{visibilityProperty: true}}) }}"
-_FIND = f"""visibleOnly => {{ {_FIELDS}
-  return [...document.querySelectorAll('form')].filter(form => form.getAttribute('method')?.toLowerCase() === 'post'
-    && typed(form, 'text', 'email').length === 1 && typed(form, 'password').length === 1
-    && (!visibleOnly || ({_VISIBLE})(form))).slice(0, 10);
-}}"""
-_ADDRESSES = f"""forms => {{ {_FIELDS}
-  return forms.map(form => {{
-    const action = typed(form, 'submit', 'image')[0]?.getAttribute('formaction') ?? form.getAttribute('action');
-    // A javascript: action leaves the posting to a script, whose requests the relay checks.
-    const url = URL.parse(action || location.href, document.baseURI);
-    return [location.href, url && url.protocol !== 'javascript:' ? url.href : location.href];
-  }});
-}}"""
-_SUBMIT = f"""async (form, [username, password]) => {{ {_FIELDS}
-  // Frameworks such as React notice a value only if it comes through the native setter.
-  const fill = (field, value) => {{
-    Object.getOwnPropertyDescriptor(HTMLInputElement.prototype, 'value').set.call(field, value);
-    for (const type of ['input', 'change']) field.dispatchEvent(new Event(type, {{bubbles: true}}));
-  }};
-  if (username !== null) fill(typed(form, 'text', 'email')[0], username);
-  fill(typed(form, 'password')[0], password);
-  await new Promise(done => setTimeout(done));
-  form.setAttribute('novalidate', '');
-  const button = typed(form, 'submit', 'image')[0];
-  if (button && !button.disabled) button.click();
-  else HTMLFormElement.prototype.requestSubmit.call(form);
-}}"""
+
+@dataclass(frozen=True, slots=True)
+class _Step:
+    """Fields to fill in: a name and a password, or one of them."""
+
+    script: JSHandle
+    index: int
+    has_password: bool
+    visible: bool
 
 
 class Login:
@@ -65,6 +45,8 @@ class Login:
         self.tried = False
         """Whether a login has succeeded, or the seed's page has turned out to have no form."""
         self.successes = 0
+        self.is_member = False
+        """Whether a login has succeeded, or a page has offered to log out, as it does when cookies were given."""
         self.opening = asyncio.Lock()
         """Held while the seed's page is opened to look for a form."""
         self._settings = settings
@@ -79,75 +61,138 @@ class Login:
         if self._failure:
             raise FetchError(Reason.LOGIN_FAILED, self._failure, final=True)
 
-    async def attempt(self, tab: Tab, session: Session, url: str, successes_before: int) -> None:
-        """If the tab shows a login form, submits it and loads `url` again."""
-        if _address(tab) in self._standing_forms or not await _find_form(tab, session, self._visible_only):
+    async def seek(self, tab: Tab, session: Session, successes_before: int) -> None:
+        """At the seed's page: logs in there, or where its "Log in" link or button leads."""
+        from playwright.async_api import Error
+
+        await self.attempt(tab, session, session.seed_url, successes_before)
+        if self.is_member:
             return
-        async with tab.own_time(None), self._submitting, tab.pacer.timeout(3 * self._settings.page_timeout):
+        with suppress(Error):  # The page navigates before the script returns.
+            script, facts = await self._survey(tab.page.main_frame, session)
+            if not may_see_password(facts["way"] or "", session.seed_url):
+                return
+            await script.evaluate("script => script.open()")
+        await tab.settle(self._settings.timer_wait)
+        await self.attempt(tab, session, session.seed_url, successes_before)
+
+    async def attempt(self, tab: Tab, session: Session, url: str, successes_before: int) -> None:
+        """If the tab shows a login, goes through it and loads `url` again."""
+        if _address(tab) in self._standing_forms or not await self._find(tab, session):
+            return
+        async with tab.own_time(None), self._submitting, tab.pacer.timeout(4 * self._settings.page_timeout):
             self.check()
             if self.successes != successes_before:  # Another page has logged in since this one was opened.
                 await tab.cookies.renew()
                 await _reload(tab, url)
-            if form := await _find_form(tab, session, self._visible_only):
-                await self._submit(form, tab, session, url)
+            before = await _session_state(tab)
+            tab.relay.signing_in, tab.relay.posted_status = True, 0
+            try:
+                if await self._fill_in(tab, session, url):
+                    await self._judge(tab, session, url, before)
+            finally:
+                tab.relay.signing_in = False
 
-    async def _submit(self, form: JSHandle, tab: Tab, session: Session, url: str) -> None:
+    async def _fill_in(self, tab: Tab, session: Session, url: str) -> bool:
+        """Returns whether the password was sent."""
         from playwright.async_api import Error
 
-        relay, cookies_before = tab.relay, await tab.cookies.values()
-        relay.password_typed = relay.signing_in = True
-        with suppress(Error):  # The page may navigate before the script returns.
-            self._visible_only |= await form.evaluate(_VISIBLE)
-            await form.evaluate(_SUBMIT, [session.seed.username, session.password])
-        await tab.settle(self._settings.timer_wait)
-        if (failure := relay.failure) and not failure.final and failure.reason != Reason.BLOCKED:
-            raise failure  # The password was not judged, so the page may be tried again.
-        if relay.status >= 500:
-            raise FetchError(Reason.HTTP_SERVER_ERROR, f"the login was answered with status {relay.status}")
-        welcomed = (
-            not failure
-            and relay.status < 400
-            and (self.successes or await tab.cookies.values() != cookies_before)
-            and not await _find_form(tab, session, self._visible_only)
-        )
+        relay, named = tab.relay, False
+        for _ in range(_MAX_STEPS):
+            if not (step := await self._find(tab, session, after_name=named)):
+                break
+            self._visible_only |= step.visible
+            relay.password_typed |= step.has_password
+            password, sent = session.password if step.has_password else None, True
+            with suppress(Error):  # The page may navigate before the script returns.
+                arguments = [step.index, session.seed.username, password]
+                sent = await step.script.evaluate("(script, given) => script.submit(...given)", arguments)
+            if not sent:
+                continue
+            await tab.settle(self._settings.timer_wait)
+            if (failure := relay.failure) and not failure.final and failure.reason != Reason.BLOCKED:
+                raise failure  # The password was not judged, so the page may be tried again.
+            if (status := max(relay.status, relay.posted_status)) >= 500:
+                raise FetchError(Reason.HTTP_SERVER_ERROR, f"the login was answered with status {status}")
+            if step.has_password:
+                return True
+            named = True
+        if named:  # No password was asked for, so it was another kind of form, or the name is unknown.
+            self._standing_forms.add(_address(tab))
+            await _reload(tab, url)
+        return False
+
+    async def _judge(self, tab: Tab, session: Session, url: str, before: object) -> None:
+        relay, failure, where = tab.relay, tab.relay.failure, _address(tab)
+        refused = bool(failure) or max(relay.status, relay.posted_status) >= 400
+        gone = not await self._find(tab, session, after_name=True)
+        changed = await _session_state(tab) != before
+        welcomed = not refused and gone and (self.successes or changed)
         await _reload(tab, url)
-        relay.signing_in = False
-        if await _find_form(tab, session, self._visible_only):
+        if await self._find(tab, session):
             # A page such as /login may show its form to everyone. Until a login has been seen to work, one may.
             allowed = _MAX_STANDING_FORMS if self.successes > len(self._standing_forms) else 1
             if not welcomed or len(self._standing_forms) >= allowed:
-                why = f"could not be sent: {failure.message}" if failure else "was still there after it was submitted"
-                self._failure = relay.password.mask(f"the login form at {_address(tab)} {why}")
-                self.check()
+                self._fail(tab, _address(tab), failure, "was still there after it was submitted")
             self._standing_forms.add(_address(tab))
+        elif not welcomed and not self.is_member and (await self._survey(tab.page.main_frame, session))[1]["way"]:
+            self._fail(tab, where, failure, "did not let the crawler in")  # The page still offers to log in.
         await tab.cookies.give_back()
         self.successes += 1
-        self.tried = True
+        self.tried = self.is_member = True
         log.info("Logged in at %s", host_of(url))
+
+    def _fail(self, tab: Tab, address: str, failure: FetchError | None, otherwise: str) -> None:
+        why = f"could not be sent: {failure.message}" if failure else otherwise
+        self._failure = tab.relay.password.mask(f"the login form at {address} {why}")
+        self.check()
+
+    async def _find(self, tab: Tab, session: Session, *, after_name: bool = False) -> _Step | None:
+        """The first step that is on the seed's own site, and posts to it."""
+        from playwright.async_api import Error
+
+        for frame in tab.page.frames:
+            if not may_see_password(frame.url, session.seed_url):
+                continue
+            with suppress(Error):  # The frame has gone meanwhile.
+                script, facts = await self._survey(frame, session, after_name=after_name)
+                self.is_member |= facts["member"] and not facts["steps"]
+                for index, step in enumerate(facts["steps"]):
+                    if may_see_password(step["action"], session.seed_url):
+                        return _Step(script, index, step["password"], step["visible"])
+                    log.warning("A login form at %s was left alone: it posts to another site", host_of(frame.url))
+        return None
+
+    async def _survey(self, frame: Any, session: Session, *, after_name: bool = False) -> tuple[JSHandle, Any]:
+        options = {
+            "visibleOnly": self._visible_only,
+            "afterName": after_name,
+            "nameOnly": not self.is_member,
+            "nameless": not session.seed.username,
+            "timerWait": self._settings.timer_wait * 1000,
+        }
+        script = await frame.evaluate_handle(scripts.LOGIN, options)
+        return script, await script.evaluate("script => script.facts")
 
 
 def _address(tab: Tab) -> str:
     return (tab.url or "").partition("?")[0]
 
 
+async def _session_state(tab: Tab) -> object:
+    """Everywhere that a site may note a login."""
+    from playwright.async_api import Error
+
+    stored = None
+    with suppress(Error):
+        stored = await tab.page.evaluate(_STORED)
+    return await tab.cookies.values(), stored
+
+
 async def _reload(tab: Tab, url: str) -> None:
+    if "#" in url:  # Going to a fragment of the page that is shown would not load it again.
+        await tab.page.goto("about:blank")
     if not await tab.load(url):
         # Never final: the job may only have been paused meanwhile.
         cause = tab.relay.failure.message if tab.relay.failure else "it is not a page"
         raise FetchError(Reason.RENDER_FAILED, f"the page did not load again after the login: {cause}")
-
-
-async def _find_form(tab: Tab, session: Session, visible_only: bool) -> JSHandle | None:
-    """The first login form that is on the seed's own site, and posts to it."""
-    from playwright.async_api import Error
-
-    for frame in tab.page.frames:
-        if not may_see_password(frame.url, session.seed_url):
-            continue
-        with suppress(Error):  # The frame has gone meanwhile.
-            forms = await frame.evaluate_handle(_FIND, visible_only)
-            for index, addresses in enumerate(await forms.evaluate(_ADDRESSES)):
-                if all(may_see_password(address, session.seed_url) for address in addresses):
-                    return await forms.get_property(str(index))
-                log.warning("A login form at %s was left alone: it posts to another site", host_of(frame.url))
-    return None

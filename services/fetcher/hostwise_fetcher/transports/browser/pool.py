@@ -17,8 +17,8 @@ def _browser_count(settings: Browser) -> int:
 
 
 class Pool:
-    def __init__(self, settings: Browser) -> None:
-        self._settings = settings
+    def __init__(self, settings: Browser, *, sandboxed: bool) -> None:
+        self._settings, self._sandboxed = settings, sandboxed
         self._places = asyncio.Semaphore(_browser_count(settings))
         self._idle: list[Chromium] = []
         self._running: set[Chromium] = set()
@@ -69,7 +69,7 @@ class Pool:
         await self._retired()  # The old one goes first: that bounds memory, and frees a remote browser.
         if self._closed:
             raise FetchError(Reason.RENDER_FAILED, "the fetcher is stopping")
-        chromium = Chromium(self._settings)
+        chromium = Chromium(self._settings, sandboxed=self._sandboxed)
         self._running.add(chromium)
         return chromium
 

@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 
 _SET_BY_THE_CLIENT = ("host", "connection", "content-length", "accept-encoding", "user-agent", "sec-ch-ua")
 _MAX_NAVIGATIONS = 20
+_MAX_EMBEDS = 10_000
 _DELIVERY_TIMEOUT = 3
 _SHARED = frozenset(("Script", "Stylesheet", "Image", "Font"))
 _BUILDS_THE_PAGE = frozenset(("Document", "Script", "Stylesheet", "XHR", "Fetch", "Preflight", "Other"))
@@ -86,12 +87,22 @@ class Relay:
         """Video, audio and stream lists that the page asked for."""
         self.destinations: dict[str, None] = {}
         """Documents that the page, its frames and its popups tried to open."""
+        self.embeds: dict[str, None] = {}
+        """Left to the crawl: what style sheets refer to, and requests that were refused or may work another time."""
+        self.reads_only = False
+        """Whether requests that change or delete something fail."""
+        self.offline = False
+        self.requests = 0
+        self.limit_reached: str | None = None
+        """The setting that has made a request fail."""
         self.redirect: str | None = None
         """Where on another host the page tried to go. That host has a queue of its own, so the browser does not."""
         self.failure: FetchError | None = None
         """Why the page's latest navigation got no reply."""
         self.status = 0
         """Of the page's latest navigation."""
+        self.posted_status = 0
+        """Of the latest request that carried the password."""
         self.password = Password(visit.session.password)
         self.password_typed = False
         self.signing_in = False
@@ -107,7 +118,6 @@ class Relay:
         self._connections = asyncio.Semaphore(settings.connections)
         self._active_at = 0.0
         self._navigations = 0
-        self._requests = 0
         self._bytes = 0
 
     def on_request(self, event: dict[str, Any]) -> None:
@@ -118,15 +128,17 @@ class Relay:
             self._undelivered.clear()
             within_limit = self._navigations <= _MAX_NAVIGATIONS
         else:
-            self._requests += 1
-            within_limit = self._requests <= self._settings.max_requests
+            self.requests += 1
+            within_limit = self.requests <= self._settings.max_requests
+            if not (within_limit or self.offline):
+                self.limit_reached = "browser.max_requests"
         task = asyncio.create_task(self._answer(event, within_limit))
         self._open[task] = event
         task.add_done_callback(self._open.pop)
 
     def on_page_request(self, request: Request) -> None:
         """On a busy machine, a reply handed to Chromium can take longer than the quiet time to reach the page."""
-        if request.resource_type in ("fetch", "xhr", "script") and self._requests <= self._settings.max_requests:
+        if request.resource_type in ("fetch", "xhr", "script") and self.requests <= self._settings.max_requests:
             self._undelivered.add(request)
 
     def on_page_response(self, response: Response) -> None:
@@ -135,6 +147,10 @@ class Relay:
     def on_page_request_end(self, request: Request) -> None:
         self._undelivered.discard(request)
         self._active_at = time.monotonic()
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._open)
 
     def is_quiet(self) -> bool:
         idle = time.monotonic() - self._active_at
@@ -179,6 +195,13 @@ class Relay:
             log.debug("No reply for %s: %s", self.password.mask(request.url), self.password.mask(error.message))
         except Exception as error:
             log.warning("A request of the browser failed: %s", self.password.mask(repr(error)))
+        retriable = failure or (reply and (reply.status >= 500 or reply.status == 429))
+        if retriable and request.method == "GET" and request.kind != "Document":
+            self.loaded.pop(request.url, None)
+            if not self._leaks_password(request):
+                self.embeds[request.url] = None
+        if self.signing_in and reply and self.password.found_in((request.body or b"").decode("latin-1")):
+            self.posted_status = reply.status
         if self._navigates(event):
             self.failure, self.status = failure, reply.status if reply else 0
             if reply and reply.status == 200 and "html" not in (reply.header("content-type").lower() or "html"):
@@ -210,6 +233,8 @@ class Relay:
         url, session = request.url, self._visit.session
         if not url.startswith(("http://", "https://")) or request.header("accept") == "text/event-stream":
             return None
+        if self.offline or (self.reads_only and request.method in ("DELETE", "PUT", "PATCH")):
+            return None
         if request.kind == "Other" and url.endswith("/favicon.ico"):  # Chromium's guess, not the page's wish.
             return None
         if self._leaks_password(request):
@@ -234,7 +259,7 @@ class Relay:
             headers = headers | {"Cookie": ""}
 
         async with self._visit.pacer.turn() if navigates else nullcontext(), self._connections:
-            reply = await self._cached_or_fetched(request, headers)
+            reply = await self._cached_or_fetched(request, headers, navigates)
         if reply and request.method == "GET":
             if reply.status != 206:
                 self.loaded[url] = None
@@ -242,13 +267,15 @@ class Relay:
                 self.media[url] = None
         return reply.as_document() if reply and request.kind == "Document" else reply
 
-    async def _cached_or_fetched(self, request: _Request, headers: dict[str, str]) -> Reply | None:
-        if why := await self._visit.refusal(request.url):
+    async def _cached_or_fetched(self, request: _Request, headers: dict[str, str], is_page: bool) -> Reply | None:
+        if why := await self._visit.refusal(request.url, is_page):
             raise FetchError(Reason.BLOCKED, why, final=True)
         shared = request.kind in _SHARED and request.method == "GET"
         key = self._visit.session.key, request.url, request.header("origin")
         reply = self._cache.get(key) if shared else None
-        if reply is None and self._bytes < self._settings.max_page_size:
+        if reply is None and self._bytes >= self._settings.max_page_size:
+            self.limit_reached = "browser.max_page_size"
+        elif reply is None:
             reply = await self._fetch(request, headers)
             if shared and reply:
                 self._cache.offer(key, reply)
@@ -269,6 +296,7 @@ class Relay:
             return builds_page or self._visit.wanted(head)
 
         limit = self._settings.max_resource_size
+        self._visit.requests += 1
         try:
             capture = await self._visit.session.send(
                 request.url, method=request.method, headers=headers, body=request.body, max_bytes=limit, wanted=needed
@@ -278,6 +306,9 @@ class Relay:
                 await self._visit.keep(error.capture)
             raise
         self._bytes += capture.size
+        self._visit.bytes += len(capture.head) + capture.size
         reply = Reply.of(capture, limit)
         await self._visit.keep(capture)
+        if capture.truncated == "length" and capture.size >= limit:
+            self.limit_reached = "browser.max_resource_size"
         return reply if reply.whole else None

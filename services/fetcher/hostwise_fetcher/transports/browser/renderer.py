@@ -1,7 +1,8 @@
-"""Renders a page: loads it, logs in, runs the page actions, reads the DOM and captures its video."""
+"""Renders a page: loads it, logs in, runs the page actions and behaviours, reads the DOM and captures its video."""
 
 from __future__ import annotations
 
+import asyncio
 import json
 import logging
 from collections import OrderedDict
@@ -10,21 +11,25 @@ from contextlib import asynccontextmanager
 
 from pydantic_core import to_json
 
+from hostwise_config.jobs.page_actions import load_page_actions
 from hostwise_config.plugin_loading import close_plugins, load_plugins
 from hostwise_config.settings import Settings
 from hostwise_core.plugins.base import PageAction
 from hostwise_fetcher.transports.browser.actions import Attachment
+from hostwise_fetcher.transports.browser.behaviors import Behaviors, dismiss_consent, find_routes
 from hostwise_fetcher.transports.browser.login import Login
 from hostwise_fetcher.transports.browser.pool import Pool
 from hostwise_fetcher.transports.browser.replies import ReplyCache
+from hostwise_fetcher.transports.browser.sandbox import NoBrowserError, is_root
 from hostwise_fetcher.transports.browser.tab import Tab, open_tab
 from hostwise_fetcher.transports.browser.visit import Rendering, Visit, resource
 from hostwise_fetcher.transports.failure import FetchError
 from hostwise_fetcher.transports.http.masking import MASK, Password
 from hostwise_fetcher.transports.video.capture import VideoCapture
 from hostwise_schemas.base import Metadata
-from hostwise_schemas.fetching import Capture
+from hostwise_schemas.fetching import BrowsingReport, Capture
 from hostwise_schemas.reasons import Reason
+from hostwise_schemas.seed_settings import SeedSettings
 
 log = logging.getLogger(__name__)
 
@@ -46,36 +51,54 @@ class Renderer:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings.browser
         self._actions = load_plugins(settings.plugins.page_actions, PageAction, "plugins.page_actions")  # type: ignore[type-abstract]
-        self._pool = Pool(self._settings)
+        self._sandboxed = Pool(self._settings, sandboxed=True)
+        # Containers that run as root seldom allow the sandbox, so a browser that root asks for goes without.
+        local_root = is_root() and not self._settings.cdp_url
+        self._asked_for = Pool(self._settings, sandboxed=False) if local_root else self._sandboxed
         self._cache = ReplyCache(self._settings.cache_size)
         self._logins: OrderedDict[Hashable, Login] = OrderedDict()
 
     @property
     def crowded(self) -> bool:
-        return self._pool.crowded
+        return self._sandboxed.crowded or self._asked_for.crowded
 
-    async def render(self, first: Capture, visit: Visit) -> Rendering:
-        """Renders a page that has been fetched already. `first` is neither requested again nor kept."""
-        login = self._login(visit)
+    async def render(self, first: Capture, visit: Visit, route: str = "") -> Rendering:
+        """Renders a page that has been fetched already. `first` is neither requested again nor kept.
+
+        `route` is the fragment to open it with, from its `#`.
+        """
+        login, seed = self._login(visit), visit.session.seed
         async with self._tab(visit) as tab:
             successes = login.successes if login else 0
             tab.relay.first = first
-            if not await tab.load(first.url):
+            if not await tab.load(address := first.url + route):
                 raise FetchError(Reason.RENDER_FAILED, "the browser did not open the reply as a page")
             if login:
-                await login.attempt(tab, visit.session, first.url, successes)
+                await login.attempt(tab, visit.session, address, successes)
                 await _erase_password(tab)
-            metadata = await self._act(tab)
-            html = await tab.read()
+            behaviors = Behaviors(tab, self._settings, seed)
+            if seed.behaviors:
+                await dismiss_consent(tab, self._settings)
+            metadata = await self._act(tab, seed)
+            if seed.behaviors:
+                await behaviors.run()
+            html = await tab.read(behaviors.kept)
             url = tab.relay.password.mask_url(tab.url or first.url)
+            routes = await find_routes(tab, seed, behaviors.kept)
         relay = tab.relay
         metadata = await _publish(metadata, url, visit, relay.password)
         # The browser is free by now, for however long the video takes.
-        videos = await VideoCapture(self._settings, visit, url, relay.loaded).run(html, list(relay.media))
+        video = VideoCapture(self._settings, visit, url, relay.loaded)
+        videos = await video.run(html, list(relay.media))
         loaded = tuple(
             each for each in dict.fromkeys([*relay.loaded, *videos]) if relay.password.mask_url(each) == each
         )
-        return Rendering(url, html, loaded, metadata)
+        report = BrowsingReport(routes=routes, logged_in=login.is_member if login else None)
+        if problem := behaviors.problem or (relay.limit_reached and f"it reached {relay.limit_reached}"):
+            report.problem, report.message = Reason.RENDER_INCOMPLETE.value, relay.password.mask(problem)
+        elif video.problem:
+            report.problem, report.message = Reason.VIDEO_NOT_CAPTURED.value, relay.password.mask(video.problem)
+        return Rendering(url, html, loaded, metadata, report)
 
     async def ensure_login(self, visit: Visit) -> None:
         """Logs in at the seed's page, unless this process has done so. Raises FetchError if that fails."""
@@ -84,19 +107,19 @@ class Renderer:
             return
         async with login.opening:
             login.check()
-            if login.tried or await visit.refusal(session.seed_url):
+            if login.tried or await visit.refusal(session.seed_url, True):
                 return
             async with self._tab(visit) as tab:
                 successes = login.successes
                 if await tab.load(session.seed_url):
-                    await login.attempt(tab, session, session.seed_url, successes)
+                    await login.seek(tab, session, successes)
             if (failure := tab.relay.failure) and not failure.final and not login.tried:
                 raise FetchError(failure.reason, tab.relay.password.mask(failure.message))
             login.tried = login.tried or tab.relay.status < 500
 
     async def close(self) -> None:
         try:
-            await self._pool.close()
+            await asyncio.gather(*(pool.close() for pool in {self._sandboxed, self._asked_for}))
         finally:
             close_plugins(self._actions)
 
@@ -117,10 +140,13 @@ class Renderer:
     async def _tab(self, visit: Visit) -> AsyncIterator[Tab]:
         """Whatever goes wrong comes out as a FetchError, with no password in it or in its cause."""
         mask = Password(visit.session.password).mask
+        pool = self._asked_for if visit.asked else self._sandboxed
         try:
-            async with self._pool.borrow() as chromium, open_tab(chromium, self._settings, visit, self._cache) as tab:
+            async with pool.borrow() as chromium, open_tab(chromium, self._settings, visit, self._cache) as tab:
                 yield tab
             return
+        except NoBrowserError:
+            raise
         except FetchError as error:
             failure = FetchError(error.reason, mask(error.message), final=error.final)
         except TimeoutError:
@@ -130,17 +156,24 @@ class Renderer:
             failure = FetchError(Reason.RENDER_FAILED, f"the browser failed: {_summary(mask(str(error)))}")
         raise failure from None
 
-    async def _act(self, tab: Tab) -> Metadata:
+    async def _act(self, tab: Tab, seed: SeedSettings) -> Metadata:
+        own = load_page_actions(seed.page_actions)
+        try:
+            return await self._apply(tab, [*self._actions, *own])
+        finally:
+            close_plugins(own)
+
+    async def _apply(self, tab: Tab, actions: list[PageAction]) -> Metadata:
         metadata: Metadata = {}
         mask = tab.relay.password.mask
-        for action in self._actions:
+        for action in actions:
             try:
                 async with tab.own_time(self._settings.action_timeout):
                     await action.apply(tab.page, metadata)
             except Exception as error:
                 problem = _summary(mask(str(error))) or type(error).__name__
                 log.warning("Page action %s failed on %s: %s", type(action).__name__, mask(tab.page.url), problem)
-        if self._actions:
+        if actions:
             await tab.settle()
         return metadata
 

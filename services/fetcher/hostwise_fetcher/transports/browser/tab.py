@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 from hostwise_config.settings.browser import Browser
 from hostwise_core.urls import normalize
 from hostwise_fetcher.politeness.pacing import Pacer
+from hostwise_fetcher.transports.browser import scripts
 from hostwise_fetcher.transports.browser.chromium import Chromium
 from hostwise_fetcher.transports.browser.cookies import CookieLoan
 from hostwise_fetcher.transports.browser.dom import read_dom
@@ -22,26 +23,9 @@ if TYPE_CHECKING:
 
 _T = TypeVar("_T")
 
-# A page that draws itself after a delay is quiet on the network meanwhile. Knowing its timers spares the others a wait.
-_WATCH_TIMERS = """(() => {
-  const due = new Map(), {setTimeout: set, clearTimeout: clear} = window, now = performance.now.bind(performance);
-  window.setTimeout = (handler, delay, ...rest) => {
-    const id = set(handler, delay, ...rest);
-    if (due.size < 10000) due.set(id, now() + (Number(delay) || 0));
-    return id;
-  };
-  window.clearTimeout = id => { due.delete(id); clear(id); };
-  let loaded;
-  // Resolves to whether the page was idle already.
-  Object.defineProperty(window, Symbol.for('hostwise.idle'), {value: async patience => {
-    if (document.readyState !== 'complete') return false;
-    loaded ??= now();
-    const wait = Math.max(...[...due.values()].filter(at => at <= loaded + patience)) - now();
-    if (wait > 0) await new Promise(done => set(done, wait));
-    return wait <= 0;
-  }});
-})()"""
-_WAIT_FOR_TIMERS = "patience => window[Symbol.for('hostwise.idle')]?.(patience) ?? true"
+_WAIT_FOR_TIMERS = "patience => window[Symbol.for('hostwise')]?.idle(patience) ?? true"
+_FILL_STORAGE = """try { for (const {name, value} of (%s)[location.origin] ?? [])
+  if (localStorage.getItem(name) === null) localStorage.setItem(name, value) } catch {}"""
 
 
 class Tab:
@@ -85,11 +69,14 @@ class Tab:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self.despite_navigation(lambda: self._become_idle(0)), patience / 5)
 
-    async def read(self) -> str:
+    async def read(self, kept: str) -> str:
+        """`kept` is HTML that the page showed earlier."""
+
         async def read() -> str:
             shown = {normalize(frame.url) for frame in self.page.frames}
             links = [url for url in self.relay.destinations if url not in shown]
-            return await read_dom(self.page, links, self.relay.redirect, self._settings.max_resource_size)
+            embeds = [url for url in self.relay.embeds if url not in self.relay.loaded]
+            return await read_dom(self.page, kept, links, embeds, self.relay.redirect, self._settings.max_resource_size)
 
         return self.relay.password.mask_text(await self.despite_navigation(read))
 
@@ -129,7 +116,7 @@ async def open_tab(chromium: Chromium, settings: Browser, visit: Visit, cache: R
     """Raises TimeoutError at the page's deadline. After an error the profile is left open, to go with its browser."""
     async with visit.pacer.timeout(settings.page_timeout) as deadline:
         context = await chromium.new_context(visit.session.user_agent)
-        await context.add_init_script(_WATCH_TIMERS)
+        await context.add_init_script(scripts.WATCH)
         page = await context.new_page()
         context.on("page", _close_popup)
         cookies = CookieLoan(visit.session, context)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from hostwise_fetcher.politeness.pacing import Pacer
 from hostwise_schemas.base import Metadata
-from hostwise_schemas.fetching import Capture
+from hostwise_schemas.fetching import BrowsingReport, Capture
 
 if TYPE_CHECKING:
     from hostwise_fetcher.transports.http import Session
@@ -21,13 +21,18 @@ class Visit:
     """One page's access to the web and to the archive."""
 
     session: Session
-    refusal: Callable[[str], Awaitable[str | None]]
-    """Why a URL may not be requested. It is asked before every request, redirect hops included."""
+    refusal: Callable[[str, bool], Awaitable[str | None]]
+    """Why a URL may not be requested, given whether it is a page. It is asked before every request and redirect hop."""
     wanted: Callable[[Capture], bool]
     """Whether the job captures this type, given a reply's head."""
     keep: Callable[[Capture], Awaitable[None]]
     """Is given every reply and resource record, and takes over its spool file."""
     pacer: Pacer = field(default_factory=Pacer)
+    asked: bool = True
+    """Whether the user asked for a browser. If not, it runs only in its sandbox."""
+    requests: int = 0
+    bytes: int = 0
+    """With `requests`, what has been fetched so far, not counting the page itself."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +45,7 @@ class Rendering:
     """What was fetched for the page."""
     metadata: Metadata
     """From page actions."""
+    report: BrowsingReport
 
 
 def resource(url: str, media_type: str, body: bytes) -> Capture:

@@ -18,6 +18,7 @@ from hostwise_fetcher.transports.browser.replies import Reply
 from hostwise_fetcher.transports.browser.visit import Visit, resource
 from hostwise_fetcher.transports.failure import FetchError
 from hostwise_fetcher.transports.http.masking import Password
+from hostwise_fetcher.transports.video import EXCLUDED
 from hostwise_schemas.fetching import Capture
 from hostwise_schemas.reasons import Reason
 
@@ -44,6 +45,8 @@ def _has_ytdlp() -> bool:
 class VideoCapture:
     def __init__(self, settings: Browser, visit: Visit, page_url: str, loaded: Collection[str]) -> None:
         self.page_url = page_url
+        self.problem: str | None = None
+        """The first thing that kept a video from being captured whole."""
         self._settings = settings
         self._visit = visit
         self._password = Password(visit.session.password)
@@ -66,8 +69,13 @@ class VideoCapture:
                 if allowed and (streams or _SIGNS.search(html.lower())) and _has_ytdlp():
                     await self._run_ytdlp(html, streams)
         except TimeoutError:
-            log.warning("The video of %s was cut short by browser.video_timeout", self.page_url)
+            self._note("it was cut short by browser.video_timeout")
         return list(self._fetched)
+
+    def _note(self, problem: str) -> None:
+        if self.problem is None:
+            self.problem = self._password.mask(problem)[:500]
+            log.warning("A video of %s was not captured whole: %s", self.page_url, self.problem)
 
     async def fetch(self, url: str, method: str, headers: Mapping[str, str], body: bytes | None) -> tuple[str, Reply]:
         """Follows redirects, and returns the last URL with its reply."""
@@ -78,10 +86,14 @@ class VideoCapture:
         from hostwise_fetcher.transports.video.ytdlp import find_videos
 
         try:
-            found = await find_videos(self.fetch, self.page_url, html, streams, self._settings.max_videos)
+            found = await find_videos(
+                self.fetch, self._visit.session, self.page_url, html, streams, self._settings.max_videos
+            )
         except Exception as error:
-            log.warning("yt-dlp failed on %s: %s", self.page_url, self._password.mask(str(error)))
+            self._note(f"yt-dlp failed: {error}")
             return
+        if found.problem:
+            self._note(found.problem)
         for url, headers in found.files:
             await self._save(url, headers)
         if found.info:
@@ -93,9 +105,13 @@ class VideoCapture:
         if (known := normalize(url)) in self._fetched or known in self._loaded_by_page:
             return
         try:
-            await self._follow(url, "GET", dict(headers or {"Referer": self.page_url}), None, read=0)
+            _, reply = await self._follow(url, "GET", dict(headers or {"Referer": self.page_url}), None, read=0)
         except FetchError as error:
-            log.debug("No capture of %s: %s", self._password.mask(url), self._password.mask(error.message))
+            if error.reason not in EXCLUDED:
+                self._note(f"{url}: {error.message}")
+        else:
+            if reply.status >= 400:
+                self._note(f"{url} was answered with status {reply.status}")
 
     async def _follow(
         self, url: str, method: str, headers: dict[str, str], body: bytes | None, read: int
@@ -111,15 +127,18 @@ class VideoCapture:
             if reply.status < 307 and method != "HEAD":
                 method, body = "GET", None
             if target and origin_of(target) != origin_of(previous):
-                headers = {name: value for name, value in headers.items() if name.lower() != "authorization"}
+                headers = {
+                    name: value for name, value in headers.items() if name.lower() not in ("authorization", "cookie")
+                }
         raise FetchError(Reason.TOO_MANY_REDIRECTS, "too many redirects")
 
     async def _send(self, url: str, method: str, headers: dict[str, str], body: bytes | None, read: int) -> Reply:
         if self._requests_left <= 0 or self._bytes_left <= 0:
             raise FetchError(Reason.SIZE_LIMIT, "browser.max_video_requests or browser.max_video_size is reached")
         self._requests_left -= 1
-        if why := await self._visit.refusal(url):
+        if why := await self._visit.refusal(url, False):
             raise FetchError(Reason.BLOCKED, why)
+        self._visit.requests += 1
         try:
             capture = await self._visit.session.send(
                 url, method=method, headers=headers, body=body, max_bytes=self._bytes_left, wanted=self._wanted
@@ -130,6 +149,9 @@ class VideoCapture:
                 await self._visit.keep(error.capture)
             raise
         self._bytes_left -= capture.size
+        self._visit.bytes += len(capture.head) + capture.size
+        if capture.truncated and self._wanted(capture):
+            self._note(f"{url} was cut short ({capture.truncated})")
         reply = Reply.of(capture, read)
         await self._visit.keep(capture)
         if method == "GET":

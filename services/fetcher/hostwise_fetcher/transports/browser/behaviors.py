@@ -1,0 +1,115 @@
+"""What is done to every rendered page so that it loads all that it has, and how its routes are found."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from hostwise_config.settings.browser import Browser
+from hostwise_core.hash_routes import page_url
+from hostwise_core.urls import origin_of
+from hostwise_fetcher.transports.browser import scripts
+from hostwise_fetcher.transports.browser.tab import Tab
+from hostwise_schemas.seed_settings import SeedSettings
+
+if TYPE_CHECKING:
+    from playwright.async_api import Frame
+
+log = logging.getLogger(__name__)
+
+_MAX_FRAMES = 10
+_MAX_ROUTES = 5000
+_STEP_PATIENCE = 3
+"""For the requests of one step. A page that polls never goes quiet."""
+_SCRIPT_TIMEOUT = 10
+
+
+async def dismiss_consent(tab: Tab, settings: Browser) -> None:
+    """The page may reload itself afterwards."""
+    from playwright.async_api import Error
+
+    pressed = True
+    with suppress(Error):  # It navigated before the script returned.
+        pressed = await tab.page.evaluate(scripts.CONSENT)
+    if pressed:
+        await tab.settle(settings.timer_wait)
+
+
+class Behaviors:
+    """Scrolls a page and its own site's frames, and uses their controls. The page cannot leave meanwhile."""
+
+    def __init__(self, tab: Tab, settings: Browser, seed: SeedSettings) -> None:
+        self.kept = ""
+        """What the page showed and then replaced, as HTML."""
+        self.problem: str | None = None
+        self._tab, self._settings = tab, settings
+        controls = [control.model_dump() for control in seed.controls]
+        self._options = {"controls": controls, "timerWait": settings.timer_wait * 1000}
+
+    async def run(self) -> None:
+        from playwright.async_api import Error
+
+        tab, page = self._tab, self._tab.page
+        deadline = asyncio.get_running_loop().time() + self._settings.behavior_timeout
+        tab.relay.reads_only = True
+        done: list[Frame] = []
+        async with tab.own_time(self._settings.behavior_timeout + self._settings.page_timeout):
+            while len(done) < _MAX_FRAMES and (frame := self._next_frame(done)):
+                done.append(frame)
+                try:
+                    await self._run_in(frame, deadline)
+                except Error as error:
+                    if frame is page.main_frame:
+                        cause = error.message.partition("\n")[0][:200]
+                        self.problem = f"scrolling and opening its controls failed: {cause}"
+
+    def _next_frame(self, done: list[Frame]) -> Frame | None:
+        """Frames of other sites are mostly advertisements, in which nothing may be pressed."""
+        page = self._tab.page
+        own = (frame for frame in page.frames if origin_of(frame.url) == origin_of(page.url))
+        return next((frame for frame in own if frame not in done), None)
+
+    async def _run_in(self, frame: Frame, deadline: float) -> None:
+        relay, now = self._tab.relay, asyncio.get_running_loop().time
+        behaviors = await frame.evaluate_handle(scripts.BEHAVIORS, self._options)
+        waited_for, settled = relay.requests, True
+        while True:
+            if now() >= deadline:
+                self.problem = "it had more to load after browser.behavior_timeout"
+                await self._tab.settle()
+                break
+            if await behaviors.evaluate("behaviors => behaviors.step()"):
+                settled = False
+                if relay.requests > waited_for:
+                    with suppress(TimeoutError):
+                        await asyncio.wait_for(relay.wait_until_quiet(), _STEP_PATIENCE)
+            elif settled:
+                break
+            else:  # A late reply may bring more to do.
+                await self._tab.settle()
+                settled = True
+            waited_for = relay.requests if not relay.busy else waited_for
+        kept = await behaviors.evaluate("behaviors => behaviors.finish()")
+        self.kept += kept if frame is self._tab.page.main_frame else ""
+
+
+async def find_routes(tab: Tab, seed: SeedSettings, kept: str) -> dict[str, str]:
+    """Comes last: it presses buttons to learn where they lead, once neither requests nor cookies can leave the page."""
+    from playwright.async_api import Error
+
+    await tab.cookies.end()
+    tab.relay.offline = True
+    found: list[list[str]] = []
+    async with tab.own_time(None):
+        for press in (False, True) if seed.behaviors else (False,):  # If pressing breaks the page, the links remain.
+            options = {"press": press, "kept": kept, "followNofollow": seed.follow_nofollow}
+            with suppress(Error, TimeoutError):
+                found += await asyncio.wait_for(tab.page.evaluate(scripts.ROUTES, options), _SCRIPT_TIMEOUT)
+    routes: dict[str, str] = {}
+    mask = tab.relay.password
+    for written, label in found[: 2 * _MAX_ROUTES]:
+        if (url := page_url(written)) and url.startswith(("http://", "https://")) and mask.mask_url(url) == url:
+            routes[url] = routes.get(url) or mask.mask(label)
+    return routes

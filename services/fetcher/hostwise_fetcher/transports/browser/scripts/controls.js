@@ -1,0 +1,46 @@
+// Finds a page's controls, and tells which of them are safe to press.
+const watch = window[Symbol.for('hostwise')];
+
+const all = (selector, top = document) => {
+  const roots = [top];
+  for (const root of roots)
+    for (const element of root.querySelectorAll('*')) if (element.shadowRoot) roots.push(element.shadowRoot);
+  return roots.flatMap(root => [...root.querySelectorAll(selector)]);
+};
+const visible = element => element.checkVisibility({visibilityProperty: true});
+const tidy = text => (text ?? '').slice(0, 2000).replace(/\s+/g, ' ').trim().slice(0, 200);
+const attribute = (element, name) => element.getAttribute(name) ?? '';
+const labelOf = element => tidy(element.textContent) || tidy(attribute(element, 'aria-label'))
+  || tidy(attribute(element, 'value')) || tidy(attribute(element, 'title')) || tidy(element.querySelector('img')?.alt);
+// The words in an element's id and classes, which are all that an icon has.
+const namesOf = element => `${attribute(element, 'id')} ${attribute(element, 'class')}`
+  .replace(/([a-z])([A-Z])/g, '$1 $2').replace(/[-_]+/g, ' ').toLowerCase();
+const words = pattern => new RegExp(`(?<![\\p{L}])(?:${pattern.replace(/\s*\n\s*/g, '')})(?![\\p{L}])`, 'iu');
+
+const BUTTONS = 'button, input[type=button], [role=button], a, [onclick]';
+const LOG_OUT = words(`(log|sign) ?-?(out|off)|abmelden|ausloggen|déconnexion|déconnecter|cerrar sesión|uitloggen|выйти`);
+const CHANGES_SOMETHING = words(`
+  delete|remove|erase|destroy|discard|trash|purge|wipe|reset|deactivate|revoke|cancel|(un)?subscribe|(un)?follow|
+  buy|purchase|pay|order|check ?out|cart|basket|donate|bid|book now|upgrade|submit|send|save|publish|confirm|vote|
+  sign ?up|register|löschen|entfernen|kaufen|bestellen|senden|absenden|supprimer|acheter|commander|envoyer|
+  eliminar|borrar|comprar|enviar|elimina|acquista|invia|verwijderen|kopen|удалить|купить|отправить`);
+
+const submits = element => {
+  const button = element.closest('button, input');
+  return Boolean(button?.form) && ['submit', 'image', 'reset'].includes(button.type);
+};
+const leadsAway = element => /^(?!#(?![/!].)|javascript:)./i.test(element.closest('a[href]')?.getAttribute('href').trim() ?? '');
+const isSafe = element => {
+  if (submits(element) || element.closest(':disabled, [aria-disabled=true], label')) return false;
+  // A long label is a heading or a question, such as "How do I cancel an order?". Only its first word can be a command.
+  const label = labelOf(element), command = label.split(' ').length > 4 ? label.split(' ', 2).join(' ') : label;
+  const hints = ['aria-label', 'title', 'href', 'onclick', 'data-method', 'data-action'].map(name => attribute(element, name));
+  const names = namesOf(element).replace(/\border (\d+|first|last)/g, '');
+  const said = [command, names, ...hints.filter(hint => tidy(hint) !== label)].join(' | ');
+  return !CHANGES_SOMETHING.test(said) && !LOG_OUT.test(said);
+};
+const press = element => {
+  const init = {bubbles: true, cancelable: true, composed: true, view: window};
+  for (const type of ['pointerdown', 'mousedown', 'pointerup', 'mouseup', 'click'])
+    element.dispatchEvent(new (type.startsWith('pointer') ? PointerEvent : MouseEvent)(type, init));
+};

@@ -1,0 +1,69 @@
+// Runs before a page's own scripts. It notes what the page waits for and where it goes, so that a page which waits for
+// nothing costs no waiting.
+(() => {
+  const {setTimeout: set, clearTimeout: clear, requestAnimationFrame: frame} = window;
+  const now = performance.now.bind(performance), timers = new Map(), MOST = 10000;
+  const sleep = time => new Promise(done => set(done, time));
+  let loaded;
+
+  const watch = {
+    sleep,
+    routes: new Map(),  // addresses that the page's script shows itself, with the label of what led there
+    links: new Set(),  // other pages that it tried to open while it was held
+    held: false,
+    label: '',
+    listensToScroll: false,
+    observesView: false,
+
+    // Resolves to whether the page was idle already.
+    async idle(patience) {
+      if (document.readyState !== 'complete') return false;
+      loaded ??= now();
+      const dues = [...timers.values()].map(timer => timer.due).filter(due => due <= loaded + patience);
+      const wait = Math.max(...dues) - now();
+      if (wait > 0) await sleep(wait);
+      return wait <= 0;
+    },
+
+    // Acts, lets the page draw itself, and waits for the short timers that it set in response.
+    async after(action, patience) {
+      const start = now();
+      action();
+      await Promise.race([new Promise(done => frame(() => frame(done))), sleep(200)]);
+      const fresh = [...timers.values()].filter(timer => timer.set >= start && timer.due - timer.set <= patience);
+      await sleep(Math.max(0, Math.max(...fresh.map(timer => timer.due)) - now()));
+    },
+  };
+  Object.defineProperty(window, Symbol.for('hostwise'), {value: watch});
+
+  window.setTimeout = (handler, delay, ...rest) => {
+    const id = set(handler, delay, ...rest);
+    if (timers.size >= MOST) timers.delete(timers.keys().next().value);
+    timers.set(id, {set: now(), due: now() + (Number(delay) || 0)});
+    return id;
+  };
+  window.clearTimeout = id => { timers.delete(id); clear(id); };
+
+  const view = url => url.pathname + (/^#[/!]/.test(url.hash) ? url.hash : '');
+  window.navigation?.addEventListener('navigate', event => {
+    const {url, sameDocument} = event.destination;
+    const leaves = !sameDocument || view(new URL(url)) !== view(location);
+    if (sameDocument && (event.navigationType === 'push' || (watch.held && leaves))) {
+      if (watch.routes.size < MOST && !watch.routes.get(url)) watch.routes.set(url, watch.label);
+    } else if (!sameDocument && watch.held && !event.formData && watch.links.size < MOST) watch.links.add(url);
+    if (watch.held && leaves) event.preventDefault();
+  });
+  addEventListener('submit', event => {
+    if (watch.held) { event.preventDefault(); event.stopImmediatePropagation(); }
+  }, true);
+
+  const listen = EventTarget.prototype.addEventListener, observe = IntersectionObserver.prototype.observe;
+  EventTarget.prototype.addEventListener = function (type, ...rest) {
+    if (type === 'scroll' || type === 'scrollend') watch.listensToScroll = true;
+    return listen.call(this, type, ...rest);
+  };
+  IntersectionObserver.prototype.observe = function (target) {
+    watch.observesView = true;
+    return observe.call(this, target);
+  };
+})();
