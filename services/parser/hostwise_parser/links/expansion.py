@@ -55,7 +55,7 @@ def _navigate(follower: Follower, origin: Origin, route: Route, reading: Reading
 def _followable(follower: Follower, origin: Origin, reading: Reading, *, lenient: bool) -> dict[str, str]:
     """The links left by nofollow. The lenient form keeps them, and blanks their anchor text in the document."""
     unwanted = reading.links.keys() if reading.nofollow else reading.nofollow_links
-    if not unwanted:
+    if not unwanted or origin.seed.follow_nofollow:
         return reading.links
     if lenient:
         reading.links = {url: "" if url in unwanted else text for url, text in reading.links.items()}

@@ -48,7 +48,7 @@ class Follower:
         seen, before = self._sightings(origin, route, "page", route.hops if seed.scope.max_hops is not None else 0)
         known, accepted = len(seen), dict[int, list[str]]()
         own_metadata: dict[str, Metadata] = {}
-        avoids_logout = not seed.follow_logout_links and bool(seed.password or seed.cookies)
+        avoids_logout = not seed.follow_logout_links and bool(seed.password or seed.cookies or seed.browser_state)
         echo: bool | None = None
         for written in links if self._filters else _unsettled(links, seen, before):
             if not self._filters and written in seen:
