@@ -4,11 +4,13 @@ from collections import OrderedDict
 from collections.abc import Callable, Sequence
 
 from hostwise_core import keys
-from hostwise_core.scope.rules import RuleSet
+from hostwise_core.scope.automatic import EVERYTHING, prefixes_of
+from hostwise_core.scope.rules import Decision, RuleSet, Scope
+from hostwise_core.scope.shared import SharedScope
 from hostwise_core.seed_rules import SeedRules
 from hostwise_core.urls import host_of, in_domain
 from hostwise_schemas.base import Message
-from hostwise_schemas.jobs import Cluster, Job, TrackedSeed
+from hostwise_schemas.jobs import Cluster, Job, SharedSeeds, TrackedSeed
 from hostwise_schemas.lineage import Route
 from hostwise_schemas.reasons import Reason
 from hostwise_schemas.seed_settings import SeedSettings
@@ -28,9 +30,17 @@ class JobView:
         self._own: dict[str, SeedRules] = {}
         self._active: dict[str, bool] = {}  # whether it has had its `max_pages`
         self._ended: OrderedDict[str, str] = OrderedDict()
+        self._shared: SharedScope | None = None
 
     def rules(self, seed: str) -> SeedRules:
         return self._own.get(seed, self._base)
+
+    def tracks(self, seed: str) -> bool:
+        return seed in self._active or seed in self._ended
+
+    def shared_scope_of(self, route: Route) -> SharedScope | None:
+        """None for a seed that has only its own scope."""
+        return self._shared if self._shared and not route.exact and self._shared.seed_of(route.seed_url) else None
 
     def obstacle(self, url: str, route: Route, counted: bool = False) -> str | None:
         """Why this route no longer leads to this URL, as a reason code. A `counted` page is past `max_pages`' gate."""
@@ -92,7 +102,7 @@ class JobView:
             return None if rules.settings.embeds else Reason.OUT_OF_SCOPE
         if not route.is_new_page or not route.hops:
             return None
-        decision = rules.scope.decide(url, route.prefixes, route.parent, route.hops - 1, max(route.hops_off - 1, 0))
+        decision = decide_again(rules.scope, url, route)
         return None if decision.in_scope else decision.reason
 
     def _update(self, job: Job) -> None:
@@ -101,6 +111,10 @@ class JobView:
         if job.exclusions != self.job.exclusions:
             self._exclusions = RuleSet(job.exclusions, forbids=True)
         self.job = job
+
+    def _share(self, message: SharedSeeds) -> None:
+        self._shared = self._shared or SharedScope()
+        self._shared.add(message.seeds)
 
     def _update_seed(self, tracked: TrackedSeed) -> None:
         seed, settings = tracked.seed.id, tracked.seed.settings
@@ -116,6 +130,12 @@ class JobView:
             self._ended[seed] = tracked.reason or Reason.FINISHED
             if len(self._ended) > _ENDED_SEEDS_KEPT:
                 self._ended.popitem(last=False)
+
+
+def decide_again(scope: Scope, url: str, route: Route) -> Decision:
+    """Judges the link that ends a route."""
+    prefixes = EVERYTHING if route.listed else prefixes_of(route)
+    return scope.decide(url, prefixes, route.parent, route.hops - 1, max(route.hops_off - 1, 0))
 
 
 def _strictest_ending(settings: SeedSettings) -> str:
@@ -163,6 +183,8 @@ class Catalog:
             self._view_for_seeds(message.job)._update_seed(message)
             if message.full or message.reason not in (None, Reason.FINISHED):
                 self._changed(message.job)
+        elif isinstance(message, SharedSeeds):
+            self._view_for_seeds(message.job)._share(message)
         elif message is None and key.startswith(keys.JOB):
             job = key.removeprefix(keys.JOB)
             self.jobs.pop(job, None)

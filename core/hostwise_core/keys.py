@@ -16,6 +16,7 @@ ECHO = "echo\t"
 HEARTBEAT = "heartbeat\t"
 JOB = "job\t"
 SEED = "seed\t"
+SHARED_SEEDS = "shared\t"
 CLUSTER = "cluster"
 
 _REJECTION_SLOTS = 20_000

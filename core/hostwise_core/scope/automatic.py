@@ -2,7 +2,11 @@
 
 import re
 
+from hostwise_core.caches import memoize
 from hostwise_core.scope.canonical import ssurt_without_query
+from hostwise_schemas.lineage import Route
+
+EVERYTHING = ("",)
 
 # Known endings only: `/people/j.doe` and `/docs/3.11` are not files, and their folders would be far too wide.
 _FILE_NAME = re.compile(
@@ -10,6 +14,7 @@ _FILE_NAME = re.compile(
     r"|pdf|rtf|epub|(?:doc|xls|ppt)x?|od[tsp]|gz|zip|png|jpe?g|gif|svg|webp|mp[34])(?:;[^/]*)?\Z",
     re.IGNORECASE,
 )
+_WEB = ("http", "https")
 _SSURT = re.compile(r"(?P<host>[^/]*)//(?:(?P<port>\d+):)?(?P<scheme>[a-z][a-z0-9+.-]*):(?P<path>.*)", re.DOTALL)
 
 
@@ -19,17 +24,55 @@ def seed_prefixes(url: str, *, exact: bool) -> tuple[str, ...]:
     return (prefix if exact else _FILE_NAME.sub("", prefix),)
 
 
+def prefixes_of(route: Route) -> tuple[str, ...]:
+    """What a link must start with. Outside job files a site is the same with and without `www.`, and on https."""
+    return route.prefixes if route.exact else with_variants(route.prefixes)
+
+
+def with_variants(prefixes: tuple[str, ...]) -> tuple[str, ...]:
+    return _variants(prefixes[0]) if len(prefixes) == 1 else sum(map(_variants, prefixes), ())
+
+
+@memoize(4_000_000, growth=5)
+def _variants(prefix: str) -> tuple[str, ...]:
+    parts = _SSURT.fullmatch(prefix)
+    if not parts or parts["scheme"] not in _WEB:
+        return (prefix,)
+    bare = _bare_host(parts["host"])
+    hosts = (bare, f"{bare}www,") if bare.endswith(",") else (bare,)  # An address has no comma.
+    port = f"{parts['port']}:" if parts["port"] else ""
+    return tuple(f"{host}//{port}{scheme}:{parts['path']}" for host in hosts for scheme in _WEB)
+
+
+def site_key(ssurt: str) -> str:
+    """The same for all variants of a prefix or URL."""
+    host, _, rest = ssurt.partition("//")
+    port_and_scheme, slash, path = rest.partition("/")
+    return f"{_bare_host(host)} {port_and_scheme.replace('https:', 'http:')}{slash}{path}"
+
+
+def _bare_host(host: str) -> str:
+    return host.removesuffix("www,") if host.endswith(",www,") and host.count(",") > 2 else host
+
+
 def redirected_prefixes(prefixes: tuple[str, ...], seed_url: str, target: str, *, exact: bool) -> tuple[str, ...]:
     """The scope of a seed that has led to `target`. What earlier steps of the same redirect chain added is dropped."""
     added = list(seed_prefixes(target, exact=exact))
     old, new = _SSURT.fullmatch(seed_prefixes(seed_url, exact=exact)[0]), _SSURT.fullmatch(added[0])
-    if old and new and old.group("host", "port") == new.group("host", "port"):
-        added.insert(0, added[0][: new.start("path")] + old["path"])  # The seed's own path, under the new scheme.
+    if old and new:
+        if old["path"].endswith("/") and _last_name(old["path"][:-1]) == _last_name(new["path"]) != "":
+            added = [f"{added[0]}/", f"{added[0]}?"]  # As a prefix, `/art` would take in `/articles` too.
+        if old.group("host", "port") == new.group("host", "port"):
+            added.insert(0, new.string[: new.start("path")] + old["path"])  # The seed's own path, under the new scheme.
     kept = prefixes[:1]
     for prefix in added:
-        if not prefix.startswith(kept):
+        if not prefix.startswith(kept if exact else with_variants(kept)):
             kept += (prefix,)
     return kept
+
+
+def _last_name(path: str) -> str:
+    return path.rpartition("/")[2]
 
 
 def describe_prefix(prefix: str) -> str:

@@ -75,11 +75,11 @@ class Scope:
             forms = canonical(url)
             if block := self._blocks.match_canonical(forms, parent):
                 return Decision(False, 0, Reason.SCOPE_BLOCK, f"scope.blocks {block}")
-            if forms.ssurt.startswith(prefixes):
+            if f"{forms.ssurt}?".startswith(prefixes):
                 return _UNDER_SEED
             if accept := self._accepts.match_canonical(forms, parent):
                 return Decision(True, 0, Reason.OK, f"scope.accepts {accept}")
-        elif ssurt_without_query(url).startswith(prefixes):
+        elif f"{ssurt_without_query(url)}?".startswith(prefixes):  # A prefix that ends in `?` is one page.
             return _UNDER_SEED
         if not self._max_hops_off:
             return _NO_RULE

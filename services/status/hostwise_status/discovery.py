@@ -3,6 +3,7 @@
 from hostwise_core.catalog import JobView
 from hostwise_core.keys import UrlKey
 from hostwise_core.metadata import bounded
+from hostwise_core.scope.traps import FREE_STALE_PAGES
 from hostwise_schemas.base import Metadata
 from hostwise_schemas.crawldb import Links, UrlRecord
 from hostwise_schemas.lineage import Route
@@ -10,7 +11,8 @@ from hostwise_schemas.reasons import Reason
 from hostwise_status.lifecycle import requeued, set_aside
 from hostwise_status.page_limits import PageLimits
 from hostwise_status.records import Records
-from hostwise_status.routes import MAX_ROUTES, covers, is_sitemap
+from hostwise_status.routes import MAX_ROUTES, covers, is_nearer
+from hostwise_status.stale_runs import is_suspect
 
 MAX_BUMPS = 3
 _OBSTACLES_TO_ONE_URL = (Reason.OUT_OF_SCOPE, Reason.SCOPE_BLOCK, Reason.EXCLUDED, Reason.MAX_HOPS, Reason.SOFT_LIMIT)
@@ -36,7 +38,10 @@ class Discovery:
                 continue
             new += 1
             record = UrlRecord(job=job, profile=profile, url=url, routes=routes, next_fetch=now, metadata=metadata)
-            if limited:
+            if route.stale and not records.stale_runs.admit(record, view):
+                record = set_aside(record, Reason.NO_NEW_CONTENT.value)
+                self._tallies.enter(record)
+            elif limited:
                 record = self._limits.admit(record, route, view)
                 self._tallies.enter(record)
             else:
@@ -53,10 +58,24 @@ class Discovery:
     def revive(self, key: UrlKey, record: UrlRecord, view: JobView, now: float) -> bool:
         """Requeues a record, unless a limit or rule is in its way."""
         live, _ = view.live_routes(record.url, record.routes, record.http_status is not None)
+        if live and record.parked == Reason.NO_NEW_CONTENT and not self._records.stale_runs.admit(record, view):
+            return False
         if not live or not (revived := self._limits.admit_by_any(requeued(record, now), live, view)).pending:
             return False
         self._records.replace(key, record, revived)
         return True
+
+    def resume_stale_runs(self, record: UrlRecord, view: JobView, now: float) -> None:
+        """A link of a stale page has brought new content, so others like it are worth trying."""
+        for waiting in self._records.stale_runs.renew(record):
+            for key in waiting:
+                if (old := self._records.urls.get(key)) is None:
+                    continue
+                new = requeued(old, now)
+                new.routes = (old.routes[0].model_copy(update={"stale": FREE_STALE_PAGES + 1}),)
+                if not self._records.stale_runs.admit(new, view):
+                    break
+                self._records.replace(key, old, self._limits.admit(new, new.routes[0], view))
 
     def pass_slot_on(self, holder: UrlRecord, view: JobView, now: float) -> None:
         """Gives a page's slot under `max_pages` to the nearest one that was left without."""
@@ -94,7 +113,8 @@ class Discovery:
             bumped.bumps += 1
             self._records.write(key, bumped)
         if links.seeds and metadata:
-            merged = bounded((new.metadata or {}) | metadata, self._max_metadata)
+            kept, was_seed = new.metadata or {}, any(not route.hops and not route.parent for route in old.routes)
+            merged = bounded(kept | metadata | (kept if was_seed else {}), self._max_metadata)
             if merged != new.metadata:
                 new = new.model_copy()
                 new.metadata = merged
@@ -108,10 +128,14 @@ class Discovery:
         live, _ = view.live_routes(url, record.routes)
         if record.parked == Reason.PAGE_LIMIT:
             live = tuple(kept for kept in live if kept.seed == route.seed and route.is_new_page)
-        listing = not (may_redirect or record.pending) and is_sitemap(record.metadata)
+        elif record.parked == Reason.NO_NEW_CONTENT:
+            if is_suspect(route):
+                return record
+            live = ()
+        listing = not (may_redirect or record.pending) and bool(record.is_sitemap)
         for kept in live:
             if covers(view, kept, route, may_redirect=may_redirect, listing=listing):
-                if route.hops < kept.hops and covers(view, route, kept, may_redirect=may_redirect):
+                if is_nearer(route, kept) and covers(view, route, kept, may_redirect=may_redirect):
                     nearer = record.model_copy()
                     nearer.routes = tuple(route if each is kept else each for each in record.routes)
                     return nearer

@@ -10,6 +10,7 @@ from hostwise_schemas.base import Message
 from hostwise_schemas.crawldb import Outcome, PageLinks, RejectedLink, Rejection, UrlRecord
 from hostwise_schemas.progress import Tally
 from hostwise_schemas.reasons import Reason
+from hostwise_status.stale_runs import StaleRuns
 from hostwise_status.tallies import Tallies
 
 
@@ -46,6 +47,7 @@ class Records:
     def __init__(self, store: Store, tallies: Tallies, outbox: Outbox, partition: int) -> None:
         self.urls, self.rejections = url_table(store), rejection_table(store)
         self.tallies, self._links = tallies, links_table(store)
+        self.stale_runs = StaleRuns(store)
         self._over_limit = store.table("without_place", TEXT)  # an index of the records that `max_pages` set aside
         self._outbox, self._partition = outbox, partition
 
@@ -68,10 +70,14 @@ class Records:
     def _index(self, key: UrlKey, record: UrlRecord) -> None:
         if record.parked == Reason.PAGE_LIMIT:
             self._over_limit.put(_over_limit_key(record), key)
+        elif record.parked == Reason.NO_NEW_CONTENT:
+            self.stale_runs.index(key, record)
 
     def _unindex(self, record: UrlRecord) -> None:
         if record.parked == Reason.PAGE_LIMIT:
             self._over_limit.delete(_over_limit_key(record))
+        elif record.parked == Reason.NO_NEW_CONTENT:
+            self.stale_runs.unindex(record)
 
     def over_limit(self, job: str, seed: str) -> Iterator[tuple[UrlKey, UrlRecord]]:
         """A seed's pages that wait for a slot under `max_pages`, nearest first."""

@@ -3,7 +3,7 @@
 from itertools import permutations
 
 from hostwise_core.catalog import JobView
-from hostwise_schemas.base import Metadata
+from hostwise_core.scope.automatic import prefixes_of
 from hostwise_schemas.crawldb import Outcome, UrlRecord
 from hostwise_schemas.lineage import Route
 from hostwise_schemas.seed_settings import SeedSettings
@@ -31,21 +31,29 @@ def covers(view: JobView, kept: Route, other: Route, *, may_redirect: bool, list
         theirs.sitemaps,
     ):
         return False
+    if other.role == "sitemap" and other.listed and not kept.listed and kept.hops + kept.nesting:
+        return False  # Only a seed's own sitemaps bring entries from outside its scope.
     if kept.hops > other.hops and mine.scope.max_hops is not None:
         return False
     # Only a seed's own route is widened by a redirect. The target's prefix then joins the route's first prefix.
     if may_redirect and not other.hops and other.role == "page" and not _widens_as_far(kept, other):
         return False
-    return kept.prefixes == other.prefixes or all(prefix.startswith(kept.prefixes) for prefix in other.prefixes)
+    reach, other_reach = prefixes_of(kept), prefixes_of(other)
+    return reach == other_reach or all(prefix.startswith(reach) for prefix in other_reach)
 
 
-def is_sitemap(metadata: Metadata | None) -> bool:
-    return metadata is not None and metadata.get("isSitemap") == "true"
+def is_nearer(route: Route, kept: Route) -> bool:
+    """To the last page with new content, or else to the seed."""
+    return (route.stale or 0, route.hops) < (kept.stale or 0, kept.hops)
+
+
+def was_sitemap(outcome: Outcome) -> bool:
+    return outcome.is_sitemap or (outcome.metadata or {}).get("isSitemap") == "true"
 
 
 def read_by_every_route(view: JobView, record: UrlRecord, outcome: Outcome) -> bool:
     """Whether a sitemap has gained one route during its request, which follows just what the other does."""
-    if record.revision != outcome.revision + 1 or len(record.routes) != 2 or not is_sitemap(outcome.metadata):
+    if record.revision != outcome.revision + 1 or len(record.routes) != 2 or not was_sitemap(outcome):
         return False
     return all(covers(view, *pair, may_redirect=False, listing=True) for pair in permutations(record.routes))
 

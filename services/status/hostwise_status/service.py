@@ -100,4 +100,6 @@ class Status:
         self._records.note_links(outcome)
         if slot_freed:
             self._discovery.pass_slot_on(new, view, now)
+        if outcome.new_content:
+            self._discovery.resume_stale_runs(new, view, now)
         _outcome_counter(outcome.result, outcome.reason if outcome.source != "stage" else "stage").inc()

@@ -83,6 +83,7 @@ class Sweeper:
             self._cursors[job] = -1, urls[-1][0]
             return False
         records.delete_rejections(job)
+        records.stale_runs.forget(job)
         # The job's own tally sorts first and goes last: control takes its absence to mean that all is gone.
         tallies = [TallyKey(key) for key, _ in islice(records.tallies.table.scan(keys.prefix(job)), _STEP)]
         for tally in tallies[1:] or tallies:

@@ -1,13 +1,14 @@
 """Control's record of jobs and tracked seeds: the content of the `jobs` topic, with the seeds on disk."""
 
 from collections.abc import Iterator
+from hashlib import blake2b
 from itertools import islice
 
 from hostwise_core import keys
 from hostwise_core.store import NUMBER, TEXT, Store, model_codec
 from hostwise_core.topics import Clock, Outbox, Topic
 from hostwise_schemas.base import Message
-from hostwise_schemas.jobs import Cluster, Job, TrackedSeed
+from hostwise_schemas.jobs import Cluster, Job, SharedSeeds, TrackedSeed
 
 
 class Ledger:
@@ -15,6 +16,7 @@ class Ledger:
         self._outbox, self._clock = outbox, clock
         self._jobs = store.table("jobs", model_codec(Job))
         self._seeds = store.table("seeds", model_codec(TrackedSeed))
+        self._shared = store.table("shared", model_codec(SharedSeeds))
         self._backlog = store.table("backlog", TEXT)
         self._active_ids = store.table("active", TEXT)
         self._numbers = store.table("numbers", NUMBER, cached=1024)
@@ -68,6 +70,15 @@ class Ledger:
         self._write(f"{keys.SEED}{seed.job}\t{seed.seed.id}", seed)
         return seed
 
+    def write_shared(self, seeds: SharedSeeds) -> None:
+        """Its key is its digest, so a list that is given again, as on each resume, adds nothing."""
+        key = keys.prefix(seeds.job) + blake2b(seeds.model_dump_json().encode(), digest_size=12).hexdigest()
+        if self._shared.get(key) is None:
+            self._write(keys.SHARED_SEEDS + key, seeds)
+
+    def shared(self, job: str) -> Iterator[tuple[str, SharedSeeds]]:
+        return ((keys.SHARED_SEEDS + key, seeds) for key, seeds in self._shared.scan(keys.prefix(job)))
+
     def write_cluster(self, cluster: Cluster, **changes: object) -> None:
         self._write(keys.CLUSTER, cluster.model_copy(update=changes | {"serial": self.next_serial()}))
 
@@ -75,9 +86,11 @@ class Ledger:
         self._write(f"{keys.SEED}{seed.job}\t{seed.seed.id}", None)
 
     def delete_job(self, job: str) -> None:
+        for key in [key for key, _ in self.shared(job)]:
+            self._write(key, None)
         self._write(keys.JOB + job, None)
 
-    def _write(self, key: str, message: Job | TrackedSeed | Cluster | None) -> None:
+    def _write(self, key: str, message: Message | None) -> None:
         self.absorb(key, message)
         self._outbox.send(Topic.JOBS, key, message)
 
@@ -97,6 +110,10 @@ class Ledger:
                 self.unfinished[message.id] = None
         elif isinstance(message, TrackedSeed) or (message is None and key.startswith(keys.SEED)):
             self._absorb_seed(key.removeprefix(keys.SEED), message)
+        elif isinstance(message, SharedSeeds):
+            self._shared.put(key.removeprefix(keys.SHARED_SEEDS), message)
+        elif key.startswith(keys.SHARED_SEEDS):
+            self._shared.delete(key.removeprefix(keys.SHARED_SEEDS))
         elif message is None and key.startswith(keys.JOB):
             job = key.removeprefix(keys.JOB)
             for table in (self.jobs, self.unfinished, self.active, self._backlog_start):
@@ -123,8 +140,9 @@ class Ledger:
             self.active.setdefault(job, {})[seed_id] = seed
             self._active_ids.put(key, "")
 
-    def entries(self) -> Iterator[tuple[str, Job | TrackedSeed]]:
+    def entries(self) -> Iterator[tuple[str, Job | SharedSeeds | TrackedSeed]]:
         """What a reader of the topic would find. An embedded crawl has no topic, and starts from this."""
         for job in self.jobs.values():
             yield keys.JOB + job.id, job
+            yield from self.shared(job.id)
             yield from ((f"{keys.SEED}{job.id}\t{seed.seed.id}", seed) for seed in self.seeds(job.id))

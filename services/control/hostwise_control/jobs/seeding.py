@@ -1,19 +1,21 @@
 """Takes seeds into jobs, and starts tracked ones as claims come free."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from hostwise_config.settings import Settings
 from hostwise_control.jobs.ledger import Ledger
 from hostwise_control.jobs.rounds import Subject
-from hostwise_core.metadata import bounded
+from hostwise_core.metadata import bounded, inheritable, values_of
 from hostwise_core.scope.automatic import seed_prefixes
 from hostwise_core.topics import Clock, Outbox, Topic
 from hostwise_core.urls import host_of
+from hostwise_schemas.base import Metadata
 from hostwise_schemas.crawldb import Links
-from hostwise_schemas.jobs import Job, SeedSpec, TrackedSeed
+from hostwise_schemas.jobs import Job, SeedSpec, SharedSeeds, TrackedSeed
 from hostwise_schemas.lineage import Route
 from hostwise_schemas.reasons import Reason
 from hostwise_schemas.seed_settings import SeedSettings
+from hostwise_schemas.seeds import Seed
 
 REPORTED_SEEDS = 1000  # a job's first seeds are tracked even without limits, so that each has counts and an ending
 _STEP = 2000
@@ -53,16 +55,31 @@ class Seeding:
         else:
             self._send(job, spec, "", job.version, tracked=False)
 
+    def share_scope(self, job: Job, seeds: Iterable[Seed]) -> None:
+        batch: dict[str, Metadata | None] = {}
+        size = 0
+        for seed in seeds:
+            batch.setdefault(seed.url, self._for_documents(seed.metadata))
+            if (size := size + len(seed.url) + len(str(seed.metadata))) > self._settings.kafka.max_message_size // 8:
+                self._ledger.write_shared(SharedSeeds(job=job.id, seeds=batch))
+                batch, size = {}, 0
+        if batch:
+            self._ledger.write_shared(SharedSeeds(job=job.id, seeds=batch))
+
+    def _for_documents(self, metadata: Metadata | None) -> Metadata | None:
+        return None if self._settings.metadata.transfer else inheritable(metadata)
+
     def _repeat(self, job: Job, known: TrackedSeed, spec: SeedSpec) -> None:
         """Status counts it, and fetches it again if it asks for that or had failed."""
-        again = known.seed.model_copy(update={"metadata": spec.metadata, "refetch": spec.refetch})
+        first = known.seed.metadata or {}
+        merged = bounded(first | (spec.metadata or {}) | first, self._settings.metadata.max_size)
+        again = known.seed.model_copy(update={"metadata": merged, "refetch": spec.refetch})
         if known.state == "ENDED" and known.reason == Reason.LOGIN_FAILED:
             self.requeue(known.model_copy(update={"seed": again}))
         elif known.state != "WAITING":
             self._send(job, again, known.profile, known.serial, tracked=True)
         else:
             if spec.metadata:
-                merged = bounded((known.seed.metadata or {}) | spec.metadata, self._settings.metadata.max_size)
                 self._ledger.write_seed(known, seed=known.seed.model_copy(update={"metadata": merged}))
             route = Route(seed=spec.id, serial=job.version, tracked=True)
             self._outbox.send(
@@ -96,13 +113,24 @@ class Seeding:
         )
 
     def _send(self, job: Job, spec: SeedSpec, profile: str, serial: int, *, tracked: bool) -> None:
-        prefixes = seed_prefixes(spec.url, exact=spec.exact)
+        metadata = bounded(spec.metadata, self._settings.metadata.max_size) if spec.metadata else None
+        is_sitemap = metadata is not None and "true" in values_of(metadata, "isSitemap")
+        route = Route(
+            seed=spec.id,
+            prefixes=seed_prefixes(spec.url, exact=spec.exact),
+            exact=spec.exact,
+            serial=serial,
+            tracked=tracked,
+            role="sitemap" if is_sitemap else "page",
+            listed=is_sitemap or None,
+            seed_metadata=metadata and self._for_documents(metadata),
+        )
         links = Links(
             job=job.id,
             profile=profile,
-            route=Route(seed=spec.id, prefixes=prefixes, exact=spec.exact, serial=serial, tracked=tracked),
+            route=route,
             urls=[spec.url],
-            metadata=bounded(spec.metadata, self._settings.metadata.max_size) if spec.metadata else None,
+            metadata=metadata,
             seeds=True,
             refetch=spec.refetch,
         )

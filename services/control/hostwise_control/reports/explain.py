@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from hostwise_config.queue_names import queue_name
-from hostwise_config.traps import TrapGuard
 from hostwise_control.jobs.seeding import REPORTED_SEEDS, settings_of
 from hostwise_control.reports.job_reports import iso_time, url_row
 from hostwise_control.service import Control
-from hostwise_core.scope.automatic import seed_prefixes
+from hostwise_core.catalog import decide_again
+from hostwise_core.scope.automatic import seed_prefixes, with_variants
 from hostwise_core.scope.rules import Decision, Scope
 from hostwise_core.urls import host_of
 from hostwise_schemas.api import Explanation
@@ -24,6 +24,10 @@ _WAITS: dict[str | None, str] = {
     Reason.QUEUE_FULL: "room in its fetcher",
     Reason.BETTER_ROUTE: "its turn to be fetched again, by a route that follows more of its links",
 }
+_TRAP = (
+    "Not fetched (no_new_content): only a run of pages that had long brought nothing new links to it, as in an endless "
+    "calendar. To fetch it, give it as a seed. To go on with all such runs, raise the job key max_stale_pages."
+)
 
 
 def explain(control: Control, job: Job, url: str, entries: Sequence[UrlRecord | Rejection]) -> list[Explanation]:
@@ -45,6 +49,8 @@ def _known(control: Control, job: Job, record: UrlRecord) -> Explanation:
     attempts = f"{record.attempts} attempt{'' if record.attempts == 1 else 's'}"
     if record.pending:
         state, text = "waiting", _waiting(control, job, record, cause, attempts)
+    elif record.parked == Reason.NO_NEW_CONTENT:
+        state, text = "set_aside", _TRAP
     elif record.status == "DISCOVERED":
         state, text = "set_aside", f"Not fetched: it was still waiting when it was set aside by {record.parked}."
     elif record.status == "FETCHED":
@@ -88,14 +94,16 @@ def _queue_wait(control: Control, url: str, due: float) -> str | None:
 def _how_reached(control: Control, job: Job, url: str, route: Route) -> str:
     if route.redirects:
         return f"{route.parent} redirects to it, and redirects pass scope."
+    if not route.parent:
+        return "It is a seed."
     if route.role != "page":
         what = "an embed of" if route.role == "embed" else "a sitemap found by way of"
         return f"It is {what} {route.parent}, and needs no scope rule."
-    if not route.hops:
-        return "It is a seed."
+    if route.listed:
+        return f"It is an entry of {route.parent}, which puts it in the scope of the seed {route.seed_url}."
     seed = control.ledger.seed(job.id, route.seed)
     scope = Scope((settings_of(job, seed) if seed else job.settings).scope, control.settings.plugins.schemes)
-    decision = scope.decide(url, route.prefixes, route.parent, route.hops - 1, max(route.hops_off - 1, 0))
+    decision = decide_again(scope, url, route)
     hops = f"{route.hops} hop{'' if route.hops == 1 else 's'}"
     return f"It is linked from {route.parent}, {hops} from the seed {route.seed_url}. Scope: {decision.rule}."
 
@@ -103,8 +111,12 @@ def _how_reached(control: Control, job: Job, url: str, route: Route) -> str:
 def _by_rules(control: Control, job: Job, url: str) -> tuple[str, str, str]:
     if (seed := control.ledger.seed(job.id, url)) and seed.state == "WAITING":
         return "waiting", Reason.QUEUED, "It is a seed that waits for one of the job's claims (max_claimed_sites)."
-    if trap := TrapGuard(control.settings.traps).check(url, None):
-        return "rejected", trap[0], f"Not crawled ({trap[0]}): {trap[1]}."
+    if len(url) > (most := control.settings.traps.max_url_length):
+        return (
+            "rejected",
+            Reason.URL_TOO_LONG,
+            f"Not crawled (url_too_long): past traps.max_url_length ({most}).",
+        )
     decisions = list(_decisions(control, job, url))
     if accepted := next((decision for decision in decisions if decision.in_scope and not decision.hops_off), None):
         return "not_seen", "not_linked", f"No page crawled so far links to it. It would be in scope: {accepted.rule}."
@@ -122,4 +134,5 @@ def _decisions(control: Control, job: Job, url: str) -> Iterator[Decision]:
     for seed in islice(control.ledger.seeds(job.id), 10 * REPORTED_SEEDS):
         spec = seed.seed
         scope = Scope(spec.settings.scope, schemes) if spec.settings else shared
-        yield scope.decide(url, seed_prefixes(spec.url, exact=spec.exact), spec.url, 0, 0)
+        prefixes = seed_prefixes(spec.url, exact=spec.exact)
+        yield scope.decide(url, prefixes if spec.exact else with_variants(prefixes), spec.url, 0, 0)

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from hostwise_config.settings.crawling import Robots
+from hostwise_core.scope.automatic import prefixes_of
 from hostwise_parser.links.following import Follower, Via, leads_back, widened
 from hostwise_parser.links.origin import Origin
 from hostwise_parser.readers import Reading
@@ -36,7 +37,7 @@ def follow_robots_sitemaps(follower: Follower, origin: Origin, sitemaps: tuple[s
         if route.role != "page" or route.hops_off or not rules.settings.sitemaps:
             continue
         if route.redirects and route.hops:
-            decision = rules.scope.decide(origin.url, route.prefixes, route.parent, 0, 0)
+            decision = rules.scope.decide(origin.url, prefixes_of(route), route.parent, 0, 0)
             if not decision.in_scope or decision.hops_off:
                 continue
         follower.sitemaps(origin, route, sitemaps, from_robots=True)

@@ -11,7 +11,7 @@ from hostwise_config.traps import TrapGuard
 from hostwise_core import link_fingerprints
 from hostwise_core.metadata import bounded
 from hostwise_core.plugins.base import Source
-from hostwise_core.scope.automatic import redirected_prefixes
+from hostwise_core.scope.automatic import prefixes_of, redirected_prefixes
 from hostwise_core.topics import Outbox, Topic
 from hostwise_core.urls import host_of, origin_of
 from hostwise_parser.links.logout import is_logout_link
@@ -56,7 +56,7 @@ class Follower:
                 continue
             if (url := self._screen(origin, route, written, via)) is None:
                 continue
-            decision = decide(url, route.prefixes, page, route.hops, route.hops_off)
+            decision = decide(url, prefixes_of(route), page, route.hops, route.hops_off)
             if not decision.in_scope:
                 self.reject(origin, url, decision.reason, decision.rule)
                 continue
@@ -257,6 +257,7 @@ def _child(route: Route, parent: str, role: Role, hops: int, hops_off: int, nest
         exact=route.exact,
         serial=route.serial,
         tracked=route.tracked,
+        seed_metadata=route.seed_metadata,
         role=role,
         hops=hops,
         hops_off=hops_off,
