@@ -6,16 +6,17 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from hostwise_control.api.openapi import describe
-from hostwise_runtime.kafka.wire import MESSAGES
+from hostwise_runtime.kafka.wire import adapter
+from hostwise_runtime.topology import TOPICS
 from hostwise_schemas.job_file import JobFile
 
 FOLDER = Path(__file__).parent.parent / "schemas" / "json"
 
 
 def schemas() -> dict[str, str]:
-    kinds = {**MESSAGES, "job-file": JobFile}
+    kinds = {topic.value: adapter(topic) for topic in TOPICS} | {"job-file": TypeAdapter(JobFile)}
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    found = {f"{name}.json": dialect | TypeAdapter(kind).json_schema() for name, kind in kinds.items()}
+    found = {f"{name}.json": dialect | kind.json_schema() for name, kind in kinds.items()}
     return {
         name: json.dumps(schema, indent=2) + "\n" for name, schema in (found | {"openapi.json": describe()}).items()
     }

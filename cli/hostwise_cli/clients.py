@@ -169,13 +169,13 @@ class FolderClient:
     @contextmanager
     def _stored(self, *, writes: bool) -> Iterator["Operations"]:
         from hostwise_control.api.operations import Operations
-        from hostwise_runtime.embedded.folder_desk import FolderDesk
+        from hostwise_runtime.embedded.stored_crawl import StoredCrawl
 
         if writes and not self._folder.try_lock():
             raise HostwiseError(f"the crawl in {self._folder.path} is starting or stopping. Try again")
         try:
             with self._folder.database(self._settings, read_only=not writes) as database:
-                yield Operations(FolderDesk(self._settings, database))
+                yield Operations(StoredCrawl(self._settings, database))
         finally:
             self._folder.unlock()
 

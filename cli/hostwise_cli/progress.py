@@ -28,7 +28,7 @@ class _Meter:
         self._samples.append((now, replies))
         rate = (replies - before) / max(now - then, 0.001)
         errors = counts.statuses.get("ERROR", 0) + counts.statuses.get("FETCH_ERROR", 0)
-        note = self._crawl.engine.vitals.problem or (
+        note = self._crawl.engine.health.problem or (
             "paused" if report.paused else "idle" if report.state == "IDLE" else ""
         )
         return (

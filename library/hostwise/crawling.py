@@ -89,7 +89,7 @@ class _BackgroundCrawl:
     async def _run(self, settings: Settings, given: JobInput, out: Path) -> None:
         async with running_crawl(settings, given, out, dashboard=False) as running:
             self._take_unread(unread := running.folder.state / "unread.jsonl")
-            running.engine.results.on_document = self.documents.put
+            running.engine.pipeline.on_document = self.documents.put
             running.engine.may_go_on = lambda: self.documents.qsize() < _AHEAD
             while not (self._leaving.is_set() or running.work.done()):
                 await asyncio.wait([running.work], timeout=0.05)

@@ -6,11 +6,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from prometheus_client import CONTENT_TYPE_LATEST, disable_created_metrics, generate_latest
 
+from hostwise_runtime.health import Health
 from hostwise_runtime.listening import listen
-from hostwise_runtime.vitals import Vitals
 
 
-def serve_probes(address: str, port: int, services: Sequence[Vitals]) -> ThreadingHTTPServer:
+def serve_probes(address: str, port: int, services: Sequence[Health]) -> ThreadingHTTPServer:
     class Handler(BaseHTTPRequestHandler):
         timeout = 10
 

@@ -11,7 +11,7 @@ from uuid import uuid4
 
 from warcio.archiveiterator import ArchiveIterator
 
-from hostwise_archiver.archiver import Archiver
+from hostwise_archiver.sinks.files import FileSink
 from hostwise_config.settings import Settings
 from hostwise_core.files import open_files
 from hostwise_core.store import Database, Store
@@ -77,7 +77,7 @@ class Bench:
         """Again, it is a restart: whatever was not committed is gone."""
         settings = Settings(output={"path": str(self.out)} | output)
         self.files, self.store = open_files(settings.output), Store(self.database, owner)
-        self.archiver = Archiver(
+        self.archiver = FileSink(
             settings, self.files, self.store, owner=owner, partition=3,
             work_dir=self.folder / "work", clock=lambda: self.now, resumable=resumable,
         )  # fmt: skip

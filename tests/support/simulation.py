@@ -9,25 +9,27 @@ from dataclasses import dataclass, field
 from functools import partial
 from heapq import heappop, heappush
 from itertools import count
+from pathlib import Path
+from types import SimpleNamespace
 from zlib import crc32
 
-from hostwise_archiver.reporting import publish_tallies, send_echo
+from hostwise_archiver.service import Archiver
 from hostwise_archiver.tallies import Tallies
 from hostwise_config.secrets import Vault
 from hostwise_config.settings.loading import settings_from
 from hostwise_control.reports import job_reports as reports
 from hostwise_control.reports.explain import explain
-from hostwise_control.service import Control
+from hostwise_control.service import Control, shared_cluster
 from hostwise_core.catalog import Catalog
+from hostwise_core.files import Folder
 from hostwise_core.store import Store
 from hostwise_core.topics import Topic
-from hostwise_core.urls import host_of
 from hostwise_fetcher.dispatcher import Dispatcher
 from hostwise_frontier.service import Frontier
 from hostwise_parser.service import Parser
 from hostwise_runtime.kafka import wire
+from hostwise_runtime.topology import SERVICES
 from hostwise_schemas.crawldb import Rejection, UrlRecord
-from hostwise_schemas.progress import Marker
 from hostwise_status.service import Status
 from support.fake_web import FakeCarrier, FakeWeb
 
@@ -163,7 +165,7 @@ class Simulation:
             replica.service.dispatch()
         self.dispatcher.tick()
         self._start_requests()
-        self.control.supervisor.step()
+        self.control.tick()
         for store in self.stores():
             store.commit()
 
@@ -183,44 +185,52 @@ class Simulation:
         replica.readers[Topic.JOBS] = self._subscribe(Topic.JOBS, 0, replica.catalog.apply, end)
         return replica
 
-    def _consume(self, replica, topic, partition, handle, position=0):
-        def when_understood(key, message):
+    def _outbox(self, service):
+        def send(topic, key, message, partition=None):
+            assert topic in SERVICES[service].writes, f"the topology does not let {service} write {topic}"
+            self.send(topic, key, message, partition)
+
+        return SimpleNamespace(send=send)
+
+    def _consume(self, replica, service, partition, receive, position=0):
+        def when_understood(topic, key, message):
             jobs = replica.readers[Topic.JOBS]
             while message and message.newest_serial() > replica.catalog.serial and jobs.position < len(jobs.log):
                 self._read(jobs, 1)
-            handle(key, message)
+            receive(topic, key, message)
 
-        replica.readers[topic] = self._subscribe(topic, partition, when_understood, position)
+        for topic in SERVICES[service].reads:
+            replica.readers[topic] = self._subscribe(topic, partition, partial(when_understood, topic), position)
 
     def _start_status(self, number, store, position=0):
         replica = self._replica(store)
-        replica.service = status = Status(self.settings, replica.catalog, store, self, self.clock, number)
-        self._consume(replica, Topic.STATUS, number, partial(status.receive, Topic.STATUS), position)
+        replica.service = Status(self.settings, replica.catalog, store, self._outbox("status"), self.clock, number)
+        self._consume(replica, "status", number, replica.service.receive, position)
         return replica
 
     def _start_frontier(self, number, store, position=0):
-        replica = self._replica(store)
-        frontier = Frontier(self.settings, replica.catalog, store, self, self.clock, len(self.partitions))
-        replica.service = frontier
-        self._consume(replica, Topic.CRAWLDB, number, partial(frontier.receive, Topic.CRAWLDB), position)
+        replica, outbox = self._replica(store), self._outbox("frontier")
+        replica.service = Frontier(self.settings, replica.catalog, store, outbox, self.clock, len(self.partitions))
+        self._consume(replica, "frontier", number, replica.service.receive, position)
         return replica
 
     def _start_control(self, store, position=0):
-        self.control = Control(
-            self.settings, store, self, self.clock, Vault("a test's key, long enough"), embedded=False
-        )
+        vault, hosting = Vault("a test's key, long enough"), shared_cluster(self.settings)
+        self.control = Control(self.settings, store, self._outbox("control"), self.clock, vault, hosting)
         self.control.supervisor.on_finished = self._note_finished
         self._control_store = store
-        self._progress = self._subscribe(Topic.PROGRESS, 0, self.control.take_progress, position)
+        self._progress = self._subscribe(Topic.PROGRESS, 0, partial(self.control.receive, Topic.PROGRESS), position)
 
     def _start_fetcher(self):
         self.fetcher = self._replica()
         self.carrier = FakeCarrier(self, self._start_requests)
-        self.dispatcher = Dispatcher(self.settings, self.fetcher.catalog, self, self.carrier, self.clock, self.clock)
+        self.dispatcher = Dispatcher(
+            self.settings, self.fetcher.catalog, self._outbox("fetcher"), self.carrier, self.clock, self.clock
+        )
         for number in self.partitions:
-            self._consume(self.fetcher, Topic.URLS, number, partial(self._take_request, number))
+            self._consume(self.fetcher, "fetcher", number, partial(self._take_request, number))
 
-    def _take_request(self, partition, _, request):
+    def _take_request(self, partition, _topic, _key, request):
         if task := self.dispatcher.take(request):
             self.dispatcher.enqueue(task, partition)
             self._start_requests()
@@ -232,30 +242,23 @@ class Simulation:
             heappush(self._events, (again, next(self._order), self._start_requests))
 
     def _start_parser(self):
-        def parse(_, fetched):
-            if not isinstance(fetched, Marker) and (outcome := parser.handle(fetched)):
-                self.send(Topic.STATUS, host_of(outcome.url), outcome)
-
         replica = self._replica()
-        parser = Parser(self.settings, replica.catalog, self, None)
+        parser = Parser(self.settings, replica.catalog, self._outbox("parser"), None)
         for number in self.partitions:
-            self._consume(replica, Topic.FETCHED, number, parse)
+            self._consume(replica, "parser", number, parser.receive)
 
     def _start_archiver(self):
-        """It counts buckets and answers markers, and writes no files."""
+        def archive(archiver, *entry):
+            archiver.receive(*entry)
+            archiver.committed()
 
-        def archive(archiver, number, _, fetched):
-            if isinstance(fetched, Marker):
-                send_echo(self, fetched, number)
-            elif (capture := fetched.capture) and (view := replica.catalog.jobs.get(fetched.request.job)):
-                buckets = view.rules(fetched.request.routes[0].seed).settings.archive.buckets
-                archiver.count(view.job.id, buckets, capture.url, "new", capture.size, -1)
-                publish_tallies(self, archiver)
-
-        replica = self._replica()
+        replica, outbox = self._replica(), self._outbox("archiver")
         for number in self.partitions:
-            archiver = _BucketCounter(self._new_store(), number)
-            self._consume(replica, Topic.FETCHED, number, partial(archive, archiver, number))
+            place = {"owner": f"p{number}", "partition": number, "work_dir": _NOWHERE, "resumable": False}
+            store, files = self._new_store(), Folder(_NOWHERE)
+            archiver = Archiver(self.settings, replica.catalog, store, outbox, self.clock, files, **place)
+            archiver.files = _BucketCounter(store, number)
+            self._consume(replica, "archiver", number, partial(archive, archiver))
 
     def _note_finished(self, job):
         """Checks, for every job of every test, that finished means finished."""
@@ -299,7 +302,7 @@ class Simulation:
         for entry in self._compacted(Topic.JOBS, 0):
             self.control.ledger.absorb(*entry)
         for entry in self._compacted(Topic.PROGRESS, 0):
-            self.control.take_progress(*entry)
+            self.control.receive(Topic.PROGRESS, *entry)
 
     def _reopened(self, store):
         store.commit()
@@ -346,7 +349,17 @@ class Simulation:
 
 
 class _BucketCounter(Tallies):
+    """Stands in for the archiver's files: it counts what they would hold, and writes nothing."""
+
     changed_tallies = Tallies.take_changed
 
+    def add_capture(self, fetched, seed, *_):
+        if capture := fetched.capture:
+            self.count(fetched.request.job, seed.archive.buckets, capture.url, "new", capture.size, -1)
 
+    def __getattr__(self, name):
+        return lambda *_, **__: None
+
+
+_NOWHERE = Path("/nonexistent")
 _STORE_NUMBERS = count()

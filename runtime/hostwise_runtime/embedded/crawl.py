@@ -20,9 +20,9 @@ from hostwise_core.plugins.base import SeedSource
 from hostwise_core.scope.automatic import describe_prefix, seed_prefixes
 from hostwise_core.urls import host_of
 from hostwise_core.wording import shell_word
-from hostwise_runtime.embedded.doors import Doors
 from hostwise_runtime.embedded.engine import Engine
 from hostwise_runtime.embedded.folder import CrawlFolder, folder_for
+from hostwise_runtime.embedded.listeners import ApiListeners
 from hostwise_runtime.metrics_sinks import SinkRunner
 from hostwise_schemas.api import JobReport
 from hostwise_schemas.crawldb import UrlRecord
@@ -97,18 +97,18 @@ async def running_crawl(
         old = next(iter(engine.control.ledger.jobs.values()), None)
         before = job_report(engine.control, old) if old else None
         job = _resume(engine, old, given, folder) if old else engine.control.create(given.spec).id
-        doors = Doors(engine, settings.api, folder)
-        cleanup.push_async_callback(doors.close)
+        listeners = ApiListeners(engine, settings.api, folder)
+        cleanup.push_async_callback(listeners.close)
         if dashboard:
-            doors.open_dashboard()
+            listeners.open_dashboard()
         if settings.metrics.port:
             from hostwise_runtime.probes import serve_probes
 
-            probes = serve_probes(settings.metrics.address or "127.0.0.1", settings.metrics.port, [engine.vitals])
+            probes = serve_probes(settings.metrics.address or "127.0.0.1", settings.metrics.port, [engine.health])
             cleanup.callback(probes.server_close)
             cleanup.callback(probes.shutdown)
         if given.from_file:
-            engine.remember("job_file")
+            engine.marks.note_job_file()
         _announce(engine.control.job(job), given, folder, resumed=old is not None)
         for seed in engine.control.ledger.seeds(job):
             engine.client.allow_seed(seed.seed.url)
@@ -129,12 +129,12 @@ def _resume(engine: Engine, old: Job, given: JobInput, folder: CrawlFolder) -> s
             f"{folder.path} holds another crawl (the job {old.id}), with "
             f"{'another id' if spec.id else 'none of these seeds'}. Choose a folder with --out, or delete that one"
         )
-    keeps_settings = engine.remembers("job_file") and not given.from_file
+    keeps_settings = engine.marks.from_job_file and not given.from_file
     if keeps_settings and not old.stopped:
         own = (seed.seed.settings for seed in control.ledger.seeds(old.id) if seed.seed.settings)
         if any(masked(settings) != settings for settings in (old.settings, *own)):
             raise InputError(f"the crawl in {folder.path} has credentials, which are not stored. Resume it with --job")
-    job = control.reopen(old.id, engine.last_run_ended or 0)
+    job = control.reopen(old.id, engine.marks.committed_at or 0)
     if not job.stopped and not keeps_settings:
         for warning in control.update(job.id, spec, repeat_seeds=True):
             log.warning("%s", warning)
@@ -199,7 +199,7 @@ async def _seed(engine: Engine, job: str, given: JobInput, sources: list[SeedSou
             engine.commit()  # the folder is known by its seeds, from before its first request
         engine.wake()
         await asyncio.sleep(0)
-        while engine.vitals.problem:
+        while engine.health.problem:
             await asyncio.sleep(0.1)
     await asyncio.gather(
         *(feed(source, engine, job, lambda seed: engine.client.allow_seed(seed.url)) for source in sources)

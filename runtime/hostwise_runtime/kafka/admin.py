@@ -10,11 +10,12 @@ from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic, OffsetS
 from hostwise_core.errors import HostwiseError, InputError
 from hostwise_core.topics import Topic
 from hostwise_runtime.kafka.clients import BusError, Clients, describe, talking
+from hostwise_runtime.topology import TOPICS
 
 log = logging.getLogger(__name__)
 
-COMPACTED = (Topic.CRAWLDB, Topic.JOBS, Topic.PROGRESS)
-BY_HOST = (Topic.STATUS, Topic.CRAWLDB, Topic.URLS, Topic.FETCHED, Topic.DOCUMENTS)
+COMPACTED = [topic for topic, spec in TOPICS.items() if spec.compacted]
+BY_HOST = [topic for topic, spec in TOPICS.items() if spec.partitions == "fixed"]
 _SMALL_SEGMENTS = {"segment.ms": "600000", "segment.bytes": str(16 << 20)}  # only closed segments are compacted
 _LEADER_MOVED = (KafkaError.FENCED_LEADER_EPOCH, KafkaError.UNKNOWN_LEADER_EPOCH, KafkaError.NOT_LEADER_FOR_PARTITION)
 
@@ -56,7 +57,7 @@ class Admin:
         config = {"cleanup.policy": "delete", "retention.ms": str(max(int(settings.retention * 1000), -1))}
         if topic in COMPACTED:
             config = {"cleanup.policy": "compact", "delete.retention.ms": str(int(settings.tombstone_retention * 1000))}
-            config |= {"segment.ms": "86400000"} if topic is Topic.CRAWLDB else _SMALL_SEGMENTS
+            config |= {"segment.ms": "86400000"} if topic in BY_HOST else _SMALL_SEGMENTS
         partitions = settings.partitions if topic in BY_HOST or topic is Topic.SEEDS else 1
         return NewTopic(self._clients.names[topic], partitions, settings.replication_factor, config=config)
 

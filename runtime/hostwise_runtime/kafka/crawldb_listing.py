@@ -12,7 +12,7 @@ from hostwise_core.topics import Topic
 from hostwise_core.urls import host_of
 from hostwise_runtime.kafka import wire
 from hostwise_runtime.kafka.clients import Clients
-from hostwise_runtime.kafka.patience import Patience
+from hostwise_runtime.kafka.idle_timeout import IdleTimeout
 from hostwise_runtime.kafka.publisher import partition_of
 from hostwise_runtime.kafka.reader import BEGINNING, Reader
 from hostwise_schemas.crawldb import Rejection, UrlRecord
@@ -41,10 +41,10 @@ def crawldb_entries(
         closing(Database(Path(folder), cache_size=1 << 20)) as database,
     ):
         store = Store(database)
-        latest, patience = store.table("latest", _AS_IS), Patience(settings)
+        latest, timeout = store.table("latest", _AS_IS), IdleTimeout(settings)
         with closing(Reader(clients, "control")) as reader:
             starts = {(Topic.CRAWLDB, number): BEGINNING for number in partitions}
-            for entry in patience.entries(reader.read_all(starts, patience)):
+            for entry in timeout.entries(reader.read_all(starts, timeout)):
                 if wanted(key := entry.name):
                     latest.put(key, entry.value or b"")
                     if len(latest.changes) >= _AT_ONCE:

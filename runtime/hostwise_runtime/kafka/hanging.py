@@ -3,7 +3,7 @@
 from confluent_kafka import IsolationLevel
 
 from hostwise_core.topics import Topic
-from hostwise_runtime.kafka.admin import Admin
+from hostwise_runtime.kafka.admin import BY_HOST, Admin
 from hostwise_runtime.kafka.clients import Clients
 from hostwise_runtime.kafka.reader import Slot
 
@@ -33,7 +33,7 @@ class HangWatch:
         """Where the oldest in each partition starts."""
         by_host, starts = range(self._clients.settings.partitions), []
         for topic in (Topic.CRAWLDB, Topic.STATUS, Topic.JOBS, Topic.PROGRESS):
-            partitions = by_host if topic in (Topic.CRAWLDB, Topic.STATUS) else [0]
+            partitions = by_host if topic in BY_HOST else [0]
             ends = admin.end_offsets(topic, partitions)
             readable = admin.end_offsets(topic, partitions, IsolationLevel.READ_COMMITTED)
             starts += [((topic, number), offset) for number, offset in readable.items() if offset < ends[number]]

@@ -66,7 +66,7 @@ class Membership:
         self.partitions |= gained
         return gained
 
-    def proof(self) -> object:
+    def group_metadata(self) -> object:
         """What fences a transaction. Take it before `poll`, and use it only if that changed nothing: after a
         session times out, the client offers an empty one, which the broker would not check."""
         return self._consumer.consumer_group_metadata()

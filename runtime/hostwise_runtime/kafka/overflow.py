@@ -16,14 +16,15 @@ def folder_of(job: str) -> str:
     return f"{FOLDER}{hashlib.sha256(job.encode()).hexdigest()[:16]}/"
 
 
-def names_in(fetched: Fetched) -> list[str]:
-    return [capture.body_at for capture in (fetched.capture, fetched.rendered) if capture and capture.body_at]
+def names_in(message: Fetched | Document) -> list[str]:
+    if isinstance(message, Document):
+        return [message.stored_at] if message.stored_at else []
+    return [capture.body_at for capture in (message.capture, message.rendered) if capture and capture.body_at]
 
 
 def check_names(message: Fetched | Document) -> None:
     """A message may point only into `bodies/`, never at a local file."""
-    names = names_in(message) if isinstance(message, Fetched) else [message.stored_at or FOLDER]
-    if not all(name.startswith(FOLDER) and ".." not in name for name in names):
+    if not all(name.startswith(FOLDER) and ".." not in name for name in names_in(message)):
         raise wire.WireError(f"it points outside {FOLDER}")
 
 

@@ -14,13 +14,14 @@ from confluent_kafka import Message as KafkaMessage
 from hostwise_core.topics import Topic
 from hostwise_runtime.kafka import wire
 from hostwise_runtime.kafka.clients import BusError, Clients, describe, talking
+from hostwise_runtime.topology import TOPICS
 from hostwise_schemas.base import Message
 
-_ONE_PARTITION = (Topic.JOBS, Topic.PROGRESS)  # their order matters, however many partitions they were given
+_ONE_PARTITION = {topic for topic, spec in TOPICS.items() if spec.partitions == "first"}
 _MESSAGE_OVERHEAD = 100_000
 _LEAST_TIMEOUT = 5
 _LONGEST_CALL = 10
-_LONGEST_HURRY = 0.01
+_SEND_NOW_WAIT = 0.01
 _OVERDUE_AFTER = 1
 
 
@@ -35,7 +36,7 @@ class Publisher:
         self._clients, self._give_up = clients, give_up
         tuning = {
             "compression.type": "lz4",
-            "linger.ms": 250,  # only a backstop: `hurry` and `flush` send a batch when it is complete
+            "linger.ms": 250,  # only a backstop: `send_now` and `flush` send a batch when it is complete
             "queue.buffering.max.kbytes": 400_000,
             "message.max.bytes": clients.settings.max_message_size + _MESSAGE_OVERHEAD,
         }
@@ -75,7 +76,7 @@ class Publisher:
                 break
             except BufferError:
                 self.poll(0.1)
-                self._check_patience()
+                self._check_give_up()
             except KafkaException as error:
                 if error.args[0].code() == KafkaError.MSG_SIZE_TOO_LARGE:
                     raise wire.WireError(f"a message of {size} bytes is too large for {topic}") from None
@@ -99,20 +100,20 @@ class Publisher:
         if self._failure:
             raise BusError(self._failure)
 
-    def hurry(self) -> None:
+    def send_now(self) -> None:
         """Sends what is waiting, without waiting long for the broker. The next `poll` reports any failure."""
         if self.unacknowledged_bytes:
             with suppress(BusError), talking("producing"):
-                self._producer.flush(_LONGEST_HURRY)
+                self._producer.flush(_SEND_NOW_WAIT)
 
     def flush(self) -> None:
         """Returns once all that was sent has been acknowledged."""
         with talking("producing"):
             while self._producer.flush(0.5):
-                self._check_patience()
+                self._check_give_up()
         self.poll()
 
-    def _check_patience(self) -> None:
+    def _check_give_up(self) -> None:
         if self._give_up():
             raise BusError(f"Kafka does not answer: {self._clients.last_error or 'timed out'}")
 
@@ -130,7 +131,7 @@ class Transactions(Publisher):
         super().__init__(clients, give_up, transactional_id)
         self.open = False
         self._call_limit = math.inf
-        self._insist("starting transactions", self._producer.init_transactions)
+        self._retry("starting transactions", self._producer.init_transactions)
         # After an outage the client can wait for ever for a coordinator. Only a new producer gets past that.
         self._call_limit = min(max(clients.settings.session_timeout, _LEAST_TIMEOUT), _LONGEST_CALL)
 
@@ -146,10 +147,10 @@ class Transactions(Publisher):
         # Once the offsets are in, every record is below the partition's end, where a successor will look for them.
         self.flush()
         slots = [TopicPartition(self._clients.names[topic], number, at) for (topic, number), at in offsets.items()]
-        offsets_in = not slots or self._insist("committing", partial(self._send_offsets, slots, group))
-        committed = offsets_in and self._insist("committing", self._producer.commit_transaction)
+        offsets_in = not slots or self._retry("committing", partial(self._send_offsets, slots, group))
+        committed = offsets_in and self._retry("committing", self._producer.commit_transaction)
         if not committed:
-            self._insist("aborting a transaction", self._producer.abort_transaction)
+            self._retry("aborting a transaction", self._producer.abort_transaction)
         self.open = False
         return committed
 
@@ -173,7 +174,7 @@ class Transactions(Publisher):
         except TimeoutError:
             raise BusError("Kafka failed while committing: the group's coordinator does not answer") from None
 
-    def _insist(self, doing: str, call: Callable[[float], None]) -> bool:
+    def _retry(self, doing: str, call: Callable[[float], None]) -> bool:
         deadline = time.monotonic() + self._call_limit
         while True:
             try:
@@ -184,4 +185,4 @@ class Transactions(Publisher):
                     return False
                 if not error.args[0].retriable() or time.monotonic() > deadline:
                     raise BusError(f"Kafka failed while {doing}: {describe(error)}") from error
-                self._check_patience()
+                self._check_give_up()

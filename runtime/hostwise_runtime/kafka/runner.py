@@ -18,6 +18,7 @@ from hostwise_core.catalog import Catalog
 from hostwise_core.errors import HostwiseError, OutputError
 from hostwise_core.topics import Topic
 from hostwise_core.urls import host_of
+from hostwise_runtime.health import Health
 from hostwise_runtime.kafka import wire
 from hostwise_runtime.kafka.admin import Admin
 from hostwise_runtime.kafka.clients import BusError, Clients, talking
@@ -25,7 +26,7 @@ from hostwise_runtime.kafka.job_feed import JobFeed
 from hostwise_runtime.kafka.membership import Membership
 from hostwise_runtime.kafka.publisher import Publisher
 from hostwise_runtime.kafka.reader import Entry, Reader
-from hostwise_runtime.vitals import Vitals
+from hostwise_runtime.topology import SERVICES
 from hostwise_schemas.base import Message
 from hostwise_schemas.dead_letters import DeadLetter
 
@@ -50,12 +51,12 @@ _SECRETS = re.compile(
 
 class Runner(ABC):
     service: ClassVar[str]
-    topic: ClassVar[Topic]
-    """The one whose partitions the replicas share out."""
 
     def __init__(self, settings: Settings, stop: threading.Event) -> None:
         self.settings, self.stop = settings, stop
-        self.vitals = Vitals(self.service)
+        self.reads = SERVICES[self.service].reads
+        self.topic = self.reads[0]
+        self.health = Health(self.service)
         self.catalog = Catalog(settings.plugins.schemes)
         self.clients = Clients(settings.kafka, self.service)
         self.backlog: deque[Entry] = deque()
@@ -89,7 +90,7 @@ class Runner(ABC):
 
     def give_up(self) -> bool:
         """Whether to stop waiting for the broker. Waiting for it is not being hung."""
-        self.vitals.stepped_at = time.monotonic()
+        self.health.stepped_at = time.monotonic()
         return self.time_left() <= -1
 
     def time_left(self) -> float:
@@ -98,7 +99,7 @@ class Runner(ABC):
             self._stopped_at = time.monotonic()
         return DRAIN_TIME if self._stopped_at is None else self._stopped_at + DRAIN_TIME - time.monotonic()
 
-    def insist(self, commit: Callable[[], bool]) -> None:
+    def retry_commit(self, commit: Callable[[], bool]) -> None:
         """For the last commit before a hand-over. The broker refuses commits for a moment in each rebalance."""
         deadline = time.monotonic() + _LAST_COMMIT_WITHIN
         while not commit() and time.monotonic() < deadline and not self.give_up():
@@ -112,7 +113,7 @@ class Runner(ABC):
                 try:
                     self._session()
                 except BusError as error:
-                    self.vitals.ready = False
+                    self.health.ready = False
                     self.report_problem(str(error))
                     self.stop.wait(1)
         finally:
@@ -137,9 +138,9 @@ class Runner(ABC):
                 with suppress(HostwiseError):
                     self._losing(set(self.membership.partitions), False)
                 raise
-            self.vitals.ready = False
+            self.health.ready = False
             self._losing(set(self.membership.partitions), True)
-            self.publisher.send(Topic.PROGRESS, self.vitals.key, None)
+            self.publisher.send(Topic.PROGRESS, self.health.key, None)
             self.publisher.flush()
 
     def follow_group(self) -> None:
@@ -156,12 +157,12 @@ class Runner(ABC):
         except OutputError as error:
             self.report_problem(f"{error}. Paused, with nothing lost, until that is mended")
             self.stop.wait(1)
-        self.vitals.stepped_at = now = time.monotonic()
-        self.vitals.ready = self.membership.joined and self.restored()
+        self.health.stepped_at = now = time.monotonic()
+        self.health.ready = self.membership.joined and self.restored()
         if now - self._reported_at > _HEARTBEAT_EVERY:
             self._reported_at = now
             self.report()
-        self.publisher.hurry()
+        self.publisher.send_now()
 
     def _losing(self, partitions: set[int], orderly: bool) -> None:
         if not partitions:
@@ -172,15 +173,15 @@ class Runner(ABC):
         self.reader.remove([slot for slot in self.reader.positions if slot[1] in partitions])
 
     def report_problem(self, problem: str) -> None:
-        if problem != self.vitals.problem:
+        if problem != self.health.problem:
             log.error("%s: %s", self.service, problem)
-        self.vitals.problem, self.vitals.stepped_at = problem, time.monotonic()
+        self.health.problem, self.health.stepped_at = problem, time.monotonic()
         _PROBLEM.labels(self.service).set(1)
 
     def clear_problem(self) -> None:
-        if self.vitals.problem:
+        if self.health.problem:
             log.info("%s is working again", self.service)
-        self.vitals.problem = None
+        self.health.problem = None
         _PROBLEM.labels(self.service).set(0)
 
     def lags(self) -> dict[Topic, int]:
@@ -196,7 +197,7 @@ class Runner(ABC):
             _LAG.labels(self.service, topic).set(lag)
         _PARTITIONS.labels(self.service).set(len(self.membership.partitions))
         positions = {number: at for (topic, number), at in self.reader.positions.items() if topic is self.topic}
-        self.publisher.send(Topic.PROGRESS, self.vitals.key, self.vitals.heartbeat(sum(lags.values()), positions))
+        self.publisher.send(Topic.PROGRESS, self.health.key, self.health.heartbeat(sum(lags.values()), positions))
 
     def decode(self, entry: Entry) -> Message:
         """Returns once the catalog is as new as the message."""
@@ -208,7 +209,7 @@ class Runner(ABC):
         """Decodes and handles one entry. If that fails for a reason of its own, it goes to `dead-letters`."""
         try:
             handle(entry, decoded or self.decode(entry))
-            self.vitals.handled += 1
+            self.health.handled += 1
         except HostwiseError:
             raise
         except Exception as error:
@@ -238,5 +239,5 @@ class Runner(ABC):
         )
         key = entry.key and _SECRETS.sub(b"***", entry.key[:10_000])
         publisher.send_bytes(Topic.DEAD_LETTERS, key, wire.encode(letter))
-        self.vitals.errors += 1
+        self.health.errors += 1
         self._dead_letters.inc()

@@ -17,11 +17,11 @@ from hostwise_runtime.kafka.clients import Clients
 from hostwise_runtime.kafka.runner import Runner
 from hostwise_runtime.metrics_sinks import SinkRunner
 from hostwise_runtime.probes import serve_probes
+from hostwise_runtime.topology import SERVICES
 from hostwise_runtime.tuning import tune_process
 
 log = logging.getLogger(__name__)
 
-SERVICES = ("control", "status", "frontier", "fetcher", "parser", "archiver")
 _METRICS_PORT = 9464
 _EXIT_WITHIN = 9
 
@@ -36,7 +36,7 @@ def run_services(names: Sequence[str], settings: Settings) -> None:
     sinks = SinkRunner(settings)
     runners = [_runner(name, settings, stop) for name in SERVICES if name in names or "all" in names]
     if port := _METRICS_PORT if settings.metrics.port is None else settings.metrics.port:
-        serve_probes(settings.metrics.address or "", port, [runner.vitals for runner in runners])
+        serve_probes(settings.metrics.address or "", port, [runner.health for runner in runners])
 
     def begin(name: str, work: Callable[[], object], then: Callable[[], None]) -> threading.Thread:
         def run() -> None:

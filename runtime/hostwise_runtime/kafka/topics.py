@@ -12,8 +12,8 @@ from hostwise_core import keys
 from hostwise_core.topics import Topic
 from hostwise_runtime.kafka.admin import Admin
 from hostwise_runtime.kafka.clients import Clients
+from hostwise_runtime.kafka.idle_timeout import IdleTimeout
 from hostwise_runtime.kafka.job_feed import check_cluster, decoded
-from hostwise_runtime.kafka.patience import Patience
 from hostwise_runtime.kafka.publisher import Publisher
 from hostwise_runtime.kafka.reader import BEGINNING, Reader
 from hostwise_schemas.dead_letters import DeadLetter
@@ -29,14 +29,14 @@ def create_topics(settings: Settings) -> None:
     admin = Admin(clients)
     created = admin.create_topics()
     admin.check_topics()
-    patience = Patience(settings)
+    timeout = IdleTimeout(settings)
     with closing(Reader(clients, "control")) as reader:
-        entries = patience.entries(reader.read_all({(Topic.JOBS, 0): BEGINNING}, patience))
+        entries = timeout.entries(reader.read_all({(Topic.JOBS, 0): BEGINNING}, timeout))
         found = next((decoded(entry) for entry in entries if entry.name == keys.CLUSTER), None)
     if found and isinstance(found[1], Cluster):
         check_cluster(found[1], settings)
     else:
-        publisher = Publisher(clients, patience)
+        publisher = Publisher(clients, timeout)
         cluster = Cluster(serial=0, partitions=settings.kafka.partitions, queue_mode=settings.politeness.queue_mode)
         publisher.send(Topic.JOBS, keys.CLUSTER, cluster)
         publisher.flush()
@@ -49,12 +49,12 @@ def dead_letters(settings: Settings, write: Callable[[str], object], *, replay: 
     admin = Admin(clients)
     partitions = range(admin.check_topics()[Topic.DEAD_LETTERS])
     ends = admin.end_offsets(Topic.DEAD_LETTERS, partitions)  # what fails again comes after these
-    patience = Patience(settings)
-    publisher, count, cut = Publisher(clients, patience), 0, 0
+    timeout = IdleTimeout(settings)
+    publisher, count, cut = Publisher(clients, timeout), 0, 0
     with closing(Reader(clients, "dead-letters")) as reader:
         done = reader.committed((Topic.DEAD_LETTERS, number) for number in partitions)
         reached = {slot: offset for slot, (offset, _) in done.items()}
-        for entry in patience.entries(reader.read_all(dict.fromkeys(done, BEGINNING), patience)):
+        for entry in timeout.entries(reader.read_all(dict.fromkeys(done, BEGINNING), timeout)):
             slot = entry.topic, entry.partition
             if entry.offset >= ends[entry.partition] or (entry.offset < done[slot][0] and not everything):
                 continue

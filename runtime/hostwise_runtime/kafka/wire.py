@@ -1,34 +1,18 @@
 """Messages as bytes: JSON, except that a fetch result's bodies follow its JSON as they are."""
 
 from functools import cache
-from typing import Annotated, Any
+from typing import Annotated, get_args
 
 from pydantic import Field, TypeAdapter, ValidationError
 from pydantic_core import from_json
 
 from hostwise_core.topics import Topic
+from hostwise_runtime.topology import TOPICS
 from hostwise_schemas.base import FORMAT, Message
-from hostwise_schemas.crawldb import Links, Outcome, Rejection, Rejections, UrlRecord
-from hostwise_schemas.dead_letters import DeadLetter
+from hostwise_schemas.crawldb import Outcome
 from hostwise_schemas.documents import Document
-from hostwise_schemas.fetching import Fetched, FetchRequest
-from hostwise_schemas.jobs import Cluster, Job, TrackedSeed
-from hostwise_schemas.progress import BucketTally, Echo, Heartbeat, Marker, Tally
+from hostwise_schemas.fetching import Fetched
 from hostwise_schemas.reasons import Reason
-from hostwise_schemas.seeds import Seed
-
-_BY_TYPE = Field(discriminator="type")
-MESSAGES: dict[Topic, Any] = {
-    Topic.SEEDS: Seed,
-    Topic.STATUS: Annotated[Links | Outcome | Rejections | Marker, _BY_TYPE],
-    Topic.CRAWLDB: Annotated[UrlRecord | Tally | Rejection, _BY_TYPE],
-    Topic.URLS: FetchRequest,
-    Topic.FETCHED: Annotated[Fetched | Marker, _BY_TYPE],
-    Topic.DOCUMENTS: Document,
-    Topic.JOBS: Annotated[Job | TrackedSeed | Cluster, _BY_TYPE],
-    Topic.PROGRESS: Annotated[Tally | BucketTally | Echo | Heartbeat, _BY_TYPE],
-    Topic.DEAD_LETTERS: DeadLetter,
-}
 
 
 class WireError(ValueError):
@@ -36,8 +20,11 @@ class WireError(ValueError):
 
 
 @cache
-def _adapter(topic: Topic) -> TypeAdapter[Message]:
-    return TypeAdapter(MESSAGES[topic])
+def adapter(topic: Topic) -> TypeAdapter[Message]:
+    messages = TOPICS[topic].messages
+    if get_args(messages):
+        messages = Annotated[messages, Field(discriminator="type")]
+    return TypeAdapter(messages)
 
 
 def encode(message: Message) -> bytes:
@@ -53,7 +40,7 @@ def encode(message: Message) -> bytes:
 def decode(topic: Topic, value: bytes) -> Message:
     end = value.find(b"\n") if topic is Topic.FETCHED else -1
     try:
-        message = _adapter(topic).validate_json(value if end < 0 else value[:end])
+        message = adapter(topic).validate_json(value if end < 0 else value[:end])
     except ValidationError as error:
         first = error.errors()[0]
         raise WireError(f"{'.'.join(map(str, first['loc'])) or 'the value'}: {first['msg']:.200}") from None

@@ -1,8 +1,10 @@
 """The control service's plain logic: what users ask of jobs."""
 
+import math
 import secrets
 import time
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from hostwise_config.jobs.merging import build_job
@@ -18,7 +20,7 @@ from hostwise_control.jobs.supervisor import LIMIT_ENDINGS, Supervisor
 from hostwise_control.reports.board import Board
 from hostwise_core.errors import InputError
 from hostwise_core.store import Store
-from hostwise_core.topics import Clock, Outbox
+from hostwise_core.topics import Clock, Outbox, Topic
 from hostwise_schemas.base import Message
 from hostwise_schemas.jobs import Job, JobSpec, SeedSpec, TrackedSeed
 from hostwise_schemas.progress import Echo
@@ -38,21 +40,46 @@ class ConflictError(InputError):
     """The job is not in a state that allows this."""
 
 
+@dataclass(frozen=True)
+class Hosting:
+    """What the place where jobs run allows them."""
+
+    partitions: int
+    one_job: bool
+    """A folder holds one job. Elsewhere there can be many, and seeds that name none join a standing one."""
+    shared: bool
+    """Whether jobs may loosen only what the operator's `jobs.allow` lists."""
+    max_settings_size: float = math.inf
+
+
+PRIVATE = Hosting(partitions=1, one_job=True, shared=False)
+
+
+def shared_cluster(settings: Settings) -> Hosting:
+    kafka = settings.kafka
+    return Hosting(kafka.partitions, one_job=False, shared=True, max_settings_size=kafka.max_message_size * 9 // 10)
+
+
 class Control:
     def __init__(
-        self, settings: Settings, store: Store, outbox: Outbox, clock: Clock, vault: Vault, *, embedded: bool
+        self, settings: Settings, store: Store, outbox: Outbox, clock: Clock, vault: Vault, hosting: Hosting
     ) -> None:
-        self.settings, self.clock, self._vault, self._embedded = settings, clock, vault, embedded
+        self.settings, self.clock, self._vault, self.hosting = settings, clock, vault, hosting
         self._schemes = settings.plugins.schemes
-        self._partitions = partitions = 1 if embedded else settings.kafka.partitions
+        self._partitions = partitions = hosting.partitions
         self.ledger, self.board = Ledger(store, outbox, clock), Board(store, outbox, partitions)
         self.supervisor = Supervisor(settings, self.ledger, self.board, outbox, clock, partitions)
 
-    def take_progress(self, key: str, message: Message | None) -> None:
+    def receive(self, topic: Topic, key: str, message: Message | None) -> None:
+        """Control wrote `jobs` itself, and takes seeds through `read_seed`, which can refuse them."""
         if isinstance(message, Echo):
             self.supervisor.hear(message)
-        else:
+        elif topic is Topic.PROGRESS:
             self.board.absorb(key, message)
+
+    def tick(self) -> bool:
+        self.supervisor.step()
+        return False
 
     def job(self, job_id: str) -> Job:
         if job := self.ledger.jobs.get(job_id):
@@ -67,7 +94,7 @@ class Control:
         jobs, now = self.ledger.jobs, self.clock()
         if submission and (same := next((job for job in jobs.values() if job.submission == submission), None)):
             return same
-        if self._embedded and jobs:  # its folder, and the end of its process, are those of one job
+        if self.hosting.one_job and jobs:  # its folder, and the end of its process, are those of one job
             raise ConflictError(f"an embedded crawl runs only the job {next(iter(jobs))!r}. Add the seeds to that")
         job_id = spec.id or f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime(now))}-{secrets.token_hex(3)}"
         if not job_id.isprintable() or len(job_id) > _MAX_ID_LENGTH or job_id in (".", ".."):
@@ -75,7 +102,7 @@ class Control:
         if job_id in jobs:
             raise ConflictError(f"a job with the id {job_id!r} exists already. Choose another id, or delete that job")
         base, seeds = self._admit(spec)
-        serial, standing = self.ledger.next_serial(), standing or (job_id == DEFAULT_JOB and not self._embedded)
+        serial, standing = self.ledger.next_serial(), standing or (job_id == DEFAULT_JOB and not self.hosting.one_job)
         job = Job(
             serial=serial,
             id=job_id,
@@ -107,10 +134,10 @@ class Control:
 
     def _admit_settings(self, settings: SeedSettings) -> SeedSettings:
         sealed = seal_settings(settings, self._vault)
-        if not self._embedded:
+        if self.hosting.shared:
             check_allowed(settings, self.settings)
-            if len(sealed.model_dump_json().encode()) > (most := self.settings.kafka.max_message_size * 9 // 10):
-                raise InputError(f"a seed's settings take more than {most} bytes, which one message cannot hold")
+        if len(sealed.model_dump_json().encode()) > (most := self.hosting.max_settings_size):
+            raise InputError(f"a seed's settings take more than {most} bytes, which one message cannot hold")
         return sealed
 
     def read_seed(self, value: bytes | str | Seed) -> Seed:
@@ -119,7 +146,7 @@ class Control:
 
     def add_seeds(self, job_id: str | None, seeds: Iterable[Seed]) -> None:
         """Seeds that name no job go to the standing one, which is made for the first of them."""
-        if job_id in (None, DEFAULT_JOB) and not (self._embedded or DEFAULT_JOB in self.ledger.jobs):
+        if job_id in (None, DEFAULT_JOB) and not (self.hosting.one_job or DEFAULT_JOB in self.ledger.jobs):
             self.create(self.spec_of({"id": DEFAULT_JOB}))
         job = self._running(job_id or DEFAULT_JOB)
         if job.state == "IDLE":

@@ -18,6 +18,7 @@ from hostwise_fetcher.task import Task, TaskQueue
 from hostwise_fetcher.transports.downloader import Download, Downloader
 from hostwise_fetcher.transports.failure import FetchError
 from hostwise_fetcher.transports.http import WebClient
+from hostwise_schemas.base import Message
 from hostwise_schemas.fetching import FetchRequest
 from hostwise_schemas.progress import QueueReport
 from hostwise_schemas.reasons import Reason
@@ -66,8 +67,9 @@ class Fetcher:
         """Someone else may have had a request under way until now, so each host's delay is waited out."""
         self._dispatcher.inherited_at[partition] = time.monotonic()
 
-    def accept(self, request: FetchRequest, partition: int = 0) -> bool:
+    def receive(self, topic: Topic, key: str, request: Message | None, /, partition: int = 0) -> bool:
         """Returns whether an answer will follow. None does for a copy, or for a job that has been deleted."""
+        assert isinstance(request, FetchRequest)
         if (task := self._dispatcher.take(request)) is None:
             return False
         if self._settings.politeness.queue_mode == "ip" and request.queue is None and not is_address(task.host):
@@ -96,7 +98,7 @@ class Fetcher:
         if self._catalog.finished(job):
             self._client.forget(job)
 
-    def tick(self) -> None:
+    def tick(self) -> bool:
         dispatcher = self._dispatcher
         dispatcher.tick()
         active = dispatcher.scheduler.active
@@ -104,6 +106,7 @@ class Fetcher:
         metrics.WAITING.set(max(len(dispatcher.attempts) - active, 0))
         metrics.QUEUES.set(len(dispatcher.scheduler.queues))
         self._run()
+        return False
 
     def go_on(self) -> None:
         """Starts whatever is due, soon."""

@@ -25,6 +25,7 @@ from hostwise_parser.links.origin import Origin
 from hostwise_parser.readers import Hint, Reading
 from hostwise_parser.readers.location import redirect_target
 from hostwise_parser.replies import Judgement, is_shown, judge
+from hostwise_schemas.base import Message
 from hostwise_schemas.crawldb import Outcome
 from hostwise_schemas.fetching import Capture, Fetched, FetchRequest
 from hostwise_schemas.reasons import Reason
@@ -65,17 +66,25 @@ class Parser:
         agents, hint = _agents(user_agent, robots.agents), _hint(request)
         return ReadOrder(capture, hint, agents, limits.max_links, limits.max_size, robots.obey_header, robots.obey_meta)
 
-    def handle(self, fetched: Fetched, reading: Reading | None = None) -> Outcome | None:
-        """Sends links and the document. The caller sends the outcome, once those have been acknowledged."""
+    def receive(self, topic: Topic, key: str, fetched: Message | None, /, reading: Reading | None = None) -> None:
+        """Sends the links, the document and last the outcome, which the runtime must not let overtake them."""
+        if not isinstance(fetched, Fetched) or fetched.aside or self._catalog.finished(fetched.request.job):
+            return
         request = fetched.request
-        view = self._catalog.view(request.job, request.routes[0])
-        if view is None or fetched.aside:
-            return None
-        try:
-            return self._outcome(fetched, self._origin(fetched, view), reading)
-        except PluginError as error:
-            log.warning("%s: %s", request.url, error)
-            return failed(request, Reason.PLUGIN_ERROR, str(error))
+        if view := self._catalog.view(request.job, request.routes[0]):
+            try:
+                outcome = self._outcome(fetched, self._origin(fetched, view), reading)
+            except PluginError as error:
+                log.warning("%s: %s", request.url, error)
+                outcome = failed(request, Reason.PLUGIN_ERROR, str(error))
+            self._outbox.send(Topic.STATUS, host_of(request.url), outcome)
+
+    def give_up(self, request: FetchRequest, cause: str) -> None:
+        """Ends the URL of a result on which `receive` raised."""
+        self._outbox.send(Topic.STATUS, host_of(request.url), failed(request, Reason.INTERNAL_ERROR, cause))
+
+    def tick(self) -> bool:
+        return False
 
     def _origin(self, fetched: Fetched, view: JobView) -> Origin:
         request = fetched.request

@@ -9,7 +9,7 @@ import pytest
 
 from devtools.ports import free_port
 from hostwise_config.settings.loading import settings_from
-from hostwise_control.api.desk import NotLeaderError
+from hostwise_control.api.access import NotLeaderError
 from hostwise_parser.extraction import ReadOrder, extract
 from hostwise_runtime.embedded import workers
 from hostwise_runtime.embedded.folder import CrawlFolder

@@ -4,11 +4,11 @@ import json
 import random
 
 import pytest
+from hostwise_runtime.kafka.tickets import Partition, Ticket, Tickets
 
 from hostwise_core.topics import Topic
 from hostwise_runtime.kafka import overflow, unfinished, wire
 from hostwise_runtime.kafka.publisher import partition_of
-from hostwise_runtime.kafka.tickets import Partition, Ticket, Tickets
 from hostwise_schemas.base import FORMAT
 from hostwise_schemas.fetching import Capture, Fetched, FetchRequest
 from hostwise_schemas.lineage import Route

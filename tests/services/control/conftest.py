@@ -11,16 +11,16 @@ import pytest
 from hostwise_config.secrets import Vault
 from hostwise_config.settings import Settings
 from hostwise_control.api import server as api
-from hostwise_control.service import Control
+from hostwise_control.service import Control, shared_cluster
 from hostwise_core.store import Database, Store
 from support.api import Api
 
 
-class LoneDesk:
+class LoneControl:
     """While `failure` is set, every call raises it. `records` is what a listing reads."""
 
     def __init__(self, settings, database):
-        self.control = Control(settings, Store(database), self, time.time, Vault(None), embedded=False)
+        self.control = Control(settings, Store(database), self, time.time, Vault(None), shared_cluster(settings))
         self.failure, self.records = None, ()
 
     def send(self, *_):
@@ -37,7 +37,7 @@ class LoneDesk:
 
 @pytest.fixture
 def serve(tmp_path_factory):
-    """Call it with the `api` settings. The client that it gives has the server's `desk`."""
+    """Call it with the `api` settings. The client that it gives has the server's `access`."""
     loop = asyncio.new_event_loop()
     thread = threading.Thread(target=loop.run_forever)
     thread.start()
@@ -47,12 +47,12 @@ def serve(tmp_path_factory):
 
     def start(**options):
         settings = Settings.model_validate({"api": options})
-        desk = LoneDesk(settings, cleanup.enter_context(closing(Database(tmp_path_factory.mktemp("control")))))
+        access = LoneControl(settings, cleanup.enter_context(closing(Database(tmp_path_factory.mktemp("control")))))
         listener = socket.create_server(("127.0.0.1", 0))
-        server = wait_for(api.serve(desk, settings.api, listener))
+        server = wait_for(api.serve(access, settings.api, listener))
         cleanup.callback(lambda: wait_for(server.cleanup()))
         client = Api(listener.getsockname()[1], options.get("token"))
-        client.desk = desk
+        client.access = access
         return client
 
     with closing(loop), ExitStack() as cleanup:

@@ -118,18 +118,18 @@ def test_a_stop_can_be_called_off_and_a_refusal_is_shown(serve, tab):
     tab.keyboard.press("Enter")  # Cancel has the focus
     tab.get_by_role("button", name="Pause one").click()
     expect(row(tab, "jobs", "one")).to_contain_text("Paused")
-    api.desk.failure = HostwiseError("control is busy")
+    api.access.failure = HostwiseError("control is busy")
     tab.get_by_role("button", name="Resume one").click()
     expect(tab.get_by_text("Could not resume one: control is busy")).to_be_visible()
 
 
 def beat(api, service, ahead=0, **figures):
     heartbeat = Heartbeat(service=service, replica="pod", at=time.time() + ahead, **figures)
-    api.desk.control.board.heartbeats = api.desk.control.board.heartbeats | {service: heartbeat}
+    api.access.control.board.heartbeats = api.access.control.board.heartbeats | {service: heartbeat}
 
 
 def hold(api, why):
-    api.desk.control.ledger.write_cluster(ClusterEntry(serial=0, partitions=1, queue_mode="host"), hold=why)
+    api.access.control.ledger.write_cluster(ClusterEntry(serial=0, partitions=1, queue_mode="host"), hold=why)
 
 
 def test_trouble_is_shown_until_it_passes(serve, tab):
@@ -149,10 +149,10 @@ def test_trouble_is_shown_until_it_passes(serve, tab):
     expect(row(tab, "services", "fetcher").locator("[data-field=errors]")).to_have_text("5%")
 
     expect(tab.get_by_role("alert")).to_have_text("Dispatch is held, waiting for the archiver.")
-    api.desk.failure = HostwiseError("the broker has gone")
+    api.access.failure = HostwiseError("the broker has gone")
     expect(tab.get_by_role("alert")).to_contain_text("Control does not answer (the broker has gone)")
     hold(api, None)
-    api.desk.failure = None
+    api.access.failure = None
     expect(tab.get_by_role("alert")).to_have_count(0)
 
 
@@ -160,7 +160,7 @@ def test_text_from_the_web_stays_text_and_fits_a_phone(serve, tab):
     api, text = serve(), MARKUP + "w" * 150
     api.ok("POST", "/api/jobs", {"job": {"id": text}, "seeds": [SEED]})
     tally = Tally(partition=0, job=text, pending=750_000_000, counts={"FETCHED/ok": 250_000_000, "bytes": 10**15})
-    api.desk.control.board.by_job[text] = {0: tally}
+    api.access.control.board.by_job[text] = {0: tally}
     queue = QueueReport(queue=text, waiting=1, active=0, delay=1, waiting_for="a reply")
     error = RecentError(at=time.time(), job=text, url=f"javascript:{text}", reason=text, message=text)
     beat(api, "fetcher", 600, problem=text, queues=(queue,), recent_errors=(error,))

@@ -8,7 +8,7 @@ from urllib.parse import quote
 import pytest
 
 from devtools.ports import free_port
-from hostwise_control.api.desk import NotLeaderError
+from hostwise_control.api.access import NotLeaderError
 from hostwise_core.errors import HostwiseError
 from hostwise_schemas.crawldb import UrlRecord
 from hostwise_schemas.lineage import Route
@@ -70,11 +70,11 @@ MISTAKES = [
 def test_a_mistake_is_named_and_changes_nothing(serve):
     api = serve()
     api.ok("POST", "/api/jobs", {"job": {"id": "one"}, "seeds": [SEED]})
-    before = dict(api.desk.control.ledger.jobs)
+    before = dict(api.access.control.ledger.jobs)
     for method, target, body, status, named in MISTAKES:
         answer = api.send(method, target, body)
         assert (answer.status, named in answer.value["error"]) == (status, True), (method, target, answer.value)
-    assert api.desk.control.ledger.jobs == before
+    assert api.access.control.ledger.jobs == before
 
 
 def test_a_url_that_is_too_long_to_crawl_can_be_explained(serve):
@@ -104,7 +104,7 @@ def test_a_body_that_is_not_in_its_encoding_is_a_mistake(serve):
 
 def test_a_fault_in_control_is_logged_and_not_shown(serve, caplog):
     api = serve()
-    api.desk.failure = KeyError("inner detail")
+    api.access.failure = KeyError("inner detail")
     answer = api.send("GET", "/api/jobs")
     assert (answer.status, "inner detail" in answer.value["error"], "inner detail" in caplog.text) == (500, False, True)
 
@@ -117,19 +117,19 @@ def test_a_listing_that_breaks_off_cannot_be_taken_for_a_whole_one(serve, failur
         raise failure
 
     api = serve()
-    api.desk.records = records()
+    api.access.records = records()
     with pytest.raises((http.client.IncompleteRead, ConnectionResetError)):
         api.send("GET", "/api/urls")
 
 
 def test_a_replica_that_stands_by_passes_requests_to_the_leader(serve):
     leader, standby = serve(token="sésame"), serve(token="sésame")
-    standby.desk.failure = NotLeaderError(leader.url)
+    standby.access.failure = NotLeaderError(leader.url)
     standby.ok("POST", "/api/jobs", {"job": {"id": "a/b %"}, "seeds": [SEED]})
     assert standby.ok("GET", "/api/jobs/a%2Fb%20%25")["id"] == leader.ok("GET", "/api/jobs")[0]["id"] == "a/b %"
     assert standby.send("GET", "/api/jobs/other").status == 404
 
-    leader.desk.failure = NotLeaderError(standby.url)  # each believes that the other leads
+    leader.access.failure = NotLeaderError(standby.url)  # each believes that the other leads
     assert standby.send("GET", "/api/jobs").status == 503
-    standby.desk.failure = NotLeaderError(f"http://127.0.0.1:{free_port()}")
+    standby.access.failure = NotLeaderError(f"http://127.0.0.1:{free_port()}")
     assert "does not answer" in standby.send("GET", "/api/jobs").value["error"]

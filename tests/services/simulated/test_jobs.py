@@ -221,7 +221,9 @@ def test_explain_answers_for_each_state(simulate):
     sim.submit(A, B, max_pages=6, max_claimed_sites=1, scope={"blocks": [{"substring": "private"}]})
     sim.run(60)
     queues = busiest(sim.dispatcher.scheduler.queues.values(), 10, sim.now, sim.now)
-    sim.control.take_progress("heartbeat", Heartbeat(service="fetcher", replica="0", at=sim.now, queues=queues))
+    sim.control.receive(
+        Topic.PROGRESS, "heartbeat", Heartbeat(service="fetcher", replica="0", at=sim.now, queues=queues)
+    )
     for path, state, reason, words in EXPLAINED:
         answer = sim.explain(path if "//" in path else A + path)
         assert (answer.state, reason and answer.reason) == (state, reason), answer

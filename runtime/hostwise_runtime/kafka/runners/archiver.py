@@ -4,17 +4,19 @@ import logging
 import threading
 import time
 from collections import deque
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
+from functools import partial
 
-from hostwise_archiver.archiver import Archiver
-from hostwise_archiver.reporting import publish_tallies, send_echo
+from hostwise_archiver.service import Archiver
 from hostwise_config.settings import Settings
 from hostwise_core import keys
 from hostwise_core.errors import OutputError
 from hostwise_core.files import open_files
 from hostwise_core.store import Store
 from hostwise_core.topics import Topic
+from hostwise_runtime.checkpoint import Checkpoint
 from hostwise_runtime.kafka import overflow
 from hostwise_runtime.kafka.job_feed import decoded
 from hostwise_runtime.kafka.reader import BEGINNING, Entry, Reader, Slot
@@ -27,7 +29,6 @@ from hostwise_schemas.progress import BucketTally, Marker
 
 log = logging.getLogger(__name__)
 
-_TOPICS = (Topic.FETCHED, Topic.DOCUMENTS)
 _TIDY_EVERY = 0.25
 _COMMIT_EVERY = 10  # when no file is open. It also keeps the offsets of `documents` from expiring
 _MAX_TRACKED_BODIES = 100_000  # control deletes any others, when the job ends or retention has passed
@@ -36,28 +37,35 @@ _MAX_TRACKED_BODIES = 100_000  # control deletes any others, when the job ends o
 @dataclass
 class _Partition:
     archiver: Archiver
-    store: Store
     offsets: dict[Slot, int]
     committed: dict[Slot, int]
-    markers: dict[str, tuple[Marker, int]] = field(default_factory=dict)
-    """By token, each with the offset that `documents` has to reach first."""
+    markers: dict[str, tuple[Marker, dict[Slot, int] | None]] = field(default_factory=dict)
+    """By token, each with the offsets that the other topics have to reach first, once those are known."""
     bodies: deque[tuple[Slot, int, str]] = field(default_factory=lambda: deque(maxlen=_MAX_TRACKED_BODIES))
     recovered: bool = False
     closed_ahead: bool = False
     """Files have been closed, and their offsets not yet committed."""
 
+    def needs_commit(self, idle: bool) -> bool:
+        return self.archiver.due() or self.closed_ahead or (idle and not self.archiver.has_output)
+
+    def sync(self) -> None:
+        self.closed_ahead = True
+        self.archiver.sync()
+
+    def note_commit(self) -> None:
+        self.committed, self.closed_ahead = dict(self.offsets), False
+        self.archiver.committed()
+
 
 class ArchiverRunner(Runner):
     service = "archiver"
-    topic = Topic.FETCHED
 
     def __init__(self, settings: Settings, stop: threading.Event) -> None:
         super().__init__(settings, stop)
         self._files, self._database = open_files(settings.output), open_database(settings, self.service)
         self._partitions: dict[int, _Partition] = {}
         self._tidied_at = self._committed_at = 0.0
-        self._deleted_jobs: set[str] = set()
-        self.catalog.listeners.append(lambda job: None if job in self.catalog.jobs else self._deleted_jobs.add(job))
 
     def connected(self, cleanup: ExitStack) -> None:
         self._parser_offsets = cleanup.enter_context(closing(Reader(self.clients, "parser")))
@@ -67,22 +75,23 @@ class ArchiverRunner(Runner):
 
     def gained(self, partitions: set[int]) -> None:
         offsets = {
-            slot: at for slot, (at, _) in self.reader.committed((t, n) for t in _TOPICS for n in partitions).items()
+            slot: at for slot, (at, _) in self.reader.committed((t, n) for t in self.reads for n in partitions).items()
         }
         for number in partitions:
-            store, work_dir = Store(self._database, str(number)), self.settings.state.path / "uploads"
             archiver = Archiver(
                 self.settings,
+                self.catalog,
+                Store(self._database, str(number)),
+                self.publisher,
+                time.time,
                 self._files,
-                store,
                 owner=f"p{number}",
                 partition=number,
-                work_dir=work_dir,
-                clock=time.time,
+                work_dir=self.settings.state.path / "uploads",
                 resumable=False,
             )
             own = {slot: at for slot, at in offsets.items() if slot[1] == number}
-            self._partitions[number] = _Partition(archiver, store, own, dict(own))
+            self._partitions[number] = _Partition(archiver, own, dict(own))
         self._restore_tallies(partitions)
         self.reader.add(offsets)
 
@@ -96,27 +105,27 @@ class ArchiverRunner(Runner):
                     if (number := int(key.rpartition("\t")[2])) not in partitions:
                         continue
                     if isinstance(tally, BucketTally):
-                        self._partitions[number].archiver.restore_tally(tally)
+                        self._partitions[number].archiver.files.restore_tally(tally)
                     else:
-                        self._partitions[number].archiver.forget(key.split("\t")[1])
+                        self._partitions[number].archiver.files.forget(key.split("\t")[1])
 
     def losing(self, partitions: set[int], orderly: bool) -> None:
         leaving = [self._partitions.pop(number) for number in partitions & self._partitions.keys()]
         try:
             if orderly:
-                self.insist(lambda: self._close_files([partition for partition in leaving if partition.recovered]))
+                self.retry_commit(lambda: self._commit([partition for partition in leaving if partition.recovered]))
         except OutputError as error:
             log.error("%s. The next owner writes these files again", error)
         finally:
             for partition in leaving:
-                partition.archiver.abandon()
+                partition.archiver.close()
 
     def step(self) -> None:
         for partition in self._partitions.values():
             if not partition.recovered:
-                partition.archiver.recover()
+                partition.archiver.start()
                 partition.recovered = True
-        if not self.backlog and not self.vitals.problem:
+        if not self.backlog and not self.health.problem:
             self.backlog.extend(self.reader.gather(POLL))
         while self.backlog:
             self.process(entry := self.backlog[0], self._handle)
@@ -130,74 +139,57 @@ class ArchiverRunner(Runner):
             self.clear_problem()
 
     def _handle(self, entry: Entry, message: Message) -> None:
-        partition = self._partitions[entry.partition]
+        partition, names = self._partitions[entry.partition], []
         if isinstance(message, Marker):
-            partition.markers[message.token] = message, -1
-        elif isinstance(message, Fetched | Document):
+            partition.markers[message.token] = message, None
+            return
+        if isinstance(message, Fetched | Document):
             overflow.check_names(message)
-            if isinstance(message, Document):
-                names = [message.stored_at] if message.stored_at else []
-                if not self.catalog.finished(message.job):
-                    partition.archiver.add_document(message)
-            else:
-                names, request = overflow.names_in(message), message.request
-                view = self.catalog.view(request.job, request.routes[0])
-                # After a job has finished, only copies can still arrive.
-                if view and not self.catalog.finished(request.job):
-                    partition.archiver.add_capture(message, view.rules(request.routes[0].seed).settings, entry.offset)
-            partition.bodies.extend(((entry.topic, entry.partition), entry.offset, name) for name in names)
+            names = overflow.names_in(message)
+        partition.archiver.receive(entry.topic, entry.name, message, entry.offset)
+        partition.bodies.extend(((entry.topic, entry.partition), entry.offset, name) for name in names)
 
     def _tidy(self) -> None:
-        now, partitions = time.monotonic(), self._partitions
-        while self._deleted_jobs:
-            if (job := self._deleted_jobs.pop()) not in self.catalog.jobs:
-                for partition in partitions.values():
-                    partition.archiver.forget(job)
-        if unmeasured := [n for n, each in partitions.items() if any(end < 0 for _, end in each.markers.values())]:
-            for number, end in self.admin.end_offsets(Topic.DOCUMENTS, unmeasured).items():
-                markers = partitions[number].markers
-                markers |= {token: (marker, end) for token, (marker, known) in markers.items() if known < 0}
-        reached = [
-            (number, marker)
-            for number, each in partitions.items()
-            for marker, end in each.markers.values()
-            if self.reader.positions[Topic.DOCUMENTS, number] >= end
-        ]
-        asked = {number for number, marker in reached if partitions[number].archiver.has_files(marker.close_job)}
+        now, partitions = time.monotonic(), self._partitions.values()
+        self._pass_markers_on()
         idle = now - self._committed_at > _COMMIT_EVERY
-        due = [each for n, each in partitions.items() if n in asked or each.archiver.due() or _owes_commit(each, idle)]
-        if self._close_files(due):
-            for number, marker in reached:
-                send_echo(self.publisher, marker, number)
-                del partitions[number].markers[marker.token]
-        for partition in partitions.values():
-            publish_tallies(self.publisher, partition.archiver)
+        due = [each for each in partitions if each.needs_commit(idle)]
+        self._commit(due)
+        for partition in partitions:
+            if partition.archiver.has_markers and not partition.needs_commit(False):
+                partition.archiver.committed()
+            partition.archiver.tick()
+            partition.archiver.files.flush()  # so that the log of a running job can be read
         self._tidied_at = now
         if idle:
             self._committed_at = now
             self._delete_bodies()
 
-    def _close_files(self, partitions: list[_Partition]) -> bool:
-        """Returns whether the offsets were committed too."""
+    def _pass_markers_on(self) -> None:
+        """A marker comes only in `fetched`. It waits until what the other topics held at that time has been read."""
+        new = [n for n, each in self._partitions.items() if any(ends is None for _, ends in each.markers.values())]
+        now = {topic: self.admin.end_offsets(topic, new) for topic in self.reads[1:]} if new else {}
+        for number, partition in self._partitions.items():
+            for token, (marker, known) in list(partition.markers.items()):
+                ends = {(topic, number): end[number] for topic, end in now.items()} if known is None else known
+                partition.markers[token] = marker, ends
+                if all(self.reader.positions[slot] >= end for slot, end in ends.items()):
+                    partition.archiver.receive(self.topic, "", marker)
+                    del partition.markers[token]
+
+    def _commit(self, partitions: list[_Partition]) -> bool:
         if not partitions:
             return True
         # A replica that was frozen may not know yet that these files have been replaced by another's.
-        unmoved = {slot: at for each in partitions if each.archiver.has_files() for slot, at in each.committed.items()}
-        if not self.membership.commit(unmoved):
-            return False
-        for partition in partitions:
-            partition.archiver.seal()
-            partition.archiver.sync()
-            partition.archiver.publish()
-            partition.store.commit()
-            publish_tallies(self.publisher, partition.archiver)
-            partition.closed_ahead = True
-        self.publisher.flush()
-        if not self.membership.commit({slot: at for each in partitions for slot, at in each.offsets.items()}):
-            return False
-        for partition in partitions:
-            partition.committed, partition.closed_ahead = dict(partition.offsets), False
-        return True
+        unmoved = {slot: at for each in partitions if each.archiver.has_output for slot, at in each.committed.items()}
+        offsets = {slot: at for each in partitions for slot, at in each.offsets.items()}
+        checkpoint = Checkpoint(
+            sync_output=partial(_for_each, partitions, _Partition.sync),
+            flush_messages=self.publisher.flush,
+            record_progress=lambda: self.membership.commit(offsets),
+            after=partial(_for_each, partitions, _Partition.note_commit),
+        )
+        return self.membership.commit(unmoved) and checkpoint.commit()
 
     def _delete_bodies(self) -> None:
         """Once neither the archiver nor the parser can come back to their messages."""
@@ -212,5 +204,6 @@ class ArchiverRunner(Runner):
                 partition.bodies.popleft()
 
 
-def _owes_commit(partition: _Partition, idle: bool) -> bool:
-    return partition.closed_ahead or (idle and not partition.archiver.has_files())
+def _for_each(partitions: list[_Partition], step: Callable[[_Partition], None]) -> None:
+    for partition in partitions:
+        step(partition)

@@ -11,6 +11,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, closing, suppress
+from functools import partial
 from typing import Any, TypeVar
 
 from hostwise_config.jobs.merging import build_job
@@ -19,14 +20,15 @@ from hostwise_config.secrets import vault_of
 from hostwise_config.settings import Settings
 from hostwise_control import metrics
 from hostwise_control.api import server as api
-from hostwise_control.api.desk import NotLeaderError
+from hostwise_control.api.access import NotLeaderError
 from hostwise_control.jobs.seed_sources import feed
-from hostwise_control.service import Control
+from hostwise_control.service import Control, shared_cluster
 from hostwise_core.errors import HostwiseError, InputError, OutputError
 from hostwise_core.files import open_files
 from hostwise_core.plugins.base import SeedSource
 from hostwise_core.store import Store
 from hostwise_core.topics import Topic
+from hostwise_runtime.checkpoint import Checkpoint
 from hostwise_runtime.kafka import overflow
 from hostwise_runtime.kafka.background_loop import BackgroundLoop
 from hostwise_runtime.kafka.clients import BusError
@@ -56,7 +58,6 @@ _MAX_SECOND_SWEEPS = 1000
 
 class ControlRunner(Runner):
     service = "control"
-    topic = Topic.JOBS
 
     def __init__(self, settings: Settings, stop: threading.Event) -> None:
         super().__init__(settings, stop)
@@ -75,7 +76,7 @@ class ControlRunner(Runner):
         listener = listen("" if settings.api.token else "127.0.0.1", settings.api.port, "api.port")
         self._url = settings.api.advertised_url or f"http://{_own_address(settings)}:{listener.getsockname()[1]}"
         self._background = BackgroundLoop("api")
-        self._server = self._background.wait_for(api.serve(_Desk(self), settings.api, listener))
+        self._server = self._background.wait_for(api.serve(_Access(self), settings.api, listener))
 
     def close(self) -> None:
         self._refuse_calls()
@@ -100,11 +101,11 @@ class ControlRunner(Runner):
         self._leadership.callback(self._transactions.close)
         self._store = Store(self._database)
         self._store.wipe()
-        control = Control(settings, self._store, self, time.time, vault_of(settings), embedded=False)
+        control = Control(settings, self._store, self, time.time, vault_of(settings), shared_cluster(settings))
         control.supervisor.on_finished = self._clean_up_after
         with closing(Reader(self.clients, self.service)) as reader:
             self._restore(reader, Topic.JOBS, control.ledger.absorb)
-        self._restore(self.reader, Topic.PROGRESS, control.take_progress)
+        self._restore(self.reader, Topic.PROGRESS, partial(control.receive, Topic.PROGRESS))
         self._seeds = self._leadership.enter_context(closing(Reader(self.clients, "seeds")))
         slots = [(Topic.SEEDS, number) for number in range(self.admin.partition_counts()[Topic.SEEDS])]
         self._seed_offsets = {slot: offset for slot, (offset, _) in self._seeds.committed(slots).items()}
@@ -125,7 +126,7 @@ class ControlRunner(Runner):
 
     async def _feed(self, source: SeedSource) -> None:
         try:
-            await feed(source, _Desk(self), None)
+            await feed(source, _Access(self), None)
         except HostwiseError as error:
             log.error("%s", error)
 
@@ -149,15 +150,20 @@ class ControlRunner(Runner):
         seeds = self._seeds.poll(0)
         self._take_seeds(control, seeds)
         for pair in filter(None, map(decoded, self.reader.poll(0 if seeds else _POLL))):
-            control.take_progress(*pair)
+            control.receive(Topic.PROGRESS, *pair)
         answers = self._take_calls(control)
         try:
-            control.supervisor.step()
-            self._commit()
+            steps = Checkpoint(
+                finish_input=control.tick, record_progress=self._transact, after=partial(self._answer, answers)
+            )
+            steps.commit()
         except BaseException:
             for future, _ in answers:
-                future.set_exception(NotLeaderError(None))
+                if not future.done():
+                    future.set_exception(NotLeaderError(None))
             raise
+
+    def _answer(self, answers: list[tuple[Future[Any], Any]]) -> None:
         for future, answer in answers:
             future.set_result(answer)
         self._store.commit()
@@ -172,7 +178,7 @@ class ControlRunner(Runner):
                 self.dead_letter(entry, str(error), self._transactions)
         if self._seeds.positions != self._seed_offsets:
             self._seed_offsets, self._seed_offsets_moved = dict(self._seeds.positions), True
-        self.vitals.handled += len(entries)
+        self.health.handled += len(entries)
 
     def _take_calls(self, control: Control) -> list[tuple[Future[Any], Any]]:
         answers = []
@@ -189,12 +195,13 @@ class ControlRunner(Runner):
                         raise
         return answers
 
-    def _commit(self) -> None:
+    def _transact(self) -> bool:
         if self._transactions.open or self._seed_offsets_moved:
             offsets = self._seed_offsets if self._seed_offsets_moved else {}
             if not self._transactions.commit(offsets, self._seeds.group()):
                 raise BusError("a transaction was aborted")
             self._seed_offsets_moved = False
+        return True
 
     def lags(self) -> dict[Topic, int]:
         return {Topic.SEEDS: sum(map(self._seeds.lag, self._seeds.positions)) if self._control else 0}
@@ -267,7 +274,7 @@ class ControlRunner(Runner):
         return future
 
 
-class _Desk:
+class _Access:
     def __init__(self, runner: ControlRunner) -> None:
         self._runner = runner
 

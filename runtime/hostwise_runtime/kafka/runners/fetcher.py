@@ -17,12 +17,13 @@ from hostwise_fetcher.service import Fetcher
 from hostwise_fetcher.task import Attempt, attempt_of
 from hostwise_fetcher.transports.http import WebClient
 from hostwise_fetcher.transports.spool import empty_spool
+from hostwise_runtime.checkpoint import Checkpoint
 from hostwise_runtime.kafka import overflow, unfinished, wire
 from hostwise_runtime.kafka.background_loop import BackgroundLoop
 from hostwise_runtime.kafka.clients import BusError
 from hostwise_runtime.kafka.reader import Entry
+from hostwise_runtime.kafka.request_offsets import Partition, RequestOffset, RequestOffsets
 from hostwise_runtime.kafka.runner import POLL, Runner
-from hostwise_runtime.kafka.tickets import Partition, Ticket, Tickets
 from hostwise_runtime.kafka.uploads import Uploads
 from hostwise_schemas.base import Message
 from hostwise_schemas.fetching import Fetched, FetchRequest, Verdict
@@ -38,7 +39,6 @@ _URGENT_POLL = 0.01
 
 class FetcherRunner(Runner):
     service = "fetcher"
-    topic = Topic.URLS
 
     def __init__(self, settings: Settings, stop: threading.Event) -> None:
         super().__init__(settings, stop)
@@ -48,8 +48,8 @@ class FetcherRunner(Runner):
             self._fetcher.prepare_browser()
         self._uploads = Uploads(open_files(settings.output), self.give_up)
         self._partitions: dict[int, Partition] = {}
-        self._tickets = Tickets()
-        self._batch: list[tuple[FetchRequest, Ticket]] = []
+        self._offsets = RequestOffsets()
+        self._batch: list[tuple[FetchRequest, RequestOffset]] = []
         self._unacknowledged: dict[int, tuple[Topic, str, bytes, Attempt | None]] = {}
         self._numbers = count()
         self._lease_until = self._commit_at = self._urgent_until = 0.0
@@ -97,8 +97,7 @@ class FetcherRunner(Runner):
             self._background.wait_for(self._release(partitions, max(deadline - time.monotonic(), 0)))
             if orderly:
                 self._uploads.wait(max(deadline - time.monotonic(), 0))
-                self.publisher.flush()
-                self.insist(self._commit)
+                self.retry_commit(Checkpoint(flush_messages=self.publisher.flush, record_progress=self._commit).commit)
         finally:
             for number in partitions:
                 self._partitions.pop(number, None)
@@ -127,7 +126,7 @@ class FetcherRunner(Runner):
         partition = self._partitions[entry.partition]
         partition.unfinished.add(entry.offset)
         partition.unread.discard(entry.offset)
-        self._batch.append((request, Ticket(partition, entry.offset)))
+        self._batch.append((request, RequestOffset(partition, entry.offset)))
 
     def _commit(self) -> bool:
         """A commit that succeeds is also the lease: the group cannot drop us within a session timeout of it."""
@@ -162,28 +161,30 @@ class FetcherRunner(Runner):
         self._fetcher.tick()
 
     def _note_queues(self) -> None:
-        self.vitals.queues = self._fetcher.busiest()
+        self.health.queues = self._fetcher.busiest()
 
-    def _accept(self, batch: list[tuple[FetchRequest, Ticket]]) -> None:
-        for request, ticket in batch:
+    def _accept(self, batch: list[tuple[FetchRequest, RequestOffset]]) -> None:
+        for request, source in batch:
             attempt = attempt_of(request)
-            if self._tickets.take(attempt, ticket) and not self._fetcher.accept(request, ticket.partition.number):
-                self._tickets.answered(attempt)
-                self._tickets.finish(attempt)
+            if self._offsets.take(attempt, source) and not self._fetcher.receive(
+                self.topic, "", request, source.partition.number
+            ):
+                self._offsets.answered(attempt)
+                self._offsets.finish(attempt)
 
     async def _release(self, partitions: set[int], deadline: float) -> None:
         await self._fetcher.release(partitions, deadline)
-        self._tickets.release(partitions)
+        self._offsets.release(partitions)
 
     def send(self, topic: Topic, key: str, message: Message | None, partition: int | None = None) -> None:
         if isinstance(message, FetchRequest):  # passed on to its address's partition
-            self._tickets.answered(passed_on := attempt_of(message.model_copy(update={"queue": None})))
+            self._offsets.answered(passed_on := attempt_of(message.model_copy(update={"queue": None})))
             self._publish(topic, key, wire.encode(message), passed_on)
             return
         assert isinstance(message, Fetched)
         if attempt := None if message.aside else attempt_of(message.request):
-            self._tickets.answered(attempt)
-        self.vitals.errors += bool(message.verdict and message.verdict.result == "FETCH_ERROR")
+            self._offsets.answered(attempt)
+        self.health.errors += bool(message.verdict and message.verdict.result == "FETCH_ERROR")
         if (message.pace and message.pace.hold_until) or (message.verdict and message.verdict.result == "DEFERRED"):
             self._urgent_until = time.monotonic() + _URGENT_FOR
         value = None if overflow.names_in(message) else wire.encode(message)
@@ -191,7 +192,7 @@ class FetcherRunner(Runner):
         if value and fits and not self._uploads.has(key):
             self._publish(topic, key, value, attempt)
             if self._fetcher.idle:  # its next work may depend on this result
-                self.publisher.hurry()
+                self.publisher.send_now()
         else:
             self._uploads.add(key, message, partial(self._publish_result, key, attempt), store=not fits)
 
@@ -221,5 +222,5 @@ class FetcherRunner(Runner):
 
     def _acknowledged(self, number: int, _: int) -> None:
         if (message := self._unacknowledged.pop(number, None)) and message[3]:
-            self._tickets.finish(message[3])
+            self._offsets.finish(message[3])
             self._finished_any = True

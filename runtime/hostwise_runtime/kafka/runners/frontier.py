@@ -8,6 +8,7 @@ from hostwise_config.settings import Settings
 from hostwise_core.topics import Topic
 from hostwise_frontier import metrics
 from hostwise_frontier.service import Frontier
+from hostwise_runtime.checkpoint import Checkpoint
 from hostwise_runtime.kafka.job_feed import decoded
 from hostwise_runtime.kafka.restoring import Cache, export_progress, open_database
 from hostwise_runtime.kafka.runner import POLL, Runner
@@ -18,7 +19,6 @@ _MAX_UNCOMMITTED = 20_000
 
 class FrontierRunner(Runner):
     service = "frontier"
-    topic = Topic.CRAWLDB
 
     def __init__(self, settings: Settings, stop: threading.Event) -> None:
         super().__init__(settings, stop)
@@ -46,7 +46,7 @@ class FrontierRunner(Runner):
 
     def losing(self, partitions: set[int], orderly: bool) -> None:
         try:
-            if orderly and not self.vitals.problem:
+            if orderly and not self.health.problem:
                 self._commit()
         finally:
             for number in partitions & self._frontiers.keys():
@@ -66,7 +66,7 @@ class FrontierRunner(Runner):
                 self.jobs.require(pair[1].newest_serial() if pair[1] else 0)
                 self._frontiers[entry.partition].receive(entry.topic, *pair)
             counts[entry.partition] += 1
-        self.vitals.handled += counts.total()
+        self.health.handled += counts.total()
         self._uncommitted += counts.total()
         for number, cache in self._caches.items():
             if cache.restoring:
@@ -84,9 +84,16 @@ class FrontierRunner(Runner):
             self._ticked_at = now
 
     def _commit(self) -> None:
+        Checkpoint(record_progress=self._write_stores, after=self._show_progress).commit()
+
+    def _write_stores(self) -> bool:
+        """Each holds its own position in `crawldb`. Requests that the broker never got are sent again later."""
         for cache in self._caches.values():
             cache.commit()
         self._committed_at, self._uncommitted = time.monotonic(), 0
-        # Only so that Kafka's own tools show the lag: the store knows where it is.
+        return True
+
+    def _show_progress(self) -> None:
+        # The offsets are committed only so that Kafka's own tools show the lag.
         self.membership.commit({(Topic.CRAWLDB, number): cache.position for number, cache in self._caches.items()})
         metrics.export(self._frontiers.values())

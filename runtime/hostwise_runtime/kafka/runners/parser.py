@@ -13,6 +13,7 @@ from hostwise_core.urls import host_of
 from hostwise_parser.extraction import ReadOrder, read_batch
 from hostwise_parser.readers import Reading
 from hostwise_parser.service import Parser
+from hostwise_runtime.checkpoint import Checkpoint
 from hostwise_runtime.kafka import overflow
 from hostwise_runtime.kafka.reader import Entry, Slot
 from hostwise_runtime.kafka.runner import POLL, Runner
@@ -27,7 +28,6 @@ _LONGEST_BATCH = 0.1
 
 class ParserRunner(Runner):
     service = "parser"
-    topic = Topic.FETCHED
 
     def __init__(self, settings: Settings, stop: threading.Event) -> None:
         super().__init__(settings, stop)
@@ -46,7 +46,9 @@ class ParserRunner(Runner):
         self._parser.close()
 
     def send(self, topic: Topic, key: str, message: Message | None, partition: int | None = None) -> None:
-        if isinstance(message, Document):
+        if isinstance(message, Outcome):
+            self._outcomes.append(message)
+        elif isinstance(message, Document):
             value = overflow.encode_document(message, self._files, self.settings.kafka.max_message_size)
             self.publisher.send_bytes(topic, key.encode(), value)
         else:
@@ -59,7 +61,7 @@ class ParserRunner(Runner):
     def losing(self, partitions: set[int], orderly: bool) -> None:
         try:
             if orderly:
-                self.insist(self._commit)
+                self.retry_commit(self._commit)
         finally:
             self._offsets = {slot: at for slot, at in self._offsets.items() if slot[1] not in partitions}
 
@@ -91,11 +93,10 @@ class ParserRunner(Runner):
             return (entry, None), None
         return (entry, message), None
 
-    def _handle(self, reading: Reading | None, _: Entry, message: Message) -> None:
-        if isinstance(message, Fetched) and not self.catalog.finished(message.request.job):
+    def _handle(self, reading: Reading | None, entry: Entry, message: Message) -> None:
+        if isinstance(message, Fetched):
             overflow.check_names(message)
-            if outcome := self._parser.handle(message, reading):
-                self._outcomes.append(outcome)
+        self._parser.receive(entry.topic, entry.name, message, reading)
 
     def _send_outcomes(self) -> None:
         if self._outcomes:
@@ -106,10 +107,13 @@ class ParserRunner(Runner):
 
     def _commit(self) -> bool:
         self._committed_at = time.monotonic()
-        self._send_outcomes()
-        if self._offsets != self._committed:
-            self.publisher.flush()
-            if not self.membership.commit(self._offsets):
-                return False
-            self._committed = dict(self._offsets)
+        steps = Checkpoint(
+            finish_input=self._send_outcomes, flush_messages=self.publisher.flush, record_progress=self._commit_offsets
+        )
+        return steps.commit()
+
+    def _commit_offsets(self) -> bool:
+        if self._offsets != self._committed and not self.membership.commit(self._offsets):
+            return False
+        self._committed = dict(self._offsets)
         return True

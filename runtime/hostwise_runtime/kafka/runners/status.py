@@ -10,6 +10,7 @@ from functools import partial
 from hostwise_config.settings import Settings
 from hostwise_core.catalog import Catalog
 from hostwise_core.topics import Topic
+from hostwise_runtime.checkpoint import Checkpoint
 from hostwise_runtime.kafka import wire
 from hostwise_runtime.kafka.job_feed import decoded
 from hostwise_runtime.kafka.publisher import Transactions
@@ -42,7 +43,6 @@ class _Partition:
 
 class StatusRunner(Runner):
     service = "status"
-    topic = Topic.STATUS
 
     def __init__(self, settings: Settings, stop: threading.Event) -> None:
         super().__init__(settings, stop)
@@ -62,7 +62,7 @@ class StatusRunner(Runner):
         return not any(partition.cache.restoring for partition in self._partitions.values())
 
     def follow_group(self) -> None:
-        self._proof = self.membership.proof()
+        self._group_metadata = self.membership.group_metadata()
         super().follow_group()
 
     def gained(self, partitions: set[int]) -> None:
@@ -79,7 +79,7 @@ class StatusRunner(Runner):
         export_progress(self.service, [partition.cache for partition in self._partitions.values()])
 
     def step(self) -> None:
-        if self.vitals.problem:
+        if self.health.problem:
             self._save([partition for partition in self._partitions.values() if not partition.unsent])
             self.clear_problem()
         unsent = sum(len(partition.unsent) for partition in self._partitions.values())
@@ -101,7 +101,7 @@ class StatusRunner(Runner):
     def _handle(self, entry: Entry, message: Message) -> None:
         self._partitions[entry.partition].status.receive(entry.topic, entry.name, message)
         if isinstance(message, Outcome):
-            self.vitals.note(message)
+            self.health.note(message)
 
     def _note_restoring(self, counts: Counter[int]) -> None:
         done = []
@@ -132,23 +132,29 @@ class StatusRunner(Runner):
         }
         self._committed_at = now = time.monotonic()
         if changed and not self.membership.changed:
-            ends: dict[int, int] = {}
-            self._transactions.begin()
-            for number, partition in changed.items():
-                self._send(number, partition, ends)
-            if not self._transactions.commit(
-                {(Topic.STATUS, n): each.offset for n, each in changed.items()}, self._proof
-            ):
+            checkpoint = Checkpoint(
+                record_progress=partial(self._transact, changed), after=partial(self._save, list(changed.values()))
+            )
+            if not checkpoint.commit():
                 self.stop.wait(POLL)
                 return
-            for number, partition in changed.items():
-                partition.unsent.clear()
-                partition.committed_offset = partition.offset
-                partition.cache.position = ends.get(number, partition.cache.position - 1) + 1
-            self._save(list(changed.values()))
         if now - self._stamped_at > _STAMP_EVERY:
             self._stamped_at = now
             self._save([each for each in working.values() if not each.unsent])
+
+    def _transact(self, changed: dict[int, _Partition]) -> bool:
+        ends: dict[int, int] = {}
+        self._transactions.begin()
+        for number, partition in changed.items():
+            self._send(number, partition, ends)
+        offsets = {(Topic.STATUS, number): partition.offset for number, partition in changed.items()}
+        if not self._transactions.commit(offsets, self._group_metadata):
+            return False
+        for number, partition in changed.items():
+            partition.unsent.clear()
+            partition.committed_offset = partition.offset
+            partition.cache.position = ends.get(number, partition.cache.position - 1) + 1
+        return True
 
     def _send(self, number: int, partition: _Partition, ends: dict[int, int]) -> None:
         note_end = partial(ends.__setitem__, number)

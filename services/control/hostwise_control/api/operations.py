@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from hostwise_config.jobs.seeds import parse_seed
-from hostwise_control.api.desk import Desk
+from hostwise_control.api.access import ControlAccess
 from hostwise_control.api.endpoints import Action
 from hostwise_control.reports import job_reports as reports
 from hostwise_control.reports.explain import explain
@@ -20,8 +20,8 @@ _ROWS_AT_ONCE = 2000
 
 
 class Operations:
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
+    def __init__(self, access: ControlAccess) -> None:
+        self._access = access
 
     async def submit(self, body: Submission) -> JobReport:
         def create(control: Control) -> JobReport:
@@ -35,7 +35,7 @@ class Operations:
                 control.seal(job.id)
             return reports.job_report(control, control.job(job.id))
 
-        return await self._desk.run(create, durable=True)
+        return await self._access.run(create, durable=True)
 
     async def add_seeds(self, job: str, body: SeedBatch) -> JobReport:
         return await self._change(job, lambda control: control.add_seeds(job, _checked(control, body.seeds)))
@@ -48,7 +48,7 @@ class Operations:
             warnings = control.update(job, control.spec_of(body))
             return UpdateReport(**dict(reports.job_report(control, control.job(job))), warnings=warnings)
 
-        return await self._desk.run(action, durable=True)
+        return await self._access.run(action, durable=True)
 
     async def delete(self, job: str) -> JobReport:
         return await self._change(job, lambda control: control.delete(job))
@@ -58,24 +58,24 @@ class Operations:
             change(control)
             return reports.job_report(control, control.job(job))
 
-        return await self._desk.run(action, durable=True)
+        return await self._access.run(action, durable=True)
 
     async def jobs(self) -> list[JobReport]:
-        return await self._desk.run(reports.job_reports)
+        return await self._access.run(reports.job_reports)
 
     async def job(self, job: str) -> JobDetail:
-        return await self._desk.run(lambda control: reports.job_detail(control, job))
+        return await self._access.run(lambda control: reports.job_detail(control, job))
 
     async def progress(self, job: str) -> JobReport:
-        return await self._desk.run(lambda control: reports.job_report(control, control.job(job)))
+        return await self._access.run(lambda control: reports.job_report(control, control.job(job)))
 
     async def overview(self) -> Overview:
-        return await self._desk.run(reports.overview)
+        return await self._access.run(reports.overview)
 
     async def urls(self, job: str | None = None) -> AsyncIterator[bytes]:
         """JSON lines, many at a time."""
-        await self._desk.run(lambda control: job and control.job(job))
-        records = (entry for entry in self._desk.entries(job, None) if isinstance(entry, UrlRecord))
+        await self._access.run(lambda control: job and control.job(job))
+        records = (entry for entry in self._access.entries(job, None) if isinstance(entry, UrlRecord))
 
         def more() -> bytes:
             return "".join(
@@ -92,8 +92,8 @@ class Operations:
             scheme = url.partition("://")[0].lower()
             return parse_seed(url, control.settings.plugins.schemes | {scheme}).url
 
-        url = await self._desk.run(normalized)
-        entries = await asyncio.to_thread(lambda: list(self._desk.entries(job, url)))
+        url = await self._access.run(normalized)
+        entries = await asyncio.to_thread(lambda: list(self._access.entries(job, url)))
 
         def answers(control: Control) -> list[Explanation]:
             # Among many jobs, those that have met the URL are the ones asked about.
@@ -105,7 +105,7 @@ class Operations:
                 for answer in explain(control, each, url, [entry for entry in entries if entry.job == each.id])
             ]
 
-        return await self._desk.run(answers)
+        return await self._access.run(answers)
 
 
 def _checked(control: Control, seeds: Sequence[str | Seed]) -> list[Seed]:

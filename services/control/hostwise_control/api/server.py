@@ -14,7 +14,7 @@ from yarl import URL
 from hostwise_config.settings.cluster import Api
 from hostwise_control.api import endpoints, openapi
 from hostwise_control.api import guard as api_guard
-from hostwise_control.api.desk import Desk, NotLeaderError
+from hostwise_control.api.access import ControlAccess, NotLeaderError
 from hostwise_control.api.operations import Operations
 from hostwise_control.service import ConflictError, UnknownJobError
 from hostwise_core.errors import HostwiseError, InputError
@@ -40,11 +40,11 @@ _HEADERS = {
 }
 
 
-async def serve(desk: Desk, settings: Api, listener: socket.socket) -> web.AppRunner:
+async def serve(access: ControlAccess, settings: Api, listener: socket.socket) -> web.AppRunner:
     """A Unix socket needs no token: its folder's permissions guard it."""
     token = settings.token.get_secret_value() if settings.token and listener.family != socket.AF_UNIX else None
     app = web.Application(middlewares=[_errors, _guard(token), _to_leader], client_max_size=settings.max_request_size)
-    operations = Operations(desk)
+    operations = Operations(access)
     for endpoint in endpoints.ALL:
         path = endpoint.path.replace("{job}", "{job:[^/]+}")  # by default, a part may not hold braces
         app.router.add_route(endpoint.method, path, partial(_call, operations, endpoint))

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 
 from hostwise_config.filter_chains import check_metadata
-from hostwise_control.api.desk import Desk
+from hostwise_control.api.access import ControlAccess
 from hostwise_control.service import Control
 from hostwise_core.errors import HostwiseError, InputError
 from hostwise_core.plugins.base import SeedSource
@@ -17,7 +17,9 @@ log = logging.getLogger(__name__)
 _BATCH = 5000
 
 
-async def feed(source: SeedSource, desk: Desk, job: str | None, noticed: Callable[[Seed], None] | None = None) -> None:
+async def feed(
+    source: SeedSource, access: ControlAccess, job: str | None, noticed: Callable[[Seed], None] | None = None
+) -> None:
     """Runs until the source has no more. `job` overrides the one that a seed names."""
     waiting: asyncio.Queue[Seed | None] = asyncio.Queue(_BATCH)
 
@@ -39,7 +41,7 @@ async def feed(source: SeedSource, desk: Desk, job: str | None, noticed: Callabl
         while not ended:
             batch = [await waiting.get(), *(waiting.get_nowait() for _ in range(waiting.qsize()))]
             ended, seeds = batch[-1] is None, [seed for seed in batch if seed is not None]
-            if taken := await desk.run(partial(_take, seeds, job, noticed), durable=True):
+            if taken := await access.run(partial(_take, seeds, job, noticed), durable=True):
                 _acknowledge(source, taken)
         await reader
     finally:

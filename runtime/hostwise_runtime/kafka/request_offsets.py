@@ -9,7 +9,7 @@ from hostwise_fetcher.task import Attempt
 
 @dataclass
 class Partition:
-    """One spell of owning a partition."""
+    """A partition from when this fetcher gains it until it loses it."""
 
     number: int
     position: int
@@ -29,7 +29,7 @@ class Partition:
         self.unfinished -= gone
 
 
-class Ticket(NamedTuple):
+class RequestOffset(NamedTuple):
     partition: Partition
     offset: int
 
@@ -37,34 +37,34 @@ class Ticket(NamedTuple):
         self.partition.unfinished.discard(self.offset)
 
 
-class Tickets:
+class RequestOffsets:
     def __init__(self) -> None:
-        self._held: dict[Attempt, Ticket] = {}
-        self._answered: dict[Attempt, Ticket] = {}
+        self._held: dict[Attempt, RequestOffset] = {}
+        self._answered: dict[Attempt, RequestOffset] = {}
         self._lock = threading.Lock()
 
-    def take(self, attempt: Attempt, ticket: Ticket) -> bool:
+    def take(self, attempt: Attempt, source: RequestOffset) -> bool:
         """Returns False for a copy of a request that is under way."""
         with self._lock:
             known = self._held.get(attempt) or self._answered.get(attempt)
             if known is None:
-                self._held[attempt] = ticket
-            elif known.partition is not ticket.partition and attempt in self._answered:
-                self._answered[attempt] = ticket  # the partition has come back, and the answer is still on its way
+                self._held[attempt] = source
+            elif known.partition is not source.partition and attempt in self._answered:
+                self._answered[attempt] = source  # the partition has come back, and the answer is still on its way
             else:
-                ticket.finish()
+                source.finish()
         return known is None
 
     def answered(self, attempt: Attempt) -> None:
         with self._lock:
-            if ticket := self._held.pop(attempt, None):
-                self._answered[attempt] = ticket
+            if source := self._held.pop(attempt, None):
+                self._answered[attempt] = source
 
     def finish(self, attempt: Attempt) -> None:
         """The broker has the answer, or none is owed."""
         with self._lock:
-            if ticket := self._answered.pop(attempt, None):
-                ticket.finish()
+            if source := self._answered.pop(attempt, None):
+                source.finish()
 
     def release(self, partitions: set[int]) -> None:
         with self._lock:

@@ -7,8 +7,8 @@ from hostwise_config.settings import Settings
 from hostwise_runtime.kafka.reader import Entry
 
 
-class Patience:
-    """Runs out when the broker has been silent for a while."""
+class IdleTimeout:
+    """Calling it says whether the broker has been silent for a while."""
 
     def __init__(self, settings: Settings) -> None:
         self._limit, self._heard_at = 3 * settings.kafka.connect_timeout, time.monotonic()

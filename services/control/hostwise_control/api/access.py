@@ -16,7 +16,7 @@ class NotLeaderError(HostwiseError):
         self.leader_url = leader_url
 
 
-class Desk(Protocol):
+class ControlAccess(Protocol):
     async def run(self, action: Callable[[Control], T], *, durable: bool = False) -> T:
         """Runs the action between two of control's steps. If `durable`, returns once no crash can undo it."""
 

@@ -14,7 +14,7 @@ _HUNG_AFTER = 300
 
 
 @dataclass
-class Vitals:
+class Health:
     service: str
     replica: str = field(default_factory=lambda: f"{socket.gethostname()}-{os.getpid()}")
     ready: bool = False
@@ -33,14 +33,16 @@ class Vitals:
     def key(self) -> str:
         return f"{keys.HEARTBEAT}{self.service}\t{self.replica}"
 
-    def note(self, outcome: Outcome) -> None:
-        if outcome.result in ("ERROR", "FETCH_ERROR"):
+    def note(self, outcome: Outcome) -> bool:
+        """Keeps it if it is an error, and returns whether it was."""
+        if failed := outcome.result in ("ERROR", "FETCH_ERROR"):
             message = outcome.message and outcome.message[:300]
             self._recent_errors.append(
                 RecentError(
                     at=time.time(), job=outcome.job, url=outcome.url[:500], reason=outcome.reason, message=message
                 )
             )
+        return failed
 
     def heartbeat(self, lag: int = 0, positions: dict[int, int] | None = None) -> Heartbeat:
         return Heartbeat(

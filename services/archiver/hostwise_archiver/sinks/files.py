@@ -1,6 +1,7 @@
 """Writes captures to WARC files and documents and the crawl log to JSON-lines files."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 from prometheus_client import Counter
 
@@ -29,12 +30,17 @@ _MAX_BUFFERED = 1 << 20
 _MAX_UNCOMMITTED = 4096
 
 
-class Archiver:
-    """One owner's output. After an OutputError the same call can be repeated, and nothing is lost or doubled.
+class Prewritten(NamedTuple):
+    """A huge capture's record, at the start of a new WARC file that is not yet part of the output."""
 
-    Embedded, the order is `sync`, commit the store, `publish`.
-    On Kafka it is `seal`, `sync`, `publish`, commit the store, commit the offsets.
-    """
+    digests: warc.Digests
+    file: OutputFile
+    start: int
+    kind: str
+
+
+class FileSink:
+    """One owner's files. After an OutputError the same call can be repeated, and nothing is lost or doubled."""
 
     def __init__(
         self,
@@ -61,13 +67,29 @@ class Archiver:
         if self._resumable:
             self._tallies.mark_all_changed()
 
-    def add_capture(self, fetched: Fetched, seed: SeedSettings, offset: int = -1) -> None:
+    def prewrite(self, fetched: Fetched, seed: SeedSettings) -> Prewritten | None:
+        """The slow part of `add_capture`, for a huge body. It shares no state, so any thread can do it."""
+        if not ((capture := fetched.capture) and self._archives(fetched, seed.archive)):
+            return None
+        head, file = _head_of(capture), self._new_warc(self._warc_key(fetched.request.job, seed.archive), seed.archive)
+        try:
+            digests, start = warc.digests(head, body_chunks(capture, self._files)), file.data.length
+            kind = self._write_payload(file, capture, head, digests)
+            file.data.sync()
+        except BaseException:
+            file.data.discard()
+            raise
+        return Prewritten(digests, file, start, kind)
+
+    def add_capture(
+        self, fetched: Fetched, seed: SeedSettings, offset: int = -1, prewritten: Prewritten | None = None
+    ) -> None:
         """`offset` is the message's, so that a replay is not counted. Raises FileNotFoundError if the body is gone."""
         capture, archive, group, stored = fetched.capture, seed.archive, None, Stored()
         if capture or fetched.failed_request:
             self._make_room()
-        if capture and fetched.archive and self._settings.warc and archive.prefix != "-":
-            group, stored = self._write_capture(fetched, capture, archive)
+        if capture and self._archives(fetched, archive):
+            group, stored = self._write_capture(fetched, capture, archive, prewritten)
         elif capture:
             stored = Stored(warc.digests(b"", body_chunks(capture, self._files)).payload)
         if was_requested(fetched):
@@ -143,28 +165,35 @@ class Archiver:
                 self._store.commit()
             self._buffered = 0
 
-    def _write_capture(self, fetched: Fetched, capture: Capture, archive: ArchiveSettings) -> tuple[Group, Stored]:
+    def _archives(self, fetched: Fetched, archive: ArchiveSettings) -> bool:
+        return fetched.archive and self._settings.warc and archive.prefix != "-"
+
+    def _write_capture(
+        self, fetched: Fetched, capture: Capture, archive: ArchiveSettings, prewritten: Prewritten | None
+    ) -> tuple[Group, Stored]:
         url, date = warc.target_of(capture.url), warc.date_of(capture.started_at)
-        is_http = capture.kind == "response" and url.startswith(("http:", "https:"))
-        head = warc.http_head(capture) if is_http else b""
-        digests = warc.digests(head, body_chunks(capture, self._files))
+        is_http = bool(head := _head_of(capture))
+        digests = prewritten.digests if prewritten else warc.digests(head, body_chunks(capture, self._files))
         key = payload_key(capture, digests.payload, digests.size) if is_http and self._settings.dedup else None
         original = self._digests.find(key, archive.dedup_buckets) if key else None
+        if original and prewritten:
+            prewritten.file.data.discard()
+            prewritten = None
         if original and original.record_id == capture.record_id:
             return "new", Stored(digests.payload)  # a replayed message, whose records exist
 
-        file = self._warc_file(fetched.request.job, archive)
+        file = prewritten.file if prewritten else self._warc_file(fetched.request.job, archive)
         assert file.index
-        start = file.data.length
+        start = prewritten.start if prewritten else file.data.length
         shared = warc.capture_fields(capture, url, date)
-        fields = f"{shared}WARC-Payload-Digest: {digests.payload}\r\n"
         if not_modified := _not_modified_fields(fetched, capture, url) if is_http else None:
             kind = self._write_revisit(file, capture, shared + not_modified, head)
         elif original:
+            fields = f"{shared}WARC-Payload-Digest: {digests.payload}\r\n"
             fields += warc.revisit_fields("identical-payload-digest", original.record_id, original.url, original.date)
             kind = self._write_revisit(file, capture, fields, head)
         else:
-            kind = self._write_payload(file, capture, fields, head, digests)
+            kind = prewritten.kind if prewritten else self._write_payload(file, capture, head, digests)
             if key:
                 self._digests.add(key, archive.dedup_buckets, Original(file.stem, capture.record_id, date, url), start)
 
@@ -180,12 +209,16 @@ class Archiver:
         _WARC_BYTES.inc(file.data.length - start)
         return "revisit" if kind == "revisit" else "new", Stored(digests.payload, f"{file.stem}.warc.gz", start)
 
+    def _warc_key(self, job: str, archive: ArchiveSettings) -> Key:
+        return Key(job, "warc", archive.prefix or self._settings.prefix)
+
     def _warc_file(self, job: str, archive: ArchiveSettings) -> OutputFile:
-        key = Key(job, "warc", archive.prefix or self._settings.prefix)
-        if file := self._output.open.get(key):
-            return file
+        key = self._warc_key(job, archive)
+        return self._output.open.get(key) or self._new_warc(key, archive)
+
+    def _new_warc(self, key: Key, archive: ArchiveSettings) -> OutputFile:
         file = self._output.new(key)
-        file.data.append(warc.warcinfo_record(f"{file.stem}.warc.gz", job, archive.metadata, self._clock()))
+        file.data.append(warc.warcinfo_record(f"{file.stem}.warc.gz", key.job, archive.metadata, self._clock()))
         _RECORDS["warcinfo"].inc()
         _WARC_BYTES.inc(file.data.length)
         return file
@@ -195,9 +228,9 @@ class Archiver:
         file.data.append(warc.small_record("revisit", capture.record_id, fields, warc.RESPONSE_TYPE, head))
         return "revisit"
 
-    def _write_payload(
-        self, file: OutputFile, capture: Capture, fields: str, head: bytes, digests: warc.Digests
-    ) -> str:
+    def _write_payload(self, file: OutputFile, capture: Capture, head: bytes, digests: warc.Digests) -> str:
+        fields = warc.capture_fields(capture, warc.target_of(capture.url), warc.date_of(capture.started_at))
+        fields += f"WARC-Payload-Digest: {digests.payload}\r\n"
         kind, content_type = ("response", warc.RESPONSE_TYPE) if head else ("resource", warc.resource_type(capture))
         if capture.truncated:
             fields += f"WARC-Truncated: {capture.truncated}\r\n"
@@ -209,10 +242,16 @@ class Archiver:
         try:
             file.data.stream(warc.streamed_member(front + head, body_chunks(capture, self._files), level))
         except Exception:
-            if file.key not in self._output.open:  # it was begun for this record
+            if self._output.open.get(file.key) is not file:  # it was begun for this record
                 file.data.discard()
             raise
         return kind
+
+
+def _head_of(capture: Capture) -> bytes:
+    """Empty for what is archived as a resource and not as an HTTP response."""
+    is_http = capture.kind == "response" and capture.url.startswith(("http:", "https:"))
+    return warc.http_head(capture) if is_http else b""
 
 
 def _not_modified_fields(fetched: Fetched, capture: Capture, url: str) -> str | None:

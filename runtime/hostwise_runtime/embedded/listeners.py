@@ -1,4 +1,4 @@
-"""The ways in to a running crawl: a private socket for commands, and the dashboard's port."""
+"""Where a running crawl serves its API: a private socket for commands, and the dashboard's port."""
 
 import asyncio
 import logging
@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from hostwise_config.settings.cluster import Api
-from hostwise_control.api.desk import Desk
+from hostwise_control.api.access import ControlAccess
 from hostwise_runtime.embedded.folder import CrawlFolder
 from hostwise_runtime.listening import listen
 
@@ -19,9 +19,9 @@ _SOCKET = "hostwise.sock"
 _LONGEST_PARENT = 70
 
 
-class Doors:
-    def __init__(self, desk: Desk, settings: Api, folder: CrawlFolder) -> None:
-        self._desk, self._settings = desk, settings
+class ApiListeners:
+    def __init__(self, access: ControlAccess, settings: Api, folder: CrawlFolder) -> None:
+        self._access, self._settings = access, settings
         self._servers: list[asyncio.Task[Any]] = []
         if not folder.is_running():  # a copy of a folder names the socket of the original
             _remove(folder.socket_path)
@@ -32,9 +32,9 @@ class Doors:
         self._socket.bind(str(self._path))
         self._socket.listen()
         folder.advertise(self._path)
-        asyncio.get_running_loop().add_reader(self._socket.fileno(), self._first_knock)
+        asyncio.get_running_loop().add_reader(self._socket.fileno(), self._on_first_call)
 
-    def _first_knock(self) -> None:
+    def _on_first_call(self) -> None:
         """Most crawls are never called, and need not load a web server."""
         asyncio.get_running_loop().remove_reader(self._socket.fileno())
         self._serve(self._socket.dup())
@@ -42,7 +42,7 @@ class Doors:
     def _serve(self, listener: socket.socket) -> None:
         from hostwise_control.api import server as api
 
-        self._servers.append(asyncio.create_task(api.serve(self._desk, self._settings, listener)))
+        self._servers.append(asyncio.create_task(api.serve(self._access, self._settings, listener)))
 
     def open_dashboard(self) -> None:
         listener = listen("" if self._settings.token else "127.0.0.1", self._settings.port, "api.port")

@@ -1,0 +1,162 @@
+"""Takes an embedded crawl's fetch results through the archiver and then the parser.
+
+Both see a result in the same turn of the loop, so no commit holds a capture without its outcome, or the reverse.
+The slow parts are done beforehand and elsewhere: reading pages in worker processes, writing huge bodies in threads.
+"""
+
+import asyncio
+import logging
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from hostwise_archiver.service import Archiver
+from hostwise_archiver.sinks.files import Prewritten
+from hostwise_core.topics import Topic
+from hostwise_parser.extraction import BATCH, BATCH_BYTES, ReadOrder, read_batch
+from hostwise_parser.readers import Reading
+from hostwise_parser.service import Parser
+from hostwise_runtime.embedded.bus import Inbox
+from hostwise_runtime.embedded.workers import Workers
+from hostwise_schemas.base import Message
+from hostwise_schemas.documents import Document
+from hostwise_schemas.fetching import Fetched
+
+log = logging.getLogger(__name__)
+
+HUGE_BODY = 50_000_000  # anything smaller is archived in about a quarter of a second
+
+_BRIEF_BATCH = 6  # while hosts wait out delays, which every late start or late-noticed reply lengthens
+_BATCH_BYTES_BESIDE_WORKERS = 100_000  # they must not run dry
+_LONGEST_WAIT = 0.3
+_MAX_WAITING = 1000
+_MAX_WAITING_BYTES = 8_000_000
+_MAX_HUGE_BODIES = 4
+
+
+class Pipeline:
+    def __init__(self, archiver: Archiver, parser: Parser, workers: Workers, wake: Callable[[], None]) -> None:
+        self._archiver, self._parser, self._workers, self._wake = archiver, parser, workers, wake
+        self._unread: deque[Fetched] = deque()
+        self._unarchived: deque[tuple[Fetched, Reading | None]] = deque()
+        self._held: dict[str, deque[Fetched]] = {}
+        """By host, the results behind a huge body: a page must not be done before its video is archived."""
+        self._writes: set[asyncio.Task[None]] = set()
+        self._prewritten: dict[int, Prewritten] = {}
+        self._waiting_bytes = 0
+        self._waiting_since = 0.0
+        self.for_archiver = Inbox(self._to_archiver)
+        """All but fetch results."""
+        self.handled = 0
+        self.on_document: Callable[[Document], None] = lambda _: None
+
+    def __len__(self) -> int:
+        return len(self._unread) + len(self._unarchived)
+
+    @property
+    def empty(self) -> bool:
+        return not (len(self) or self._workers.busy or self._held)
+
+    @property
+    def full(self) -> bool:
+        """No request starts while it is, which also bounds what a crash would repeat."""
+        huge = len(self._held) > _MAX_HUGE_BODIES
+        return huge or len(self) > _MAX_WAITING or self._waiting_bytes > _MAX_WAITING_BYTES
+
+    @property
+    def can_wait(self) -> bool:
+        return bool(self._unread) and not self.full and time.monotonic() - self._waiting_since < _LONGEST_WAIT
+
+    def receive(self, topic: Topic, key: str, message: Message | None) -> None:
+        if not isinstance(message, Fetched):
+            self.for_archiver.put(topic, key, message)
+        elif key in self._held:
+            self._held[key].append(message)
+        elif _is_huge(message):
+            self._held[key] = deque()
+            self._writes.add(write := asyncio.create_task(self._prewrite(key, message)))
+            write.add_done_callback(self._writes.discard)
+        else:
+            self._queue(message)
+
+    def _queue(self, fetched: Fetched) -> None:
+        if not len(self):
+            self._waiting_since = time.monotonic()
+        self._waiting_bytes += _size(fetched)
+        self._unread.append(fetched)
+        self._wake()
+
+    async def _prewrite(self, host: str, fetched: Fetched) -> None:
+        try:
+            seed = self._archiver.settings_for(fetched)
+            if seed and (done := await asyncio.to_thread(self._archiver.files.prewrite, fetched, seed)):
+                self._prewritten[id(fetched)] = done
+        except Exception as error:  # the archiver meets it again, and then the crawl pauses or fails
+            log.debug("%s was not written ahead: %s", fetched.request.url, error)
+        self._queue(fetched)
+        for later in self._held.pop(host):
+            self.receive(Topic.FETCHED, host, later)
+
+    def step(self, *, briefly: bool = False) -> None:
+        """Does one batch. After an OutputError, the next step goes on from the same place."""
+        room = (_BRIEF_BATCH if briefly and not self.full else BATCH) - len(self._unarchived)
+        most_bytes = _BATCH_BYTES_BESIDE_WORKERS if self._workers.busy else BATCH_BYTES
+        self._unarchived.extend(read_batch(self._own_orders(), room, most_bytes))
+        self.for_archiver.deliver()
+        archived: list[tuple[Fetched, Reading | None]] = []
+        least_left = self._waiting_bytes - _MAX_WAITING_BYTES
+        try:
+            while self._unarchived and len(archived) < BATCH and self._waiting_bytes > least_left:
+                fetched = self._unarchived[0][0]
+                self._archiver.receive(Topic.FETCHED, "", fetched, prewritten=self._prewritten.get(id(fetched)))
+                self._prewritten.pop(id(fetched), None)
+                self._waiting_bytes -= _size(fetched)
+                archived.append(self._unarchived.popleft())
+        finally:
+            for fetched, reading in archived:
+                self._parse(fetched, reading)
+        self.for_archiver.deliver()
+
+    def _own_orders(self) -> Iterator[tuple[Fetched, ReadOrder | None]]:
+        """Takes unread results, and yields those that no worker wants."""
+        while self._unread:
+            fetched = self._unread.popleft()
+            order = self._parser.read_order(fetched)
+            if not (order and self._workers and self._workers.offer(order, partial(self._read_elsewhere, fetched))):
+                yield fetched, order
+
+    def _read_elsewhere(self, fetched: Fetched, reading: Reading | None) -> None:
+        self._unarchived.append((fetched, reading))
+        self._wake()
+
+    def _parse(self, fetched: Fetched, reading: Reading | None) -> None:
+        self.handled += not fetched.aside
+        try:
+            self._parser.receive(Topic.FETCHED, "", fetched, reading)
+        except Exception as error:
+            log.exception("cannot process %s", fetched.request.url)
+            self._parser.give_up(fetched.request, repr(error))
+        finally:
+            if fetched.capture and fetched.capture.body_at:
+                Path(fetched.capture.body_at).unlink(missing_ok=True)
+
+    def _to_archiver(self, topic: Topic, key: str, message: Message | None) -> None:
+        self._archiver.receive(topic, key, message)
+        if isinstance(message, Document):
+            self.on_document(message)
+
+    async def wait_for_writes(self) -> None:
+        while self._writes:
+            await asyncio.wait(self._writes)
+
+
+def _is_huge(fetched: Fetched) -> bool:
+    return fetched.capture is not None and fetched.capture.size >= HUGE_BODY
+
+
+def _size(fetched: Fetched) -> int:
+    """Bodies in the spool count too, since they take as long to archive. Huge ones have been written already."""
+    captures = () if _is_huge(fetched) else (fetched.capture, fetched.rendered)
+    return sum(max(capture.size, len(capture.body)) + len(capture.head) for capture in captures if capture)
