@@ -116,12 +116,12 @@ def _make(plugin: type[P], entry: PluginEntry) -> P:
         return plugin(**entry.params)
     except ValidationError as error:
         causes = []
-        for problem in error.errors():
-            parameter = ".".join(map(str, problem["loc"]))
-            if problem["type"] != "extra_forbidden":
-                cause = problem["msg"].removeprefix("Value error, ")
+        for detail in error.errors():
+            parameter = ".".join(map(str, detail["loc"]))
+            if detail["type"] != "extra_forbidden":
+                cause = detail["msg"].removeprefix("Value error, ")
                 causes.append(f"parameter {parameter}: {cause}" if parameter else cause)
-            elif plugin.model_fields and len(problem["loc"]) == 1:
+            elif plugin.model_fields and len(detail["loc"]) == 1:
                 causes.append(
                     f"unknown parameter {parameter}. The nearest is {nearest(parameter, plugin.model_fields)}"
                 )

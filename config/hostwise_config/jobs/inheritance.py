@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 from pydantic_core import PydanticSerializationError, to_json
 
+from hostwise_config.jobs.diagnostics import Diagnostic, JobError, KeyPath, errors_in
 from hostwise_config.jobs.page_actions import load_page_actions
-from hostwise_config.jobs.problems import JobError, KeyPath, Problem, problems_in
 from hostwise_config.jobs.seed_urls import parse_seed_url
 from hostwise_config.jobs.spelling import Layer, updated_settings
 from hostwise_config.plugin_loading import close_plugins
@@ -37,17 +37,17 @@ def checked_and_merged(
         return _without_seeds(None, inherited)
     written = _checked(JobFile, document, ())
     if need_seeds and not written.seeds:
-        raise JobError([Problem(("seeds",), "a job needs at least one seed")])
+        raise JobError([Diagnostic(("seeds",), "a job needs at least one seed")])
     top = _merged(inherited, _layer(written, document))
     job = _without_seeds(written.id, top)
-    problems = list(_page_action_problems(written))
+    errors = list(_page_action_errors(written))
     times_seen: Counter[str] = Counter()
     schemes |= _BROZZLER_SCHEMES
     for index, entry in enumerate(written.seeds):
         try:
             url, credentials = parse_seed_url(entry.url, schemes)
         except InputError as error:
-            problems.append(Problem(("seeds", index, "url"), str(error)))
+            errors.append(Diagnostic(("seeds", index, "url"), str(error)))
             continue
         own = _layer(entry, document["seeds"][index]) if len(entry.model_fields_set) > 1 else {}
         if credentials:
@@ -56,8 +56,8 @@ def checked_and_merged(
         times_seen[url] += 1
         own_settings = settings if settings and settings != job.settings else None
         job.seeds.append(SeedSpec(url=url, settings=own_settings, exact=True, repeat=times_seen[url]))
-    if problems:
-        raise JobError(problems)
+    if errors:
+        raise JobError(errors)
     return job
 
 
@@ -69,14 +69,14 @@ def _is_brozzler_job(document: Mapping[str, Any]) -> bool:
     return all(isinstance(seed, dict) and seed.keys() <= _BROZZLER_KEYS for seed in seeds)
 
 
-def _page_action_problems(written: JobFile) -> Iterator[Problem]:
+def _page_action_errors(written: JobFile) -> Iterator[Diagnostic]:
     holders = ((("seeds", index), seed) for index, seed in enumerate(written.seeds) if seed.page_actions)
     for path, holder in (((), written), *holders):
         entries = [PageActionSettings(use=entry.use, params=entry.params) for entry in holder.page_actions or ()]
         try:
             close_plugins(load_page_actions(entries))
         except InputError as error:
-            yield Problem((*path, "page_actions"), str(error).removeprefix("page_actions: "))
+            yield Diagnostic((*path, "page_actions"), str(error).removeprefix("page_actions: "))
 
 
 def _without_seeds(job_id: str | None, top: Layer) -> JobSpec:
@@ -91,9 +91,9 @@ def _checked(model: type[_Model], document: Mapping[str, Any], root: KeyPath) ->
         checked = model.model_validate(document, strict=strict, context={"compile": compile_pattern})
         to_json(document)
     except ValidationError as error:
-        raise JobError(problems_in(error, root)) from None
+        raise JobError(errors_in(error, root)) from None
     except PydanticSerializationError:
-        raise JobError([Problem(root, "holds text that is not Unicode, or is nested too deeply")]) from None
+        raise JobError([Diagnostic(root, "holds text that is not Unicode, or is nested too deeply")]) from None
     return checked
 
 

@@ -74,8 +74,8 @@ class JobInput:
         return Path(self._copy.name)
 
     def _listed(self, on_bad: Callable[[str], None]) -> Iterator[Seed]:
-        def report(problem: str) -> None:
-            on_bad(problem.replace(str(self._seeds_file), str(self._seeds_name), 1))
+        def report(error: str) -> None:
+            on_bad(error.replace(str(self._seeds_file), str(self._seeds_name), 1))
 
         if self._seeds_file:
             for seed in read_seed_file(self._seeds_file, self._settings.plugins.schemes, report):

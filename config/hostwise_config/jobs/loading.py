@@ -1,4 +1,4 @@
-"""Reads a job file, and says in which line each error and likely mistake is."""
+"""Reads a job file, and says in which line each error and warning is."""
 
 import gc
 from collections.abc import Iterable, Iterator, Mapping
@@ -10,9 +10,9 @@ from typing import Any
 
 from hostwise_config.jobs.browser_state import read_state_file
 from hostwise_config.jobs.cookie_files import read_cookie_file
+from hostwise_config.jobs.diagnostics import Diagnostic, JobError, KeyPath, abridged
 from hostwise_config.jobs.merging import build_job
-from hostwise_config.jobs.mistakes import find_mistakes
-from hostwise_config.jobs.problems import JobError, KeyPath, Problem, abridged
+from hostwise_config.jobs.warnings import find_warnings
 from hostwise_config.jobs.yaml_document import YamlDocument
 from hostwise_config.text_files import name_of, read_text
 from hostwise_core.errors import InputError
@@ -51,24 +51,24 @@ def load_job_file(
         found = "is empty" if document is None else "is not a job file"
         raise InputError(f"{name}:1: {found}; a job has keys, such as `seeds`. A list of URLs goes after --seeds")
 
-    def located(problems: Iterable[Problem]) -> list[str]:
-        by_line = sorted(((source.line_of(p.path), p) for p in problems), key=lambda pair: pair[0] or 0)
-        return abridged([_located(problem, name, line) for line, problem in by_line])
+    def located(diagnostics: Iterable[Diagnostic]) -> list[str]:
+        by_line = sorted(((source.line_of(p.path), p) for p in diagnostics), key=lambda pair: pair[0] or 0)
+        return abridged([_located(each, name, line) for line, each in by_line])
 
-    problems = [*_read_in_cookie_files(document, path.parent), *_read_in_browser_states(document, path.parent)]
+    errors = [*_read_in_cookie_files(document, path.parent), *_read_in_browser_states(document, path.parent)]
     try:
         spec = build_job(document, defaults, need_seeds=need_seeds, schemes=schemes)
     except JobError as error:
-        problems += error.problems
-    if problems:
-        raise InputError("\n".join(located(problems)))
-    return LoadedJob(document, spec, located([*source.repeated_keys, *find_mistakes(document, spec)]))
+        errors += error.errors
+    if errors:
+        raise InputError("\n".join(located(errors)))
+    return LoadedJob(document, spec, located([*source.repeated_keys, *find_warnings(document, spec)]))
 
 
-def _located(problem: Problem, name: str, line: int | None) -> str:
-    if problem.path[:1] == ("defaults",) and line is None:
-        return str(problem)  # It is in the settings, not in this file.
-    return f"{name}:{line}: {problem}" if line else f"{name}: {problem}"
+def _located(diagnostic: Diagnostic, name: str, line: int | None) -> str:
+    if diagnostic.path[:1] == ("defaults",) and line is None:
+        return str(diagnostic)  # It is in the settings, not in this file.
+    return f"{name}:{line}: {diagnostic}" if line else f"{name}: {diagnostic}"
 
 
 def _file_names(document: dict[str, Any], key: str) -> Iterator[tuple[KeyPath, dict[str, Any], str]]:
@@ -84,7 +84,7 @@ def _beside(folder: Path, name: str) -> Path:
     return folder.absolute() / (Path(name).expanduser() if name.startswith("~/") else name)
 
 
-def _read_in_browser_states(document: dict[str, Any], folder: Path) -> Iterator[Problem]:
+def _read_in_browser_states(document: dict[str, Any], folder: Path) -> Iterator[Diagnostic]:
     read = cache(read_state_file)
     for path, holder, name in _file_names(document, "browser_state"):
         holder["browser_state"] = None
@@ -93,17 +93,17 @@ def _read_in_browser_states(document: dict[str, Any], folder: Path) -> Iterator[
                 raise InputError("expected the path of a file from `hostwise login`")
             holder["browser_state"] = read(_beside(folder, name))
         except InputError as error:
-            yield Problem((*path, "browser_state"), str(error))
+            yield Diagnostic((*path, "browser_state"), str(error))
 
 
-def _read_in_cookie_files(document: dict[str, Any], folder: Path) -> Iterator[Problem]:
+def _read_in_cookie_files(document: dict[str, Any], folder: Path) -> Iterator[Diagnostic]:
     read = cache(read_cookie_file)
     for path, holder, name in _file_names(document, "cookies"):
         holder["cookies"] = []
         if "=" in name or "\0" in name:  # A pasted Cookie header, which must not be repeated in a message.
-            yield Problem((*path, "cookies"), "expected a cookies.txt file, or names with values: {name: value}")
+            yield Diagnostic((*path, "cookies"), "expected a cookies.txt file, or names with values: {name: value}")
             continue
         try:
             holder["cookies"] = read(_beside(folder, name))
         except InputError as error:
-            yield Problem((*path, "cookies"), str(error))
+            yield Diagnostic((*path, "cookies"), str(error))

@@ -11,7 +11,7 @@ from typing import Any
 
 import yaml
 
-from hostwise_config.jobs.problems import KeyPath, Problem
+from hostwise_config.jobs.diagnostics import Diagnostic, KeyPath
 from hostwise_core.errors import InputError
 
 _MAX_DEPTH = 50
@@ -27,7 +27,7 @@ _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 class YamlDocument:
     def __init__(self, text: str, name: str) -> None:
         """Raises InputError naming the line."""
-        self.repeated_keys: list[Problem] = []
+        self.repeated_keys: list[Diagnostic] = []
         self._name = name
         self._lines: dict[int, tuple[object, dict[str | int, int]]] = {}  # By id; holding the value keeps that unique.
         self._anchors: dict[str, tuple[Any, int]] = {}
@@ -107,7 +107,7 @@ class YamlDocument:
                     raise self._error(event, "`<<` takes keys with values")
                 continue
             if key in entries:
-                self.repeated_keys.append(Problem((*path, key), f"replaces the same key on line {lines[key]}"))
+                self.repeated_keys.append(Diagnostic((*path, key), f"replaces the same key on line {lines[key]}"))
             entries[key], lines[key] = self._value(self._loader.get_event(), (*path, key)), _line(event)
         for source in merged:
             entries |= {key: value for key, value in source.items() if key not in entries}

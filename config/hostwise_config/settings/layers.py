@@ -10,7 +10,7 @@ from pydantic import BaseModel, SecretStr, ValidationError
 from hostwise_config.settings import Settings
 from hostwise_config.settings.keys import alternatives, dotted_fields, item_type_of, model_of, nearest, value_type_of
 from hostwise_config.settings.masking import is_secret_name, without_credentials
-from hostwise_config.settings.yaml_text import Bare, bare, parse_yaml, untyped
+from hostwise_config.settings.scalars import Bare, bare, untyped
 from hostwise_core.errors import InputError
 
 _Path = tuple[str | int, ...]
@@ -29,7 +29,9 @@ class Argument(str):
 class Layers:
     """Later values win. Sections and maps merge key by key, and a list replaces the one before."""
 
-    def __init__(self) -> None:
+    def __init__(self, stormcrawler_equivalent: Callable[[str], str | None] = lambda _: None) -> None:
+        """`stormcrawler_equivalent` gives our name for one of its keys, for the error about an unknown key."""
+        self._equivalent = stormcrawler_equivalent
         self._values: dict[str, Any] = {}
         self._origins: dict[_Path, str] = {}
         self.checks: list[Callable[[Settings], None]] = []
@@ -47,11 +49,11 @@ class Layers:
         try:
             settings = Settings.model_validate(self._values)
         except ValidationError as error:
-            problems = {}
-            for problem in error.errors():
-                path, origin = self._source(problem["loc"])
-                problems[path] = f"{origin}: {_dotted(path)}: {_cause(path, problem)}"
-            raise InputError("\n".join(problems.values())) from None
+            errors = {}
+            for detail in error.errors():
+                path, origin = self._source(detail["loc"])
+                errors[path] = f"{origin}: {_dotted(path)}: {_cause(path, detail)}"
+            raise InputError("\n".join(errors.values())) from None
         if settings.defaults:
             self._check_defaults(settings.defaults)
         for check in self.checks:
@@ -59,15 +61,15 @@ class Layers:
         return settings
 
     def _check_defaults(self, defaults: dict[str, Any]) -> None:
-        from hostwise_config.jobs.problems import problems_in
+        from hostwise_config.jobs.diagnostics import errors_in
         from hostwise_core.patterns import compile_pattern
         from hostwise_schemas.job_file import Defaults
 
         try:
             Defaults.model_validate(defaults, context={"compile": compile_pattern})
         except ValidationError as error:
-            problems = problems_in(error, ("defaults",))
-            raise InputError("\n".join(f"{self._source(each.path)[1]}: {each}" for each in problems)) from None
+            errors = errors_in(error, ("defaults",))
+            raise InputError("\n".join(f"{self._source(each.path)[1]}: {each}" for each in errors)) from None
 
     def _source(self, location: _Path) -> tuple[_Path, str]:
         for length in range(len(location), 0, -1):
@@ -101,7 +103,8 @@ class Layers:
             field = model.model_fields.get(key) if model else None
             inner = field.annotation if field else value_type_of(annotation) or Any
             if model and (not field or (rest and not (model_of(inner) or value_type_of(inner)))):
-                raise InputError(f"{_at(origin, key_line)}: {_unknown(str(written), value, model, path)}")
+                cause = _unknown(str(written), value, model, path, self._equivalent)
+                raise InputError(f"{_at(origin, key_line)}: {cause}")
             if value is None and not rest and model and _is_required_collection(inner):
                 continue  # a heading whose lines are all commented out
             value = self._read({rest: value} if rest else value, inner, (*path, key), origin, key_line)
@@ -145,6 +148,8 @@ def _parse_argument(text: str, annotation: Any, origin: str) -> Any:
     is_quoted = len(stripped) > 1 and stripped[0] == stripped[-1] and stripped[0] in "'\""
     may_nest = annotation is Any or model_of(annotation) or value_type_of(annotation) or item_type_of(annotation)
     if is_quoted or (may_nest and (stripped.startswith(("{", "[", "- ")) or "\n" in stripped or ": " in stripped)):
+        from hostwise_config.settings.yaml_text import parse_yaml  # PyYAML takes 10 ms to import.
+
         return parse_yaml(str(text), origin)
     return bare(stripped)
 
@@ -175,32 +180,26 @@ def _dotted(path: _Path) -> str:
     return "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path).removeprefix(".")
 
 
-def _unknown(key: str, value: Any, model: type[BaseModel], path: _Path) -> str:
+def _unknown(key: str, value: Any, model: type[BaseModel], path: _Path, equivalent: Callable[[str], str | None]) -> str:
     while isinstance(value, Mapping) and value:  # `politness: {delay: 2}` is nearest to `politeness.delay`
         inner, value = next(iter(value.items()))
         key = f"{key}.{inner}"
     wrong = _dotted((*path, key))
     if run_on := re.match(r"[^:=]*(?=[:=])", wrong):  # what follows may be a secret
         return f"unknown key {run_on[0]}…. Write `key: value` in a file, and key=value after --set"
-    if theirs := _stormcrawler_equivalent(wrong):
-        return f"unknown key {wrong}. That is StormCrawler's name for {theirs}"
+    if ours := equivalent(wrong):
+        return f"unknown key {wrong}. That is StormCrawler's name for {ours}"
     candidates = [name for name, _ in dotted_fields(model, f"{_dotted(path)}." if path else "")]
     if not any(isinstance(part, int) for part in path):
         candidates += [name for name, _ in dotted_fields(Settings)]
     return f"unknown key {wrong}. The nearest is {nearest(wrong, candidates)}"
 
 
-def _stormcrawler_equivalent(key: str) -> str | None:
-    from hostwise_config.importers.stormcrawler import RENAMED
-
-    return RENAMED[key][0] if key in RENAMED else None
-
-
-def _cause(path: _Path, problem: Mapping[str, Any]) -> str:
-    given, message = problem["input"], str(problem["msg"]).removeprefix("Value error, ")
-    if problem["type"] == "missing":
-        return f"{problem['loc'][-1]} is missing"
-    if problem["type"] in ("model_type", "dict_type"):
+def _cause(path: _Path, detail: Mapping[str, Any]) -> str:
+    given, message = detail["input"], str(detail["msg"]).removeprefix("Value error, ")
+    if detail["type"] == "missing":
+        return f"{detail['loc'][-1]} is missing"
+    if detail["type"] in ("model_type", "dict_type"):
         return "expected keys and values"
     message = message.replace("Input should be", "expected").partition(", unable to")[0]
     if not isinstance(given, str | int | float | None):
@@ -208,4 +207,4 @@ def _cause(path: _Path, problem: Mapping[str, Any]) -> str:
     if any(is_secret_name(str(part)) for part in path[1:]) or path[0] == "secrets":
         return message.replace(str(given), "…") if given else message
     shown = "nothing" if given is None else repr(given)
-    return without_credentials(message if problem["type"] == "value_error" else f"{message}, not {shown}")
+    return without_credentials(message if detail["type"] == "value_error" else f"{message}, not {shown}")

@@ -18,7 +18,7 @@ def load_settings(
     configs: Sequence[Path] = (), assignments: Sequence[str] = (), environ: Mapping[str, str] = os.environ
 ) -> Settings:
     """Later wins: the defaults, each file, `HOSTWISE_SECTION__KEY` variables, each `section.key=VALUE`."""
-    layers = Layers()
+    layers = Layers(_stormcrawler_equivalent)
     if configs:
         from hostwise_config.settings.files import add_files
 
@@ -37,9 +37,15 @@ def load_settings(
 
 def settings_from(values: Mapping[str, Any]) -> Settings:
     """From nested or dotted keys. The environment is not read."""
-    layers = Layers()
+    layers = Layers(_stormcrawler_equivalent)
     layers.add(values, "settings")
     return layers.settings()
+
+
+def _stormcrawler_equivalent(key: str) -> str | None:
+    from hostwise_config.importers.stormcrawler import RENAMED
+
+    return RENAMED[key][0] if key in RENAMED else None
 
 
 def _read_variables(variables: Mapping[str, str]) -> Iterator[tuple[str, dict[str, Argument]]]:

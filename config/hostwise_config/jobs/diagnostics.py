@@ -1,4 +1,4 @@
-"""What is wrong with a job, in words, and under which key."""
+"""Errors and warnings about a job, each with the key that it concerns."""
 
 import difflib
 import re
@@ -47,7 +47,7 @@ _WORDING = {
 }
 
 
-class Problem(NamedTuple):
+class Diagnostic(NamedTuple):
     path: KeyPath
     text: str
 
@@ -58,13 +58,13 @@ class Problem(NamedTuple):
 
 
 class JobError(InputError):
-    def __init__(self, problems: Sequence[Problem]) -> None:
-        super().__init__("\n".join(abridged([str(problem) for problem in problems])))
-        self.problems = problems
+    def __init__(self, errors: Sequence[Diagnostic]) -> None:
+        super().__init__("\n".join(abridged([str(each) for each in errors])))
+        self.errors = errors
 
 
 def abridged(lines: list[str]) -> list[str]:
-    """A mistake that a script made is there once for each of its seeds."""
+    """An error that a script made is there once for each of its seeds."""
     return lines if len(lines) <= _MOST_SHOWN else [*lines[:_MOST_SHOWN], f"and {len(lines) - _MOST_SHOWN} more"]
 
 
@@ -76,21 +76,21 @@ def nearest(word: str, choices: Iterable[str]) -> str | None:
     return next(iter(difflib.get_close_matches(word, list(choices), n=1, cutoff=0.7)), None)
 
 
-def problems_in(error: ValidationError, root: KeyPath = ()) -> list[Problem]:
+def errors_in(error: ValidationError, root: KeyPath = ()) -> list[Diagnostic]:
     """Never with the input, which may hold a password."""
     details = error.errors(include_input=False, include_url=False)
     # Looking for the nearest key is slow, and pointless for what will not be shown.
-    return [_problem(detail, root, explain=index < _MOST_SHOWN) for index, detail in enumerate(details)]
+    return [_error(detail, root, explain=index < _MOST_SHOWN) for index, detail in enumerate(details)]
 
 
-def _problem(detail: ErrorDetails, root: KeyPath, *, explain: bool) -> Problem:
+def _error(detail: ErrorDetails, root: KeyPath, *, explain: bool) -> Diagnostic:
     path = root + tuple(step for step in detail["loc"] if step != "[key]")
     if detail["type"] == "extra_forbidden" or "headers" in path[-2:-1]:
         path = (*path[:-1], _without_value(str(path[-1])))
     if detail["type"] == "extra_forbidden":
-        return Problem(path, _unknown_key(path) if explain else "unknown key")
+        return Diagnostic(path, _unknown_key(path) if explain else "unknown key")
     text = detail["msg"].removeprefix("Value error, ").replace("Input should be", "expected")
-    return Problem(path, _WORDING.get(detail["type"], text))
+    return Diagnostic(path, _WORDING.get(detail["type"], text))
 
 
 def _without_value(key: str) -> str:

@@ -16,7 +16,7 @@ _LITERAL_START = re.compile(r"(?:\(\?[a-z]+\))?\^?((?:[\w/:=&%,;~-]|\\[^\w])++)(
 _NEVER_IN_A_URL = re.compile(r"[^!\"$-~]")
 
 
-def mistakes_in(rule: Rule) -> Iterator[tuple[str, str]]:
+def warnings_about(rule: Rule) -> Iterator[tuple[str, str]]:
     """Each is a condition's name and what is wrong with it."""
     checks = (
         ("domain", _domain),
@@ -28,9 +28,9 @@ def mistakes_in(rule: Rule) -> Iterator[tuple[str, str]]:
     )
     for name, check in checks:
         if value := getattr(rule, name):
-            mistake = "has curly quotes, which YAML takes as part of the text" if value[0] in "“‘" else check(value)
-            if mistake:
-                yield name, mistake
+            warning = "has curly quotes, which YAML takes as part of the text" if value[0] in "“‘" else check(value)
+            if warning:
+                yield name, warning
 
 
 def _domain(domain: str) -> str | None:
