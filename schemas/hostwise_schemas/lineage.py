@@ -38,6 +38,8 @@ class Route(Part):
     seed_metadata: Metadata | None = None
     """Given with the seed in a list or on the topic, for each of its documents."""
     parent: str | None = None
+    embedded_in: str | None = None
+    """The page that embeds the URL, once a redirect has taken its place as `parent`."""
 
     @property
     def seed_url(self) -> str:

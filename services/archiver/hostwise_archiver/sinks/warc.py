@@ -81,7 +81,8 @@ def resource_type(capture: Capture) -> str:
 def capture_fields(capture: Capture, url: str, date: str) -> str:
     """What a capture's records share."""
     address = f"WARC-IP-Address: {capture.address}\r\n" if capture.address else ""
-    return f"WARC-Date: {date}\r\nWARC-Target-URI: {url}\r\n{address}"
+    protocol = f"WARC-Protocol: {capture.protocol}\r\n" if capture.protocol else ""
+    return f"WARC-Date: {date}\r\nWARC-Target-URI: {url}\r\n{address}{protocol}"
 
 
 def revisit_fields(profile: str, record_id: str, url: str, date: str) -> str:

@@ -69,11 +69,15 @@ class Browsing:
             self._reserved.discard(task.attempt)
 
     def pacer(self, task: Task) -> Pacer:
+        return Pacer(self.delay(task))
+
+    def delay(self, task: Task) -> float:
+        """The least time between two requests that are made in one turn of the host's queue."""
         name = task.request.queue or queue_name(task.host, self._settings.politeness)
         limits = self._politeness.limits(name, task.host)
         crawl_delay = task.site.rules.crawl_delay if task.site and task.site.rules else None
         spacing = self._politeness.spacing(limits, task.rules.settings.delay, crawl_delay)
-        return Pacer(max(spacing.delay, limits.min_gap))
+        return max(spacing.delay, limits.min_gap)
 
     async def log_in(self, task: Task, visit: Visit) -> None:
         """Not for a URL of another site: it has no use for the session, and its turn is not one at the seed's host."""

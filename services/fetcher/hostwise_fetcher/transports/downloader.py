@@ -27,7 +27,7 @@ from hostwise_fetcher.transports.browsing import Browsing
 from hostwise_fetcher.transports.failure import FetchError
 from hostwise_fetcher.transports.http import Session, WebClient
 from hostwise_fetcher.transports.protocols import Protocols
-from hostwise_fetcher.transports.redaction import without_password
+from hostwise_fetcher.transports.redaction import without_secrets
 from hostwise_fetcher.transports.request_options import request_options
 from hostwise_schemas.base import Metadata
 from hostwise_schemas.fetching import BrowsingReport, Capture, FailedRequest, Fetched, FetchRequest
@@ -78,7 +78,7 @@ class Downloader:
             self._outbox.send(Topic.FETCHED, task.host, fetched)
 
         session = self._client.session(request.job, request.profile, request.routes[0].seed_url, task.rules.settings)
-        session.on_no_reply = log_failure
+        session.on_no_reply, session.delay = log_failure, lambda: self._browsing.delay(task)
         return session
 
     def _protocol(self, request: FetchRequest, seed: SeedSettings) -> tuple[Protocol | str, Metadata]:
@@ -105,13 +105,13 @@ class Downloader:
         return (self._render_mode(task) == "never" and not expected) or self._browsing.reserve(task)
 
     async def fetch(self, task: Task) -> Download:
-        download, seed = Download(), task.rules.settings
+        download, seed, session = Download(), task.rules.settings, self._session(task)
         protocol, metadata = self._protocol(task.request, seed)
         try:
             if not isinstance(protocol, str):
                 download.capture, download.metadata = await self._protocols.fetch(protocol, task.request.url, metadata)
             elif protocol == "http" and seed.render == "never" and not seed.password:
-                download.capture = first = await self._send(task, self._session(task))
+                download.capture = first = await self._send(task, session)
                 if self._browsing.is_needed_by_default(task, first):
                     visit = self._visit(task)
                     self._take_rendering(download, await self._browsing.render_by_default(task, first, visit), visit)
@@ -127,8 +127,8 @@ class Downloader:
             raise
         finally:
             self._browsing.release(task)
-        if seed.password and download.capture:
-            download.capture = self._without_password(task, download.capture)
+        if download.capture:
+            download.capture = self._without_secrets(download.capture, session)
         if self._notes_sitemaps and not (seed.sitemaps and task.site and task.site.rules and task.site.rules.sitemaps):
             download.metadata = (download.metadata or {}) | {"foundSitemap": False}
         return download
@@ -136,8 +136,6 @@ class Downloader:
     def _send(self, task: Task, session: Session) -> Awaitable[Capture]:
         request, rules, url = task.request, task.rules, without_route(task.request.url)
         wanted = partial(_worth_downloading, rules.captures) if rules.filters_types else None
-        if not (request.metadata or request.validators):
-            return session.send(url, wanted=wanted)
         options = request_options(request, conditional=self._settings.schedule.conditional)
         return session.send(
             url,
@@ -146,6 +144,7 @@ class Downloader:
             body=options.body,
             max_bytes=options.max_bytes,
             wanted=wanted,
+            referrer=options.referrer,
         )
 
     async def _fetch_with_browser(self, task: Task, download: Download) -> None:
@@ -163,8 +162,8 @@ class Downloader:
             download.loaded, download.metadata = rendering.loaded, rendering.metadata
         download.browsing = report.model_copy(update={"requests": visit.requests, "bytes": visit.bytes})
 
-    def _without_password(self, task: Task, capture: Capture) -> Capture:
-        return without_password(capture, self._session(task), self._settings.browser.max_resource_size)
+    def _without_secrets(self, capture: Capture, session: Session) -> Capture:
+        return without_secrets(capture, session, self._settings.browser.max_resource_size)
 
     def _visit(self, task: Task) -> Visit:
         from hostwise_fetcher.transports.browser import Visit
@@ -179,9 +178,7 @@ class Downloader:
 
     def _keep(self, task: Task, capture: Capture, *, for_robots: bool | None = None) -> None:
         """Archives a capture that does not answer the request."""
-        metrics.BYTES.inc(len(capture.head) + capture.size)
-        if task.rules.settings.password:
-            capture = self._without_password(task, capture)
+        capture = self._without_secrets(capture, self._session(task))
         archive = not task.rules.filters_types or task.rules.captures(capture.headers.get("content-type"))
         fetched = Fetched(request=task.request, capture=capture, aside=True, for_robots=for_robots, archive=archive)
         self._outbox.send(Topic.FETCHED, task.host, fetched)

@@ -19,6 +19,7 @@ from hostwise_core.metadata import values_of
 from hostwise_core.patterns import compile_pattern
 from hostwise_core.plugins.base import Protocol, Request
 from hostwise_core.urls import host_of, target_of
+from hostwise_fetcher import metrics
 from hostwise_fetcher.transports.failure import FetchError
 from hostwise_schemas.base import Metadata
 from hostwise_schemas.fetching import Capture
@@ -93,6 +94,7 @@ class Protocols:
             fields["Content-Length"] = str(len(response.body))
             lines = [f"HTTP/1.1 {response.status:d} {responses.get(response.status, '')}"]
             lines += [f"{name}: {value}" for name, value in fields.items()]
+            metrics.BYTES.inc(len(response.body))
             capture = Capture(
                 url=url,
                 record_id=f"<urn:uuid:{uuid.uuid4()}>",

@@ -1,4 +1,7 @@
-"""What a URL's metadata and its last capture add to its request."""
+"""What a URL's metadata, its routes and its last capture add to its request.
+
+StormCrawler's metadata keys are read here, once for each request. The rest of the fetcher sees only the typed fields.
+"""
 
 from dataclasses import dataclass, field
 
@@ -12,10 +15,14 @@ class RequestOptions:
     headers: dict[str, str] = field(default_factory=dict)
     body: bytes | None = None
     max_bytes: int | None = None
+    referrer: str | None = None
+    """The page or style sheet that embeds the URL."""
 
 
 def request_options(request: FetchRequest, *, conditional: bool) -> RequestOptions:
     options = RequestOptions()
+    if (route := request.routes[0]).role == "embed":
+        options.referrer = route.embedded_in or route.parent
     if conditional and (validators := request.validators):
         if validators.etag:
             options.headers["If-None-Match"] = validators.etag

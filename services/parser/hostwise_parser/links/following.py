@@ -124,6 +124,8 @@ class Follower:
         if (url := self._screen(origin, route, target, "redirect")) is None:
             return False
         update = {"parent": request.url, "redirects": route.redirects + 1, "trail": trail, "gated": gated or None}
+        if route.role == "embed":
+            update["embedded_in"] = route.embedded_in or route.parent
         links = Links(
             job=request.job,
             profile=request.profile,
