@@ -1,4 +1,4 @@
-"""Hostwise's public Python API: the plug-in base classes and `crawl`."""
+"""Hostwise's public Python API: the plug-in base classes, `crawl` and `acrawl`."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -7,7 +7,7 @@ from hostwise import errors as errors
 from hostwise_core.version import __version__
 
 if TYPE_CHECKING:
-    from hostwise.crawling import crawl
+    from hostwise.crawling import acrawl, crawl
     from hostwise_core.plugins.base import (
         FetchResult,
         MetricsSink,
@@ -48,10 +48,12 @@ __all__ = [
     "Stage",
     "UrlFilter",
     "__version__",
+    "acrawl",
     "crawl",
 ]
 
 _HOMES = {
+    "acrawl": "hostwise.crawling",
     "crawl": "hostwise.crawling",
     "Change": "hostwise_schemas.changes",
     "Document": "hostwise_schemas.documents",

@@ -124,3 +124,45 @@ def test_a_program_may_end_with_the_crawl_half_read(tmp_path):
         code = f"import hostwise; it = hostwise.crawl({web.origins[0]!r}, settings={SETTINGS!r}); next(it)"
         done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, timeout=60)
     assert (done.returncode, done.stderr) == (0, b"") and not list(tmp_path.rglob("*.open"))
+
+
+def test_leaving_the_async_block_stops_and_the_same_call_gives_the_rest(tmp_path):
+    async def read(origin, most):
+        urls = []
+        async with hostwise.acrawl(origin, out=tmp_path, settings=SETTINGS) as documents:
+            async for document in documents:
+                urls.append(document.url)
+                if len(urls) == most:
+                    break
+        assert [document async for document in documents] == []
+        return urls
+
+    with Web(wide) as web:
+        urls = asyncio.run(read(web.origins[0], 3))
+        assert len(web.log) < PAGES and not list(tmp_path.rglob("*.open"))
+        urls += asyncio.run(read(web.origins[0], None))
+    assert len(urls) == len(set(urls)) == PAGES
+
+
+def test_an_async_wait_can_be_cancelled_and_loses_nothing(tmp_path):
+    answer = threading.Event()
+
+    async def read(origin):
+        async with hostwise.acrawl(origin, out=tmp_path, settings=SETTINGS) as documents:
+            with pytest.raises(TimeoutError):
+                await asyncio.wait_for(anext(documents), 0.05)
+            answer.set()
+            return [document.url async for document in documents]
+
+    with Web(lambda request: page() if answer.wait(30) and request.target == "/" else None) as web:
+        assert asyncio.run(read(web.origins[0])) == [f"{web.origins[0]}/"]
+
+
+@pytest.mark.parametrize(("url", "cause"), [("http://", "http://"), ("http://a.test/", "no host replied")])
+def test_the_async_form_raises_the_same_errors(url, cause, tmp_path):
+    async def read():
+        async with hostwise.acrawl(url, out=tmp_path, settings=SETTINGS | {"retry.max_attempts": 1}) as documents:
+            return [document async for document in documents]
+
+    with pytest.raises(HostwiseError, match=cause):
+        asyncio.run(read())
