@@ -74,6 +74,7 @@ class JobAction(StrEnum):
     PAUSE = "pause"
     RESUME = "resume"
     STOP = "stop"
+    RETRY = "retry"
     UPDATE = "update"
     DELETE = "delete"
 

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import shlex
 import sys
 import time
 import uuid
@@ -12,11 +13,12 @@ from pathlib import Path
 from hostwise_cli.clients import Client, HttpClient, connect
 from hostwise_config.settings import Settings
 from hostwise_control.api import endpoints
-from hostwise_control.reports.failures import got_no_reply
+from hostwise_control.reports.failures import got_no_reply, missing
 from hostwise_core.errors import HostwiseError, InputError
 from hostwise_core.wording import duration, plural
 from hostwise_runtime.logs import printable
 from hostwise_schemas.api import JobReport, SeedBatch, Submission
+from hostwise_schemas.reasons import Reason, given_up
 
 log = logging.getLogger(__name__)
 
@@ -68,6 +70,8 @@ def _wait(client: Client, report: JobReport) -> None:
         if time.monotonic() - logged_at > _LOG_EVERY:
             logged_at = time.monotonic()
             log.info("%s", _in_words(report))
+    if report.reason != Reason.STOPPED and given_up(report.counts.reasons):
+        log.warning("%s", missing(report.counts, f"run `hostwise jobs retry {shlex.quote(report.id)}`"))
     log.info("%s", _in_words(report))
     if report.state == "FINISHED" and got_no_reply(client.call(endpoints.JOB, job=report.id)):
         raise HostwiseError(f"no seed's host gave any reply. `hostwise urls --job {report.id}` lists the causes")

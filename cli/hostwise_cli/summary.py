@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 from pathlib import Path
 
-from hostwise_control.reports.failures import FAILED, failed_urls
+from hostwise_control.reports.failures import FAILED, failed_urls, missing
 from hostwise_core.wording import amount, duration, plural, shell_word
 from hostwise_runtime.embedded.crawl import Crawl
 from hostwise_schemas.api import Counts, JobReport
 from hostwise_schemas.crawldb import UrlRecord
-from hostwise_schemas.reasons import Reason
+from hostwise_schemas.reasons import Reason, given_up
 
 _SHOWN = 3
 _LIMITS = (Reason.TIME_LIMIT, Reason.SIZE_LIMIT, Reason.PAGE_LIMIT)
@@ -21,6 +21,8 @@ _WHOLE = (Reason.OK, Reason.NOT_MODIFIED)
 def summary(crawl: Crawl) -> Iterator[str]:
     report, path = crawl.report(), crawl.folder.path
     counts = report.counts
+    if report.state == "FINISHED" and report.reason != Reason.STOPPED and given_up(counts.reasons):
+        yield missing(counts, "run the same command again")
     if report.state == "FINISHED" and not counts.statuses.get("FETCHED") and failed_urls(counts):
         yield from _no_seed_fetched(crawl)
     yield _headline(crawl, report)
@@ -58,7 +60,7 @@ def _rows(counts: Counts, path: Path) -> dict[str, str]:
 def _headline(crawl: Crawl, report: JobReport) -> str:
     if report.state != "FINISHED":
         return f"Interrupted after {duration(report.elapsed)}. Run the same command to resume."
-    if crawl.had_ended():
+    if crawl.had_ended() and not given_up(report.counts.reasons):
         afresh = f"To start afresh, delete {crawl.folder.path} or choose another --out."
         return f"This crawl had already ended ({report.reason}). {afresh}"
     ending = "Finished" if report.reason == Reason.FINISHED else f"Ended ({report.reason})"

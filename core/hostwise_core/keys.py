@@ -133,6 +133,16 @@ class LaneKey(Key):
         return self.partition("\t")[2]
 
 
+class SiteKey(Key):
+    """One origin in one job."""
+
+    __slots__ = ()
+
+    @classmethod
+    def of(cls, job: str, origin: str) -> Self:
+        return cls(f"{job}\t{origin}")
+
+
 class TimerKey(Key):
     """Sorts a job's timers by when they are due. `subject` is the key of a URL or a lane."""
 

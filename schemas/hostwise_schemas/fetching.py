@@ -42,11 +42,17 @@ class FetchRequest(Message):
     validators: Validators | None = None
     delay: float | None = None
     """The host's last known delay, which a fetcher that takes over waits out."""
+    job_version: int | None = None
+    """Set once the job has changed, so that no service takes a job that runs again for finished."""
+    site_answered: bool | None = None
+    """Whether its origin has ever answered this job, and so is worth waiting for."""
+    failures: int | None = None
+    """Its failed attempts in a row."""
     queue: str | None = None
     """The address that a fetcher resolved, when queues go by IP."""
 
     def newest_serial(self) -> int:
-        return max(route.serial for route in self.routes)
+        return max(self.job_version or 0, *(route.serial for route in self.routes))
 
 
 class Capture(Part):

@@ -58,6 +58,8 @@ class Job(Message):
     """The serial of the job's first entry."""
     version: int
     """The serial of the last change to its rules."""
+    retried: int | None = None
+    """The version with which it was last told to take up the URLs that were given up for a passing cause."""
     submission: str | None = None
     """Chosen by the client, so that a repeated request is not taken for a second job."""
     state: JobState = "OPEN"

@@ -1,5 +1,6 @@
 """Why a URL, a link, a seed or a job is where it is. Messages carry these as plain text, so more can be added."""
 
+from collections.abc import Mapping
 from enum import StrEnum
 
 
@@ -69,6 +70,8 @@ class Reason(StrEnum):
     HOST_ON_HOLD = "host_on_hold"
     QUEUE_FULL = "queue_full"
     DISK_FULL = "disk_full"
+    NO_RESOURCES = "no_resources"
+    FILE_LOST = "file_lost"
     PAUSED = "paused"
 
     # Ends of seeds and jobs, and URLs set aside by them
@@ -96,3 +99,28 @@ class Reason(StrEnum):
     TRACKING_PARAMETER = "tracking_parameter"
     TOO_MANY_REDIRECTS = "too_many_redirects"
     EMBEDS_TOO_DEEP = "embeds_too_deep"
+
+
+PASSING = frozenset(
+    {
+        Reason.HTTP_SERVER_ERROR,
+        Reason.RATE_LIMITED,
+        Reason.DNS_FAILURE,
+        Reason.CONNECTION_FAILED,
+        Reason.CONNECTION_LOST,
+        Reason.TLS_ERROR,
+        Reason.TIMEOUT,
+        Reason.INCOMPLETE_BODY,
+        Reason.PROXY_ERROR,
+        Reason.RENDER_FAILED,
+        Reason.HOST_UNREACHABLE,
+        Reason.ROBOTS_UNREACHABLE,
+        Reason.INTERNAL_ERROR,
+    }
+)
+"""Causes of an `ERROR` that may have passed by the next try."""
+
+
+def given_up(counts: Mapping[str, int]) -> int:
+    """Of URLs counted by `STATUS/reason`, those that a retry of the job takes up."""
+    return sum(counts.get(f"{Status.ERROR}/{reason}", 0) for reason in PASSING)

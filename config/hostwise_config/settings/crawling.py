@@ -67,7 +67,13 @@ class Retry(Section):
     max_retry_after: Seconds = 86_400
     """The longest Retry-After that is obeyed. A longer one counts as this."""
     dead_after: PositiveInt = 6
-    """After this many requests in a row without a reply, a host's URLs fail unrequested until the back-off is over."""
+    """A site that has never answered is given up after this many requests in a row without a reply."""
+    max_outage: Seconds | None = None
+    """How long a site that has answered before is waited for. Without it, 180 times `delay`: 15 minutes."""
+
+    @property
+    def outage_limit(self) -> float:
+        return 180 * self.delay if self.max_outage is None else self.max_outage
 
 
 class Robots(Section):

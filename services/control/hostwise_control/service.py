@@ -24,7 +24,7 @@ from hostwise_core.topics import Clock, Outbox, Topic
 from hostwise_schemas.base import Message
 from hostwise_schemas.jobs import Job, JobSpec, SeedSpec, TrackedSeed
 from hostwise_schemas.progress import Echo
-from hostwise_schemas.reasons import Reason
+from hostwise_schemas.reasons import Reason, given_up
 from hostwise_schemas.seed_settings import SeedSettings
 from hostwise_schemas.seeds import Seed
 
@@ -178,6 +178,25 @@ class Control:
         if (job := self.job(job_id)).state in ("OPEN", "SEALED", "IDLE"):
             self.ledger.write_job(job, stopped=True, paused=False, state="SEALED", reason=Reason.STOPPED.value)
 
+    def retry(self, job_id: str) -> None:
+        """Has status take up the URLs that were given up for a passing cause. A finished job runs again."""
+        job = self.job(job_id)
+        if job.stopped or job.state == "DELETING":
+            raise ConflictError(f"the job {job_id!r} has been {'stopped' if job.stopped else 'deleted'}")
+        if given_up(self.board.total(job_id).counts):
+            version = self.ledger.next_serial()
+            self.ledger.write_job(self._running_again(job), version=version, retried=version)
+            self.supervisor.reconsider(job_id)
+
+    def _running_again(self, job: Job) -> Job:
+        """A copy of an idle or finished job that waits for its URLs again."""
+        job = job.model_copy()
+        if job.state == "FINISHED":
+            job.running_since, job.finished_at = self.clock(), None
+        if job.state != "OPEN":
+            job.state, job.reason = "SEALED", None
+        return job
+
     def delete(self, job_id: str) -> None:
         if (job := self.job(job_id)).state not in ("FINISHED", "DELETING"):
             raise ConflictError(f"the job {job_id!r} has not finished. Stop it first")
@@ -263,6 +282,6 @@ class Control:
         running_since = None if job.paused else self.clock()
         if job.stopped:
             return self.ledger.write_job(job, **clock, running_since=job.running_since and running_since)
-        return self.ledger.write_job(
-            job, **clock, running_since=running_since, state="OPEN", reason=None, finished_at=None
-        )
+        self.ledger.write_job(job, **clock, running_since=running_since, state="OPEN", reason=None, finished_at=None)
+        self.retry(job_id)
+        return self.job(job_id)

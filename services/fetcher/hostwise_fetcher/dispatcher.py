@@ -15,10 +15,13 @@ from hostwise_fetcher.attempts import Attempts
 from hostwise_fetcher.politeness.backoff import Backoff, retry_after
 from hostwise_fetcher.politeness.host_queue import Spacing
 from hostwise_fetcher.politeness.limits import PolitenessRules
+from hostwise_fetcher.politeness.outages import Outages, failure_of
 from hostwise_fetcher.politeness.scheduler import Scheduler
+from hostwise_fetcher.resources import Throttle
 from hostwise_fetcher.robots.cache import Robots, Site
 from hostwise_fetcher.task import Task, TaskQueue, attempt_of
 from hostwise_fetcher.transports.downloader import Download
+from hostwise_fetcher.transports.failure import OWN_TROUBLES, FetchError
 from hostwise_schemas.fetching import Capture, Fetched, FetchRequest, Verdict
 from hostwise_schemas.lineage import Pace, Route
 from hostwise_schemas.reasons import Reason
@@ -32,8 +35,6 @@ _TIDY_EVERY = 5
 _REVIEW_EVERY = 0.5  # a review looks at every waiting request, and seeds can end many times a second
 _SHORT_HOLD = 1.0  # longer ones wait in the frontier, where they outlive this process
 _LONG_HOLD = 60
-_MAYBE_THE_URLS_FAULT = (Reason.CONNECTION_LOST, Reason.TIMEOUT)
-_SILENCES = (Reason.DNS_FAILURE, Reason.CONNECTION_FAILED, Reason.CONNECTION_LOST, Reason.TIMEOUT, Reason.TLS_ERROR)
 
 
 class Carrier(Protocol):
@@ -60,6 +61,8 @@ class Dispatcher:
         self.admission = Admission(settings, self._politeness, self.robots)
         self.attempts = Attempts(settings.frontier.resend_after / 2, steady())
         self.scheduler = Scheduler(settings.fetcher.concurrency, self._advance)
+        self.throttle = Throttle(settings.fetcher.concurrency)
+        self._outages = Outages(settings.retry, settings.robots.cache_size)
         self.inherited_at: dict[int, float] = {}
         """When each partition that had a former owner was taken over."""
         self._changed_jobs: set[str] = set()
@@ -72,11 +75,13 @@ class Dispatcher:
         if view is None or not self.attempts.take(attempt):
             return None
         seed, site = view.rules(request.routes[0].seed).settings, None
+        origin, profile = origin_of(request.url), request.profile + self._carrier.robots_owner(request, seed)
+        key = request.job, view.job.retried or view.job.born, profile, origin  # a retry forgets every failure
+        availability = self._outages.of(key, origin)
+        availability.answered |= bool(request.site_answered)
         if self._settings.robots.obey_file and not seed.ignore_robots:
-            profile = request.profile + self._carrier.robots_owner(request, seed)
-            key = request.job, view.job.born, profile, origin_of(request.url)
             site = self.robots.site(key, seed.user_agent)
-        return Task(request, attempt, host_of(request.url), view, site, self._steady())
+        return Task(request, attempt, host_of(request.url), view, site, self._steady(), availability)
 
     def enqueue(self, task: Task, partition: int) -> None:
         name = task.request.queue or queue_name(task.host, self._settings.politeness)
@@ -87,7 +92,7 @@ class Dispatcher:
             self.scheduler.queues[name] = queue
         # After a crash, a request from before the Crawl-delay was known can stand ahead of one that carries it.
         queue.inherited_delay = max(queue.inherited_delay, task.request.delay or 0)
-        if queue.hold_until > now and (verdict := self.admission.by_job(task) or self._hold_verdict(queue, task, now)):
+        if queue.hold_until > now and (verdict := self.admission.by_job(task) or self._hold_verdict(queue, now)):
             self.answer(task, queue, verdict)
         elif queue.alone and _predates_crawl_delay(task, queue):
             self.answer(task, queue, Verdict(result="DEFERRED", reason=Reason.HOST_ON_HOLD))
@@ -102,30 +107,36 @@ class Dispatcher:
     def _advance(self, queue: TaskQueue, now: float) -> float | None:
         while queue.size and not queue.busy:
             task = queue.peek()
-            if verdict := self._verdict(task, now):
+            availability = task.availability
+            if (verdict := self._verdict(task, now)) or (task.failed and not availability.probe_due):
                 self.answer(queue.pop(), queue, verdict)
                 continue
             # Rules hold for a request that came before they lapsed, or a long delay would outlast each new copy.
             site = task.site
             needs_robots = site is not None and site.current_rules(task.arrived) is None
             spacing = self._spacing(queue, task)
-            if needs_robots:
+            goes_itself = not (needs_robots or availability.probe_due)
+            if not goes_itself:
                 spacing = Spacing(spacing.delay, alone=True)
             ready_at = queue.ready_at(spacing)
-            if ready_at is None or ready_at > now:
+            if ready_at is None or (ready_at := max(ready_at, availability.next_try)) > now:
                 return ready_at
-            if not (needs_robots or self._carrier.reserve(task)):
+            if goes_itself and not self._carrier.reserve(task):
                 return now + _BROWSER_WAIT
             queue.start(now, spacing)
-            if not needs_robots:
+            if goes_itself:
                 queue.pop()
                 metrics.QUEUE_WAIT.observe(now - task.arrived)
-            self._carrier.start(queue, task, site if needs_robots else None)
+            self._carrier.start(
+                queue, task if goes_itself or needs_robots else task.probe(), site if needs_robots else None
+            )
             return now if queue.size and not queue.busy else None
         return None
 
     def _verdict(self, task: Task, now: float) -> Verdict | None:
-        verdict = self.admission.by_job(task)
+        verdict, availability = self.admission.by_job(task), task.availability
+        if not verdict and (availability.next_try - now > _SHORT_HOLD or (task.failed and availability.away)):
+            return self._away_verdict(task, now)
         if verdict or task.site is None:
             return verdict
         finite = not task.rules.settings.recrawl
@@ -134,16 +145,14 @@ class Dispatcher:
         )
         return None if verdict and self.admission.admits_as_embed(task, verdict) else verdict
 
+    def _away_verdict(self, task: Task, now: float) -> Verdict:
+        return task.availability.verdict(now, self._wall(), recrawl=task.rules.settings.recrawl)
+
     def _spacing(self, queue: TaskQueue, task: Task) -> Spacing:
         crawl_delay = task.site.rules.crawl_delay if task.site and task.site.rules else None
         return self._politeness.spacing(queue.limits, task.rules.settings.delay, crawl_delay)
 
-    def _hold_verdict(self, queue: TaskQueue, task: Task, now: float) -> Verdict | None:
-        if queue.backoff.dead:
-            message = f"{queue.backoff.silences} requests in a row got no reply: {queue.backoff.last_failure}"
-            if task.rules.settings.recrawl:  # an ERROR would take it off the schedule for one outage
-                return Verdict(result="FETCH_ERROR", reason=Reason.HOST_UNREACHABLE, message=message)
-            return Verdict(result="ERROR", reason=Reason.HOST_UNREACHABLE, message=message)
+    def _hold_verdict(self, queue: TaskQueue, now: float) -> Verdict | None:
         if queue.hold_until - now > _SHORT_HOLD:
             return Verdict(result="DEFERRED", reason=Reason.HOST_ON_HOLD, until=self._wall() + queue.hold_until - now)
         return None
@@ -158,18 +167,35 @@ class Dispatcher:
         if seconds >= _LONG_HOLD and queue.hold_until <= now:
             log.info("%s is left alone for %.0f s, by Retry-After or back-off.", queue.name, seconds)
         queue.hold_until = max(queue.hold_until, now + seconds)
-        for task in queue.remove(lambda task: bool(self._hold_verdict(queue, task, now))):
-            self.answer(task, queue, self._hold_verdict(queue, task, now))
+        if verdict := self._hold_verdict(queue, now):
+            for task in queue.remove(lambda _: True):
+                self.answer(task, queue, verdict)
 
     def robots_fetched(self, queue: TaskQueue, task: Task, capture: Capture | None) -> None:
         now = self._steady()
         self._end(queue, task, now)
+        if task.site:
+            self._note_robots_result(queue, task, task.site, now)
         if capture and (asked := retry_after(capture, self._wall(), self._settings.retry.max_retry_after)):
             queue.hold_cause = "retry_after"
             self._hold(queue, asked, now)
         elif queue.alone:
             for each in queue.remove(lambda waiting: _predates_crawl_delay(waiting, queue)):
                 self.answer(each, queue, Verdict(result="DEFERRED", reason=Reason.HOST_ON_HOLD))
+
+    def _note_robots_result(self, queue: TaskQueue, task: Task, site: Site, now: float) -> None:
+        """For a site that has answered before, this request was a probe."""
+        problem, availability = site.problem, task.availability
+        if problem and problem.reason in OWN_TROUBLES:
+            site.forget_failure()
+            self._slow_down(queue, problem, now)
+        elif problem and availability.answered and not (problem.final or task.rules.settings.recrawl):
+            site.forget_failure()
+            availability.probe_failed(problem.message, now, queue.delay)
+        elif site.current_rules(now):
+            availability.answered = True
+            availability.probe_answered()
+        queue.away_until = availability.next_try
 
     def fetched(self, queue: TaskQueue, task: Task, download: Download, started: float) -> None:
         now, capture, error = self._steady(), download.capture, download.error
@@ -182,16 +208,51 @@ class Dispatcher:
             metrics.BYTES.inc(len(capture.head) + capture.size)
             most = self._settings.retry.max_retry_after
             asked = retry_after(capture, self._wall(), most) if capture.status >= 400 else None
-            hold = queue.backoff.reply(capture.status, asked, started, now, queue.delay)
-        elif error and error.reason in _SILENCES:
-            hold = queue.backoff.silence(error.message, started, now, queue.delay)
-            # A server that takes connections may be alive with a run of bad URLs. Its robots.txt will tell.
-            if queue.backoff.dead and error.reason in _MAYBE_THE_URLS_FAULT and task.site and queue.backoff.pardon():
-                task.site.expires = -math.inf
-        if hold or queue.backoff.dead:
+            backoff = queue.backoff  # a probe has a back-off of its own
+            hold = (asked or 0) if task.is_probe else backoff.reply(capture.status, asked, started, now, queue.delay)
+        if hold:
             queue.hold_cause = "retry_after" if asked else "back_off"
-            self._hold(queue, max(hold, _SHORT_HOLD) if queue.backoff.dead else hold, now)
-        self.answer(task, queue, None, download)
+            self._hold(queue, hold, now)
+        if task.is_probe:
+            self._probed(queue, task, download, now)
+        else:
+            self._answer_or_probe(queue, task, download, started, now)
+
+    def _answer_or_probe(self, queue: TaskQueue, task: Task, download: Download, started: float, now: float) -> None:
+        request, capture, availability, verdict = task.request, download.capture, task.availability, None
+        cause = failure_of(capture, download.error)
+        if cause and availability.away:
+            verdict = self._away_verdict(task, now)
+        elif cause and (availability.answered or not capture):
+            last_attempt = (request.failures or 0) + 1 >= self._settings.retry.max_attempts
+            availability.page_failed(cause, started, now, queue.delay, last_attempt=last_attempt)
+            queue.away_until = availability.next_try
+            if availability.probe_due and queue.hold_until - now <= _SHORT_HOLD and not (capture and capture.body_at):
+                task.failed = download
+                queue.push(request.job, -1, task)
+                return
+        elif capture and not cause:
+            availability.page_answered(request.url if capture.status == 200 and capture.request[:4] != "POST" else None)
+        self.answer(task, queue, verdict, download)
+
+    def _probed(self, queue: TaskQueue, probe: Task, download: Download, now: float) -> None:
+        capture, error = download.capture, download.error
+        if capture:  # for the crawl log
+            fetched = Fetched(request=probe.request, capture=capture, aside=True, archive=False)
+            self._outbox.send(Topic.FETCHED, probe.host, fetched)
+        if error and error.reason in OWN_TROUBLES:
+            self._slow_down(queue, error, now)
+        elif cause := failure_of(capture, error):
+            probe.availability.probe_failed(cause, now, queue.delay)
+        else:
+            probe.availability.probe_answered()
+        queue.away_until = probe.availability.next_try
+
+    def _slow_down(self, queue: TaskQueue | None, trouble: FetchError, now: float) -> None:
+        if trouble.reason == Reason.NO_RESOURCES:
+            self.throttle.shortage(trouble.message, self.scheduler.active, now)
+        if queue:
+            queue.hold_until = max(queue.hold_until, now + _SHORT_HOLD)
 
     def abandoned(self, queue: TaskQueue, task: Task) -> None:
         """A request was cancelled. Whoever has the partition next makes it again."""
@@ -201,14 +262,15 @@ class Dispatcher:
     def answer(
         self, task: Task, queue: TaskQueue | None, verdict: Verdict | None, download: Download | None = None
     ) -> None:
-        request, rules, download = task.request, task.rules, download or Download()
+        request, rules, download = task.request, task.rules, download or task.failed or Download()
         capture, error = download.capture, download.error
-        if error and error.reason == Reason.DISK_FULL:  # no fault of the URL's, so it costs no attempt
-            log.error("%s. %s waits, with nothing lost, until that is mended", error.message, request.url)
-            verdict = Verdict(
-                result="DEFERRED", reason=error.reason, message=error.message, until=self._wall() + _DISK_WAIT
-            )
-        elif error:
+        if error and error.reason in OWN_TROUBLES:
+            self._slow_down(queue, error, self._steady())
+            if disk_full := error.reason == Reason.DISK_FULL:
+                log.error("%s. %s waits, with nothing lost, until that is mended", error.message, request.url)
+            until = self._wall() + (_DISK_WAIT if disk_full else _SHORT_HOLD)
+            verdict = Verdict(result="DEFERRED", reason=error.reason, message=error.message, until=until)
+        elif error and not verdict:
             verdict = Verdict(
                 result="ERROR" if error.final else "FETCH_ERROR", reason=error.reason, message=error.message
             )
@@ -235,7 +297,7 @@ class Dispatcher:
         return max((queue.delay + queue.duration) / connections, queue.limits.min_gap)
 
     def _pace(self, queue: TaskQueue, request: FetchRequest) -> Pace:
-        wall, held_for = self._wall(), 0 if queue.backoff.dead else queue.hold_until - self._steady()
+        wall, held_for = self._wall(), queue.hold_until - self._steady()
         return Pace(
             at=wall,
             delay=queue.delay if queue.used else max(queue.delay, request.delay or 0),

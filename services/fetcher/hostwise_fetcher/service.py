@@ -101,6 +101,8 @@ class Fetcher:
     def tick(self) -> bool:
         dispatcher = self._dispatcher
         dispatcher.tick()
+        dispatcher.scheduler.concurrency, idle = dispatcher.throttle.limits(time.monotonic())
+        self._client.limit_idle_connections(idle)
         active = dispatcher.scheduler.active
         metrics.ACTIVE.set(active)
         metrics.WAITING.set(max(len(dispatcher.attempts) - active, 0))

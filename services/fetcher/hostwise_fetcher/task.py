@@ -1,15 +1,22 @@
 """A request while the fetcher holds it, and the queue that it waits in."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from hostwise_core.catalog import JobView
 from hostwise_core.seed_rules import SeedRules
 from hostwise_fetcher.politeness.backoff import Backoff
 from hostwise_fetcher.politeness.host_queue import HostQueue, Limits
+from hostwise_fetcher.politeness.outages import Availability
 from hostwise_fetcher.robots.cache import Site
 from hostwise_schemas.fetching import FetchRequest
 
+if TYPE_CHECKING:
+    from hostwise_fetcher.transports.downloader import Download
+
 _SLOW_REPLY = 1.0
+_PROBE_SIZE = 1024
 
 Attempt = tuple[str, str, str, int, int, str | None]
 
@@ -28,6 +35,18 @@ class Task:
     site: Site | None
     """None when robots.txt is ignored."""
     arrived: float
+    availability: Availability
+    failed: "Download | None" = None
+    """Its failure, while a probe finds out whether that is the URL's own."""
+    is_probe: bool = False
+
+    def probe(self) -> "Task":
+        """Asks the same site for the start of something that is known to work. An embed is never rendered."""
+        request, route = self.request.model_copy(), self.request.routes[0].model_copy()
+        route.role = "embed"
+        request.url = self.availability.probe_url(use_robots=self.site is not None)
+        request.routes, request.validators, request.metadata = (route,), None, {"http.content.limit": _PROBE_SIZE}
+        return replace(self, request=request, failed=None, is_probe=True)
 
     @property
     def rules(self) -> SeedRules:
@@ -47,6 +66,8 @@ class TaskQueue(HostQueue[Task]):
         """The same for reports, with no guess to start from."""
         self.hold_cause = "back_off"
         """Or `retry_after`."""
+        self.away_until = -math.inf
+        """For reports: when a site of its that is away is next tried."""
 
     def note_download(self, seconds: float) -> None:
         self.duration += (seconds - self.duration) / 4

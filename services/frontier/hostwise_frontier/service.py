@@ -12,10 +12,10 @@ from hostwise_config.queue_names import queue_name
 from hostwise_config.settings import Settings
 from hostwise_core import keys
 from hostwise_core.catalog import Catalog
-from hostwise_core.keys import LaneKey, UrlKey
+from hostwise_core.keys import LaneKey, SiteKey, UrlKey
 from hostwise_core.store import NUMBER, Store, model_codec
 from hostwise_core.topics import Clock, Outbox, Topic
-from hostwise_core.urls import host_of
+from hostwise_core.urls import host_of, origin_of
 from hostwise_frontier.in_flight import InFlight, Sent
 from hostwise_frontier.priority import rank_of
 from hostwise_frontier.queues import PriorityQueues
@@ -33,6 +33,7 @@ _ACTIVE_FOR = 60  # seconds for which a started lane goes before others, so that
 _LONGEST_LANE_PAUSE = 60
 _ACTIVE, _NOT_STARTED = 0, 1
 _LANE_TIMER = "lane"
+_WHOLE_LANE_WAITS = (Reason.ROBOTS_UNREACHABLE, Reason.HOST_UNREACHABLE, Reason.QUEUE_FULL)
 
 
 class Frontier:
@@ -48,6 +49,7 @@ class Frontier:
         self._ready = PriorityQueues(store, "lines")
         self._scheduled = store.table("placed", NUMBER, cached=16_384)  # lanes that are ready or have a timer
         self._pauses = store.table("rests", NUMBER, cached=16_384)
+        self._answered_sites = store.table("answered", NUMBER, cached=16_384)
         self._timers, self._in_flight = Timers(store), InFlight(store)
         self._ready_jobs = set(self._ready.names())
         self._active_until: dict[LaneKey, float] = {}  # soonest first
@@ -75,6 +77,8 @@ class Frontier:
         host = host_of(record.url)
         if record.pace and ((known := self._paces.get(host)) is None or known.at < record.pace.at):
             self._paces.put(host, record.pace)
+        if record.http_status and record.http_status < 500:
+            self._answered_sites.put(SiteKey.of(record.job, origin_of(record.url)), 1)
         if record.next_fetch is None:
             self._forget(key)
         else:
@@ -88,6 +92,7 @@ class Frontier:
         """For a URL of a deleted job. What is known of its host goes too, unless it still binds another job."""
         self._forget(key)
         host = host_of(key.url)
+        self._answered_sites.delete(SiteKey.of(key.job, origin_of(key.url)))
         self._pauses.delete(LaneKey.of(key.job, host))
         pace, in_flight = self._paces.get(host), self._in_flight
         over = pace is not None and max(pace.at + pace.delay, pace.hold_until or 0) < self._clock()
@@ -107,6 +112,7 @@ class Frontier:
             counted=record.http_status is not None,
             admitted=record.admitted or None,
             has_document=record.has_document if record.pending else None,
+            failures=record.failures or None,
             metadata=record.metadata,
             validators=None if record.pending else record.validators,  # a 304 would have no links to follow
         )
@@ -116,7 +122,7 @@ class Frontier:
         # One that was in flight when its job was stopped has missed the review of the timers.
         if record.turn and due > (now := self._clock()) and self._is_live(key):
             self._timers.set(record.job, due, key, str(record.turn))
-            if record.waiting_for in (Reason.ROBOTS_UNREACHABLE, Reason.QUEUE_FULL):
+            if record.waiting_for in _WHOLE_LANE_WAITS:
                 # Otherwise every URL of the lane would be handed out, only to come back.
                 self._pauses.put(lane, math.floor(min(due, now + _LONGEST_LANE_PAUSE) * 1000))
         else:
@@ -243,6 +249,8 @@ class Frontier:
                     in_flight.add(key, Sent(job, lane, now))
                     request = request.model_copy()
                     request.routes, request.delay = routes, pace.delay if pace else None
+                    request.job_version = view.job.version if view.job.version > view.job.born else None
+                    request.site_answered = self._has_answered(request) or None
                     self._outbox.send(Topic.URLS, queue_name(host, self._settings.politeness), request)
             self._lanes.drop_first(lane)
             if len(in_flight.requests) >= self._max_in_flight or used == _BURST - 1:
@@ -251,6 +259,10 @@ class Frontier:
                 return used + 1
         self._deactivate_if_done(lane)
         return used
+
+    def _has_answered(self, request: FetchRequest) -> bool:
+        origin, parent = origin_of(request.url), request.routes[0].parent or ""
+        return parent.startswith(f"{origin}/") or bool(self._answered_sites.get(SiteKey.of(request.job, origin)))
 
     def _paused_until(self, lane: LaneKey, pace: Pace | None, now: float) -> float:
         until = (self._pauses.get(lane) or 0) / 1000

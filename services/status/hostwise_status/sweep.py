@@ -1,4 +1,4 @@
-"""Walks a job's records a little at a time: to apply an update to them, or to delete them."""
+"""Walks a job's records a little at a time: to apply an update or a retry to them, or to delete them."""
 
 from collections.abc import Callable
 from functools import partial
@@ -8,6 +8,7 @@ from hostwise_core import keys
 from hostwise_core.catalog import Catalog, JobView
 from hostwise_core.keys import TallyKey, UrlKey
 from hostwise_schemas.crawldb import UrlRecord
+from hostwise_schemas.reasons import PASSING, Status, given_up
 from hostwise_status.discovery import Discovery
 from hostwise_status.page_limits import PageLimits
 from hostwise_status.records import Records
@@ -48,8 +49,9 @@ class Sweeper:
             if not self._walk(view, partial(self._count, view)):
                 return False
             self._limits.counted[job] = version
-        needed = limited or any(name.startswith("parked/") for name in tally.counts)
-        if needed and not self._walk(view, partial(self._apply_rules, view, now)):
+        retry = (view.job.retried or 0) > tally.swept and given_up(tally.counts) > 0
+        needed = retry or limited or any(name.startswith("parked/") for name in tally.counts)
+        if needed and not self._walk(view, partial(self._apply_rules, view, retry, now)):
             return False
         tallies.edit(job).swept = version
         return True
@@ -68,8 +70,9 @@ class Sweeper:
         if not record.routes[0].tracked and (new := self._limits.count_reply(record, view)) is not record:
             self._records.write(key, new)
 
-    def _apply_rules(self, view: JobView, now: float, key: UrlKey, record: UrlRecord) -> None:
-        if record.parked:
+    def _apply_rules(self, view: JobView, retry: bool, now: float, key: UrlKey, record: UrlRecord) -> None:
+        was_given_up = record.status == Status.ERROR and record.reason in PASSING and not record.pending
+        if record.parked or (retry and was_given_up):
             self._discovery.revive(key, record, view, now)
         elif (new := self._limits.take_back_surplus(record, view)) is not record:
             self._records.write(key, new)

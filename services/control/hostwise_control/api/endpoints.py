@@ -19,7 +19,7 @@ from hostwise_schemas.api import (
 
 R = TypeVar("R")
 
-Action = Literal["pause", "resume", "stop", "seal"]
+Action = Literal["pause", "resume", "stop", "seal", "retry"]
 ACTIONS = get_args(Action)
 
 
@@ -53,7 +53,7 @@ UPDATE = Endpoint(
 DELETE = Endpoint("DELETE", "/api/jobs/{job}", "delete", "Free a finished job's state", JobReport)
 PROGRESS = Endpoint("GET", "/api/jobs/{job}/progress", "progress", "Show a job's state and counts", JobReport)
 ADD_SEEDS = Endpoint("POST", "/api/jobs/{job}/seeds", "add_seeds", "Add seeds to a running job", JobReport, SeedBatch)
-STEER = Endpoint("POST", "/api/jobs/{job}/{action}", "steer", "Pause, resume, stop or seal a job", JobReport)
+STEER = Endpoint("POST", "/api/jobs/{job}/{action}", "steer", "Pause, resume, stop, seal or retry a job", JobReport)
 URLS = Endpoint("GET", "/api/urls", "urls", "List the URLs, as JSON lines", UrlRow, optional=("job",))
 EXPLAIN = Endpoint(
     "GET",

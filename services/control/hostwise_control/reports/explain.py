@@ -20,7 +20,10 @@ from hostwise_schemas.reasons import Reason
 _WAITS: dict[str | None, str] = {
     Reason.ROBOTS_UNREACHABLE: "robots.txt to be reachable",
     Reason.HOST_ON_HOLD: "its host's Retry-After, back-off or Crawl-delay",
+    Reason.HOST_UNREACHABLE: "its site to come back",
     Reason.DISK_FULL: "room on the disk",
+    Reason.NO_RESOURCES: "this machine to have descriptors, ports or memory to spare",
+    Reason.FILE_LOST: "its turn to be fetched again, since the file that held it was lost",
     Reason.QUEUE_FULL: "room in its fetcher",
     Reason.BETTER_ROUTE: "its turn to be fetched again, by a route that follows more of its links",
 }

@@ -1,4 +1,4 @@
-"""Slows a queue down when its server asks for that, or stops answering."""
+"""Slows a queue down when its server asks for that."""
 
 import math
 import random
@@ -31,53 +31,30 @@ def _timestamp(text: str) -> float | None:
         return None
 
 
-class Backoff:
-    """Each method returns how long to hold the queue. Times are monotonic."""
+def step(first: float, level: int, most: float) -> float:
+    """Doubles with each level, and has jitter."""
+    return min(first * 2.0 ** min(level, 32), most) * random.uniform(1, 1 + _JITTER)
 
-    __slots__ = ("_judged_at", "_level", "_pardoned", "_retry", "_unavailable", "last_failure", "silences")
+
+class Backoff:
+    """Times are monotonic."""
+
+    __slots__ = ("_judged_at", "_level", "_retry", "_unavailable")
 
     def __init__(self, retry: Retry) -> None:
         self._retry = retry
-        self._level = self._unavailable = self.silences = 0
+        self._level = self._unavailable = 0
         self._judged_at = -math.inf
-        self._pardoned = False
-        self.last_failure = ""
-
-    @property
-    def dead(self) -> bool:
-        return self.silences >= self._retry.dead_after
 
     def reply(self, status: int, asked: float | None, started: float, now: float, delay: float) -> float:
-        self.silences, self._pardoned = 0, False
+        """Returns how long to hold the queue."""
         if asked is not None:
             return asked
         if status not in (429, 503):
             self._level = self._unavailable = 0
             return 0
         self._unavailable += 1
-        return self._next_step(started, now, delay) if status == 429 or self._unavailable > 1 else 0
-
-    def silence(self, message: str, started: float, now: float, delay: float) -> float:
-        if started < self._judged_at:
-            return 0
-        self.silences += 1
-        self.last_failure = message
-        if self.silences > 1:
-            return self._next_step(started, now, delay)
-        self._judged_at = now
-        return 0
-
-    def pardon(self) -> bool:
-        """Starts the count again, once between two replies. Returns whether it did."""
-        if self._pardoned:
-            return False
-        self._pardoned, self.silences, self._level = True, 0, 0
-        return True
-
-    def _next_step(self, started: float, now: float, delay: float) -> float:
-        if started < self._judged_at:
-            return 0  # it was already running at the last step, so it is no news
-        self._judged_at = now
-        step = min(max(self._retry.delay, delay) * 2**self._level, self._retry.max_backoff)
-        self._level = min(self._level + 1, 32)
-        return step * random.uniform(1, 1 + _JITTER)
+        if (status == 503 and self._unavailable == 1) or started < self._judged_at:
+            return 0  # a request that was already running at the last step is no news
+        self._judged_at, self._level = now, self._level + 1
+        return step(max(self._retry.delay, delay), self._level - 1, self._retry.max_backoff)

@@ -12,14 +12,18 @@ _HOLD_SHOWN_FOR = 30  # or a run of short holds would come and go between two lo
 def busiest(queues: Iterable[TaskQueue], count: int, now: float, wall: float) -> tuple[QueueReport, ...]:
     """Those on hold come first. `now` is monotonic."""
     in_use = (queue for queue in queues if queue.used or queue.size or queue.active or queue.hold_until > now)
-    chosen = nlargest(count, in_use, key=lambda queue: (queue.hold_until > now, queue.size + queue.active))
+    chosen = nlargest(
+        count, in_use, key=lambda queue: (max(queue.hold_until, queue.away_until) > now, queue.size + queue.active)
+    )
     return tuple(_report(queue, now, wall) for queue in chosen)
 
 
 def _report(queue: TaskQueue, now: float, wall: float) -> QueueReport:
     until = queue.hold_until if queue.hold_until > now else queue.wake_at
     if queue.hold_until > now:
-        waiting_for = "the host to come back" if queue.backoff.silences else "Retry-After or back-off"
+        waiting_for = "Retry-After or back-off"
+    elif queue.away_until > now:
+        waiting_for, until = "the host to come back", queue.away_until
     elif until is None:
         waiting_for = "a reply"
     elif until > now:

@@ -19,7 +19,7 @@ class Scheduler(Generic[Q]):
         request of that queue has ended."""
         self.queues: dict[str, Q] = {}
         self.active = 0
-        self._concurrency, self._advance = concurrency, advance
+        self.concurrency, self._advance = concurrency, advance
         self._agenda: list[tuple[float, int, Q]] = []
         self._order = count()
 
@@ -36,7 +36,7 @@ class Scheduler(Generic[Q]):
     def run(self, now: float) -> float | None:
         """Starts what is due, longest overdue first. Returns when to run again, or None for after a change."""
         agenda = self._agenda
-        while agenda and self.active < self._concurrency:
+        while agenda and self.active < self.concurrency:
             at, _, queue = agenda[0]
             if at > now and at == queue.wake_at:
                 return at

@@ -52,6 +52,10 @@ class Site:
         self._announced.add(scope)
         return self.rules.sitemaps
 
+    def forget_failure(self) -> None:
+        """The last request failed for a cause that costs no attempt."""
+        self.problem, self.retry_at, self.failures = None, -math.inf, max(self.failures - 1, 0)
+
     def _follow(self, url: str | None) -> bool:
         if url is None or self._redirects == _MAX_REDIRECTS or not url.startswith(("http:", "https:")):
             return False

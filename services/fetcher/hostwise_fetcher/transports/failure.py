@@ -1,11 +1,27 @@
 """A fetch that gave no usable reply."""
 
+import errno
+import os
+import sys
+from ssl import SSLError
+
 from hostwise_schemas.fetching import Capture
 from hostwise_schemas.reasons import Reason
 
+OWN_TROUBLES = (Reason.DISK_FULL, Reason.NO_RESOURCES)
+"""No fault of the site's, so they cost no attempt."""
+_SHORTAGES = (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ENOBUFS, errno.EADDRINUSE)
+
 
 class FetchError(Exception):
+    """One that is made while a shortage on this machine is being handled becomes `no_resources`.
+
+    Any step can run out of descriptors or memory, and each would otherwise report it as a fault of its own kind.
+    """
+
     def __init__(self, reason: Reason, message: str, *, final: bool = False, capture: Capture | None = None) -> None:
+        if shortage := _shortage_behind(sys.exception()):
+            reason, message, final = Reason.NO_RESOURCES, shortage, False
         super().__init__(message)
         self.reason = reason
         self.message = message
@@ -13,3 +29,15 @@ class FetchError(Exception):
         """Another attempt would end the same way."""
         self.capture = capture
         """The part of a reply that did arrive."""
+
+
+def _shortage_behind(error: BaseException | None) -> str | None:
+    while error is not None:
+        if isinstance(error, FetchError) and error.reason == Reason.NO_RESOURCES:
+            return error.message
+        if isinstance(error, MemoryError):
+            return "this machine is out of memory"
+        if isinstance(error, OSError) and error.errno in _SHORTAGES and not isinstance(error, SSLError):
+            return f"this machine is short of resources: {os.strerror(error.errno).lower()}"
+        error = error.__cause__ or error.__context__
+    return None

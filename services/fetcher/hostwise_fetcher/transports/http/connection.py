@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import math
-import resource
 import select
 import ssl
 from collections import OrderedDict
@@ -197,8 +196,7 @@ class Pool:
     """When it is full, the connection that has been idle longest is closed."""
 
     def __init__(self, size: int) -> None:
-        open_files, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
-        self._size = size if open_files == resource.RLIM_INFINITY else min(size, open_files // 4)
+        self._size = size
         self._by_route: dict[Hashable, list[Connection]] = {}
         self._by_age: OrderedDict[Connection, Hashable] = OrderedDict()
 

@@ -1,6 +1,7 @@
 """Opens connections, directly or through a proxy, and only to addresses that the guard admits."""
 
 import asyncio
+import errno
 import os
 import socket
 import ssl
@@ -124,6 +125,9 @@ class Dialer:
             message = f"no connection to {host} port {port} within {self._settings.timeout:g} s"
             raise FetchError(Reason.TIMEOUT, message) from None
         except OSError as error:
+            # For IPv6 the same code can also mean that this machine has no such address of its own.
+            if error.errno == errno.EADDRNOTAVAIL and ":" not in addresses[0]:
+                raise FetchError(Reason.NO_RESOURCES, "this machine has no free ports") from None
             message = f"cannot connect to {host} port {port}: {_cause(error)}"
             raise FetchError(Reason.CONNECTION_FAILED, message) from None
         connection.address = (connection.transport.get_extra_info("peername") or addresses)[0]
