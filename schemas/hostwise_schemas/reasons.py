@@ -93,8 +93,6 @@ class Reason(StrEnum):
     URL_FILTER = "url_filter"
     LOGOUT_LINK = "logout_link"
     URL_TOO_LONG = "url_too_long"
-    REPEATING_PATH = "repeating_path"
-    GROWING_URL = "growing_url"
     SESSION_ID = "session_id"
     TRACKING_PARAMETER = "tracking_parameter"
     TOO_MANY_REDIRECTS = "too_many_redirects"

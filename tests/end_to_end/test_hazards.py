@@ -67,9 +67,10 @@ def test_traps_and_limits_are_counted_and_explained(crawler):
     assert [target for target in asked if target.startswith("/cart")] == ["/cart"]
     assert reasons(rows, origin)["/self"].endswith("/redirect_loop")
     deepest = max((target for target in asked if target.startswith("/deep/")), key=len)
+    assert it.explain(f"{origin}{deepest}again/")["reason"] == "no_new_content"
+    assert counts["set_aside"] == {"no_new_content": 1}
     for target, reason in (
         (LONG, "url_too_long"),
-        (f"{deepest}again/", "repeating_path"),
         ("/chain/21", "too_many_redirects"),
         ("/cart?PHPSESSID=a1", "session_id"),
     ):

@@ -7,6 +7,12 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 from hostwise_core.section import Section
 from hostwise_schemas.units import Seconds, Size
 
+_TRACKING = """
+utm_* fbclid gclid gclsrc gad_source gad_campaignid gbraid wbraid dclid srsltid _ga _gl msclkid yclid ysclid twclid
+ttclid igshid li_fat_id mc_cid mc_eid _hsenc _hsmi __hstc __hssc __hsfp hsctatracking mkt_tok
+mtm_* pk_campaign pk_kwd vero_id
+"""
+
 
 class Parser(Section):
     max_size: Size = 64_000_000
@@ -38,11 +44,7 @@ class Traps(Section):
     max_nesting: PositiveInt = 8
     """Embeds within embeds, and sitemaps within sitemaps."""
     max_path_depth: PositiveInt = 32
-    """Segments in a link's path."""
-    max_repeats: PositiveInt = 2
-    """How often a link that grows from its page's URL may repeat path segments or query parameters."""
-    cut_echoes: bool = True
-    """Whether the links below a page at `…/a/b/` are cut when they include both `a/` and `b/`. Numbers take three."""
+    """Segments in a path. A deeper page never counts as new content."""
     remove_session_ids: bool = True
     """Whether session ids are removed from links: the parameters below, and ASP.NET's `/(S(…))/`."""
     session_parameters: tuple[str, ...] = (
@@ -55,5 +57,5 @@ class Traps(Section):
         "cgisessid",
     )
     """Parameters that always hold a session id, in any case. `*` matches any letters. `cfid` goes with `cftoken`."""
-    session_token_parameters: tuple[str, ...] = ("sid", "sessid", "sessionid", "session_id", "session", "sess")
-    """Parameters that hold a session id when their value is a long token of letters and digits."""
+    tracking_parameters: tuple[str, ...] = tuple(_TRACKING.split())
+    """Parameters that are removed from links and redirects, in any case. `*` matches any letters."""

@@ -11,17 +11,16 @@ from hostwise_config.settings import Settings
 from hostwise_core.catalog import Catalog, JobView
 from hostwise_core.content.agents import product_tokens
 from hostwise_core.files import FileStore
-from hostwise_core.metadata import bounded, select, values_of
+from hostwise_core.metadata import bounded, select
 from hostwise_core.plugins.base import FetchResult
 from hostwise_core.topics import Outbox, Topic
 from hostwise_core.urls import host_of, resolve
 from hostwise_parser.documents import document as documents
 from hostwise_parser.documents.changes import signature_of, validators_of
 from hostwise_parser.extraction import ReadOrder, content_of, extract
-from hostwise_parser.links.expansion import expand, follow_robots_sitemaps
 from hostwise_parser.links.extensions import Extensions
 from hostwise_parser.links.following import Follower
-from hostwise_parser.links.origin import Origin
+from hostwise_parser.parsed_page import ParsedPage
 from hostwise_parser.readers import Hint, Reading
 from hostwise_parser.readers.location import redirect_target
 from hostwise_parser.replies import Judgement, is_shown, judge
@@ -73,7 +72,7 @@ class Parser:
         request = fetched.request
         if view := self._catalog.view(request.job, request.routes[0]):
             try:
-                outcome = self._outcome(fetched, self._origin(fetched, view), reading)
+                outcome = self._outcome(fetched, self._page(fetched, view), reading)
             except PluginError as error:
                 log.warning("%s: %s", request.url, error)
                 outcome = failed(request, Reason.PLUGIN_ERROR, str(error))
@@ -86,28 +85,28 @@ class Parser:
     def tick(self) -> bool:
         return False
 
-    def _origin(self, fetched: Fetched, view: JobView) -> Origin:
+    def _page(self, fetched: Fetched, view: JobView) -> ParsedPage:
         request = fetched.request
         seed = view.rules(request.routes[0].seed).settings
-        metadata = {**seed.metadata, **(request.metadata or {}), **(fetched.metadata or {})}
+        listed = request.routes[0].seed_metadata or {}
+        metadata = {**seed.metadata, **listed, **(request.metadata or {}), **(fetched.metadata or {})}
         if self._extensions.stages or self._has_filters:
             metadata = deepcopy(metadata)
-        return Origin(request, view, seed, fetched.rendered.url if fetched.rendered else request.url, metadata)
+        return ParsedPage(request, view, seed, fetched.rendered.url if fetched.rendered else request.url, metadata)
 
-    def _outcome(self, fetched: Fetched, origin: Origin, reading: Reading | None) -> Outcome:
+    def _outcome(self, fetched: Fetched, page: ParsedPage, reading: Reading | None) -> Outcome:
         request, capture, verdict = fetched.request, fetched.capture, fetched.verdict
         if fetched.sitemaps:
-            follow_robots_sitemaps(self._follower, origin, fetched.sitemaps)
+            self._follower.robots_sitemaps(page, fetched.sitemaps)
         if verdict:
             judgement = Judgement(verdict.result, verdict.reason, verdict.message, "fetcher")
         elif capture:
-            judgement = self._use_reply(origin, fetched, capture, reading)
+            judgement = self._use_reply(page, fetched, capture, reading)
         else:
             raise ValueError("the result has neither a reply nor a verdict")
         if capture:
-            origin.counts["replies"], origin.counts["bytes"] = 1, len(capture.head) + capture.size
-        if origin.rejected:
-            self._follower.record_rejections(origin)
+            page.counts["replies"], page.counts["bytes"] = 1, len(capture.head) + capture.size
+        self._follower.finish(page)
         return Outcome(
             job=request.job,
             profile=request.profile,
@@ -120,102 +119,101 @@ class Parser:
             source=judgement.source,
             http_status=capture.status if capture else None,
             until=verdict.until if verdict else None,
-            expandable=origin.expandable,
-            signature=origin.signature,
-            validators=origin.validators,
-            metadata=origin.stored,
-            counts=origin.counts or None,
+            expandable=page.expandable,
+            new_content=page.new_content or None,
+            is_sitemap=page.is_sitemap or None,
+            links=page.fingerprints,
+            signature=page.signature,
+            validators=page.validators,
+            metadata=page.stored,
+            counts=page.counts or None,
             pace=fetched.pace,
         )
 
-    def _use_reply(self, origin: Origin, fetched: Fetched, capture: Capture, reading: Reading | None) -> Judgement:
+    def _use_reply(self, page: ParsedPage, fetched: Fetched, capture: Capture, reading: Reading | None) -> Judgement:
         judgement = judge(capture, archived=fetched.archive)
-        origin.sets_cookie = "set-cookie" in capture.headers
+        page.sets_cookie = "set-cookie" in capture.headers
         if self._extensions.stages:
-            judgement = self._show_stages(origin, capture, judgement)
+            judgement = self._show_stages(page, capture, judgement)
         if judgement.result == "REDIRECTION":
-            if capture.status >= 300 and (reading := self._filtered_reading(origin, fetched, reading)):
-                expand(self._follower, origin, reading, (), self._settings.robots)
-                origin.expandable = True
-            return self._follow_redirect(origin, capture)
-        if judgement.result != "FETCHED" or (reading := self._filtered_reading(origin, fetched, reading)) is None:
+            if capture.status >= 300 and (reading := self._filtered_reading(page, fetched, reading)):
+                self._follower.references(page, capture, reading)
+                page.expandable = True
+            return self._follow_redirect(page, capture)
+        if judgement.result != "FETCHED" or (reading := self._filtered_reading(page, fetched, reading)) is None:
             return judgement
-        self._use_reading(origin, fetched, capture, reading)
+        self._use_reading(page, fetched, capture, reading)
         if reading.problem and judgement.reason == Reason.OK:
             return Judgement("FETCHED", reading.problem, "a part of it was not read", "parser")
         return judgement
 
-    def _filtered_reading(self, origin: Origin, fetched: Fetched, reading: Reading | None) -> Reading | None:
+    def _filtered_reading(self, page: ParsedPage, fetched: Fetched, reading: Reading | None) -> Reading | None:
         if (reading and not self._has_filters) or (order := self.read_order(fetched)) is None:
             return reading
         reading = reading or extract(order, self._files)
         if self._has_filters and reading.kind == "html":
             content, _ = content_of(order.capture, self._files, order.max_size)
-            self._extensions.filter_page(order.capture, content, reading, origin.metadata)
+            self._extensions.filter_page(order.capture, content, reading, page.metadata)
         return reading
 
-    def _show_stages(self, origin: Origin, capture: Capture, judgement: Judgement) -> Judgement:
+    def _show_stages(self, page: ParsedPage, capture: Capture, judgement: Judgement) -> Judgement:
         content, _ = content_of(capture, self._files, self._settings.parser.max_size)
         status, reason = judgement.result, judgement.reason
         assert status != "DEFERRED" and status != "SKIPPED"
-        request, headers = origin.request, dict(capture.headers)
-        result = FetchResult(
-            request.url, request.job, capture.status, headers, content, origin.metadata, status, reason
-        )
+        request, headers = page.request, dict(capture.headers)
+        result = FetchResult(request.url, request.job, capture.status, headers, content, page.metadata, status, reason)
         self._extensions.show_result(result)
-        origin.metadata = result.metadata
-        if discovered := {url: "" for link in result.discovered if (url := resolve(request.url, link))}:
-            origin.expandable = True
-            for route in request.routes:
-                self._follower.links(origin, route, discovered, "link", {})
+        page.metadata = result.metadata
+        if discovered := [url for link in result.discovered if (url := resolve(request.url, link))]:
+            page.expandable = True
+            self._follower.discovered(page, discovered)
         if (result.status, result.reason) == (status, reason):
             return judgement
         return Judgement(result.status, str(result.reason)[:100], None, "stage")
 
-    def _follow_redirect(self, origin: Origin, capture: Capture) -> Judgement:
+    def _follow_redirect(self, page: ParsedPage, capture: Capture) -> Judgement:
         target = redirect_target(capture.url, capture.headers.get("location", ""))
         if target is None:
             return Judgement("REDIRECTION", Reason.BAD_REDIRECT, "its Location is missing or is not a URL", "parser")
-        origin.expandable = True
-        loops = [self._follower.redirect(origin, each, target) for each in origin.request.routes]
-        return Judgement("REDIRECTION", Reason.REDIRECT_LOOP if all(loops) else Reason.REDIRECT, f"to {target:.2000}")
+        page.expandable = True
+        looped = self._follower.redirect(page, target)
+        return Judgement("REDIRECTION", Reason.REDIRECT_LOOP if looped else Reason.REDIRECT, f"to {target:.2000}")
 
-    def _use_reading(self, origin: Origin, fetched: Fetched, capture: Capture, reading: Reading) -> None:
-        routes, settings = origin.request.routes, self._settings
+    def _use_reading(self, page: ParsedPage, fetched: Fetched, capture: Capture, reading: Reading) -> None:
+        routes, settings = page.request.routes, self._settings
         keys = settings.metadata
         if keys.transfer:
-            origin.transferred = bounded(select(origin.metadata, keys.transfer), keys.max_size)
-        expand(self._follower, origin, reading, frozenset(fetched.loaded), settings.robots)
+            page.transferred = bounded(select(page.metadata, keys.transfer), keys.max_size)
+        self._follower.references(page, capture, reading, frozenset(fetched.loaded))
         if (reading.reloads or reading.problem) and _is_provisional(fetched, capture, reading):
-            self._follower.ask_again(origin)
+            self._follower.ask_again(page)
             return
-        archived = fetched.archive and settings.output.warc and origin.seed.archive.prefix != "-"
+        archived = fetched.archive and settings.output.warc and page.seed.archive.prefix != "-"
         is_page, indexable = routes[0].role == "page", reading.kind in documents.KINDS and not reading.noindex
-        if is_page and indexable and not origin.request.has_document:
-            self._send_document(origin, capture, reading, archived=archived)
+        if is_page and indexable and not page.request.has_document:
+            self._send_document(page, capture, reading, archived=archived)
         if is_page and reading.script_built and not fetched.rendered:
-            origin.count("script_built")
+            page.count("script_built")
         if (
             reading.links
             or reading.sitemaps
             or (indexable and not is_page)
-            or (reading.embeds and not origin.seed.embeds)
+            or (reading.embeds and not page.seed.embeds)
         ):
-            origin.expandable = True
+            page.expandable = True
+        page.is_sitemap = reading.kind == "sitemap"
         marks = _MARKS.get(reading.kind) or (_NO_SITEMAP if any(route.role == "sitemap" for route in routes) else {})
         if self._stored_keys or marks:
-            kept = {key: value for key, value in select(origin.metadata, self._stored_keys).items() if key not in marks}
-            origin.stored = bounded(marks | kept, keys.max_size)
-        if origin.seed.recrawl or any(origin.view.rules(route.seed).settings.recrawl for route in routes[1:]):
-            origin.signature = signature_of(capture, reading, origin.metadata, self._files)
-            origin.validators = validators_of(capture, archived=archived)
+            kept = {key: value for key, value in select(page.metadata, self._stored_keys).items() if key not in marks}
+            page.stored = bounded(marks | kept, keys.max_size)
+        if page.seed.recrawl or any(page.view.rules(route.seed).settings.recrawl for route in routes[1:]):
+            page.signature = signature_of(capture, reading, page.metadata, self._files)
+            page.validators = validators_of(capture, archived=archived)
 
-    def _send_document(self, origin: Origin, capture: Capture, reading: Reading, *, archived: bool) -> None:
-        if document := self._extensions.pass_document(
-            documents.document_of(origin, capture, reading, archived=archived)
-        ):
-            self._outbox.send(Topic.DOCUMENTS, host_of(origin.request.url), document)
-            origin.counts["documents"] = 1
+    def _send_document(self, page: ParsedPage, capture: Capture, reading: Reading, *, archived: bool) -> None:
+        if document := self._extensions.pass_document(documents.document_of(page, capture, reading, archived=archived)):
+            self._outbox.send(Topic.DOCUMENTS, host_of(page.request.url), document)
+            page.counts["documents"] = 1
             _DOCUMENTS.inc()
 
 
@@ -242,8 +240,7 @@ def _is_provisional(fetched: Fetched, capture: Capture, reading: Reading) -> boo
 
 
 def _hint(request: FetchRequest) -> Hint:
-    marked = request.metadata is not None and "true" in values_of(request.metadata, "isSitemap")
-    return "sitemap" if marked or any(route.role == "sitemap" for route in request.routes) else request.routes[0].role
+    return "sitemap" if any(route.role == "sitemap" for route in request.routes) else request.routes[0].role
 
 
 @lru_cache(maxsize=256)

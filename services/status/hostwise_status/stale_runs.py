@@ -36,7 +36,7 @@ class StaleRuns:
             return True
         series = series_of(record.url, route.parent)
         spent = self._spent.get(allowance := _allowance(record, series)) or 0
-        if (route.stale or 0) >= limit or spent >= limit * (_SERIES_FACTOR if series else 1):
+        if spent >= limit * (_SERIES_FACTOR if series else 1) or (series and (route.stale or 0) >= limit):
             return False
         self._spent.put(allowance, spent + 1)
         return True

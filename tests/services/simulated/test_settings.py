@@ -5,7 +5,7 @@ import pytest
 from hostwise_core.topics import Topic
 from hostwise_schemas.crawldb import Links
 from hostwise_schemas.fetching import Fetched
-from support.fake_web import FakeWeb, Reply, in_turn, page, star
+from support.fake_web import FakeWeb, Reply, in_turn, page, redirect, star
 
 A, B = "http://a.test/", "http://b.test/"
 
@@ -90,16 +90,10 @@ def test_a_small_link_cache_sends_more_links_and_fetches_the_same(simulate):
     assert links_sent(1000) < links_sent(1)
 
 
-@pytest.mark.parametrize("cut", [True, False])
-def test_cut_echoes(simulate, cut):
-    start = f"{A}news/sport/"
-    sim = simulate(web := FakeWeb({start: page("news/", "sport/")}), {"traps.cut_echoes": cut})
-    sim.crawl(start)
-    assert web.pages() == ([start] if cut else [start, f"{start}news/", f"{start}sport/"])
-
-
-def test_session_token_parameters(simulate):
-    token = "9f3b7c21d4e8a6051b2c"
-    web = FakeWeb({A: page(f"/one?visit={token}", f"/two?sid={token}", "/three?visit=2")})
-    simulate(web, {"traps.session_token_parameters": ["visit"]}).crawl(A)
-    assert web.pages() == [A, f"{A}one", f"{A}two?sid={token}", f"{A}three?visit=2"]
+def test_tracking_parameters_do_not_make_one_page_into_many(simulate):
+    links = page("/one?utm_source=a", "/one?fbclid=b", "/one", "/two?id=2&gclid=c", "/go", "/insists")
+    site = {A: links, f"{A}go": redirect("/one?utm_medium=d"), f"{A}insists": redirect("/insists?utm_source=e")}
+    simulate(web := FakeWeb(site)).crawl(A)
+    assert sorted(web.pages()) == [
+        A + each for each in ("", "go", "insists", "insists?utm_source=e", "one", "two?id=2")
+    ]

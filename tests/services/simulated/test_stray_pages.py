@@ -138,7 +138,8 @@ def test_a_linked_page_that_robots_txt_calls_a_sitemap_is_read_as_a_page(simulat
     ("settings", "reply", "cut", "reason"),
     [
         ({"traps.max_redirects": 1}, redirect("/b"), "b", "too_many_redirects"),
-        ({"traps.max_path_depth": 2}, page("/b/c/d"), "b/c/d", "growing_url"),
+        ({"traps.max_url_length": 20}, page("/bbbbbbb"), "bbbbbbb", "url_too_long"),
+        ({"traps.tracking_parameters": ["ad"]}, page("/b?ad=1"), "b?ad=1", "tracking_parameter"),
         ({"traps.session_parameters": ["visit"]}, page("/b?visit=1"), "b?visit=1", "session_id"),
         ({"traps.max_nesting": 1}, page(embeds=["/frame"]), "image", "embeds_too_deep"),
     ],
@@ -181,40 +182,10 @@ def test_a_block_rule_that_runs_out_of_time_blocks():
     assert RuleSet(rules).first_match(url) is None
 
 
-def crawl_catch_all(simulate, reply_to):
-    """The pages asked for, of at most 1,500."""
+def pages_fetched(simulate, reply_to):
     web = FakeWeb({"a.test": lambda hit: reply_to(hit.url.removeprefix(HOME)), f"{HOME}robots.txt": Reply(404)})
-    simulate(web).crawl(HOME, max_pages=1500)
+    simulate(web).crawl(HOME)
     return len(web.pages())
-
-
-def numbers(form, count):
-    return [form.format(number) for number in range(1, count + 1)]
-
-
-def neighbours(path):
-    here = int(path.split("/")[-2]) if path else 10
-    return [f"{number}/" for number in (here - 2, here - 1, here + 1, here + 2) if number > 0]
-
-
-@pytest.mark.parametrize(
-    ("links_on", "most"),
-    [
-        (lambda path: numbers("{}/", 5), 156),
-        (lambda path: numbers("./{:02}/index.html", 4), 85),
-        (lambda path: numbers("{}/", 3) if path else ["/calendar/2024/"], 41),
-        (lambda path: numbers("202{}/", 4), 85),
-        (lambda path: numbers("page/{}/", 8), 73),
-        (lambda path: [*numbers("{}/", 3), "next/", "last/"], 100),
-        (neighbours, 341),
-        (lambda path: numbers("2024/0{}/", 6), 79),
-        (lambda path: [*numbers("item/{}/show", 3), *numbers("user/{}/show", 3)], 79),
-        (lambda path: neighbours(path) if path else ["/2020/"], 342),
-    ],
-    ids=range(10),
-)
-def test_a_catch_all_with_numbered_links_ends_early(simulate, links_on, most):
-    assert 10 < crawl_catch_all(simulate, lambda path: page(*links_on(path))) <= most
 
 
 @pytest.mark.parametrize(
@@ -233,9 +204,10 @@ def test_a_real_tree_of_numbers_is_whole(simulate, top, form, depth):
         if not path.startswith(top):
             return page(f"/{top}")
         is_leaf = sum(map(str.isdigit, path.removeprefix(top).split("/"))) == depth
-        return page() if is_leaf else page(*(link for n in (1, 2, 3) for link in form.format(n=n, path=path).split()))
+        links = [] if is_leaf else [link for n in (1, 2, 3) for link in form.format(n=n, path=path).split()]
+        return page(*links, text=path.translate(str.maketrans("123", "xyz")))
 
-    assert crawl_catch_all(simulate, reply_to) == 1 + sum(3**level for level in range(depth + 1))
+    assert pages_fetched(simulate, reply_to) == 1 + sum(3**level for level in range(depth + 1))
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from hostwise_core.document_ids import content_hash, document_id
 from hostwise_parser.documents.language import detect_language
-from hostwise_parser.links.origin import Origin
+from hostwise_parser.parsed_page import ParsedPage
 from hostwise_parser.readers import Reading
 from hostwise_schemas.documents import Document
 from hostwise_schemas.fetching import Capture
@@ -13,12 +13,12 @@ from hostwise_schemas.fetching import Capture
 KINDS = ("html", "text")
 
 
-def document_of(origin: Origin, capture: Capture, reading: Reading, *, archived: bool) -> Document:
+def document_of(page: ParsedPage, capture: Capture, reading: Reading, *, archived: bool) -> Document:
     return Document.model_validate(
         {
-            "id": document_id(origin.request.job, origin.request.url),
-            "url": origin.request.url,
-            "job": origin.request.job,
+            "id": document_id(page.request.job, page.request.url),
+            "url": page.request.url,
+            "job": page.request.job,
             "title": reading.title,
             "text": reading.text,
             "markdown": reading.markdown,
@@ -29,7 +29,7 @@ def document_of(origin: Origin, capture: Capture, reading: Reading, *, archived:
             "description": reading.description,
             "canonical_url": reading.canonical_url,
             "outlinks": [{"url": url, "text": text} for url, text in reading.links.items()],
-            "metadata": origin.metadata,
+            "metadata": page.metadata,
             "fetched_at": _iso_time(int(capture.started_at)),
             "http_status": capture.status,
             "content_type": reading.media_type,

@@ -1,23 +1,58 @@
 """Remembers the links already sent. Most links on a page are on many others, and status need not hear of them again."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
+
+_SENT_AT = (1, 2, 4, 8)  # The later sightings raise the URL's priority.
+_LAST_COUNTED = _SENT_AT[-1] + 1
+_ENTRY_LENGTH = 200  # A longer link counts as several entries, so the size is a bound in bytes too.
+_TABLE_ENTRIES = 4
+
+
+class Sightings:
+    """How often each link has been seen on routes of one kind."""
+
+    __slots__ = ("_cache", "_older", "_recent")
+
+    def __init__(self, cache: "SentLinks", recent: dict[str, int], older: dict[str, int]) -> None:
+        self._cache, self._recent, self._older = cache, recent, older
+
+    def __contains__(self, link: str) -> bool:
+        return link in self._recent or link in self._older
+
+    def __len__(self) -> int:
+        return len(self._recent)
+
+    def note(self, link: str) -> bool:
+        """Counts a sighting, and returns whether it is one to send."""
+        count = self._recent.get(link)
+        if count == _LAST_COUNTED:
+            return False
+        if count is None:
+            count = self._older.get(link, 0)
+            self._cache.entries += 1 + len(link) // _ENTRY_LENGTH
+        self._recent[link] = count = min(count + 1, _LAST_COUNTED)
+        return count in _SENT_AT
+
+    def unsettled(self, links: Iterable[str]) -> list[str]:
+        """Leaves out those that will not be sent again, which is most."""
+        count_of = self._recent.get
+        return [link for link in links if count_of(link) != _LAST_COUNTED]
 
 
 class SentLinks:
+    """Two generations of entries. The older is dropped when the newer has half of `size`."""
+
     def __init__(self, size: int) -> None:
         self._size = size
         self._recent: dict[Hashable, dict[str, int]] = {}
         self._older: dict[Hashable, dict[str, int]] = {}
-        self._count = 0
+        self.entries = 0
 
-    def sightings(self, context: Hashable) -> tuple[dict[str, int], dict[str, int]]:
-        """How often each link has been seen on routes of one kind: lately, and before that. Add to the first."""
-        if self._count > self._size // 2:
-            self._recent, self._older, self._count = {}, self._recent, 0
-        if context not in self._recent:
-            self._recent[context] = {}
-            self._count += 4  # about what an empty table costs
-        return self._recent[context], self._older.get(context, {})
-
-    def added(self, count: int) -> None:
-        self._count += count
+    def sightings(self, kind: tuple[Hashable, ...]) -> Sightings:
+        """`kind` holds all that could make status treat the same link differently."""
+        if self.entries > self._size // 2:
+            self._recent, self._older, self.entries = {}, self._recent, 0
+        if kind not in self._recent:
+            self._recent[kind] = {}
+            self.entries += _TABLE_ENTRIES + len(repr(kind)) // _ENTRY_LENGTH
+        return Sightings(self, self._recent[kind], self._older.get(kind, {}))

@@ -1,6 +1,5 @@
 """A fetch result while the parser works on it."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from hostwise_core.catalog import JobView
@@ -11,7 +10,7 @@ from hostwise_schemas.seed_settings import SeedSettings
 
 
 @dataclass(slots=True)
-class Origin:
+class ParsedPage:
     request: FetchRequest
     view: JobView
     seed: SeedSettings
@@ -21,17 +20,15 @@ class Origin:
     metadata: Metadata
     transferred: Metadata | None = None
     """The part that passes to its links."""
-    links: Iterable[str] = ()
     sets_cookie: bool = False
-    relative_numbers: bool = False
-    record_links: set[str] | None = None
-    """Those of its links in which what looks like a session id names a record. Worked out on first need."""
 
     # What goes into its outcome
     counts: dict[str, int] = field(default_factory=dict)
     rejected: list[RejectedLink] = field(default_factory=list)
     fingerprints: str | None = None
     expandable: bool = False
+    new_content: bool = False
+    is_sitemap: bool = False
     stored: Metadata | None = None
     signature: str | None = None
     validators: Validators | None = None

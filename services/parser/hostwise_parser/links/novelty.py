@@ -1,0 +1,115 @@
+"""Whether a page brings content that no earlier page of its host did. Status cuts the runs of pages that do not."""
+
+import re
+from collections.abc import Callable, Hashable, Iterator
+from enum import IntEnum
+from functools import partial
+from urllib.parse import unquote_plus
+
+from hostwise_core.scope.traps import DATE_NAMES
+from hostwise_core.urls import host_of, target_of
+from hostwise_parser.readers import Reading
+from hostwise_schemas.fetching import Capture
+
+_MEMORY = 1 << 23
+_MAX_ENTRIES = _MEMORY // 4  # With this many, about 1 new entry in 100 is taken for a known one.
+_BIT_PAIRS = [1 << low | 1 << high for high in range(8) for low in range(high)]
+_MAX_TEXT = 500_000
+_MAX_LINES = 5000
+_PAGER_WIDTH = 10
+
+_WORD = re.compile(r"[^\W\d_]+")
+_FIGURE = re.compile(r"(?<![a-z\d])[a-z]*+\d[a-z\d]*+(?:(?:[.,:/–-]| to | [–-] )\d[a-z\d]*+)*+")
+_PLAIN_FIGURE = re.compile(r"[a-z\d.,]+")  # unlike a time or a range
+_DATE = re.compile(r"(?:19|20)\d\d[./-]\d\d?(?:[./-]\d.*)?|\d\d?[./-]\d\d?[./-]\d{2,4}")
+_NUMBER = re.compile(r"(?<![^\W_])\d{1,6}(?![^\W_])")
+_NAME = re.compile(r"(?<![^\W_])[a-z]{3,}(?![^\W_])")
+_TOKEN = re.compile(r"(?<==)(?=[\w.-]{0,99}?\d)[\w.-]{8,}|(?<![\w-])(?=[\w-]{0,99}?\d)[\w-]{16,}")
+_PICTURE_FILE = re.compile(r"[^?]*\.(?:gif|png|jpe?g|svg|webp|avif)\?", re.IGNORECASE)
+
+
+class Novelty(IntEnum):
+    """The value is how much the page lengthens a run of stale pages."""
+
+    NEW = 0
+    STALE = 1
+    COPY = 2
+
+
+class SeenContent:
+    """A Bloom filter of what pages have brought. When it is full it starts again, which only delays a cut."""
+
+    def __init__(self) -> None:
+        self._bits, self._entries = bytearray(), _MAX_ENTRIES
+
+    def judge(self, job: Hashable, capture: Capture, reading: Reading) -> Novelty:
+        if self._entries >= _MAX_ENTRIES:
+            self._bits, self._entries = bytearray(_MEMORY), 0
+        url, is_new = capture.url, partial(self._add, hash((job, host_of(capture.url))))
+        if not (reading.text or reading.links or reading.embeds):
+            # Generated files, such as an empty month's iCalendar export, differ only in their dates.
+            body = capture.body[:_MAX_TEXT].translate(None, b"0123456789" if "text/" in reading.media_type else b"")
+            return Novelty.NEW if is_new(body or capture.size) else Novelty.STALE
+        text = f"{reading.title}\n{reading.text[:_MAX_TEXT] or ' '.join(reading.links.values())}"
+        lines = list(filter(is_new, text.split("\n", _MAX_LINES)))
+        if _has_new_words(url, lines, reading, is_new):
+            return Novelty.NEW
+        folder = url[: url.partition("?")[0].rfind("/") + 1]
+        links = frozenset(_TOKEN.sub("", link.removeprefix(folder)) for link in reading.links)
+        pictures = tuple(_TOKEN.sub("", src) if _PICTURE_FILE.match(src) else src for src in reading.embeds)
+        if not is_new((_FIGURE.sub(_unless_volatile, text.replace(target_of(url), "")), links, pictures)):
+            return Novelty.COPY
+        # In a numbered folder a relative address, such as `large.jpg`, is another picture on each page.
+        base = folder if folder[-2:-1].isdigit() else ""
+        new_pictures = [src for src in pictures if is_new((src, "" if src.startswith(("/", "http")) else base))]
+        own_numbers = [int(number) for number in _NUMBER.findall(target_of(url))]
+        new_targets = list(filter(is_new, _names_in_links(reading, own_numbers)))
+        has_data = _has_new_figures(lines, own_numbers, is_new)
+        return Novelty.NEW if new_pictures or new_targets or has_data else Novelty.STALE
+
+    def _add(self, site: int, item: Hashable) -> bool:
+        """Returns whether it is new."""
+        code = hash((site, item))
+        slot, pair = code % _MEMORY, _BIT_PAIRS[(code >> 32) % len(_BIT_PAIRS)]
+        if self._bits[slot] & pair == pair:
+            return False
+        self._bits[slot] |= pair
+        self._entries += 1
+        return True
+
+
+def _has_new_words(url: str, lines: list[str], reading: Reading, is_new: Callable[[Hashable], bool]) -> bool:
+    """Figures, dates and what the page repeats from its own URL do not count."""
+    ignored = DATE_NAMES.union(_WORD.findall(unquote_plus(target_of(url)).lower()))
+
+    def words_of(line: str) -> tuple[str, ...]:
+        return tuple(word for word in _WORD.findall(_FIGURE.sub(" ", line.lower())) if word not in ignored)
+
+    if lines and any((words := words_of(label)) and is_new(words) for label in reading.links.values()):
+        return True
+    # A row of filter links is another line for each choice of filters, so its links were judged one by one.
+    labels = set(words_of(" ".join(reading.links.values()))) if lines else set()
+    return any(not labels.issuperset(words := words_of(line)) and is_new(words) for line in lines)
+
+
+def _has_new_figures(lines: list[str], own_numbers: list[int], is_new: Callable[[Hashable], bool]) -> bool:
+    """Data takes two unseen figures, or a new set of six. Page numbers, clocks and rows of days do not reach that."""
+    figures = {figure for line in lines for figure in _FIGURE.findall(line.lower()) if not _DATE.fullmatch(figure)}
+    figures -= {str(own + step) for own in own_numbers[:20] for step in range(-_PAGER_WIDTH, _PAGER_WIDTH + 1)}
+    unseen = [figure for figure in figures if _PLAIN_FIGURE.fullmatch(figure) and is_new(("figure", figure))]
+    successors = {str(int(figure) + 1) for figure in figures if _NUMBER.fullmatch(figure)}
+    return len(unseen) >= 2 or (len(figures - successors) >= 6 and is_new(frozenset(figures)))
+
+
+def _names_in_links(reading: Reading, own_numbers: list[int]) -> Iterator[tuple[str, str | int]]:
+    """The words and numbers in the links' paths, except for numbers that only count on from the page's own."""
+    paths = _TOKEN.sub("", " ".join(target_of(link).partition("?")[0] for link in reading.links))
+    yield from (("name", name) for name in set(_NAME.findall(paths)) - DATE_NAMES)
+    for number in set(map(int, _NUMBER.findall(paths))):
+        if all(abs(number - own) > max(_PAGER_WIDTH, own // 2) for own in own_numbers[:20]):
+            yield "name", number
+
+
+def _unless_volatile(figure: re.Match[str]) -> str:
+    """Leaves out a time of day or a long token, in which a copy may differ."""
+    return "" if ":" in figure[0] or len(figure[0]) >= 16 else figure[0]

@@ -1,0 +1,162 @@
+"""Sites without end are cut off, and real ones that look like them are kept whole."""
+
+import random
+from urllib.parse import parse_qsl, quote, urlencode, urlsplit
+
+import pytest
+
+from hostwise_core.urls import target_of
+from support.fake_web import FakeWeb, Reply, page
+
+HOME = "http://a.test/"
+FAST = {"politeness.delay": 0, "politeness.connections": 4, "robots.obey_file": False}
+MONTHS = ["january", "february", "march", "april", "may", "june", "july", "august", "september", "october"]
+MONTHS += ["november", "december"]
+
+
+def crawl(simulate, reply_to, **keys):
+    """`max_pages` ends a test that fails."""
+    web = FakeWeb({"a.test": lambda hit: reply_to(target_of(hit.url))})
+    sim = simulate(web, FAST)
+    sim.crawl(HOME, **{"max_pages": 1000} | keys)
+    return sim, [target_of(url) for url in web.pages()]
+
+
+def spelled(number):
+    return str(number).translate(str.maketrans("0123456789", "bcdfghjklm"))
+
+
+def parameter(target, name):
+    return int(dict(parse_qsl(urlsplit(target).query)).get(name, 1))
+
+
+def calendar(target):
+    if target == "/":
+        return page("/events/2027/01")
+    year, month, *day = map(int, target.split("/")[2:])
+    if day:
+        return page(f"/events/{year}/{month:02}", text=f"<h1>{day[0]} {MONTHS[month - 1]} {year}</h1><p>Nothing on.")
+    around = [f"/events/{at // 12}/{at % 12 + 1:02}" for at in (year * 12 + month - 2, year * 12 + month)]
+    event = {(2027, 2): "Seed swap", (2029, 3): "Lantern walk"}.get((year, month), "No events")
+    days = "".join(f"<td><a href={target}/{day}>{day}</a>" for day in range(1, 29))
+    return page(*around, text=f"<h1>{MONTHS[month - 1]} {year}</h1><p>{event}<table>{days}</table>")
+
+
+def test_a_calendar_ends_long_after_its_last_event(simulate):
+    _, fetched = crawl(simulate, calendar)
+    assert {"/events/2029/03", "/events/2029/03/28"} <= set(fetched)
+    assert len(fetched) < 500
+
+
+def empty_paging(target):
+    at = parameter(target, "page")
+    pager = "".join(f"<a href=?page={each}>{each}</a> " for each in range(max(at - 3, 1), at + 4))
+    shown = f"<p>Showing {at * 20 - 19}-{at * 20} of 45<p>Page {at}<p>Made at 12:{at % 60:02}:{at * 7 % 60:02}"
+    return page(text=f"{shown}<p>No results<p>{pager}")
+
+
+def filters(target):
+    chosen = [value for _, value in parse_qsl(urlsplit(target).query)]
+    others = [name for name in ("red", "blue", "small", "large", "wool", "silk", "sale") if name not in chosen]
+    links = " ".join(
+        f'<a href="/?{urlencode([("f", each) for each in (*chosen, name)])}">{name}</a>' for name in others
+    )
+    return page(text=f"<h1>Shop: {', '.join(chosen)}</h1><p>{links}<ul><li>Scarf<li>Hat</ul>")
+
+
+def rotating_tokens(target, tokens=random.Random(1)):  # noqa: B008
+    links = [f"{path}?visit={tokens.getrandbits(128):032x}" for path in ("/", "/tea", "/jam", "/rye")]
+    return page(*links, embeds=[f"/pixel.gif?r={tokens.random()}"], text="Our shop")
+
+
+@pytest.mark.parametrize(
+    ("reply_to", "most"),
+    [
+        (empty_paging, 150),
+        (rotating_tokens, 100),
+        (lambda _: page("more/"), 50),
+        (lambda _: page("news/", "shop/", "about/team", "api/jobs/", "help/"), 100),
+        (lambda target: page("a/", "b/", "c/", text=f"There is nothing at {target}"), 100),
+        (lambda _: page("1/", "2/", "3/", "4/", "5/"), 100),
+        (lambda target: page(f"/?next={quote(target, safe='')}"), 50),
+        (lambda target: page(*(f"{target}{'&' if '?' in target else '?'}sort={order}" for order in "ab")), 100),
+        (lambda target: page("on/", text=spelled(len(target))), 80),
+    ],
+    ids=range(9),
+)
+def test_an_endless_site_ends(simulate, reply_to, most):
+    sim, fetched = crawl(simulate, reply_to, embeds=False)
+    assert 10 < len(fetched) <= most
+    assert sim.report().counts.set_aside.keys() == {"no_new_content"}
+
+
+def paged(content):
+    def reply_to(target):
+        at = parameter(target, "page")
+        if target.startswith("/item"):
+            return page(text=f"About {spelled(parameter(target, 'id'))}")
+        return page(*([f"/?page={at + 1}"] if at < 150 else []), text=content(at))
+
+    return reply_to
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        lambda at: "".join(f"<p>{at * 20 + n} {(at * 7919 + n * 104729) % 9973}" for n in range(2)),
+        lambda at: " ".join(map(str, random.Random(at).sample(range(200, 250), 9))),
+        lambda at: f"Photo {at}<img src=/photos/{at}.jpg>",
+        lambda at: f"<img src=/photo?id={random.Random(at).getrandbits(128):x}>",
+        lambda at: f"<a href=/item?id={at}>Open</a>",
+    ],
+    ids=range(5),
+)
+def test_a_long_listing_of_numbers_pictures_or_links_is_whole(simulate, content):
+    assert "/?page=150" in crawl(simulate, paged(content))[1]
+
+
+def test_a_numbered_book_is_whole(simulate):
+    def reply_to(target):
+        words = random.Random(target).choices(["law", "court", "shall", "person", "notice", "order"], k=12)
+        return page(*(f"{n}/" for n in (1, 2, 3) if target.count("/") < 6), text=" ".join(words))
+
+    assert len(crawl(simulate, reply_to)[1]) == 364
+
+
+def test_identical_pages_that_each_lead_to_a_real_file_lose_none(simulate):
+    def reply_to(target):
+        kind, _, number = target.partition("?id=")
+        if kind == "/file":
+            return Reply(200, f"\0file {number}", {"content-type": "application/zip"})
+        if kind == "/":
+            return page(*(f"/about?id={number}" for number in range(150)))
+        return page({"/about": "/download", "/download": "/file"}[kind] + f"?id={number}")
+
+    sim, fetched = crawl(simulate, reply_to)
+    assert (len(fetched), sim.report().counts.set_aside) == (451, {})
+
+
+def test_what_a_real_page_links_to_is_fetched_though_it_was_cut(simulate):
+    web = FakeWeb(
+        {HOME: page("/late", "/?page=2"), "a.test": lambda hit: page(f"/?page={parameter(hit.url, 'page') + 1}")}
+    )
+    web[f"{HOME}late"] = page("/?page=5", "/?page=6", "/?page=7", text="Our archive", takes=20)
+    simulate(web, FAST).crawl(HOME, max_stale_pages=3)
+    assert web.pages().index(f"{HOME}late") < web.pages().index(f"{HOME}?page=7")
+    assert all(web.hits(f"{HOME}?page={number}") for number in (5, 6, 7))
+
+
+@pytest.mark.parametrize("keep_store", [False, True])
+def test_a_cut_is_explained_and_lifted_in_the_same_job(simulate, keep_store):
+    web = FakeWeb({"a.test": lambda hit: paged(lambda _: "Nothing")(target_of(hit.url))})
+    sim = simulate(web, FAST)
+    sim.submit(HOME, standing=True)
+    sim.run(1)
+    sim.wait_for("IDLE")
+    (cut,) = (url for url, record in sim.records().items() if record.parked)
+    answer = sim.explain(cut)
+    assert (answer.state, answer.reason, "max_stale_pages" in answer.text) == ("set_aside", "no_new_content", True)
+    sim.restart_status(sim.partition_of("a.test"), keep_store=keep_store)
+    sim.update(max_stale_pages=0)
+    sim.run(until=lambda: web.hits(f"{HOME}?page=150"))
+    assert len(web.pages()) == 150
