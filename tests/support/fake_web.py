@@ -9,7 +9,6 @@ from hostwise_core.topics import Topic
 from hostwise_fetcher.politeness.backoff import retry_after
 from hostwise_fetcher.transports.downloader import Download
 from hostwise_fetcher.transports.failure import FetchError
-from hostwise_fetcher.transports.request_options import request_options
 from hostwise_schemas.fetching import Capture, Fetched
 from hostwise_schemas.reasons import Reason
 
@@ -71,6 +70,8 @@ class FakeWeb(dict):
     def __init__(self, *sites):
         super().__init__(pair for site in sites for pair in site.items())
         self.log = []
+        self.addresses = {}
+        """By host. Any other has an address to itself."""
 
     def answer(self, hit):
         reply = self.get(hit.url) or self.get(hit.host) or Reply(404)
@@ -97,12 +98,17 @@ class FakeCarrier:
     def robots_owner(self, request, seed):
         return ""
 
+    def look_up(self, queue):
+        simulation = self._simulation
+        simulation.dispatcher.servers.set_address(
+            queue, simulation.web.addresses.get(queue.name, queue.name), simulation.now
+        )
+
     def reserve(self, task):
         return True
 
     def start(self, queue, task, site):
-        simulation, request = self._simulation, task.request
-        options = request_options(request, conditional=simulation.settings.schedule.conditional)
+        simulation, request, options = self._simulation, task.request, task.options
         hit = Hit(site.next_url if site else request.url, request.job, {} if site else options.headers, simulation.now)
         simulation.web.answer(hit)
         simulation.after(hit.reply.takes, lambda: self._end(queue, task, site, hit))

@@ -17,13 +17,15 @@ from hostwise_fetcher.politeness.host_queue import Spacing
 from hostwise_fetcher.politeness.limits import PolitenessRules
 from hostwise_fetcher.politeness.outages import Outages, failure_of
 from hostwise_fetcher.politeness.scheduler import Scheduler
+from hostwise_fetcher.politeness.servers import SharedServers
 from hostwise_fetcher.resources import Throttle
 from hostwise_fetcher.robots.cache import Robots, Site
 from hostwise_fetcher.task import Task, TaskQueue, attempt_of
 from hostwise_fetcher.transports.downloader import Download
 from hostwise_fetcher.transports.failure import OWN_TROUBLES, FetchError
+from hostwise_fetcher.transports.request_options import request_options
 from hostwise_schemas.fetching import Capture, Fetched, FetchRequest, Verdict
-from hostwise_schemas.lineage import Pace, Route
+from hostwise_schemas.lineage import Route
 from hostwise_schemas.reasons import Reason
 from hostwise_schemas.seed_settings import SeedSettings
 
@@ -31,6 +33,7 @@ log = logging.getLogger(__name__)
 
 _DISK_WAIT = 10
 _BROWSER_WAIT = 0.25
+_ROBOTS_ROOM_WAIT = 1
 _TIDY_EVERY = 5
 _REVIEW_EVERY = 0.5  # a review looks at every waiting request, and seeds can end many times a second
 _SHORT_HOLD = 1.0  # longer ones wait in the frontier, where they outlive this process
@@ -42,6 +45,9 @@ class Carrier(Protocol):
 
     def robots_owner(self, request: FetchRequest, seed: SeedSettings) -> str:
         """Empty, unless a plug-in with robots rules of its own fetches this URL."""
+
+    def look_up(self, queue: TaskQueue) -> None:
+        """Finds the address of the queue's host, and gives it to `Dispatcher.servers`."""
 
     def reserve(self, task: Task) -> bool:
         """Whether there is room for the task's own request. If so, it is started at once."""
@@ -61,6 +67,8 @@ class Dispatcher:
         self.admission = Admission(settings, self._politeness, self.robots)
         self.attempts = Attempts(settings.frontier.resend_after / 2, steady())
         self.scheduler = Scheduler(settings.fetcher.concurrency, self._advance)
+        by_host = settings.politeness.queue_mode == "host"
+        self.servers = SharedServers(self.scheduler.review, carrier.look_up if by_host else None)
         self.throttle = Throttle(settings.fetcher.concurrency)
         self._outages = Outages(settings.retry, settings.robots.cache_size)
         self.inherited_at: dict[int, float] = {}
@@ -81,7 +89,8 @@ class Dispatcher:
         availability.answered |= bool(request.site_answered)
         if self._settings.robots.obey_file and not seed.ignore_robots:
             site = self.robots.site(key, seed.user_agent)
-        return Task(request, attempt, host_of(request.url), view, site, self._steady(), availability)
+        options = request_options(request, conditional=self._settings.schedule.conditional)
+        return Task(request, options, attempt, host_of(request.url), view, site, self._steady(), availability)
 
     def enqueue(self, task: Task, partition: int) -> None:
         name = task.request.queue or queue_name(task.host, self._settings.politeness)
@@ -94,10 +103,10 @@ class Dispatcher:
         queue.inherited_delay = max(queue.inherited_delay, task.request.delay or 0)
         if queue.hold_until > now and (verdict := self.admission.by_job(task) or self._hold_verdict(queue, now)):
             self.answer(task, queue, verdict)
-        elif queue.alone and _predates_crawl_delay(task, queue):
+        elif queue.alone and queue.has_longer_delay_than(task):
             self.answer(task, queue, Verdict(result="DEFERRED", reason=Reason.HOST_ON_HOLD))
         elif queue.size >= limits.max_waiting_per_queue or len(self.attempts) > limits.max_waiting:
-            until = self._wall() + max(self._interval(queue) * queue.size / 2, 0.05 if queue.size else 1)
+            until = self._wall() + max(queue.interval * queue.size / 2, 0.05 if queue.size else 1)
             self.answer(task, queue, Verdict(result="DEFERRED", reason=Reason.QUEUE_FULL, until=until))
         else:
             queue.push(task.request.job, task.request.rank, task)
@@ -121,9 +130,14 @@ class Dispatcher:
             ready_at = queue.ready_at(spacing)
             if ready_at is None or (ready_at := max(ready_at, availability.next_try)) > now:
                 return ready_at
+            if needs_robots and self.robots.is_full and not queue.used:  # Queues in use go on, and so make room.
+                return now + _ROBOTS_ROOM_WAIT
+            if not self.servers.admits(queue, spacing, now):
+                return None
             if goes_itself and not self._carrier.reserve(task):
                 return now + _BROWSER_WAIT
             queue.start(now, spacing)
+            self.servers.start(queue, spacing, now)
             if goes_itself:
                 queue.pop()
                 metrics.QUEUE_WAIT.observe(now - task.arrived)
@@ -161,6 +175,7 @@ class Dispatcher:
         spacing = self._spacing(queue, task)
         queue.delay, queue.alone, queue.used = spacing.delay, spacing.alone, True
         queue.finish(now, spacing)
+        self.servers.finish(queue, spacing, now)
         self.scheduler.finished(queue, now)
 
     def _hold(self, queue: TaskQueue, seconds: float, now: float) -> None:
@@ -180,7 +195,7 @@ class Dispatcher:
             queue.hold_cause = "retry_after"
             self._hold(queue, asked, now)
         elif queue.alone:
-            for each in queue.remove(lambda waiting: _predates_crawl_delay(waiting, queue)):
+            for each in queue.remove(queue.has_longer_delay_than):
                 self.answer(each, queue, Verdict(result="DEFERRED", reason=Reason.HOST_ON_HOLD))
 
     def _note_robots_result(self, queue: TaskQueue, task: Task, site: Site, now: float) -> None:
@@ -205,7 +220,6 @@ class Dispatcher:
         metrics.requests(capture.status if capture and not error else None).inc()
         hold, asked = 0.0, None
         if capture:
-            metrics.BYTES.inc(len(capture.head) + capture.size)
             most = self._settings.retry.max_retry_after
             asked = retry_after(capture, self._wall(), most) if capture.status >= 400 else None
             backoff = queue.backoff  # a probe has a back-off of its own
@@ -287,28 +301,14 @@ class Dispatcher:
             browsing=download.browsing,
             sitemaps=sitemaps,
             metadata=download.metadata,
-            pace=self._pace(queue, request) if queue else None,
+            pace=queue.pace(request, self._steady(), self._wall()) if queue else None,
         )
         self.attempts.finish(task.attempt)
         self._outbox.send(Topic.FETCHED, task.host, fetched)
 
-    def _interval(self, queue: TaskQueue) -> float:
-        connections = 1 if queue.alone else queue.limits.connections
-        return max((queue.delay + queue.duration) / connections, queue.limits.min_gap)
-
-    def _pace(self, queue: TaskQueue, request: FetchRequest) -> Pace:
-        wall, held_for = self._wall(), queue.hold_until - self._steady()
-        return Pace(
-            at=wall,
-            delay=queue.delay if queue.used else max(queue.delay, request.delay or 0),
-            interval=self._interval(queue),
-            connections=1 if queue.alone else queue.limits.connections,
-            hold_until=wall + held_for if held_for > 0 else None,
-            slowed_by=queue.slowed_by(self._steady()),
-        )
-
     def tick(self) -> None:
         now = self._steady()
+        self.servers.tick(now)
         if self._changed_jobs and now - self._reviewed_at >= _REVIEW_EVERY:
             self._reviewed_at = now
             self._review(set(self._changed_jobs), now)
@@ -316,6 +316,8 @@ class Dispatcher:
             self._tidied_at = now
             self.scheduler.forget_idle(now)
             self.attempts.age(now)
+            queues = self.scheduler.queues.values()
+            self.robots.count_held(task.site for queue in queues if queue.used for task in queue)
 
     def _review(self, jobs: set[str], now: float) -> None:
         """Answers the waiting requests that a pause, stop, limit or update has ruled out."""
@@ -341,8 +343,3 @@ class Dispatcher:
 def _reach(route: Route) -> object:
     """Sitemaps are not followed from a page that is off scope, so such a page must not use up their announcement."""
     return route.prefixes, bool(route.hops_off), bool(route.redirects and route.hops)
-
-
-def _predates_crawl_delay(task: Task, queue: TaskQueue) -> bool:
-    """Such a request is sent back, and returns with the delay in it, for whoever has the queue after a hand-over."""
-    return queue.delay > max(queue.limits.delay, task.request.delay or 0)

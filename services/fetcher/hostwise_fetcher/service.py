@@ -60,6 +60,10 @@ class Fetcher:
     def idle(self) -> bool:
         return not len(self._dispatcher.attempts)
 
+    def arriving(self) -> dict[str, int]:
+        """By job, the bytes so far of the bodies that are being downloaded."""
+        return self._client.arriving()
+
     def busiest(self) -> tuple[QueueReport, ...]:
         return busiest(self._dispatcher.scheduler.queues.values(), 10, time.monotonic(), time.time())
 
@@ -134,6 +138,18 @@ class Fetcher:
 
     def robots_owner(self, request: FetchRequest, seed: SeedSettings) -> str:
         return self._downloader.robots_owner(request, seed)
+
+    def look_up(self, queue: TaskQueue) -> None:
+        self._spawn(self._look_up(queue, queue.peek()), queue.partition)
+
+    async def _look_up(self, queue: TaskQueue, task: Task) -> None:
+        address = ""
+        try:
+            async with self._lookups:
+                address = await self._downloader.address(task)
+        finally:
+            self._dispatcher.servers.set_address(queue, address, time.monotonic())
+            self.go_on()
 
     def reserve(self, task: Task) -> bool:
         return self._downloader.reserve(task)

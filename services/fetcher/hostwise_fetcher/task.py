@@ -10,7 +10,9 @@ from hostwise_fetcher.politeness.backoff import Backoff
 from hostwise_fetcher.politeness.host_queue import HostQueue, Limits
 from hostwise_fetcher.politeness.outages import Availability
 from hostwise_fetcher.robots.cache import Site
+from hostwise_fetcher.transports.request_options import RequestOptions
 from hostwise_schemas.fetching import FetchRequest
+from hostwise_schemas.lineage import Pace
 
 if TYPE_CHECKING:
     from hostwise_fetcher.transports.downloader import Download
@@ -29,6 +31,7 @@ def attempt_of(request: FetchRequest) -> Attempt:
 @dataclass(slots=True)
 class Task:
     request: FetchRequest
+    options: RequestOptions
     attempt: Attempt
     host: str
     view: JobView
@@ -45,8 +48,8 @@ class Task:
         request, route = self.request.model_copy(), self.request.routes[0].model_copy()
         route.role = "embed"
         request.url = self.availability.probe_url(use_robots=self.site is not None)
-        request.routes, request.validators, request.metadata = (route,), None, {"http.content.limit": _PROBE_SIZE}
-        return replace(self, request=request, failed=None, is_probe=True)
+        request.routes, request.validators, request.metadata = (route,), None, None
+        return replace(self, request=request, options=RequestOptions(max_bytes=_PROBE_SIZE), failed=None, is_probe=True)
 
     @property
     def rules(self) -> SeedRules:
@@ -72,6 +75,29 @@ class TaskQueue(HostQueue[Task]):
     def note_download(self, seconds: float) -> None:
         self.duration += (seconds - self.duration) / 4
         self.response_time = seconds if self.response_time is None else (3 * self.response_time + seconds) / 4
+
+    def has_longer_delay_than(self, task: Task) -> bool:
+        """Such a request is sent back, and returns with the Crawl-delay in it, which then survives a hand-over."""
+        return self.delay > max(self.limits.delay, task.request.delay or 0)
+
+    @property
+    def connections(self) -> int:
+        return 1 if self.alone else self.limits.connections
+
+    @property
+    def interval(self) -> float:
+        """The expected time between two starts."""
+        return max((self.delay + self.duration) / self.connections, self.limits.min_gap)
+
+    def pace(self, request: FetchRequest, now: float, wall: float) -> Pace:
+        return Pace(
+            at=wall,
+            delay=self.delay if self.used else max(self.delay, request.delay or 0),
+            interval=self.interval,
+            connections=self.connections,
+            hold_until=wall + self.hold_until - now if self.hold_until > now else None,
+            slowed_by=self.slowed_by(now),
+        )
 
     def slowed_by(self, held_since: float) -> str | None:
         """What sets its pace. A hold counts if it lasted past `held_since`."""

@@ -1,5 +1,6 @@
 import pytest
 
+from hostwise_fetcher.robots.rules import RobotsRules
 from support.fake_web import NO_REPLY, FakeWeb, Reply, in_turn, page, redirect, star
 
 HOME, ROBOTS = "http://a.test/", "http://a.test/robots.txt"
@@ -145,3 +146,23 @@ def test_a_crawl_delay_that_is_too_long_skips_the_site(simulate):
     assert (web.pages(), ending(sim)) == ([], ("ERROR", "crawl_delay_too_long"))
     assert "90 s" in sim.records()[HOME].message
     assert "30 s" in sim.records()[HOME].message
+
+
+def test_rules_are_dropped_when_their_bytes_pass_the_limit(simulate):
+    large = Reply(body="User-agent: *\n" + "".join(f"Disallow: /private/{number}\n" for number in range(300)))
+    web = FakeWeb(*(star(f"h{n}.test", 12) | {f"http://h{n}.test/robots.txt": large} for n in range(12)))
+    sim = simulate(web, {"robots.cache_memory": 30_000})
+    sim.crawl(*(f"http://h{n}.test/" for n in range(12)))
+    assert len(web.pages()) == 12 * 13
+    assert len(sim.dispatcher.robots._sites) < 4
+
+
+def test_evicted_rules_count_while_waiting_requests_hold_them(simulate):
+    robots = simulate(FakeWeb(), {"robots.cache_memory": 10_000}).dispatcher.robots
+    sites = [robots.site(("job", 0, "", f"http://h{n}.test"), None) for n in range(5)]
+    for site in sites[:4]:
+        robots.take_rules(site, RobotsRules([("disallow", "/" + "a" * 6000)]), 0)
+    robots.count_held(sites)
+    assert robots.is_full
+    robots.count_held(sites[3:])
+    assert not robots.is_full

@@ -1,11 +1,12 @@
 """What is known of each site's robots.txt (RFC 9309), and the caches of it. Times are monotonic."""
 
 import math
-from collections import OrderedDict
+from collections.abc import Iterable
 from urllib.parse import quote
 from weakref import WeakValueDictionary
 
 from hostwise_config.settings import Settings
+from hostwise_core.caches import BoundedCache
 from hostwise_core.content.agents import product_tokens
 from hostwise_core.content.encoding import decode_body
 from hostwise_core.files import read_body
@@ -17,7 +18,9 @@ from hostwise_schemas.reasons import Reason
 
 _MAX_REDIRECTS = 5
 _MAX_ANNOUNCED = 64
-_SHORTEST_MEMORY = 1.0  # an answer that lapsed at once would be asked for again for ever
+_ERROR_CACHE_BYTES = 32_000_000
+_SITE_SIZE = 1000
+_MIN_CACHE_TIME = 1.0  # rules that expired at once would be fetched again and again
 _ASCII = bytes(range(0x20, 0x7F))
 
 SiteKey = tuple[str, int, str, str]  # job, its serial, profile, origin
@@ -38,18 +41,18 @@ class Site:
         self.failures = self._redirects = 0
         self.problem: FetchError | None = None
         self.next_url = f"{key[3]}/robots.txt"
-        self._announced: set[object] = set()
+        self._announced: set[int] = set()
 
     def current_rules(self, now: float) -> RobotsRules | None:
         return self.rules if now < self.expires else None
 
     def new_sitemaps(self, scope: object) -> tuple[str, ...]:
         """The sitemaps, the first time that each scope asks."""
-        if not self.rules or not self.rules.sitemaps or scope in self._announced:
+        if not self.rules or not self.rules.sitemaps or hash(scope) in self._announced:
             return ()
         if len(self._announced) >= _MAX_ANNOUNCED:
             self._announced.clear()
-        self._announced.add(scope)
+        self._announced.add(hash(scope))
         return self.rules.sitemaps
 
     def forget_failure(self) -> None:
@@ -63,38 +66,45 @@ class Site:
         self.next_url = url
         return True
 
-    def _rewind(self) -> None:
+    def _reset_redirects(self) -> None:
         self._redirects, self.next_url = 0, f"{self.key[3]}/robots.txt"
 
 
 class Robots:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._sites: OrderedDict[SiteKey, Site] = OrderedDict()
-        self._failing: OrderedDict[SiteKey, Site] = OrderedDict()
-        self._evicted: WeakValueDictionary[SiteKey, Site] = WeakValueDictionary()  # while a request still holds them
+        robots = settings.robots
+        # A site that is evicted while a request still holds it stays the same site.
+        self._evicted: WeakValueDictionary[SiteKey, Site] = WeakValueDictionary()
+        self._sites = BoundedCache(robots.cache_memory, robots.cache_size, self._evicted.__setitem__)
+        self._failing = BoundedCache(_ERROR_CACHE_BYTES, robots.error_cache_size, self._evicted.__setitem__)
+        self.is_full = False
+        """Waiting requests hold so many evicted rules that no more hosts should be started."""
 
     def site(self, key: SiteKey, user_agent: str | None) -> Site:
-        if site := self._sites.get(key):
-            self._sites.move_to_end(key)
-        elif not (site := self._failing.get(key)):
-            site = self._evicted.pop(key, None) or Site(key, self._agents(user_agent))
-            self._file(site)
+        if not (site := self._sites.get(key) or self._failing.get(key)):
+            site = self._evicted.get(key) or Site(key, self._agents(user_agent))
+            self._store(site)
         return site
+
+    def count_held(self, sites: Iterable[Site | None]) -> None:
+        """Takes the sites of all waiting requests. Eviction does not free their rules."""
+        held = set(self._evicted.values()).intersection(sites) if self._evicted else ()
+        self.is_full = sum(site.rules.size for site in held if site.rules) > self._settings.robots.cache_memory
 
     def _agents(self, user_agent: str | None) -> frozenset[str]:
         agents = product_tokens(user_agent or self._settings.http.user_agent)
         return agents | {agent.lower() for agent in self._settings.robots.agents}
 
-    def _file(self, site: Site) -> None:
-        robots = self._settings.robots
-        self._sites.pop(site.key, None)
-        self._failing.pop(site.key, None)
-        cache, size = (self._failing, robots.error_cache_size) if site.problem else (self._sites, robots.cache_size)
-        cache[site.key] = site
-        if len(cache) > size:
-            key, oldest = cache.popitem(last=False)
-            self._evicted[key] = oldest
+    def _store(self, site: Site) -> None:
+        self._evicted.pop(site.key, None)
+        self._sites.discard(site.key)
+        self._failing.discard(site.key)
+        size = _SITE_SIZE + 2 * len(site.key[3]) + (site.rules.size if site.rules else 0)
+        if site.problem:
+            self._failing.put(site.key, site, size + len(site.problem.message))
+        else:
+            self._sites.put(site.key, site, size)
 
     def take_reply(self, site: Site, capture: Capture, now: float, wait: float, *, finite: bool) -> None:
         """`wait` is the least time before another attempt."""
@@ -123,11 +133,11 @@ class Robots:
             self.take_rules(site, RobotsRules.parse(data, site.agents, capture.url, cut=cut), now)
 
     def take_rules(self, site: Site, rules: RobotsRules, now: float) -> None:
-        keep = max(self._settings.robots.cache_time, _SHORTEST_MEMORY)
+        keep = max(self._settings.robots.cache_time, _MIN_CACHE_TIME)
         site.rules, site.expires, site.problem, site.failures = rules, now + keep, None, 0
         site._announced.clear()
-        site._rewind()
-        self._file(site)
+        site._reset_redirects()
+        self._store(site)
 
     def take_failure(self, site: Site, error: FetchError, now: float, wait: float, *, finite: bool) -> None:
         """A failure is never read as permission."""
@@ -135,10 +145,10 @@ class Robots:
         site.failures = retry.max_attempts if error.final else site.failures % retry.max_attempts + 1
         remember = not finite or site.failures == retry.max_attempts
         site.problem = error
-        keep = max(self._settings.robots.error_cache_time, _SHORTEST_MEMORY) if remember else retry.delay
+        keep = max(self._settings.robots.error_cache_time, _MIN_CACHE_TIME) if remember else retry.delay
         site.retry_at = now + max(wait, keep)
-        site._rewind()
-        self._file(site)
+        site._reset_redirects()
+        self._store(site)
 
     def given_up(self, site: Site) -> bool:
         return site.failures >= self._settings.retry.max_attempts

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -28,7 +29,6 @@ from hostwise_fetcher.transports.failure import FetchError
 from hostwise_fetcher.transports.http import Session, WebClient
 from hostwise_fetcher.transports.protocols import Protocols
 from hostwise_fetcher.transports.redaction import without_secrets
-from hostwise_fetcher.transports.request_options import request_options
 from hostwise_schemas.base import Metadata
 from hostwise_schemas.fetching import BrowsingReport, Capture, FailedRequest, Fetched, FetchRequest
 from hostwise_schemas.reasons import Reason
@@ -92,6 +92,14 @@ class Downloader:
         protocol, _ = self._protocol(request, seed)
         return "" if isinstance(protocol, str) else f" {id(protocol)}"
 
+    async def address(self, task: Task) -> str:
+        """Where the task's request will go. It is empty if only a proxy or a plug-in knows, or the look-up fails."""
+        seed = task.rules.settings
+        if not (seed.proxy or self._client.uses_proxies) and isinstance(self._protocol(task.request, seed)[0], str):
+            with suppress(FetchError, OSError):
+                return await self._client.resolve(task.host)
+        return ""
+
     def _render_mode(self, task: Task) -> str:
         seed = task.rules.settings
         protocol, _ = self._protocol(task.request, seed)
@@ -134,9 +142,8 @@ class Downloader:
         return download
 
     def _send(self, task: Task, session: Session) -> Awaitable[Capture]:
-        request, rules, url = task.request, task.rules, without_route(task.request.url)
+        options, rules, url = task.options, task.rules, without_route(task.request.url)
         wanted = partial(_worth_downloading, rules.captures) if rules.filters_types else None
-        options = request_options(request, conditional=self._settings.schedule.conditional)
         return session.send(
             url,
             method=options.method,
