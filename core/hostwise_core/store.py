@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import resource
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from heapq import merge
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel
@@ -21,6 +24,7 @@ from rocksdict import (
     WriteOptions,
 )
 
+from hostwise_core.durability import sync_folder
 from hostwise_core.errors import OutputError
 
 T = TypeVar("T")
@@ -50,7 +54,8 @@ class Database:
     """One RocksDB folder. Its memory is the cache and two write buffers, however much it holds."""
 
     def __init__(self, path: Path, *, cache_size: int = 32 << 20, read_only: bool = False) -> None:
-        self._path, self._cache_size, self._read_only = path, cache_size, read_only
+        self._path, self._cache_size = path, cache_size
+        self._links = TemporaryDirectory(prefix="hostwise-") if read_only else None
         self.rocks = self._open()
 
     def _open(self) -> Rdict:
@@ -73,9 +78,16 @@ class Database:
         options.set_max_bytes_for_level_multiplier(5)
         options.set_target_file_size_base(16 << 20)
         options.set_keep_log_file_num(2)
+        if (open_files := resource.getrlimit(resource.RLIMIT_NOFILE)[0]) > 0:
+            options.set_max_open_files(min(open_files // 4, 1 << 20))  # the rest is for connections
         try:
-            if self._read_only:
-                return Rdict(str(self._path), options, access_type=AccessType.read_only(False))
+            if self._links:
+                # rocksdict rewrites its JSON file even to read, which a read-only disk refuses. So it gets a copy of
+                # the folder, made of links.
+                for file in self._path.absolute().iterdir():
+                    if file.suffix != ".json":
+                        Path(self._links.name, file.name).symlink_to(file)
+                return Rdict(self._links.name, options, access_type=AccessType.read_only(False))
             self._path.mkdir(parents=True, exist_ok=True)
             return Rdict(str(self._path), options)
         except Exception as error:  # rocksdict raises nothing narrower
@@ -86,6 +98,8 @@ class Database:
         options.sync = sync
         try:
             self.rocks.write(batch, options)
+            if sync and sys.platform == "darwin":  # RocksDB's own sync may stop at the drive's cache there
+                sync_folder(self._path)
         except Exception as error:
             raise OutputError(f"cannot write the state in {self._path}: {error}") from error
 
@@ -94,6 +108,9 @@ class Database:
             self.rocks.close()
         except Exception as error:
             raise OutputError(f"cannot close the state in {self._path}: {error}") from error
+        finally:
+            if self._links:
+                self._links.cleanup()
 
 
 class Table(Generic[T]):

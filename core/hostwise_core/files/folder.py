@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from hostwise_core.durability import sync_file, sync_folder
 from hostwise_core.files.base import FileStore, checked, failure, folder_of, local_chunks
 
 
@@ -53,7 +54,7 @@ class Folder(FileStore):
             with partial.open("xb") as file:
                 file.writelines(chunks)
                 file.flush()
-                os.fsync(file.fileno())
+                sync_file(file.fileno())
             partial.replace(path)
             sync_folder(path.parent)
         except OSError as error:
@@ -61,12 +62,3 @@ class Folder(FileStore):
         finally:
             with suppress(OSError):
                 partial.unlink()
-
-
-def sync_folder(folder: Path) -> None:
-    """Makes new and changed names outlast a power cut."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -10,6 +10,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
+from hostwise_core.durability import sync_file
 from hostwise_core.errors import HostwiseError, InputError, OutputError
 from hostwise_schemas.base import FORMAT
 
@@ -85,7 +86,7 @@ class CrawlFolder:
                 draft = self.state / f"format.{os.getpid()}"
                 with draft.open("w") as file:
                     print(FORMAT, file=file, flush=True)
-                    os.fsync(file.fileno())
+                    sync_file(file.fileno())
                 draft.replace(self.state / "format")
         except OSError as error:
             raise OutputError(f"cannot write to {self.path}: {error.strerror}") from None

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from hostwise_core.durability import sync_file
 from hostwise_core.errors import HostwiseError
 from hostwise_core.files import failure
 
@@ -45,7 +46,7 @@ class Appender:
         self.flush()
         descriptor = self._open()
         try:
-            os.fsync(descriptor)
+            sync_file(descriptor)
         except OSError as error:
             # The kernel may have dropped the data, and a second try would then report a false success.
             raise HostwiseError(f"{failure('sync', self.path, error)}. Start again to resume") from error

@@ -13,8 +13,8 @@ from hostwise_archiver.sinks import names
 from hostwise_archiver.sinks.appender import Appender
 from hostwise_archiver.sorting import sorted_lines
 from hostwise_config.settings.output import Output
+from hostwise_core.durability import sync_file, sync_folder
 from hostwise_core.files import FileStore, Folder, failure
-from hostwise_core.files.folder import sync_folder
 from hostwise_core.store import NUMBER, Store
 from hostwise_core.topics import Clock
 
@@ -174,7 +174,7 @@ class FileSet:
                     if (size := stream.seek(0, os.SEEK_END)) < part.length:
                         log.error("%s has lost %d bytes that had been synced", part.path, part.length - size)
                     part.length = stream.truncate(min(size, part.length))
-                    os.fsync(stream.fileno())
+                    sync_file(stream.fileno())
         if file.data.path.exists():
             self._publish(file)
         else:
