@@ -13,5 +13,13 @@ class InputError(HostwiseError):
     exit_status = 2
 
 
+class NotFoundError(InputError):
+    """There is no such job, file or rule."""
+
+
+class ConflictError(InputError):
+    """The job is not in a state that allows this."""
+
+
 class OutputError(HostwiseError):
     """A disk or object store refused a read or write. Nothing is lost, and the same call may be tried again."""
