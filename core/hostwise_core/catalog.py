@@ -15,6 +15,8 @@ from hostwise_schemas.lineage import Route
 from hostwise_schemas.reasons import Reason
 from hostwise_schemas.seed_settings import SeedSettings
 
+LEFT_THE_SCOPE = (Reason.OUT_OF_SCOPE, Reason.SCOPE_BLOCK, Reason.MAX_HOPS, Reason.EXCLUDED)
+"""The obstacles that mean a URL is no longer wanted, and not that a limit has been reached."""
 _ENDED_SEEDS_KEPT = 50_000
 _OVER = ("DRAINING", "FINISHED", "DELETING")
 

@@ -10,6 +10,7 @@ from zlib import crc32
 URL = "url\t"
 REJECTION = "rejection\t"
 LINKS = "links\t"
+INDEX = "index\t"
 TALLY = "tally\t"
 BUCKET = "bucket\t"
 ECHO = "echo\t"
@@ -93,6 +94,19 @@ class LinksKey(Key):
     @classmethod
     def of(cls, job: str, url: str) -> Self:
         return cls(f"{job}\t{url}")
+
+
+class IndexKey(Key):
+    __slots__ = ()
+    KIND = INDEX
+
+    @classmethod
+    def of(cls, job: str, url: str) -> Self:
+        return cls(f"{job}\t{url}")
+
+    @property
+    def url(self) -> str:
+        return self.partition("\t")[2]
 
 
 class TallyKey(Key):

@@ -16,6 +16,8 @@ class Topic(StrEnum):
     URLS = "urls"
     FETCHED = "fetched"
     DOCUMENTS = "documents"
+    CHANGES = "changes"
+    CURRENT = "current"
     JOBS = "jobs"
     PROGRESS = "progress"
     DEAD_LETTERS = "dead-letters"

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from hostwise_core.topics import Topic
+from hostwise_schemas.changes import Change, Deletion, IndexEntry
 from hostwise_schemas.crawldb import Links, Outcome, PageLinks, Rejection, Rejections, UrlRecord
 from hostwise_schemas.dead_letters import DeadLetter
 from hostwise_schemas.documents import Document
@@ -36,10 +37,14 @@ class ServiceSpec:
 TOPICS = {
     Topic.SEEDS: TopicSpec(Seed, "any or none", "any", users="write"),
     Topic.STATUS: TopicSpec(Links | Outcome | Rejections | Marker, "host"),
-    Topic.CRAWLDB: TopicSpec(UrlRecord | Tally | Rejection | PageLinks, "kind, job, URL, profile", compacted=True),
+    Topic.CRAWLDB: TopicSpec(
+        UrlRecord | Tally | Rejection | PageLinks | IndexEntry, "kind, job, URL, profile", compacted=True
+    ),
     Topic.URLS: TopicSpec(FetchRequest, "queue: host, domain or address"),
     Topic.FETCHED: TopicSpec(Fetched | Marker, "host"),
     Topic.DOCUMENTS: TopicSpec(Document, "host", users="read"),
+    Topic.CHANGES: TopicSpec(Change | Deletion, "document id"),
+    Topic.CURRENT: TopicSpec(Document, "document id", compacted=True, users="read"),
     Topic.JOBS: TopicSpec(Job | TrackedSeed | SharedSeeds | Cluster, "kind, job, seed", "first", compacted=True),
     Topic.PROGRESS: TopicSpec(
         Tally | BucketTally | Echo | Heartbeat, "kind, job or replica, partition", "first", compacted=True
@@ -52,9 +57,9 @@ SERVICES = {
         reads=(Topic.JOBS, Topic.SEEDS, Topic.PROGRESS),
         writes=(Topic.JOBS, Topic.STATUS, Topic.FETCHED, Topic.PROGRESS),
     ),
-    "status": ServiceSpec(reads=(Topic.STATUS,), writes=(Topic.CRAWLDB, Topic.PROGRESS)),
+    "status": ServiceSpec(reads=(Topic.STATUS,), writes=(Topic.CRAWLDB, Topic.CHANGES, Topic.CURRENT, Topic.PROGRESS)),
     "frontier": ServiceSpec(reads=(Topic.CRAWLDB,), writes=(Topic.URLS, Topic.STATUS)),
     "fetcher": ServiceSpec(reads=(Topic.URLS,), writes=(Topic.FETCHED, Topic.URLS)),
     "parser": ServiceSpec(reads=(Topic.FETCHED,), writes=(Topic.STATUS, Topic.DOCUMENTS)),
-    "archiver": ServiceSpec(reads=(Topic.FETCHED, Topic.DOCUMENTS), writes=(Topic.PROGRESS,)),
+    "archiver": ServiceSpec(reads=(Topic.FETCHED, Topic.DOCUMENTS, Topic.CHANGES), writes=(Topic.PROGRESS,)),
 }

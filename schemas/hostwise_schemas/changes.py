@@ -38,12 +38,15 @@ class IndexEntry(Message):
     type: Literal["index_entry"] = "index_entry"
     job: str
     url: str
-    fingerprint: str
+    fingerprint: str | None = None
+    """None once the document is gone."""
     content: str | None = None
     """The content hash. None for a page with no text, which is nobody's duplicate."""
     canonical: str | None = None
     """The URL on the same host that it declares as canonical, which may be its own."""
-    fetched_at: str
+    gives_way: bool = False
+    """Whether that page stands in for it."""
+    fetched_at: str = ""
     warc_record_id: str | None = None
     indexed: bool = False
     version: int = 0

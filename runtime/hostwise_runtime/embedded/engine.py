@@ -21,6 +21,7 @@ from hostwise_core.errors import OutputError
 from hostwise_core.files import Folder
 from hostwise_core.store import Database, Store
 from hostwise_core.topics import Topic
+from hostwise_core.wording import plural
 from hostwise_fetcher.service import Fetcher
 from hostwise_fetcher.transports.http import WebClient
 from hostwise_fetcher.transports.spool import empty_spool
@@ -31,6 +32,7 @@ from hostwise_runtime.checkpoint import Checkpoint
 from hostwise_runtime.embedded.bus import Bus, Inbox
 from hostwise_runtime.embedded.folder import CrawlFolder
 from hostwise_runtime.embedded.pipeline import Pipeline
+from hostwise_runtime.embedded.sink_queue import SinkQueue
 from hostwise_runtime.embedded.stored_crawl import Marks, folder_entries
 from hostwise_runtime.embedded.workers import Workers
 from hostwise_runtime.health import Health
@@ -95,13 +97,15 @@ class Engine:
         )
         self._workers = Workers(settings.parser.workers)
         self.pipeline = Pipeline(self._archiver, self._parser, self._workers, self.wake)
+        self.sinks = SinkQueue(settings, store, self._archiver.files, self.pipeline.receive)
+        self._status.current.enabled = self.sinks.enabled
         self._for_status = Inbox(self._to_status)
         bus.listen(Topic.JOBS, lambda _, key, entry: catalog.apply(key, entry))
         bus.connect(self.control.receive, "control")
         bus.connect(self._for_status.put, "status")
         bus.connect(self._frontier.receive, "frontier")
         bus.connect(self.fetcher.receive, "fetcher")
-        bus.connect(self.pipeline.receive, "archiver", "parser")
+        bus.connect(self.sinks.receive, "archiver", "parser")
 
     def _to_status(self, topic: Topic, key: str, message: Message | None) -> None:
         self._status.receive(topic, key, message)
@@ -110,13 +114,31 @@ class Engine:
 
     def start(self) -> None:
         self._archiver.start()
+        if self.sinks.is_new:
+            self._start_sinks_afresh()
         if self.marks.committed_at is not None:
             self.fetcher.inherit(0)
         self.commit()  # so that even a run which dies at once is known to have run
         self._guarded(self._tick)
 
+    def _start_sinks_afresh(self) -> None:
+        """Forgets what earlier sinks were given, so that a refresh downloads those pages again."""
+        documents = 0
+        for record in self.entries(None, None):
+            if isinstance(record, UrlRecord) and record.has_document:
+                self._status.current.forget(record.job, record.url)
+                if (documents := documents + 1) % _MAX_UNCOMMITTED == 0:
+                    self._store.commit()
+        self.sinks.note_targets()
+        if documents:
+            log.warning(
+                "The index or sink is new to this crawl, which has %s already. "
+                "`hostwise reread` gives it those, and so does --refresh",
+                plural(documents, "document"),
+            )
+
     def _may_send(self) -> bool:
-        blocked = self.stopping or self.health.problem or self.pipeline.full
+        blocked = self.stopping or self.health.problem or self.pipeline.full or self.sinks.full
         return not blocked and self.may_go_on()
 
     # The loop: a turn passes messages on, and a tick does what time brings
@@ -147,7 +169,7 @@ class Engine:
             return  # until a later tick: the hosts' clocks come first, and a larger batch costs less
         self.pipeline.step(briefly=slack < _AMPLE_SLACK)
         self._for_status.deliver()
-        if self._store.uncommitted > _MAX_UNCOMMITTED or self._archiver.has_markers:
+        if self._store.uncommitted > _MAX_UNCOMMITTED or self._archiver.has_markers or self.sinks.due:
             self.commit()
         if self._frontier.dispatch() or self._for_status or len(self.pipeline):
             self.wake()
@@ -163,7 +185,7 @@ class Engine:
             self._committed_at = now
             self._commit_and_unpause()
         if not self.health.problem:
-            for service in (self._status, self._archiver, self.control, self._frontier, self._parser):
+            for service in (self._status, self.sinks, self._archiver, self.control, self._frontier, self._parser):
                 service.tick()
             self.wake()
         self.fetcher.tick()
@@ -201,6 +223,7 @@ class Engine:
         return True
 
     def _after_commit(self) -> None:
+        self.sinks.committed()
         self._archiver.committed()
         self._committed_at = time.monotonic()
         waiting, self._waiting_for_commit = self._waiting_for_commit, []
@@ -244,4 +267,5 @@ class Engine:
         await self.fetcher.close()
         await self._workers.close()
         self._parser.close()
+        self.sinks.close()
         self._archiver.close()

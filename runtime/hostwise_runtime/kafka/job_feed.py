@@ -64,8 +64,12 @@ class JobFeed:
         if serial <= self._serial:
             return
         self._absorb(self._reader.poll(0.01))
-        end = self._admin.end_offsets(Topic.JOBS, [0])[0] if serial > self._serial else 0
-        while serial > self._serial and self._reader.positions[_SLOT] < end:
+        if serial > self._serial:
+            self.catch_up()
+
+    def catch_up(self) -> None:
+        end = self._admin.end_offsets(Topic.JOBS, [0])[0]
+        while self._reader.positions[_SLOT] < end:
             self._absorb(self._reader.poll(0.05))
             if self._give_up():
                 raise BusError("stopped while reading the jobs")

@@ -10,6 +10,8 @@ from hostwise_schemas.documents import Document
 from hostwise_schemas.fetching import Capture, Fetched
 
 FOLDER = "bodies/"
+DOCUMENTS = f"{FOLDER}documents/"
+"""Never cleaned up: a message that names one of these files may be kept for ever."""
 
 
 def folder_of(job: str) -> str:
@@ -47,15 +49,31 @@ def store_bodies(fetched: Fetched, files: FileStore) -> Fetched:
     return light
 
 
-def encode_document(document: Document, files: FileStore, max_size: int) -> bytes:
+def fitted(document: Document, files: FileStore, room: int) -> Document:
     """A document that is too large is stored whole, and the message holds the start of its text."""
     value = wire.encode(document)
-    if len(value) <= max_size:
-        return value
-    name = f"{folder_of(document.job)}{uuid.uuid4().hex}.json"
+    if len(value) <= room:
+        return document
+    name = f"{DOCUMENTS}{hashlib.sha256(value).hexdigest()}.json"
     files.put_bytes(name, value)
-    fits = max_size // 10  # characters, each up to six bytes as JSON
-    short = {"text": document.text[:fits], "title": document.title[:1000], "outlinks": [], "stored_at": name}
-    value = wire.encode(document.model_copy(update=short))
-    bare: dict[str, object] = {"metadata": {}, "description": None, "language": None, "canonical_url": None}
-    return value if len(value) <= max_size else wire.encode(document.model_copy(update=short | bare))
+    fits = room // 20  # characters, each up to six bytes as JSON
+    short = document.model_copy()
+    short.text, short.markdown = document.text[:fits], document.markdown and document.markdown[:fits]
+    short.title, short.outlinks, short.stored_at = document.title[:1000], [], name
+    if len(wire.encode(short)) > room:
+        short.metadata, short.description, short.language, short.canonical_url, short.author = (
+            {},
+            None,
+            None,
+            None,
+            None,
+        )
+    return short
+
+
+def whole_document(document: Document, files: FileStore) -> Document:
+    """Raises FileNotFoundError if its file is gone. Duplicates may share a file, so the message says whose it is."""
+    check_names(document)
+    whole = Document.model_validate_json(b"".join(files.read(document.stored_at or "")))
+    whole.id, whole.url = document.id, document.url
+    return whole

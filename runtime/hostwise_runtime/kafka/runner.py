@@ -29,6 +29,7 @@ from hostwise_runtime.kafka.reader import Entry, Reader
 from hostwise_runtime.topology import SERVICES
 from hostwise_schemas.base import Message
 from hostwise_schemas.dead_letters import DeadLetter
+from hostwise_schemas.documents import Document
 
 log = logging.getLogger(__name__)
 
@@ -203,6 +204,8 @@ class Runner(ABC):
         """Returns once the catalog is as new as the message."""
         message = wire.decode(entry.topic, entry.value or b"")
         self.jobs.require(message.newest_serial())
+        if isinstance(message, Document) and self.catalog.finished(message.job):
+            self.jobs.catch_up()  # it would be dropped as a late copy, but its job may have just been started again
         return message
 
     def process(self, entry: Entry, handle: Callable[[Entry, Message], None], decoded: Message | None = None) -> None:

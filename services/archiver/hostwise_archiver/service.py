@@ -10,6 +10,7 @@ from hostwise_core.files import FileStore
 from hostwise_core.store import Store
 from hostwise_core.topics import Clock, Outbox, Topic
 from hostwise_schemas.base import Message
+from hostwise_schemas.changes import Deletion
 from hostwise_schemas.documents import Document
 from hostwise_schemas.fetching import Fetched
 from hostwise_schemas.progress import Echo, Marker
@@ -68,12 +69,16 @@ class Archiver:
         elif isinstance(message, Document):
             if not self._catalog.finished(message.job):
                 self.files.add_document(message)
+        elif isinstance(message, Deletion):
+            self.files.add_deletion(message)
         elif isinstance(message, Marker):
             self.files.seal(message.close_job)
             self._markers[message.token] = message
 
     def settings_for(self, fetched: Fetched) -> SeedSettings | None:
         """None if the result is not wanted: after a job has finished, only copies can still arrive."""
+        if fetched.reread:
+            return None
         job, route = fetched.request.job, fetched.request.routes[0]
         view = self._catalog.view(job, route)
         return view.rules(route.seed).settings if view and not self._catalog.finished(job) else None

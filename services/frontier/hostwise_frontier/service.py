@@ -111,10 +111,12 @@ class Frontier:
             routes=record.routes,
             counted=record.http_status is not None,
             admitted=record.admitted or None,
-            has_document=record.has_document if record.pending else None,
+            has_document=record.has_document if record.pending and not record.recheck else None,
+            fingerprint=record.fingerprint,
             failures=record.failures or None,
             metadata=record.metadata,
-            validators=None if record.pending else record.validators,  # a 304 would have no links to follow
+            # One that waits for any other reason is fetched for its links, and a 304 has none.
+            validators=record.validators if record.recheck or not record.pending else None,
         )
         self._requests.put(key, request)
         if old and old.turn == record.turn and (old.rank == rank or key in self._in_flight.requests):

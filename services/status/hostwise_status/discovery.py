@@ -11,6 +11,7 @@ from hostwise_schemas.reasons import Reason
 from hostwise_status.lifecycle import requeued, set_aside
 from hostwise_status.page_limits import PageLimits
 from hostwise_status.records import Records
+from hostwise_status.refresh import Refresher
 from hostwise_status.routes import MAX_ROUTES, covers, is_nearer
 from hostwise_status.stale_runs import is_suspect
 
@@ -19,9 +20,9 @@ _OBSTACLES_TO_ONE_URL = (Reason.OUT_OF_SCOPE, Reason.SCOPE_BLOCK, Reason.EXCLUDE
 
 
 class Discovery:
-    def __init__(self, records: Records, limits: PageLimits, max_metadata: int) -> None:
+    def __init__(self, records: Records, limits: PageLimits, refresher: Refresher, max_metadata: int) -> None:
         self._records, self._tallies, self._limits = records, records.tallies, limits
-        self._max_metadata = max_metadata
+        self._refresher, self._max_metadata = refresher, max_metadata
 
     def take(self, links: Links, view: JobView, now: float) -> int:
         """Returns how many of the URLs were new."""
@@ -101,7 +102,7 @@ class Discovery:
         asked_again = links.seeds and (links.refetch or old.status == "ERROR")
         if asked_again and not new.pending:
             new = requeued(new, now)
-            new.has_document = new.looped = None
+            self._refresher.documents.ask_for_changes(new)
         elif links.looped and not new.looped and new.pending:  # its own outcome is still on the way
             new = new.model_copy()
             new.revision, new.looped = new.revision + 1, True
@@ -112,6 +113,10 @@ class Discovery:
             bumped = old.model_copy()
             bumped.bumps += 1
             self._records.write(key, bumped)
+        if new.revision > old.revision and new.validators:
+            new.validators = None  # a 304 would have no links for the new route
+        if links.own_metadata and metadata:
+            new = self._refresher.with_last_modified(new, metadata, view, now)
         if links.seeds and metadata:
             kept, was_seed = new.metadata or {}, any(not route.hops and not route.parent for route in old.routes)
             merged = bounded(kept | metadata | (kept if was_seed else {}), self._max_metadata)

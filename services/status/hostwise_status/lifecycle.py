@@ -139,8 +139,6 @@ def _record_attempt(record: UrlRecord, status: Status, outcome: Outcome, setting
         record.expandable, record.is_sitemap = outcome.expandable, was_sitemap(outcome) or None
         if status is Status.FETCHED:
             record.signature, record.validators = outcome.signature, outcome.validators
-    if outcome.counts and "documents" in outcome.counts:
-        record.has_document = True
     if outcome.metadata:
         record.metadata = bounded((record.metadata or {}) | outcome.metadata, settings.metadata.max_size)
 

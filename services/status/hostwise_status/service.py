@@ -7,16 +7,19 @@ from prometheus_client import Counter
 from hostwise_config.settings import Settings
 from hostwise_core import keys
 from hostwise_core.catalog import Catalog
-from hostwise_core.keys import UrlKey
+from hostwise_core.keys import IndexKey, UrlKey
 from hostwise_core.store import Store
 from hostwise_core.topics import Clock, Outbox, Topic
 from hostwise_schemas.base import Message
 from hostwise_schemas.crawldb import Links, Outcome, Rejections
 from hostwise_schemas.progress import Echo, Marker
+from hostwise_status.current import CurrentDocuments
 from hostwise_status.discovery import Discovery
+from hostwise_status.documents import Documents
 from hostwise_status.lifecycle import after_outcome, requeued
 from hostwise_status.page_limits import PageLimits
 from hostwise_status.records import Records
+from hostwise_status.refresh import Refresher, end_check
 from hostwise_status.routes import read_by_every_route
 from hostwise_status.sweep import Sweeper
 from hostwise_status.tallies import Tallies
@@ -36,8 +39,11 @@ class Status:
         self._tallies = Tallies(store, catalog, outbox, partition)
         self._records = Records(store, self._tallies, outbox, partition)
         self._limits = PageLimits(self._tallies)
-        self._discovery = Discovery(self._records, self._limits, settings.metadata.max_size)
-        self._sweeper = Sweeper(self._records, self._discovery, self._limits, catalog)
+        self.current = CurrentDocuments(store, outbox, clock, partition)
+        self._documents = Documents(self.current, outbox, clock)
+        refresher = Refresher(self._records, self._limits, self._documents)
+        self._discovery = Discovery(self._records, self._limits, refresher, settings.metadata.max_size)
+        self._sweeper = Sweeper(self._records, self._discovery, self._limits, refresher, self.current, catalog)
         catalog.listeners.append(self._sweeper.notice)
 
     def close(self) -> None:
@@ -45,7 +51,10 @@ class Status:
 
     def restore(self, key: str, message: Message | None) -> None:
         """Takes back an entry of `crawldb`."""
-        self._records.restore(key, message)
+        if entry := IndexKey.from_topic(key):
+            self.current.restore(entry, message)
+        else:
+            self._records.restore(key, message)
 
     def receive(self, topic: Topic, key: str, message: Message | None) -> None:
         if isinstance(message, Outcome):
@@ -76,6 +85,10 @@ class Status:
         old = self._records.urls.get(key)
         if old is None or old.turn != outcome.turn or not (view := self._catalog.view(old.job, old.routes[0])):
             return
+        if outcome.reread:
+            self._documents.note(new := old.model_copy(), outcome, view.job)
+            self._records.replace(key, old, new, outcome.counts)
+            return
         now, seed = self._clock(), view.rules(old.routes[0].seed).settings
         if not seed.recrawl and len(old.routes) > 1:
             seed = max((view.rules(route.seed).settings for route in old.routes), key=lambda each: each.recrawl)
@@ -93,6 +106,9 @@ class Status:
         slot_freed = new.admitted and new.next_fetch is None and new.http_status is None
         if slot_freed:
             new.admitted = False
+        if new.attempts > old.attempts or new.parked:
+            self._documents.note(new, outcome, view.job)
+            end_check(new, view.job)
         counts = outcome.counts
         if old.failures and new.attempts > old.attempts:
             counts = {**(counts or {}), "retries": 1}

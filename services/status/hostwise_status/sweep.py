@@ -9,15 +9,26 @@ from hostwise_core.catalog import Catalog, JobView
 from hostwise_core.keys import TallyKey, UrlKey
 from hostwise_schemas.crawldb import UrlRecord
 from hostwise_schemas.reasons import PASSING, Status, given_up
+from hostwise_status.current import CurrentDocuments
 from hostwise_status.discovery import Discovery
 from hostwise_status.page_limits import PageLimits
 from hostwise_status.records import Records
+from hostwise_status.refresh import Refresher
 
 _STEP = 2000
 
 
 class Sweeper:
-    def __init__(self, records: Records, discovery: Discovery, limits: PageLimits, catalog: Catalog) -> None:
+    def __init__(
+        self,
+        records: Records,
+        discovery: Discovery,
+        limits: PageLimits,
+        refresher: Refresher,
+        current: CurrentDocuments,
+        catalog: Catalog,
+    ) -> None:
+        self._refresher, self._current = refresher, current
         self._records, self._discovery, self._limits, self._catalog = records, discovery, limits, catalog
         self._wanted = dict.fromkeys(catalog.jobs)
         self._cursors: dict[str, tuple[int, str]] = {}
@@ -33,6 +44,7 @@ class Sweeper:
                 del self._wanted[job]
                 self._cursors.pop(job, None)
                 self._limits.counted.pop(job, None)
+                self._refresher.forget(job)
         return bool(self._wanted)
 
     def _cursor(self, job: str, version: int) -> str:
@@ -44,6 +56,8 @@ class Sweeper:
         tally = tallies.peek(job)
         if tally is None or tally.swept >= version:
             return True
+        if not self._refresher.step(view, now):
+            return False
         limited = view.limits_pages
         if limited and self._limits.counted.get(job) != version:
             if not self._walk(view, partial(self._count, view)):
@@ -82,6 +96,7 @@ class Sweeper:
         urls = list(islice(records.of_job(job, self._cursor(job, -1)), _STEP))
         for key, record in urls:
             records.delete_url(key, record)
+            self._current.forget(job, record.url)
         if len(urls) == _STEP:
             self._cursors[job] = -1, urls[-1][0]
             return False

@@ -73,6 +73,10 @@ class Tallies:
 
 def _count_record(tally: Tally, record: UrlRecord, number: int) -> None:
     _add(tally.counts, f"{record.status}/{record.reason}", number)
+    if record.gone and record.has_document:
+        _add(tally.counts, "changes/held", number)
+    elif record.change and record.refresh:
+        _add(tally.counts, f"changes/{record.change}", number)
     if record.pending:
         tally.pending += number
         if number > 0:

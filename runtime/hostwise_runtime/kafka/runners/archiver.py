@@ -22,7 +22,9 @@ from hostwise_runtime.kafka.job_feed import decoded
 from hostwise_runtime.kafka.reader import BEGINNING, Entry, Reader, Slot
 from hostwise_runtime.kafka.restoring import open_database
 from hostwise_runtime.kafka.runner import POLL, Runner
+from hostwise_runtime.kafka.sink_buffer import SinkBuffer
 from hostwise_schemas.base import Message
+from hostwise_schemas.changes import Change
 from hostwise_schemas.documents import Document
 from hostwise_schemas.fetching import Fetched
 from hostwise_schemas.progress import BucketTally, Marker
@@ -65,12 +67,17 @@ class ArchiverRunner(Runner):
         super().__init__(settings, stop)
         self._files, self._database = open_files(settings.output), open_database(settings, self.service)
         self._partitions: dict[int, _Partition] = {}
+        self._sinks = SinkBuffer(settings, self._files, self._reject)
         self._tidied_at = self._committed_at = 0.0
+
+    def _reject(self, entry: Entry, reason: str) -> None:
+        self.dead_letter(entry, reason, self.publisher)
 
     def connected(self, cleanup: ExitStack) -> None:
         self._parser_offsets = cleanup.enter_context(closing(Reader(self.clients, "parser")))
 
     def close(self) -> None:
+        self._sinks.close()
         self._database.close()
 
     def gained(self, partitions: set[int]) -> None:
@@ -143,14 +150,19 @@ class ArchiverRunner(Runner):
         if isinstance(message, Marker):
             partition.markers[message.token] = message, None
             return
+        if isinstance(message, Change):
+            self._sinks.add(entry, message)
+            return
         if isinstance(message, Fetched | Document):
             overflow.check_names(message)
+        if isinstance(message, Fetched):
             names = overflow.names_in(message)
         partition.archiver.receive(entry.topic, entry.name, message, entry.offset)
         partition.bodies.extend(((entry.topic, entry.partition), entry.offset, name) for name in names)
 
     def _tidy(self) -> None:
         now, partitions = time.monotonic(), self._partitions.values()
+        self._sinks.flush()  # so that no job ends before its sinks have everything
         self._pass_markers_on()
         idle = now - self._committed_at > _COMMIT_EVERY
         due = [each for each in partitions if each.needs_commit(idle)]
@@ -184,6 +196,7 @@ class ArchiverRunner(Runner):
         unmoved = {slot: at for each in partitions if each.archiver.has_output for slot, at in each.committed.items()}
         offsets = {slot: at for each in partitions for slot, at in each.offsets.items()}
         checkpoint = Checkpoint(
+            finish_input=self._sinks.flush,
             sync_output=partial(_for_each, partitions, _Partition.sync),
             flush_messages=self.publisher.flush,
             record_progress=lambda: self.membership.commit(offsets),

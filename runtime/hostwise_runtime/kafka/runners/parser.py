@@ -46,11 +46,14 @@ class ParserRunner(Runner):
         self._parser.close()
 
     def send(self, topic: Topic, key: str, message: Message | None, partition: int | None = None) -> None:
+        most = self.settings.kafka.max_message_size
         if isinstance(message, Outcome):
+            if message.document:
+                room = max(most - len(message.links or "") - self.settings.metadata.max_size, most // 2)
+                message = message.model_copy(update={"document": overflow.fitted(message.document, self._files, room)})
             self._outcomes.append(message)
         elif isinstance(message, Document):
-            value = overflow.encode_document(message, self._files, self.settings.kafka.max_message_size)
-            self.publisher.send_bytes(topic, key.encode(), value)
+            self.publisher.send(topic, key, overflow.fitted(message, self._files, most))
         else:
             self.publisher.send(topic, key, message, partition)
 

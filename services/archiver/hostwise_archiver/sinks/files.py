@@ -15,6 +15,7 @@ from hostwise_config.settings import Settings
 from hostwise_core.files import FileStore, body_chunks
 from hostwise_core.store import Store
 from hostwise_core.topics import Clock
+from hostwise_schemas.changes import Deletion
 from hostwise_schemas.documents import Document
 from hostwise_schemas.fetching import Capture, Fetched
 from hostwise_schemas.progress import BucketTally
@@ -113,6 +114,15 @@ class FileSink:
         self._buffered += len(line)
         _DOCUMENTS.inc()
         _DOCUMENT_BYTES.inc(len(line))
+
+    def add_deletion(self, deletion: Deletion) -> None:
+        if self._settings.documents:
+            self.add_line(deletion.job, "deletions", deletion.model_dump_json(exclude={"type"}).encode() + b"\n")
+
+    def add_line(self, job: str, folder: str, line: bytes) -> None:
+        self._make_room()
+        self._output.add_line(job, folder, line)
+        self._buffered += len(line)
 
     def seal(self, job: str | None = None) -> None:
         """Nothing more is added to the job's files, or to any."""

@@ -1,14 +1,26 @@
-"""What a recrawl keeps of a reply, to tell whether the next one differs."""
+"""What is kept of a reply, to tell whether the next one differs."""
 
 from hashlib import sha1
+
+from pydantic_core import to_json
 
 from hostwise_core.files import FileStore, body_chunks
 from hostwise_core.metadata import values_of
 from hostwise_parser.readers import Reading
 from hostwise_schemas.base import Metadata
+from hostwise_schemas.documents import Document
 from hostwise_schemas.fetching import Capture, Validators
 
 _MAX_LENGTH = 500
+_ABOUT_THE_CRAWL = ("sitemap.", "feed.", "isSitemap", "isFeed", "foundSitemap")
+
+
+def fingerprint_of(document: Document) -> str:
+    """Of all that a document says, apart from its links and from when and how it was fetched."""
+    metadata = sorted(item for item in document.metadata.items() if not item[0].startswith(_ABOUT_THE_CRAWL))
+    content = document.url, document.content_hash, document.markdown, document.description, document.canonical_url
+    facts = document.author, document.published, document.language, document.content_type, metadata
+    return sha1(to_json((content, facts), fallback=str), usedforsecurity=False).hexdigest()[:20]
 
 
 def signature_of(capture: Capture, reading: Reading, metadata: Metadata, files: FileStore | None) -> str:

@@ -1,0 +1,69 @@
+"""What an outcome means for a URL's document: new, changed, the same or gone."""
+
+from datetime import UTC, datetime
+
+from hostwise_core.catalog import LEFT_THE_SCOPE
+from hostwise_core.document_ids import document_id
+from hostwise_core.topics import Clock, Outbox, Topic
+from hostwise_schemas.changes import Deletion
+from hostwise_schemas.crawldb import Outcome, UrlRecord
+from hostwise_schemas.jobs import Job
+from hostwise_schemas.reasons import Reason
+from hostwise_status.current import CurrentDocuments
+
+_BY_STATUS: dict[tuple[str, int | None], str] = {
+    (Reason.HTTP_CLIENT_ERROR, 404): "not_found",
+    (Reason.HTTP_CLIENT_ERROR, 410): "gone",
+    (Reason.REDIRECT, 301): "moved",
+    (Reason.REDIRECT, 308): "moved",
+}
+_BY_REASON = (Reason.ROBOTS_DENIED, "soft_404", *LEFT_THE_SCOPE)
+
+
+def why_gone(outcome: Outcome) -> str | None:
+    """None for all that may pass, such as a 5xx, a timeout, a 403 or a firewall's challenge."""
+    if outcome.reason in _BY_REASON:
+        return outcome.reason
+    return outcome.withdrawn or _BY_STATUS.get((outcome.reason, outcome.http_status))
+
+
+class Documents:
+    """Each method changes a record that the caller has copied, and is going to store."""
+
+    def __init__(self, current: CurrentDocuments, outbox: Outbox, clock: Clock) -> None:
+        self._current, self._outbox, self._clock = current, outbox, clock
+
+    def note(self, record: UrlRecord, outcome: Outcome, job: Job) -> None:
+        if outcome.document and outcome.fingerprint:
+            known, fingerprint = bool(record.has_document), outcome.fingerprint
+            if not known or (record.fingerprint != fingerprint and record.change != "new"):
+                record.change = "changed" if known else "new"
+            record.has_document, record.fingerprint, record.gone = True, fingerprint, None
+            resend = bool(outcome.reread)
+            self._current.put(job.id, record.url, outcome.document, fingerprint, known=known, resend=resend)
+        elif outcome.counts and "documents" in outcome.counts:  # from a parser of an earlier release
+            record.has_document, record.fingerprint, record.gone = True, None, None
+        elif record.has_document and (reason := why_gone(outcome)):
+            # A refresh deletes at its end, once it knows how much of the site seems gone. A held deletion stays held.
+            waits = (job.refreshing or record.gone) and reason not in LEFT_THE_SCOPE
+            record.gone, record.validators = reason, None
+            if not waits:
+                self.delete(record)
+        elif record.has_document and not outcome.reread:
+            record.gone = None
+
+    def delete(self, record: UrlRecord) -> None:
+        assert record.gone
+        record.has_document, record.fingerprint, record.validators, record.change = False, None, None, "gone"
+        name, now = document_id(record.job, record.url), datetime.fromtimestamp(self._clock(), UTC)
+        deletion = Deletion(
+            id=name, url=record.url, job=record.job, reason=record.gone, deleted_at=f"{now:%Y-%m-%dT%H:%M:%SZ}"
+        )
+        self._outbox.send(Topic.CHANGES, f"{name}\tdeletion", deletion)
+        self._current.remove(record.job, record.url)
+
+    def ask_for_changes(self, record: UrlRecord) -> None:
+        """Makes a waiting record's request conditional, unless sinks still need its document."""
+        record.recheck, record.looped = True, None
+        if record.has_document and self._current.lacks(record.job, record.url):
+            record.validators = None

@@ -1,0 +1,147 @@
+"""Status's part in a refresh. Control moves the job from phase to phase, and each phase is a walk over its records."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from itertools import islice
+
+from hostwise_core import keys
+from hostwise_core.catalog import LEFT_THE_SCOPE, JobView
+from hostwise_core.keys import UrlKey
+from hostwise_core.metadata import values_of
+from hostwise_core.urls import origin_of
+from hostwise_schemas.base import Metadata
+from hostwise_schemas.crawldb import UrlRecord
+from hostwise_schemas.jobs import Job
+from hostwise_schemas.reasons import Status
+from hostwise_status.documents import Documents
+from hostwise_status.lifecycle import requeued, set_aside
+from hostwise_status.page_limits import PageLimits
+from hostwise_status.records import Records
+
+LAST_MODIFIED = "sitemap.lastModified"
+FEWEST_HELD = 5
+_STEP = 2000
+
+
+@dataclass
+class _Walk:
+    """Lost in a crash. The walk then starts again, and passes over what it has done."""
+
+    version: int
+    cursor: str = ""
+    done: bool = False
+    counted: bool = False
+    site: str = ""
+    documents: int = 0
+    gone: int = 0
+    held_sites: set[str] = field(default_factory=set)
+
+    def count(self, _: UrlKey, record: UrlRecord) -> None:
+        """A site's records are next to each other."""
+        if (site := origin_of(record.url)) != self.site:
+            self.end_site()
+            self.site, self.documents, self.gone = site, 0, 0
+        if record.has_document:
+            self.documents, self.gone = self.documents + 1, self.gone + bool(record.gone)
+
+    def end_site(self) -> None:
+        if self.gone >= FEWEST_HELD and 2 * self.gone > self.documents:
+            self.held_sites.add(self.site)
+
+
+class Refresher:
+    def __init__(self, records: Records, limits: PageLimits, documents: Documents) -> None:
+        self._records, self._limits, self.documents = records, limits, documents
+        self._walks: dict[str, _Walk] = {}
+
+    def step(self, view: JobView, now: float) -> bool:
+        """Does a part of the job's phase, and returns whether all of it is done."""
+        job = view.job
+        if not (job.refresh and job.refreshing) or job.stopped:
+            return True
+        if (walk := self._walks.get(job.id)) is None or walk.version != job.version:
+            walk = self._walks[job.id] = _Walk(job.version, counted=job.refresh.confirmed)
+        if walk.done:
+            return True
+        if job.refresh.phase != "deletions":
+            walk.done = self._visit_next(job, walk, lambda key, record: self._take_up(key, record, view, now))
+        elif walk.counted:
+            walk.done = self._visit_next(job, walk, lambda key, record: self._delete_if_gone(key, record, walk))
+        elif self._visit_next(job, walk, walk.count):
+            walk.end_site()
+            walk.counted = True
+        return walk.done
+
+    def forget(self, job: str) -> None:
+        self._walks.pop(job, None)
+
+    def _visit_next(self, job: Job, walk: _Walk, visit: Callable[[UrlKey, UrlRecord], None]) -> bool:
+        batch = list(islice(self._records.of_job(job.id, walk.cursor), _STEP))
+        for key, record in batch:
+            visit(key, record)
+        walk.cursor = keys.after(batch[-1][0]) if len(batch) == _STEP else ""
+        return not walk.cursor
+
+    def _take_up(self, key: UrlKey, record: UrlRecord, view: JobView, now: float) -> None:
+        refresh = view.job.refresh
+        assert refresh
+        if record.refresh == refresh.number or (refresh.phase == "listings" and not _is_listing(record)):
+            return
+        if (new := self.checked_again(record, view, now)) is not record:
+            self._records.replace(key, record, new)
+
+    def checked_again(self, record: UrlRecord, view: JobView, now: float) -> UrlRecord:
+        """The record queued for the job's refresh, or set aside if it has left the scope."""
+        refresh = view.job.refresh
+        assert refresh
+        live, obstacle = view.live_routes(record.url, record.routes, record.http_status is not None)
+        if live and not (record.pending or record.parked):
+            new = self._limits.admit_by_any(requeued(record, now), live, view)
+        elif obstacle in LEFT_THE_SCOPE and record.has_document and not record.pending:
+            new = set_aside(record, obstacle)
+            new.gone, new.refresh = obstacle, refresh.number
+            self.documents.delete(new)
+            return new
+        elif record.attempts:
+            new = record.model_copy()
+        else:
+            return record
+        new.change, new.refresh = None, refresh.number
+        if new.pending and not record.pending:
+            self.documents.ask_for_changes(new)
+        return new
+
+    def _delete_if_gone(self, key: UrlKey, record: UrlRecord, walk: _Walk) -> None:
+        if record.gone and record.has_document and origin_of(record.url) not in walk.held_sites:
+            self.documents.delete(new := record.model_copy())
+            self._records.replace(key, record, new)
+
+    def with_last_modified(self, record: UrlRecord, listed: Metadata, view: JobView, now: float) -> UrlRecord:
+        """Notes a known URL's date in a sitemap. A refresh takes up at once a page that this shows to have changed."""
+        date, known = listed.get(LAST_MODIFIED), (record.metadata or {}).get(LAST_MODIFIED)
+        if date is None or date == known:
+            return record
+        new = record.model_copy()
+        new.metadata = (record.metadata or {}) | {LAST_MODIFIED: date}
+        refresh, changed = view.job.refresh, known is not None or _is_after(str(date), record.fetched_at or 0)
+        if changed and refresh and refresh.phase == "listings" and record.refresh != refresh.number:
+            return self.checked_again(new, view, now)
+        return new
+
+
+def end_check(record: UrlRecord, job: Job) -> None:
+    """After an answer. A refresh asks for no URL that has been answered since it began."""
+    record.refresh = job.refresh.number if job.refresh else None
+    if record.status != Status.FETCH_ERROR:
+        record.recheck = None
+
+
+def _is_listing(record: UrlRecord) -> bool:
+    marks = record.metadata or {}
+    return "true" in values_of(marks, "isSitemap") + values_of(marks, "isFeed") or record.routes[0].role == "sitemap"
+
+
+def _is_after(date: str, moment: float) -> bool:
+    """Compares days, since a sitemap's date may have no time or zone."""
+    return date[:10] >= f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%d}"
