@@ -6,7 +6,7 @@ import logging
 import os
 import time
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import sha256
@@ -15,8 +15,9 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any
 
+from hostwise_archiver.pages import Page, ReadPage, archived_pages, stems_in
 from hostwise_archiver.sinks import names
-from hostwise_archiver.sinks.cdxj import REFERS_TO
+from hostwise_archiver.sinks.cdxj import REFERS_TO, lines_in
 from hostwise_archiver.sorting import sorted_lines
 from hostwise_core.errors import InputError
 from hostwise_core.files import FileStore, failure
@@ -36,25 +37,31 @@ class WaczSummary:
 
 
 def export_wacz(
-    files: FileStore, destination: Path, *, job: str | None = None, title: str | None = None
+    files: FileStore,
+    destination: Path,
+    *,
+    job: str | None = None,
+    title: str | None = None,
+    earlier: Sequence[FileStore] = (),
+    read_page: ReadPage | None = None,
 ) -> WaczSummary:
     """Exports one job, with the files that its revisits refer to, or else everything. All of it is streamed."""
     if destination.is_dir():
         raise InputError(f"{destination} is a folder: name the file to write, such as {destination / 'crawl.wacz'}")
-    stems = _stems_to_export(files, job)
+    stems = _stems_to_export(files, job, earlier)
     summary = WaczSummary(warcs=len(stems))
     partial = destination.with_name(f"{destination.name}.{os.urandom(4).hex()}{names.OPEN}")
     try:
         destination.parent.mkdir(parents=True, exist_ok=True)
         with zipfile.ZipFile(partial, "w") as archive, TemporaryFile(dir=partial.parent) as block_list:
             package = _Package(archive)
-            for stem in stems:
-                package.add(f"archive/{stem}.warc.gz", files.read(names.warc_name(stem)))
-            lines = (line for stem in stems for line in _lines(files, names.index_name(stem)))
+            for stem, store in stems.items():
+                package.add(f"archive/{stem}.warc.gz", store.read(names.warc_name(stem)))
+            lines = (line for stem, store in stems.items() for line in lines_in(store, names.index_name(stem)))
             package.add("indexes/index.cdx.gz", _index_blocks(sorted_lines(lines, partial.parent), block_list, summary))
             block_list.seek(0)
             package.add("indexes/index.idx", block_list)
-            package.add("pages/pages.jsonl", _pages(files, job, summary))
+            package.add("pages/pages.jsonl", _page_lines(archived_pages(files, job), read_page, summary))
             package.describe(title or job)
         partial.replace(destination)
     except OSError as error:
@@ -99,46 +106,36 @@ class _Package:
         return {"hash": f"sha256:{digest.hexdigest()}", "bytes": entry.file_size}
 
 
-def _stems_to_export(files: FileStore, job: str | None) -> list[str]:
-    warcs = _stems(files, "warc/", ".warc.gz")
-    closed = warcs & _stems(files, "index/", ".cdxj")
-    for stem in _of_job(warcs - closed, job):
-        log.warning("%s has no index and is left out", names.warc_name(stem))
-    chosen = _of_job(closed, job)
+def _stems_to_export(files: FileStore, job: str | None, earlier: Sequence[FileStore]) -> dict[str, FileStore]:
+    """Each with the store that has it."""
+    closed = {stem: store for store in (*earlier, files) for stem in _closed_stems(store)}
+    own = stems_in(files, "warc/", ".warc.gz", job)
+    for stem in own:
+        if stem not in closed:
+            log.warning("%s has no index and is left out", names.warc_name(stem))
+    chosen = [stem for stem in own if stem in closed]
     if not chosen:
         whose = "" if job is None else f" of the job {job!r}"
         raise InputError(f"{files.location} holds no closed WARC files{whose}, so there is nothing to export")
     seen, marker = set(chosen), f'"{REFERS_TO}"'.encode()
     for stem in chosen:  # grows while it is read
-        revisits = (line for line in _lines(files, names.index_name(stem)) if marker in line)
+        revisits = (line for line in lines_in(closed[stem], names.index_name(stem)) if marker in line)
         referred = {json.loads(line.split(b" ", 2)[2]).get(REFERS_TO, stem) for line in revisits}
         for original in {name.removesuffix(".warc.gz") for name in referred} - seen:
             seen.add(original)
             if original in closed:
                 chosen.append(original)
             else:
-                log.warning("revisits refer to %s, which is missing or still open", names.warc_name(original))
-    return sorted(chosen)
+                log.warning(
+                    "revisits refer to %s, which is missing or still open. If it is an earlier crawl's, "
+                    "name that crawl in output.dedup_against",
+                    names.warc_name(original),
+                )
+    return {stem: closed[stem] for stem in sorted(chosen)}
 
 
-def _stems(files: FileStore, folder: str, ending: str) -> set[str]:
-    return {name[len(folder) : -len(ending)] for name, _ in files.list(folder) if name.endswith(ending)}
-
-
-def _of_job(stems: Iterable[str], job: str | None) -> list[str]:
-    if job is None:
-        return sorted(stems)
-    tag = names.job_tag(job)
-    return sorted(
-        stem for stem in stems if (origin := names.origin_of(names.warc_name(stem))) and origin.job_tag == tag
-    )
-
-
-def _lines(files: FileStore, name: str) -> Iterator[bytes]:
-    rest = b""
-    for chunk in files.read(name):
-        *lines, rest = (rest + chunk).split(b"\n")
-        yield from (line + b"\n" for line in lines)
+def _closed_stems(files: FileStore) -> set[str]:
+    return set(stems_in(files, "warc/", ".warc.gz")) & set(stems_in(files, "index/", ".cdxj"))
 
 
 def _index_blocks(lines: Iterator[bytes], block_list: IO[bytes], summary: WaczSummary) -> Iterator[bytes]:
@@ -154,14 +151,14 @@ def _index_blocks(lines: Iterator[bytes], block_list: IO[bytes], summary: WaczSu
         yield block
 
 
-def _pages(files: FileStore, job: str | None, summary: WaczSummary) -> Iterator[bytes]:
-    yield _json_line({"format": "json-pages-1.0", "id": "pages", "title": "All Pages"})
-    for stem in _of_job(_stems(files, "documents/", ".jsonl"), job):
-        for document in map(json.loads, _lines(files, names.documents_name(stem))):
-            if record_id := document.get("warc_record_id"):
-                summary.pages += 1
-                page = {"id": record_id.strip("<>").removeprefix("urn:uuid:"), "url": document["url"]}
-                yield _json_line(page | {"ts": document["fetched_at"], "title": document["title"] or document["url"]})
+def _page_lines(pages: Iterable[Page], read_page: ReadPage | None, summary: WaczSummary) -> Iterator[bytes]:
+    yield _json_line({"format": "json-pages-1.0", "id": "pages", "title": "All Pages", "hasText": True})
+    for page in pages:
+        summary.pages += 1
+        if page.text is None and read_page:
+            page = read_page(page)
+        line = {"id": page.id, "url": page.url, "ts": page.captured_at, "title": page.title or page.url}
+        yield _json_line(line | {"seed": page.seed, "text": page.text or ""})
 
 
 def _json_line(value: object) -> bytes:

@@ -23,6 +23,7 @@ from hostwise_parser.links.following import Follower
 from hostwise_parser.parsed_page import ParsedPage
 from hostwise_parser.readers import Hint, Reading
 from hostwise_parser.readers.location import redirect_target
+from hostwise_parser.rendered import add_links, count_browsing, with_problem
 from hostwise_parser.replies import Judgement, is_shown, judge
 from hostwise_schemas.base import Message
 from hostwise_schemas.crawldb import Outcome
@@ -106,6 +107,9 @@ class Parser:
             raise ValueError("the result has neither a reply nor a verdict")
         if capture:
             page.counts["replies"], page.counts["bytes"] = 1, len(capture.head) + capture.size
+        if report := fetched.browsing:
+            count_browsing(page, report, rendered=fetched.rendered is not None)
+            judgement = with_problem(judgement, report)
         self._follower.finish(page)
         return Outcome(
             job=request.job,
@@ -142,6 +146,8 @@ class Parser:
             return self._follow_redirect(page, capture)
         if judgement.result != "FETCHED" or (reading := self._filtered_reading(page, fetched, reading)) is None:
             return judgement
+        if fetched.rendered and (as_sent := self.read_order(fetched.model_copy(update={"rendered": None}))):
+            add_links(reading, extract(as_sent, self._files), fetched)
         self._use_reading(page, fetched, capture, reading)
         if reading.problem and judgement.reason == Reason.OK:
             return Judgement("FETCHED", reading.problem, "a part of it was not read", "parser")
@@ -208,7 +214,8 @@ class Parser:
             page.stored = bounded(marks | kept, keys.max_size)
         if page.seed.recrawl or any(page.view.rules(route.seed).settings.recrawl for route in routes[1:]):
             page.signature = signature_of(capture, reading, page.metadata, self._files)
-            page.validators = validators_of(capture, archived=archived)
+            # A script-built page changes though the file that starts it does not, so it is never asked for conditionally.
+            page.validators = None if fetched.rendered else validators_of(capture, archived=archived)
 
     def _send_document(self, page: ParsedPage, capture: Capture, reading: Reading, *, archived: bool) -> None:
         if document := self._extensions.pass_document(documents.document_of(page, capture, reading, archived=archived)):

@@ -126,7 +126,7 @@ def test_an_archive_reaches_s3_whole_after_the_store_has_refused_it(bench, s3):
     bench.add(fetched("/3", b"", body_at="bodies/1"))
     bench.close()
     assert not list(bench.folder.glob("work/*/*"))
-    assert export_wacz(bench.files, bench.folder / "a.wacz") == WaczSummary(warcs=2, records=3, pages=1)
+    assert export_wacz(bench.files, bench.folder / "a.wacz") == WaczSummary(warcs=2, records=3, pages=3)
     copy = open_files(Output(path=str(bench.out)))
     for name, _ in bench.files.list("warc/"):
         copy.put_bytes(name, b"".join(bench.files.read(name)))

@@ -6,6 +6,7 @@ import pytest
 
 from devtools.programs import require
 from hostwise_archiver.sinks.cdxj import index_line, url_key
+from hostwise_archiver.sinks.request_bodies import lookup_of
 from hostwise_archiver.sorting import sorted_lines
 from hostwise_core.urls import normalize
 from support.archives import fetched
@@ -27,9 +28,31 @@ def test_keys(url, key):
 
 
 def test_a_post_has_a_key_of_its_own():
-    capture = fetched(request="POST / HTTP/1.1\r\nContent-Type: application/x-www-form-urlencoded\r\n\r\nq=a b").capture
-    line = index_line(capture, capture.url, "2023-11-14T22:13:20Z", "sha1:A", "stem", 0, 1, None)
+    post = fetched(request="POST / HTTP/1.1\r\nContent-Type: application/x-www-form-urlencoded\r\n\r\nq=a+b")
+    line = index_line(post, post.capture.url, "2023-11-14T22:13:20Z", "sha1:A", "stem", 0, 1, None)
     assert line.startswith(b"test,site)/?__wb_method=post&q=a%20b 20231114221320 {")
+    assert line.endswith(b'"method": "POST", "requestBody": "q=a+b"}\n')
+
+
+@pytest.mark.programs
+def test_bodies_give_the_keys_that_pywb_looks_up():
+    nested = {"a": [1, 2.0, 2.5, None, True], "b": {"a": "é &#=", "": "x"}, "c": [{"a": []}]}
+    parts = '--B\r\nContent-Disposition: form-data; name="q"\r\n\r\na é\r\n--B--\r\n'
+    form, texts = "application/x-www-form-urlencoded", (json.dumps(nested), "[1]", "not JSON?>", "", "q=" + "é" * 5000)
+    cases = [
+        ("POST", kind, text) for kind in ("application/json", "text/plain;charset=UTF-8", "", form) for text in texts
+    ]
+    cases += [("POST", form, "b=%23x&a=1"), ("POST", form, "a=x%0D%0Ay+%26z+"), ("PUT", form, "a=1")]
+    cases += [("OPTIONS", "", ""), ("DELETE", form, "a=1"), ("POST", "multipart/form-data; boundary=B", parts)]
+    script = """import io, json, sys
+from pywb.utils.canonicalize import canonicalize
+from pywb.warcserver.inputrequest import MethodQueryCanonicalizer as Query
+queries = (Query(m, kind, len(text.encode()), io.BytesIO(text.encode())) for m, kind, text in json.load(sys.stdin))
+print(json.dumps([canonicalize(query.append_query("http://a.test/?z")) for query in queries]))"""
+    python = require("wayback").resolve().with_name("python3")
+    theirs = json.loads(subprocess.check_output([python, "-c", script], input=json.dumps(cases), text=True))
+    ours = [url_key(lookup_of("http://a.test/?z", method, kind, text.encode()).url) for method, kind, text in cases]
+    assert ours == theirs
 
 
 @pytest.mark.programs

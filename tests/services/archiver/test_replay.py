@@ -68,7 +68,10 @@ def test_wacz_validate_accepts_the_export(site):
 
 
 def test_an_export_holds_the_files_the_index_and_the_pages(site):
-    site.add(*(fetched(f"/{number}") for number in range(1100)), document("/unarchived", warc_record_id=None))
+    site.add(
+        *(fetched(f"/{number}", headers={"content-type": "text/css"}) for number in range(1100)),
+        document("/unarchived", warc_record_id=None),
+    )
     site.close()
     assert export_wacz(site.files, site.folder / "new/a.wacz") == WaczSummary(warcs=4, records=1104, pages=2)
     with zipfile.ZipFile(site.folder / "new/a.wacz") as package:
@@ -87,7 +90,7 @@ def test_an_export_holds_the_files_the_index_and_the_pages(site):
 
 def test_a_job_is_exported_with_the_files_that_its_revisits_need(bench):
     for job, bodies in {"first": [b"1"], "second": [b"1", b"2"], "third": [b"2"], "apart": [b"3"]}.items():
-        bench.add(*(fetched(f"/{job}", body, job=job) for body in bodies), document(job=job), prefix=job)
+        bench.add(*(fetched(f"/{job}", body, job=job) for body in bodies), document(f"/{job}", job=job), prefix=job)
     bench.close()
     assert export_wacz(bench.files, bench.folder / "a.wacz", job="third").pages == 1
     with zipfile.ZipFile(bench.folder / "a.wacz") as package:

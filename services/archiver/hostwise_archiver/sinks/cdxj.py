@@ -1,15 +1,25 @@
 """CDXJ index lines, under the keys that pywb and ReplayWeb.page look up."""
 
+import json
 import re
 import string
+from collections.abc import Iterator
 from json.encoder import encode_basestring_ascii as quoted
+from typing import Any, NamedTuple
 from urllib.parse import quote, unquote_to_bytes
 
+from hostwise_archiver.sinks.dedup import Original
+from hostwise_archiver.sinks.request_bodies import lookup_of_stored
 from hostwise_core.caches import memoize
-from hostwise_schemas.fetching import Capture
+from hostwise_core.files import FileStore
+from hostwise_schemas.fetching import Capture, Fetched
 
 REFERS_TO = "refers_to_filename"
 """In a revisit's line, the WARC that holds the payload."""
+REFERS_TO_URL, REFERS_TO_DATE = "refers_to_url", "refers_to_timestamp"
+PAGE = "page"
+"""Marks a page's own capture. Its value is the page's route, such as `#/guide`, or else empty."""
+SEED = "seed"
 
 _PARTS = re.compile(r"(https?)://(?:[^/?]*@)?([^/?]*)([^?]*)\??(.*)", re.DOTALL)
 _AUTHORITY = re.compile(r"(?:www\d*\.)?\[?(.*?)\]?\.*(?::(\d+))?")
@@ -30,17 +40,66 @@ _QUERY_SESSIONS = [
 _NOT_DIGITS = str.maketrans("", "", "-T:")
 
 
+class Entry(NamedTuple):
+    key: str
+    timestamp: str
+    fields: dict[str, Any]
+
+
 def index_line(
-    capture: Capture, url: str, date: str, digest: str, stem: str, offset: int, length: int, original: str | None
+    fetched: Fetched, url: str, date: str, digest: str, stem: str, offset: int, length: int, original: Original | None
 ) -> bytes:
-    """`original` is the stem of the file that a revisit refers to."""
+    """`original` is what a revisit refers to."""
+    capture, key_url, more = fetched.capture, url, ""
+    assert capture
     mime = "warc/revisit" if original else capture.media_type or "unk"
-    refers = f', "{REFERS_TO}": {quoted(original + ".warc.gz")}' if original else ""
+    if original:
+        more += f', "{REFERS_TO}": {quoted(original.stem + ".warc.gz")}, "{REFERS_TO_URL}": {quoted(original.url)}'
+        more += f', "{REFERS_TO_DATE}": "{_timestamp(original.date)}"'
+    if capture.request and not capture.request.startswith("GET "):
+        key_url, method, body = lookup_of_stored(url, capture.request)
+        more += f', "method": {quoted(method)}' + (f', "requestBody": {quoted(body)}' if body else "")
+    elif _is_page(fetched, capture):
+        _, mark, route = fetched.request.url.partition("#")
+        more += f', "{PAGE}": {quoted(mark + route)}'
+        if any(route.role == "page" and not route.hops for route in fetched.request.routes):
+            more += f', "{SEED}": "true"'
     return (
-        f'{url_key(_with_method(url, capture.request))} {date[:19].translate(_NOT_DIGITS)} {{"url": {quoted(url)}, '
+        f'{url_key(key_url)} {_timestamp(date)} {{"url": {quoted(url)}, '
         f'"mime": {quoted(mime)}, "status": "{capture.status}", "digest": "{digest}", "length": "{length}", '
-        f'"offset": "{offset}", "filename": {quoted(stem + ".warc.gz")}{refers}}}\n'
+        f'"offset": "{offset}", "filename": {quoted(stem + ".warc.gz")}{more}}}\n'
     ).encode()
+
+
+def _timestamp(date: str) -> str:
+    return date[:19].translate(_NOT_DIGITS)
+
+
+def _is_page(fetched: Fetched, capture: Capture) -> bool:
+    if fetched.aside or fetched.verdict or fetched.request.routes[0].role != "page":
+        return False
+    return 200 <= capture.status < 300 and (fetched.rendered is not None or "html" in capture.media_type)
+
+
+def entry_of(line: bytes) -> Entry | None:
+    """None for what is not an index line."""
+    try:
+        key, timestamp, text = line.decode().split(" ", 2)
+        fields = json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+    return Entry(key, timestamp, fields) if isinstance(fields, dict) and timestamp.isdecimal() else None
+
+
+def entries_in(files: FileStore, name: str) -> Iterator[Entry]:
+    return filter(None, map(entry_of, lines_in(files, name)))
+
+
+def lines_in(files: FileStore, name: str) -> Iterator[bytes]:
+    rest = b""
+    for chunk in files.read(name):
+        *lines, rest = (rest + chunk).split(b"\n")
+        yield from (line + b"\n" for line in lines)
 
 
 def url_key(url: str) -> str:
@@ -63,15 +122,6 @@ def _query_key(query: str) -> str:
         if found := session.match(query):
             query = found[1] + query[found.end() :]
     return "&".join(sorted(query.split("&"), key=lambda pair: pair.split("=", 1)))
-
-
-def _with_method(url: str, request: str) -> str:
-    """Keeps the reply to a page's POST from answering for a GET."""
-    if not request or request.startswith("GET "):
-        return url
-    head, _, body = request.partition("\r\n\r\n")
-    form = f"&{body[:4096]}" if body and "application/x-www-form-urlencoded" in head else ""
-    return f"{url}{'&' if '?' in url else '?'}__wb_method={head.partition(' ')[0]}{form}"
 
 
 @memoize(2_000_000)

@@ -10,6 +10,7 @@ from hostwise_schemas.fetching import Capture
 class Original(NamedTuple):
     stem: str
     record_id: str
+    """Empty for a record of an earlier crawl, since an index does not give it."""
     date: str
     url: str
 

@@ -9,6 +9,7 @@ from hostwise_archiver.sinks import warc
 from hostwise_archiver.sinks.cdxj import index_line
 from hostwise_archiver.sinks.crawl_log import Stored, log_line, was_requested
 from hostwise_archiver.sinks.dedup import DigestIndex, Original, payload_key
+from hostwise_archiver.sinks.earlier_crawls import EarlierCrawls
 from hostwise_archiver.sinks.fileset import FileSet, Key, OutputFile
 from hostwise_archiver.tallies import Group, Tallies
 from hostwise_config.settings import Settings
@@ -58,6 +59,7 @@ class FileSink:
         self._settings, self._files, self._store = settings.output, files, store
         self._clock, self._resumable = clock, resumable
         self._output = FileSet(settings.output, files, store, owner, work_dir, clock, resumable)
+        self._earlier = EarlierCrawls.of(settings.output)
         self._digests = DigestIndex(store, self._output.holds)
         self._tallies = Tallies(store, partition)
         self._buffered = 0
@@ -191,6 +193,8 @@ class FileSink:
             prewritten = None
         if original and original.record_id == capture.record_id:
             return "new", Stored(digests.payload)  # a replayed message, whose records exist
+        if key and not original and self._earlier:
+            original = self._earlier.find(digests.payload)
 
         file = prewritten.file if prewritten else self._warc_file(fetched.request.job, archive)
         assert file.index
@@ -208,8 +212,8 @@ class FileSink:
                 self._digests.add(key, archive.dedup_buckets, Original(file.stem, capture.record_id, date, url), start)
 
         if not not_modified:  # a 304 has nothing to replay, so lookups are left to find the capture before it
-            length, refers_to = file.data.length - start, original.stem if original else None
-            file.index.append(index_line(capture, url, date, digests.payload, file.stem, start, length, refers_to))
+            length = file.data.length - start
+            file.index.append(index_line(fetched, url, date, digests.payload, file.stem, start, length, original))
         if is_http and capture.request:
             file.data.append(warc.request_record(capture, shared))
             _RECORDS["request"].inc()

@@ -86,8 +86,9 @@ def capture_fields(capture: Capture, url: str, date: str) -> str:
 
 
 def revisit_fields(profile: str, record_id: str, url: str, date: str) -> str:
+    refers_to = f"WARC-Refers-To: {record_id}\r\n" if record_id else ""
     return (
-        f"WARC-Profile: {_PROFILES}{profile}\r\nWARC-Refers-To: {record_id}\r\n"
+        f"WARC-Profile: {_PROFILES}{profile}\r\n{refers_to}"
         f"WARC-Refers-To-Target-URI: {url}\r\nWARC-Refers-To-Date: {date}\r\n"
     )
 

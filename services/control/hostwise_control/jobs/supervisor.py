@@ -217,4 +217,6 @@ def _job_ending(job: Job, total: Sum) -> str:
 
 
 def _ending(total: Sum) -> str:
-    return next((reason for reason in LIMIT_ENDINGS if total.counts[f"parked/{reason}"]), Reason.FINISHED).value
+    never_logged_in = total.counts["pages_not_logged_in"] and not total.counts["pages_logged_in"]
+    otherwise = Reason.LOGIN_FAILED if never_logged_in else Reason.FINISHED
+    return next((reason for reason in LIMIT_ENDINGS if total.counts[f"parked/{reason}"]), otherwise).value

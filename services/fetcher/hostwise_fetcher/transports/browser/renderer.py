@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import json
 import logging
+import re
 from collections import OrderedDict
 from collections.abc import AsyncIterator, Hashable
 from contextlib import asynccontextmanager
@@ -33,6 +34,7 @@ from hostwise_schemas.seed_settings import SeedSettings
 
 log = logging.getLogger(__name__)
 
+_NOINDEX = re.compile(r'<meta [^<>]{0,200}content="[^"<>]{0,200}\b(?:noindex|none)\b', re.IGNORECASE)
 _MAX_LOGINS = 10_000
 _MAX_METADATA_VALUE = 100_000
 
@@ -86,7 +88,12 @@ class Renderer:
             url = tab.relay.password.mask_url(tab.url or first.url)
             routes = await find_routes(tab, seed, behaviors.kept)
         relay = tab.relay
-        metadata = await _publish(metadata, url, visit, relay.password)
+        metadata = await _publish(metadata, url + route, visit, relay.password)
+        if _NOINDEX.search(html) or "noindex" in first.headers.get("x-robots-tag", "").lower():
+            # It gets no document, so this is where the WACZ's page list finds its text.
+            await visit.keep(
+                resource(f"rendered-dom:{address}", "text/html; charset=utf-8", html.encode(errors="replace"))
+            )
         # The browser is free by now, for however long the video takes.
         video = VideoCapture(self._settings, visit, url, relay.loaded)
         videos = await video.run(html, list(relay.media))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import json
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from typing import TYPE_CHECKING, TypeVar
@@ -117,6 +118,8 @@ async def open_tab(chromium: Chromium, settings: Browser, visit: Visit, cache: R
     async with visit.pacer.timeout(settings.page_timeout) as deadline:
         context = await chromium.new_context(visit.session.user_agent)
         await context.add_init_script(scripts.WATCH)
+        if storage := visit.session.local_storage:
+            await context.add_init_script(_FILL_STORAGE % json.dumps(storage))
         page = await context.new_page()
         context.on("page", _close_popup)
         cookies = CookieLoan(visit.session, context)

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
 
+from hostwise_config.jobs.browser_state import cookies_in
 from hostwise_config.secrets import is_credential_header
 from hostwise_config.settings.network import Http
 from hostwise_core.errors import InputError
@@ -13,6 +14,7 @@ from hostwise_fetcher.transports.http.dns import host_pattern
 from hostwise_fetcher.transports.http.masking import MASK, masked_fields, password_pattern, username_pattern
 from hostwise_fetcher.transports.http.proxies import Proxy
 from hostwise_fetcher.transports.http.wire import Fields, Origin, basic, checked_fields, lines
+from hostwise_schemas.browser_state import BrowserState
 from hostwise_schemas.reasons import Reason
 from hostwise_schemas.seed_settings import SeedSettings
 
@@ -38,7 +40,10 @@ class Identity:
         self.password_pattern = password_pattern(self.password) if self.password else None
         self._username = username_pattern(seed.username) if seed.username else None
         self.proxy = _own_proxy(unseal(seed.proxy)) if seed.proxy else None
-        self.cookies = JobCookies(cookie.model_copy(update={"value": unseal(cookie.value)}) for cookie in seed.cookies)
+        state = BrowserState.model_validate_json(unseal(seed.browser_state)) if seed.browser_state else BrowserState()
+        own_cookies = (cookie.model_copy(update={"value": unseal(cookie.value)}) for cookie in seed.cookies)
+        self.cookies = JobCookies([*cookies_in(state), *own_cookies])
+        self.local_storage = {each.origin: [item.model_dump() for item in each.local_storage] for each in state.origins}
 
         headers = {name: unseal(value) for name, value in seed.headers.items()}
         self._secret_names = {

@@ -74,6 +74,11 @@ class Session:
         """Whether a site may know the crawler as a member, so that the cookies it sets are secrets."""
         return self._identify(self.seed).has_secrets or "@" in self.seed_url.partition("://")[2].partition("/")[0]
 
+    @property
+    def local_storage(self) -> dict[str, list[dict[str, str]]]:
+        """From `browser_state`: each origin's names and values."""
+        return self._identify(self.seed).local_storage
+
     def cookies(self) -> list[Cookie]:
         return list(self._cookies())
 

@@ -34,7 +34,8 @@ const isSafe = element => {
   if (submits(element) || element.closest(':disabled, [aria-disabled=true], label')) return false;
   // A long label is a heading or a question, such as "How do I cancel an order?". Only its first word can be a command.
   const label = labelOf(element), command = label.split(' ').length > 4 ? label.split(' ', 2).join(' ') : label;
-  const hints = ['aria-label', 'title', 'href', 'onclick', 'data-method', 'data-action'].map(name => attribute(element, name));
+  const hints = ['aria-label', 'title', 'href', 'data-method', 'data-action'].map(name => attribute(element, name));
+  hints.push(...attribute(element, 'onclick').match(/(['"`]).*?\1/g) ?? []);  // the addresses in a handler
   const names = namesOf(element).replace(/\border (\d+|first|last)/g, '');
   const said = [command, names, ...hints.filter(hint => tidy(hint) !== label)].join(' | ');
   return !CHANGES_SOMETHING.test(said) && !LOG_OUT.test(said);

@@ -1,0 +1,94 @@
+import pytest
+
+from devtools.web import Reply, Web, page
+from hostwise_schemas.reasons import Reason
+from hostwise_schemas.seed_settings import Control, PageActionSettings
+from support.rendering import Rig
+
+pytestmark = pytest.mark.programs
+
+TALL = '<div style="height: 1500px"></div>'
+GET = "<script>const get = (path, use) => fetch(path).then(reply => reply.text()).then(use)</script>"
+
+
+def echoing(html):
+    """Every path but the page's answers with its own name."""
+    return lambda request: page(extra=GET + html) if request.target == "/" else Reply(f"Said {request.target}.")
+
+
+def rendered(rig, html, **seed):
+    with Web(echoing(html)) as web:
+        return rig.render(f"{web.origins[0]}/", **seed), web
+
+
+def test_lazy_content_of_every_kind_is_loaded(rig):
+    html = f"""{TALL}<img id=seen width=9 height=9>{TALL}<img id=polled width=9 height=9>{TALL * 4}
+        <img loading=lazy src=/native><video preload=none src=/clip></video>
+        <div style="height: 200px; overflow: auto">{TALL}<img id=inner width=9 height=9></div><script>
+        const view = new IntersectionObserver(all => all.forEach(e => e.isIntersecting && (e.target.src = e.target.id)));
+        view.observe(seen); view.observe(inner);
+        let timer; addEventListener('scroll', () => {{ clearTimeout(timer); timer = setTimeout(() => {{
+          const top = polled.getBoundingClientRect().top; if (top > 0 && top < innerHeight) polled.src = 'polled' }}, 150) }})
+        </script>"""
+    _, web = rendered(rig, html, video_capture="DISABLE_YTDLP_CAPTURE")
+    assert set(web.targets()) == {"/", "/seen", "/polled", "/native", "/inner", "/clip"}
+
+
+def test_controls_are_opened_and_what_they_replace_is_kept(rig):
+    html = """<div style="position: fixed" id=banner>We use cookies <button onclick="get('/agreed'); banner.remove()">
+          Accept all</button></div>
+        <ul id=list></ul><button id=more>Load more</button>
+        <button role=tab onclick="get('/tab1', t => panel.textContent = t)">One</button>
+        <button role=tab onclick="get('/tab2', t => panel.textContent = t)">Two</button><div id=panel>At first</div>
+        <details ontoggle="get('/detail')"><summary>Detail</summary></details>
+        <button aria-expanded=false onclick="get('/answer')">How do I cancel my order?</button>
+        <div class=carousel><img id=slide src=/slide0><button aria-label="Next slide" id=turn></button></div>
+        <script>let batch = 0, shown = 0; turn.onclick = () => slide.src = '/slide' + ++shown % 4;
+        more.onclick = () => get('/batch' + ++batch, t => { list.innerHTML += `<li>${t}`; if (batch == 3) more.remove() })
+        </script>"""
+    rendering, web = rendered(rig, html)
+    numbered = [f"/batch{n}" for n in (1, 2, 3)] + [f"/slide{n}" for n in range(4)]
+    assert set(web.targets()) == {"/", "/agreed", "/tab1", "/tab2", "/detail", "/answer", *numbered}
+    assert all(text in rendering.html for text in ("Said /batch3.", "Said /tab1.", "Said /tab2.", "At first"))
+    assert rendering.report.problem is None
+
+
+def test_nothing_that_changes_something_is_pressed(rig):
+    html = """<form method=post action=/sent><button>Load more</button></form>
+        <button onclick="get('/1')">Buy more</button> <button role=tab onclick="get('/2')">Log out</button>
+        <button aria-expanded=false class=delete-icon onclick="get('/3')"></button>
+        <button onclick="get('/4'); document.cookie = 'pressed=1'">Frobnicate</button>
+        <button onclick="location = '/5'">Elsewhere</button> <button onclick="fetch('/6', {method: 'DELETE'})">Show more</button>
+        <div class=cookie-notice>Cookies <button onclick="get('/7')">Accept and subscribe</button></div>"""
+    with Web(echoing(html)) as web:
+        visit = rig.visit(f"{web.origins[0]}/")
+        rendering = rig.render(f"{web.origins[0]}/", visit)
+    assert (web.targets(), visit.session.cookies(), rendering.url) == (["/"], [], f"{web.origins[0]}/")
+
+
+def test_an_endless_page_is_cut_short_and_says_so(tmp_path):
+    html = "<button onclick=\"get('/' + Math.random(), t => document.body.append(t))\">Show more</button>"
+    with Rig(tmp_path, behavior_timeout=1) as rig:
+        report = rendered(rig, html)[0].report
+    assert (report.problem, "behavior_timeout" in report.message) == (Reason.RENDER_INCOMPLETE, True)
+
+
+def test_a_job_chooses_what_is_done(rig):
+    html = """<i class=own onclick="get('/own')">x</i><b onmouseover="get('/hovered')">y</b>
+        <button onclick="get('/more')">Load more</button>"""
+    controls = (Control(selector=".own"), Control(selector="b", event="mouseover"))
+    assert set(rendered(rig, html, controls=controls)[1].targets()) == {"/", "/own", "/hovered", "/more"}
+    actions = (PageActionSettings(use="evaluate", params={"expressions": ["6 * 7"]}),)
+    rendering, web = rendered(rig, html, behaviors=False, page_actions=actions)
+    assert (web.targets(), rendering.metadata) == (["/"], {"6 * 7": 42})
+
+
+def test_routes_by_fragment_and_by_push_state(rig):
+    html = """<a href="#/guide">Guide</a> <a href="#!/old">Old</a> <a href="#top">Top</a> <a href="#/">Home</a>
+        <a href="#/private" rel=nofollow>Private</a> <button onclick="history.pushState(0, '', '/about')">About</button>
+        <span style="cursor: pointer" id=team>Team</span> <button onclick="history.pushState(0, '', '/bye')">Sign out</button>
+        <script>team.addEventListener('click', () => location.hash = '/team')</script>"""
+    rendering, web = rendered(rig, html)
+    routes = {url.removeprefix(web.origins[0]): text for url, text in rendering.report.routes.items()}
+    assert routes == {"/#/guide": "Guide", "/#!/old": "Old", "/": "Home", "/about": "About", "/#/team": "Team"}
+    assert (rendering.url, web.targets()) == (f"{web.origins[0]}/", ["/"])

@@ -1,0 +1,64 @@
+import json
+from urllib.parse import parse_qs
+
+import pytest
+
+from devtools.web import Reply, Web, page
+from hostwise_fetcher.transports.failure import FetchError
+from hostwise_schemas.reasons import Reason
+
+pytestmark = pytest.mark.programs
+
+MEMBER = {"username": "a@example.org", "password": "s3cret-Pass"}
+SEND = """<script>const send = () => fetch('/session', {method: 'POST', body: JSON.stringify([who.value, secret.value])})
+    .then(reply => reply.ok && location.assign('/'))</script>"""
+FIELDS = "<input id=who type=email><input id=secret type=password>"
+FORMS = {
+    "submitted by a script": f"<form onsubmit='send(); return false'>{FIELDS}<button>Go</button></form>",
+    "no form element": f"<input placeholder=Search><div><p>{FIELDS}</p><div role=button onclick=send()>Log in</div></div>",
+    "two steps in one page": """<input id=who type=email><button id=go>Next</button><script>go.onclick = () => {
+        who.hidden = true; who.insertAdjacentHTML('afterend', '<input id=secret type=password>'); go.onclick = send }
+        </script>""",
+    "two pages": "<form method=post action=/name><input name=username><button>Continue</button></form>",
+}
+
+
+def club(pages):
+    def respond(request):
+        fields = parse_qs(request.body.decode())
+        if request.target == "/name" and fields == {"username": [MEMBER["username"]]}:
+            return page(extra="<form method=post action=/secret><input type=password name=p><button>In</button></form>")
+        if request.target == "/secret" and fields == {"p": [MEMBER["password"]]}:
+            return Reply(status=303, headers={"Location": "/", "Set-Cookie": "member=1"})
+        if request.target == "/session":
+            good = json.loads(request.body) == list(MEMBER.values())
+            return Reply(status=204, headers={"Set-Cookie": "member=1"}) if good else Reply(status=401)
+        return page(extra="Welcome" if request.headers["Cookie"] else SEND + pages.get(request.target, ""))
+
+    return respond
+
+
+@pytest.mark.parametrize("kind", FORMS)
+def test_kinds_of_login(rig, kind):
+    with Web(club({"/": FORMS[kind]})) as web:
+        rendering = rig.render(f"{web.origins[0]}/", **MEMBER)
+    assert "Welcome" in rendering.html and rendering.report.logged_in
+    assert "s3cret" not in repr(rig.kept)
+
+
+def test_the_login_behind_the_seeds_link_is_used_and_a_wrong_password_fails(rig):
+    with Web(club({"/": "<a href=/gate>Sign in</a>", "/gate": FORMS["no form element"]})) as web:
+        url = f"{web.origins[0]}/"
+        visit = rig.visit(url, **MEMBER)
+        rig.run(rig.renderer.ensure_login(visit))
+        assert b"Welcome" in rig.run(visit.session.send(url)).body
+        with pytest.raises(FetchError) as failure:
+            rig.run(rig.renderer.ensure_login(rig.visit(url, **MEMBER | {"password": "not-the-one"})))
+    assert (failure.value.reason, web.targets().count("/session")) == (Reason.LOGIN_FAILED, 2)
+
+
+def test_a_newsletter_form_is_not_a_login(rig):
+    form = "<form method=post action=/join>Our newsletter <input type=email name=email><button>Continue</button></form>"
+    with Web(club({"/": form})) as web:
+        assert rig.render(f"{web.origins[0]}/", **MEMBER).report.logged_in is False
+    assert web.targets() == ["/"]
