@@ -214,7 +214,7 @@ class Parser:
             page.stored = bounded(marks | kept, keys.max_size)
         if page.seed.recrawl or any(page.view.rules(route.seed).settings.recrawl for route in routes[1:]):
             page.signature = signature_of(capture, reading, page.metadata, self._files)
-            # A script-built page changes though the file that starts it does not, so it is never asked for conditionally.
+            # A script-built page can change while its file does not, so it is never asked for conditionally.
             page.validators = None if fetched.rendered else validators_of(capture, archived=archived)
 
     def _send_document(self, page: ParsedPage, capture: Capture, reading: Reading, *, archived: bool) -> None:

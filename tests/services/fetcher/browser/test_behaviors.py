@@ -25,10 +25,12 @@ def test_lazy_content_of_every_kind_is_loaded(rig):
     html = f"""{TALL}<img id=seen width=9 height=9>{TALL}<img id=polled width=9 height=9>{TALL * 4}
         <img loading=lazy src=/native><video preload=none src=/clip></video>
         <div style="height: 200px; overflow: auto">{TALL}<img id=inner width=9 height=9></div><script>
-        const view = new IntersectionObserver(all => all.forEach(e => e.isIntersecting && (e.target.src = e.target.id)));
+        const view = new IntersectionObserver(
+          all => all.forEach(e => e.isIntersecting && (e.target.src = e.target.id)));
         view.observe(seen); view.observe(inner);
         let timer; addEventListener('scroll', () => {{ clearTimeout(timer); timer = setTimeout(() => {{
-          const top = polled.getBoundingClientRect().top; if (top > 0 && top < innerHeight) polled.src = 'polled' }}, 150) }})
+          const top = polled.getBoundingClientRect().top;
+          if (top > 0 && top < innerHeight) polled.src = 'polled' }}, 150) }})
         </script>"""
     _, web = rendered(rig, html, video_capture="DISABLE_YTDLP_CAPTURE")
     assert set(web.targets()) == {"/", "/seen", "/polled", "/native", "/inner", "/clip"}
@@ -44,7 +46,8 @@ def test_controls_are_opened_and_what_they_replace_is_kept(rig):
         <button aria-expanded=false onclick="get('/answer')">How do I cancel my order?</button>
         <div class=carousel><img id=slide src=/slide0><button aria-label="Next slide" id=turn></button></div>
         <script>let batch = 0, shown = 0; turn.onclick = () => slide.src = '/slide' + ++shown % 4;
-        more.onclick = () => get('/batch' + ++batch, t => { list.innerHTML += `<li>${t}`; if (batch == 3) more.remove() })
+        more.onclick = () => get('/batch' + ++batch, t => { list.innerHTML += `<li>${t}`;
+          if (batch == 3) more.remove() })
         </script>"""
     rendering, web = rendered(rig, html)
     numbered = [f"/batch{n}" for n in (1, 2, 3)] + [f"/slide{n}" for n in range(4)]
@@ -58,7 +61,8 @@ def test_nothing_that_changes_something_is_pressed(rig):
         <button onclick="get('/1')">Buy more</button> <button role=tab onclick="get('/2')">Log out</button>
         <button aria-expanded=false class=delete-icon onclick="get('/3')"></button>
         <button onclick="get('/4'); document.cookie = 'pressed=1'">Frobnicate</button>
-        <button onclick="location = '/5'">Elsewhere</button> <button onclick="fetch('/6', {method: 'DELETE'})">Show more</button>
+        <button onclick="location = '/5'">Elsewhere</button>
+        <button onclick="fetch('/6', {method: 'DELETE'})">Show more</button>
         <div class=cookie-notice>Cookies <button onclick="get('/7')">Accept and subscribe</button></div>"""
     with Web(echoing(html)) as web:
         visit = rig.visit(f"{web.origins[0]}/")
@@ -86,7 +90,8 @@ def test_a_job_chooses_what_is_done(rig):
 def test_routes_by_fragment_and_by_push_state(rig):
     html = """<a href="#/guide">Guide</a> <a href="#!/old">Old</a> <a href="#top">Top</a> <a href="#/">Home</a>
         <a href="#/private" rel=nofollow>Private</a> <button onclick="history.pushState(0, '', '/about')">About</button>
-        <span style="cursor: pointer" id=team>Team</span> <button onclick="history.pushState(0, '', '/bye')">Sign out</button>
+        <span style="cursor: pointer" id=team>Team</span>
+        <button onclick="history.pushState(0, '', '/bye')">Sign out</button>
         <script>team.addEventListener('click', () => location.hash = '/team')</script>"""
     rendering, web = rendered(rig, html)
     routes = {url.removeprefix(web.origins[0]): text for url, text in rendering.report.routes.items()}

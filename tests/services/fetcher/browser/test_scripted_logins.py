@@ -10,12 +10,12 @@ from hostwise_schemas.reasons import Reason
 pytestmark = pytest.mark.programs
 
 MEMBER = {"username": "a@example.org", "password": "s3cret-Pass"}
-SEND = """<script>const send = () => fetch('/session', {method: 'POST', body: JSON.stringify([who.value, secret.value])})
-    .then(reply => reply.ok && location.assign('/'))</script>"""
+SEND = """<script>const send = () => fetch('/session', {method: 'POST',
+    body: JSON.stringify([who.value, secret.value])}).then(reply => reply.ok && location.assign('/'))</script>"""
 FIELDS = "<input id=who type=email><input id=secret type=password>"
 FORMS = {
     "submitted by a script": f"<form onsubmit='send(); return false'>{FIELDS}<button>Go</button></form>",
-    "no form element": f"<input placeholder=Search><div><p>{FIELDS}</p><div role=button onclick=send()>Log in</div></div>",
+    "no form element": f"<input placeholder=Search><div><p>{FIELDS}</p><b role=button onclick=send()>Log in</b></div>",
     "two steps in one page": """<input id=who type=email><button id=go>Next</button><script>go.onclick = () => {
         who.hidden = true; who.insertAdjacentHTML('afterend', '<input id=secret type=password>'); go.onclick = send }
         </script>""",
