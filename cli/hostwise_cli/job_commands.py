@@ -6,8 +6,9 @@ import shlex
 import sys
 import time
 import uuid
+from collections.abc import Iterable, Iterator
 from contextlib import closing
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from hostwise_cli.clients import Client, HttpClient, connect
@@ -19,6 +20,7 @@ from hostwise_core.wording import duration, plural
 from hostwise_runtime.logs import printable
 from hostwise_schemas.api import JobReport, SeedBatch, Submission
 from hostwise_schemas.reasons import Reason, given_up
+from hostwise_schemas.seeds import Seed
 
 log = logging.getLogger(__name__)
 
@@ -36,30 +38,35 @@ def submit(
     given, client = JobInput(settings, urls, job, seeds, may_be_empty=standing), HttpClient(settings)
     if given.first_url() is None and not standing:
         raise InputError("there is nothing to submit. Give a URL, --seeds FILE or --job FILE")
-    remaining = (seed.model_dump_json(exclude_defaults=True) for seed in given.seeds())
-
-    def next_batch() -> list[str]:
-        batch, size = [], 0
-        for seed in islice(remaining, _SEEDS_AT_ONCE):
-            batch.append(seed)
-            if (size := size + len(seed)) > min(_BYTES_AT_ONCE, settings.api.max_request_size // 4):
-                break
-        return batch
-
-    first, batch = next_batch(), next_batch()
-    submission = Submission(
-        job=given.document, seeds=[*first], open=bool(batch), standing=standing, token=uuid.uuid4().hex
-    )
+    size = min(_BYTES_AT_ONCE, settings.api.max_request_size // 4)
+    batches = _batches(given.seeds(), size)
+    first = list(islice(batches, 2))
+    is_open = len(first) > 1 or given.shares_scope
+    at_once = [] if is_open or not first else first[0].seeds
+    submission = Submission(job=given.document, seeds=at_once, open=is_open, standing=standing, token=uuid.uuid4().hex)
     report = client.call(endpoints.SUBMIT, body=submission)
     print(report.id, flush=True)
     client.patience = math.inf  # the job exists now, so a restart of control is ridden out
-    if batch:
-        while batch:
-            client.call(endpoints.ADD_SEEDS, job=report.id, body=SeedBatch(seeds=[*batch]))
-            batch = next_batch()
+    if is_open:
+        for batch in _batches(given.shared_seeds(), size):
+            client.call(endpoints.SHARE_SCOPE, job=report.id, body=batch)
+        for batch in chain(first, batches):
+            client.call(endpoints.ADD_SEEDS, job=report.id, body=batch)
         report = client.call(endpoints.STEER, job=report.id, action="seal")
     if wait:
         _wait(client, report)
+
+
+def _batches(seeds: Iterable[Seed], max_size: int) -> Iterator[SeedBatch]:
+    batch: list[str | Seed] = []
+    size = 0
+    for seed in seeds:
+        batch.append(text := seed.model_dump_json(exclude_defaults=True))
+        if (size := size + len(text)) > max_size or len(batch) == _SEEDS_AT_ONCE:
+            yield SeedBatch(seeds=batch)
+            batch, size = [], 0
+    if batch:
+        yield SeedBatch(seeds=batch)
 
 
 def _wait(client: Client, report: JobReport) -> None:

@@ -78,6 +78,11 @@ def _advice(report: JobReport) -> Iterator[str]:
     counts = report.counts
     if report.reason in _LIMITS and counts.set_aside:
         yield "To go on from here, raise the limit and run the command again."
+    if count := counts.set_aside.get(Reason.NO_NEW_CONTENT):
+        yield (
+            f"Not fetched: {plural(count, 'link')} from pages that had long brought no new content, as in a calendar. "
+            "To go further, run the command again with `--set defaults.max_stale_pages=200`, or 0 for no limit."
+        )
     if counts.links_not_followed.get(Reason.OUT_OF_SCOPE) and not counts.totals.get("links_followed"):
         yield (
             "Warning: scope rejected every link. A seed's scope is the URLs that start with it, "

@@ -88,9 +88,13 @@ class JobInput:
         """Those besides the job file's, to be read once. A bad line is reported, and the rest still run."""
         return chain(self.first_seeds, self._unread)
 
+    @property
+    def shares_scope(self) -> bool:
+        return len(self.first_seeds) > 1 and not self.from_file
+
     def shared_seeds(self) -> Iterator[Seed]:
         """Those that share one scope. The job must get them all before `seeds`, or coverage would depend on timing."""
-        return self._seeds_again() if len(self.first_seeds) > 1 and not self.from_file else iter(())
+        return self._seeds_again() if self.shares_scope else iter(())
 
     def urls(self) -> Iterator[str]:
         """Of all seeds, as often as is needed."""

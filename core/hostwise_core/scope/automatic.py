@@ -4,6 +4,7 @@ import re
 
 from hostwise_core.caches import memoize
 from hostwise_core.scope.canonical import ssurt_without_query
+from hostwise_core.urls import host_of, registered_domain
 from hostwise_schemas.lineage import Route
 
 EVERYTHING = ("",)
@@ -53,6 +54,18 @@ def site_key(ssurt: str) -> str:
 
 def _bare_host(host: str) -> str:
     return host.removesuffix("www,") if host.endswith(",www,") and host.count(",") > 2 else host
+
+
+def seed_url_at(route: Route, host: str) -> str:
+    """The seed's URL, moved to this host if that is the seed's `www.` twin and in its scope. Credentials go there."""
+    url = route.seed_url
+    own = host_of(url)
+    if f"www.{own}" != host and f"www.{host}" != own:
+        return url
+    twin = url.replace(f"//{own}", f"//{host}", 1)
+    start = ssurt_without_query(twin).partition("//")[0] + "//"
+    in_scope = any(prefix.startswith(start) for prefix in prefixes_of(route))
+    return twin if in_scope and registered_domain(host) == registered_domain(own) else url
 
 
 def redirected_prefixes(prefixes: tuple[str, ...], seed_url: str, target: str, *, exact: bool) -> tuple[str, ...]:

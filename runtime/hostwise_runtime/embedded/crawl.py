@@ -18,7 +18,7 @@ from hostwise_control.reports.job_reports import job_detail, job_report
 from hostwise_core.errors import InputError
 from hostwise_core.plugins.base import SeedSource
 from hostwise_core.scope.automatic import describe_prefix, seed_prefixes
-from hostwise_core.urls import host_of
+from hostwise_core.urls import host_of, is_address
 from hostwise_core.wording import shell_word
 from hostwise_runtime.embedded.engine import Engine
 from hostwise_runtime.embedded.folder import CrawlFolder, folder_for
@@ -160,7 +160,9 @@ def _announce(job: Job, given: JobInput, folder: CrawlFolder, *, resumed: bool) 
     if prefixes:
         more = " and the other seeds'" if len(starts) > _SCOPES_SHOWN else ""
         rules = ", with the job's scope rules" if _has_scope_rules(given.spec) else ""
-        log.info("Scope: URLs that start with %s%s%s", ", ".join(dict.fromkeys(prefixes)), more, rules)
+        named = any(not is_address(host_of(seed.url)) for seed in given.first_seeds)
+        twins = ", with or without www." if named else ""
+        log.info("Scope: URLs that start with %s%s%s%s", ", ".join(dict.fromkeys(prefixes)), more, twins, rules)
     if job.paused:
         log.warning("The job is paused. `hostwise jobs resume --out %s` lets it go on", shell_word(folder.path))
 
@@ -190,6 +192,11 @@ async def _seed(engine: Engine, job: str, given: JobInput, sources: list[SeedSou
     control, seeds = engine.control, given.seeds()
     if control.job(job).stopped:
         return
+    shared = given.shared_seeds()
+    while (batch := list(islice(shared, _SEEDS_AT_ONCE))) and not control.job(job).stopped:
+        control.share_scope(job, batch)
+        engine.wake()
+        await asyncio.sleep(0)
     while (batch := list(islice(seeds, _SEEDS_AT_ONCE))) and not control.job(job).stopped:
         for seed in batch:
             engine.client.allow_seed(seed.url)

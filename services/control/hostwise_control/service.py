@@ -13,7 +13,7 @@ from hostwise_config.jobs.profiles import profile_of
 from hostwise_config.jobs.seeds import check_seed, parse_seed
 from hostwise_config.secrets import Vault, seal_settings
 from hostwise_config.settings import Settings
-from hostwise_control.jobs import caveats
+from hostwise_control.jobs import update_warnings
 from hostwise_control.jobs.ledger import Ledger
 from hostwise_control.jobs.seeding import settings_of
 from hostwise_control.jobs.supervisor import LIMIT_ENDINGS, Supervisor
@@ -156,6 +156,10 @@ class Control:
                 job, SeedSpec(url=seed.url, metadata=seed.metadata or None, refetch=seed.refetch)
             )
 
+    def share_scope(self, job_id: str, seeds: Iterable[Seed]) -> None:
+        """From now on, links between these seeds' sites are followed. It does not add them."""
+        self.supervisor.seeding.share_scope(self._running(job_id), seeds)
+
     def _running(self, job_id: str) -> Job:
         job = self.job(job_id)
         if job.stopped or job.state in ("DRAINING", "FINISHED", "DELETING"):
@@ -211,7 +215,7 @@ class Control:
         if spec.id not in (None, job_id):
             raise InputError(f"the job file's id is {spec.id!r}, not {job_id!r}")
         base, seeds = self._admit(spec)
-        warnings = list(dict.fromkeys(self._caveats(job, spec)))
+        warnings = list(dict.fromkeys(self._update_warnings(job, spec)))
         changed = (base, spec.max_claimed_sites) != (job.settings, job.max_claimed_sites)
         new, untracked = [], self.supervisor.seeding.has_untracked(job)
         for seed, profile in seeds:
@@ -229,7 +233,7 @@ class Control:
             self.supervisor.seeding.add(job, seed, profile, may_have_run=untracked)
         return warnings
 
-    def _caveats(self, job: Job, spec: JobSpec) -> Iterator[str]:
+    def _update_warnings(self, job: Job, spec: JobSpec) -> Iterator[str]:
         has_fetched, untracked = self.board.total(job.id).counts["replies"], self.supervisor.seeding.has_untracked(job)
         changes = [(job.settings, spec.settings, False)]
         for seed in spec.seeds:
@@ -237,15 +241,15 @@ class Control:
             if known and known.state == "WAITING" and not known.ran:
                 continue
             if known and has_fetched and (seed.settings or known.seed.settings):
-                yield from caveats.about_fetched_pages(settings_of(job, known), seed.settings or spec.settings)
+                yield from update_warnings.about_fetched_pages(settings_of(job, known), seed.settings or spec.settings)
             elif not known and untracked and seed.settings:
                 changes.append((spec.settings, seed.settings, True))
         for old, new, own in changes:
             if has_fetched:
-                yield from caveats.about_fetched_pages(old, new)
+                yield from update_warnings.about_fetched_pages(old, new)
             if untracked:
-                yield from caveats.about_untracked_seeds(old, new, own=own, partitions=self._partitions)
-        yield from caveats.about_claims(job.max_claimed_sites, spec.max_claimed_sites)
+                yield from update_warnings.about_untracked_seeds(old, new, own=own, partitions=self._partitions)
+        yield from update_warnings.about_claims(job.max_claimed_sites, spec.max_claimed_sites)
 
     def _change_rules(self, job: Job, base: SeedSettings, max_claimed_sites: int | None) -> Job:
         ledger = self.ledger

@@ -291,6 +291,12 @@ class Dispatcher:
         sitemaps: tuple[str, ...] = ()
         if task.site and rules.settings.sitemaps and (capture or (verdict and verdict.reason == Reason.ROBOTS_DENIED)):
             sitemaps = task.site.new_sitemaps(tuple(_reach(route) for route in request.routes if route.role == "page"))
+        if (
+            rules.settings.guess_sitemap
+            and capture
+            and not (task.site and task.site.rules and task.site.rules.sitemaps)
+        ):
+            sitemaps = (f"{origin_of(request.url)}/sitemap.xml",)  # The parser sends it on only once.
         fetched = Fetched(
             request=request,
             capture=capture,

@@ -50,6 +50,7 @@ def test_a_job_from_submission_to_deletion(api, web):
     assert api.ok("POST", "/api/jobs", {"job": {"id": "a/b é"}, "open": True})["state"] == "OPEN"
     assert api.ok("POST", f"{job}/pause")["paused"]
     api.ok("PUT", job, {"user_agent": "tester/1"})
+    api.ok("POST", f"{job}/scope", {"seeds": [f"{origin}/", {"url": f"{origin}/more/", "metadata": {"k": "v"}}]})
     api.ok("POST", f"{job}/seeds", {"seeds": [f"{origin}/", {"url": f"{origin}/more/", "metadata": {"k": "v"}}]})
     assert not api.ok("POST", f"{job}/resume")["paused"]
     api.ok("POST", f"{job}/seal")

@@ -53,6 +53,14 @@ UPDATE = Endpoint(
 DELETE = Endpoint("DELETE", "/api/jobs/{job}", "delete", "Free a finished job's state", JobReport)
 PROGRESS = Endpoint("GET", "/api/jobs/{job}/progress", "progress", "Show a job's state and counts", JobReport)
 ADD_SEEDS = Endpoint("POST", "/api/jobs/{job}/seeds", "add_seeds", "Add seeds to a running job", JobReport, SeedBatch)
+SHARE_SCOPE = Endpoint(
+    "POST",
+    "/api/jobs/{job}/scope",
+    "share_scope",
+    "Let seeds that are yet to be added share a scope",
+    JobReport,
+    SeedBatch,
+)
 STEER = Endpoint("POST", "/api/jobs/{job}/{action}", "steer", "Pause, resume, stop, seal or retry a job", JobReport)
 URLS = Endpoint("GET", "/api/urls", "urls", "List the URLs, as JSON lines", UrlRow, optional=("job",))
 EXPLAIN = Endpoint(
@@ -74,6 +82,7 @@ ALL: tuple[Endpoint[Any], ...] = (
     DELETE,
     PROGRESS,
     ADD_SEEDS,
+    SHARE_SCOPE,
     STEER,
     URLS,
     EXPLAIN,

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
-from hostwise_config.jobs.seeds import parse_seed
+from hostwise_config.jobs.seeds import check_job_key, parse_seed
 from hostwise_control.api.access import ControlAccess
 from hostwise_control.api.endpoints import Action
 from hostwise_control.reports import job_reports as reports
@@ -25,7 +25,8 @@ class Operations:
 
     async def submit(self, body: Submission) -> JobReport:
         def create(control: Control) -> JobReport:
-            spec, seeds = control.spec_of(body.job), _checked(control, body.seeds)
+            spec = control.spec_of(body.job)
+            seeds = _checked(control, body.seeds, spec.id)
             if not (spec.seeds or seeds or body.open or body.standing):
                 raise InputError("seeds: a job needs at least one")
             job = control.create(spec, standing=body.standing, submission=body.token)
@@ -38,7 +39,10 @@ class Operations:
         return await self._access.run(create, durable=True)
 
     async def add_seeds(self, job: str, body: SeedBatch) -> JobReport:
-        return await self._change(job, lambda control: control.add_seeds(job, _checked(control, body.seeds)))
+        return await self._change(job, lambda control: control.add_seeds(job, _checked(control, body.seeds, job)))
+
+    async def share_scope(self, job: str, body: SeedBatch) -> JobReport:
+        return await self._change(job, lambda control: control.share_scope(job, _checked(control, body.seeds, job)))
 
     async def steer(self, job: str, action: Action) -> JobReport:
         return await self._change(job, lambda control: getattr(control, action)(job))
@@ -108,11 +112,11 @@ class Operations:
         return await self._access.run(answers)
 
 
-def _checked(control: Control, seeds: Sequence[str | Seed]) -> list[Seed]:
+def _checked(control: Control, seeds: Sequence[str | Seed], job: str | None) -> list[Seed]:
     checked = []
     for number, seed in enumerate(seeds):
         try:
-            checked.append(control.read_seed(seed))
+            checked.append(check_job_key(control.read_seed(seed), job))
         except InputError as error:
             raise InputError(f"seeds[{number}]: {error}") from None
     return checked

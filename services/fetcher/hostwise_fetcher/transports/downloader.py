@@ -16,6 +16,7 @@ from hostwise_config.settings import Settings
 from hostwise_core.errors import InputError
 from hostwise_core.hash_routes import without_route
 from hostwise_core.plugins.base import Protocol
+from hostwise_core.scope.automatic import seed_url_at
 from hostwise_core.topics import Outbox, Topic
 from hostwise_core.urls import origin_of
 from hostwise_fetcher import metrics
@@ -77,7 +78,9 @@ class Downloader:
             fetched = Fetched(request=request, aside=True, for_robots=for_robots, failed_request=failed)
             self._outbox.send(Topic.FETCHED, task.host, fetched)
 
-        session = self._client.session(request.job, request.profile, request.routes[0].seed_url, task.rules.settings)
+        session = self._client.session(
+            request.job, request.profile, seed_url_at(request.routes[0], task.host), task.rules.settings
+        )
         session.on_no_reply, session.delay = log_failure, lambda: self._browsing.delay(task)
         return session
 
