@@ -23,6 +23,7 @@ class Health:
     errors: int = 0
     stepped_at: float = field(default_factory=time.monotonic)
     queues: tuple[QueueReport, ...] = ()
+    arriving: dict[str, int] = field(default_factory=dict)
     _recent_errors: deque[RecentError] = field(default_factory=lambda: deque(maxlen=20))
 
     @property
@@ -56,5 +57,6 @@ class Health:
             errors=self.errors,
             positions=positions or {},
             queues=self.queues,
+            arriving=self.arriving,
             recent_errors=tuple(self._recent_errors),
         )

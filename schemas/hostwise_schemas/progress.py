@@ -101,4 +101,6 @@ class Heartbeat(Message):
     """The next offset of its main topic, by partition."""
     queues: tuple[QueueReport, ...] = ()
     """A fetcher's busiest."""
+    arriving: dict[str, int] = Field(default_factory=dict)
+    """By job, the bytes so far of the bodies that a fetcher is downloading."""
     recent_errors: tuple[RecentError, ...] = ()

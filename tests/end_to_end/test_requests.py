@@ -1,11 +1,13 @@
-"""What whole crawls send and store: the Referer, a member's session and HTTP/2."""
+"""What whole crawls send and store, and how they count it."""
 
 import shutil
+import threading
 from urllib.request import ProxyHandler, build_opener
 
 import pytest
 import trustme
 
+from devtools.crawlers import Embedded, until
 from devtools.nginx import nginx
 from devtools.programs import require
 from devtools.web import Reply, Web, free_port, page
@@ -53,3 +55,25 @@ def test_a_site_that_takes_only_http2_is_crawled_and_replays_in_pywb(crawler, tm
     with serving([require("wayback"), "--bind", "127.0.0.1", "--port", str(port)], port, tmp_path):
         reply = build_opener(ProxyHandler({})).open(f"http://127.0.0.1:{port}/crawl/id_/{seed}7.html", timeout=60)
         assert reply.read() == b"<p>Page 7"
+
+
+def test_a_download_shows_in_the_jobs_bytes_before_it_ends(crawler):
+    seen = threading.Event()
+
+    def body():
+        yield bytes(2_000_000)
+        while not seen.wait(0.5):
+            yield b"0"
+
+    it = crawler({"http.max_stream_time": -1})
+    with Web({"/": Reply(body(), type="application/zip")}) as web:
+        process = it.start(job={"id": "large", "seeds": [f"{web.origins[0]}/"]})
+        try:
+            if isinstance(it, Embedded):
+                until(lambda: "2.0 MB" in process.said, "the progress line has the bytes")
+            else:
+                until(lambda: web.targets()[-1:] == ["/"], "the download begins")
+                until(lambda: it.show("large")["counts"]["totals"].get("bytes", 0) >= 2_000_000, "the job has them")
+        finally:
+            seen.set()
+        process.finish()

@@ -193,6 +193,7 @@ class Engine:
     def _report(self, now: float) -> None:
         health = self.health
         self._reported_at, health.queues, health.handled = now, self.fetcher.busiest(), self.pipeline.handled
+        health.arriving = self.fetcher.arriving()
         self.control.receive(Topic.PROGRESS, health.key, health.heartbeat(len(self.pipeline)))
         control_metrics.export(self.control)
         frontier_metrics.export([self._frontier])

@@ -12,6 +12,7 @@ from hostwise_schemas.api import Counts, JobDetail, JobReport, Overview, SeedRep
 from hostwise_schemas.crawldb import UrlRecord
 from hostwise_schemas.jobs import Job
 
+_DOWNLOADS_COUNT_FOR = 15  # seconds after a fetcher's last heartbeat
 _YEAR_9999 = 253_402_214_400
 _FRESH_FOR = 10
 
@@ -40,6 +41,10 @@ def counts_of(total: Sum) -> Counts:
 
 
 def job_report(control: Control, job: Job) -> JobReport:
+    counts, since = counts_of(control.board.total(job.id)), control.clock() - _DOWNLOADS_COUNT_FOR
+    arriving = sum(beat.arriving.get(job.id, 0) for beat in control.board.heartbeats.values() if beat.at > since)
+    if arriving and counts.pending:
+        counts.totals["bytes"] = counts.totals.get("bytes", 0) + arriving
     return JobReport(
         id=job.id,
         state=job.state,
@@ -48,7 +53,7 @@ def job_report(control: Control, job: Job) -> JobReport:
         created_at=iso_time(job.created_at) or "",
         finished_at=iso_time(job.finished_at),
         elapsed=round(job.clock(control.clock()), 3),
-        counts=counts_of(control.board.total(job.id)),
+        counts=counts,
     )
 
 

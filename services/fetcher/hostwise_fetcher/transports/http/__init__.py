@@ -1,4 +1,4 @@
-"""The HTTP client: one request at a time, sent once, and captured as it crossed the wire."""
+"""The HTTP client: sends a request, and captures it and its reply as they were sent."""
 
 from hostwise_fetcher.transports.http.client import WebClient
 from hostwise_fetcher.transports.http.session import Session

@@ -1,6 +1,7 @@
 """aiohttp's parsers, without its session. Every use of aiohttp's internals is here.
 
-The session re-quotes URLs, resends after a disconnect, hides the raw head and gives up on replies that browsers accept.
+Of the 53 replies in test_replies.py, h11 reads 24, and httptools 30 with every leniency on. These read them all,
+with head.py repairing what they refuse. aiohttp's version is pinned, and a test shows if its internals change.
 """
 
 from functools import cache

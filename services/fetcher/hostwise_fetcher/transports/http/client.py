@@ -1,4 +1,8 @@
-"""The one HTTP client of a fetcher."""
+"""The one HTTP client of a fetcher.
+
+It has its own connections and pool. aiohttp's session reads 20 of the 53 replies in test_replies.py that browsers can,
+re-quotes URLs, resends after a disconnect without the host's delay, and does not keep the head as it was sent.
+"""
 
 from collections import Counter
 from collections.abc import Callable

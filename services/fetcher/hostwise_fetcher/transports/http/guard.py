@@ -6,7 +6,8 @@ from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_add
 from hostwise_fetcher.transports.failure import FetchError
 from hostwise_schemas.reasons import Reason
 
-# From IANA's special-purpose registries. `ipaddress.is_global` differs between Python releases.
+# From IANA's special-purpose registries. `ipaddress.is_global` differs between Python releases, and in 3.11 lets in
+# 8 of the 42 addresses in test_addresses.py wrongly, such as 127.0.0.1 inside NAT64.
 _NOT_PUBLIC = [
     (ip_network(network), kind)
     for kind, networks in {
@@ -68,7 +69,7 @@ class Guard:
         if host in self._seeds and host not in self._public_seeds:
             for address in refused:
                 self._seeds.add(address)
-            if not refused:  # Its DNS must not be able to turn it inwards later.
+            if not refused:  # A later DNS answer must not make it private.
                 self._public_seeds.add(host)
         if admitted := [address for address in addresses if address not in refused or address in self._seeds]:
             return admitted

@@ -8,7 +8,7 @@ from hostwise_fetcher.transports.http.body import Body
 from hostwise_fetcher.transports.http.transfer_codings import SAMPLE, content_encoding
 from hostwise_schemas.reasons import Reason
 
-_ASIDE = "X-Crawler-"
+_RENAMED = "X-Crawler-"
 _FRAMING = ("content-length", "transfer-encoding")
 _STATUS_LINE = re.compile(rb"HTTP[ \t]*(?:/[ \t]*(\d+(?:\.\d+)?)?)?[ \t]*(?:(\d{3})(?!\d)[ \t]*(.*))?", re.IGNORECASE)
 _FIELD = re.compile(rb"([!#$%&'*+.^_`|~0-9A-Za-z-]+)[ \t]*:(.*)")
@@ -27,7 +27,7 @@ class Head:
 
     def __init__(self, raw: bytes) -> None:
         parsed = parse_head(raw) if raw.startswith(b"HTTP/1.") else None
-        mended = parsed is None
+        repaired = parsed is None
         if parsed is None:
             raw = _with_plain_status_line(raw)
             parsed = parse_head(_well_formed(raw))
@@ -38,9 +38,9 @@ class Head:
         self.headers = {name.decode().lower().rstrip(): value.decode("latin-1") for name, value in fields}
         if len(self.headers) < len(fields):
             self.headers = _joined(fields)
-        if mended:
+        if repaired:
             for name in _FRAMING:
-                if (value := self.headers.pop(_ASIDE.lower() + name, None)) is not None:
+                if (value := self.headers.pop(_RENAMED.lower() + name, None)) is not None:
                     self.headers[name] = value
 
     def is_chunked(self) -> bool:
@@ -60,7 +60,7 @@ class Head:
         return lengths.pop() if lengths else None
 
     def idle_time(self, longest: float) -> float:
-        """How long the connection may idle. It is given up before the server's own time, so that the two never race."""
+        """How long the connection may idle. It is closed before the server's timeout, so no request meets that."""
         if (hint := self.headers.get("keep-alive")) and (match := _KEEP_ALIVE.search(hint)):
             seconds = int(match[1])
             return min(longest, max(seconds - 1, seconds / 2))
@@ -69,22 +69,22 @@ class Head:
     def describe(self, body: Body) -> None:
         """Renames the headers that would mislead a reader of the stored body."""
         if (transfer := self.headers.get("transfer-encoding")) is not None:
-            self._set_aside("transfer-encoding")
+            self._rename("transfer-encoding")
             if transfer != "chunked":
                 self._declare_compression(transfer, body)
         if (length := self.headers.get("content-length")) is not None and length != str(body.size):
-            self._set_aside("content-length")
+            self._rename("content-length")
 
     def _declare_compression(self, transfer: str, body: Body) -> None:
         if coding := content_encoding(transfer, self.headers.get("content-encoding", ""), body.start(SAMPLE)):
             if "content-encoding" in self.headers:
-                self._set_aside("content-encoding")
+                self._rename("content-encoding")
             self.headers["content-encoding"] = coding
             self.text = self.text.rstrip("\r\n") + f"\r\nContent-Encoding: {coding}\r\n\r\n"
 
-    def _set_aside(self, name: str) -> None:
-        self.headers[_ASIDE.lower() + name] = self.headers.pop(name)
-        self.text = _FIELD_START[name].sub(_ASIDE, self.text)
+    def _rename(self, name: str) -> None:
+        self.headers[_RENAMED.lower() + name] = self.headers.pop(name)
+        self.text = _FIELD_START[name].sub(_RENAMED, self.text)
 
 
 def _joined(fields: tuple[tuple[bytes, bytes], ...]) -> dict[str, str]:
@@ -105,11 +105,11 @@ def _with_plain_status_line(raw: bytes) -> bytes:
 
 
 def _well_formed(raw: bytes) -> bytes:
-    """Without the lines that are not fields, and with the framing out of the parser's sight."""
+    """Without the lines that are not fields, and with the length headers renamed, since aiohttp is strict on them."""
     status_line, _, rest = _CONTROLS.sub(b" ", raw).replace(b"\r\n", b"\n").replace(b"\r", b"\n").partition(b"\n")
     lines = [status_line]
     for line in _FOLD.sub(b" ", rest.lstrip()).split(b"\n"):
         if field := _FIELD.fullmatch(line):
             hidden = field[1].decode().lower() in (*_FRAMING, "sec-websocket-key1")
-            lines.append(b"%s%s:%s" % (_ASIDE.encode() if hidden else b"", field[1], field[2]))
+            lines.append(b"%s%s:%s" % (_RENAMED.encode() if hidden else b"", field[1], field[2]))
     return b"\r\n".join(lines) + b"\r\n\r\n"

@@ -33,7 +33,7 @@ class Reply:
         "_bodiless",
         "_buffer",
         "_chunks",
-        "_head_room",
+        "_head_bytes_left",
         "_length",
         "_max_body",
         "_may_be_chunked",
@@ -51,7 +51,7 @@ class Reply:
 
     def __init__(self, method: str, body: Body, max_head: int, max_body: int | None) -> None:
         self._method = method
-        self._head_room = max_head
+        self._head_bytes_left = max_head
         self._max_body = max_body
         self._buffer = b""
         self._searched = 0
@@ -92,7 +92,7 @@ class Reply:
             whole = self._is_whole_gzip(self.head, self._length)
         if not whole:
             expected = "" if self._length is None or self._chunks else f" of {self._length}"
-            self._break_off(self.head, f"the connection closed after {self.body.size}{expected} bytes of the body")
+            self._end_early(self.head, f"the connection closed after {self.body.size}{expected} bytes of the body")
 
     @property
     def stated_length(self) -> int | None:
@@ -120,11 +120,11 @@ class Reply:
                     raise VersionRefusedError("the server speaks only HTTP/2")
                 if start is None:
                     return len(buffer) >= _MAX_JUNK and self._without_head()
-                self._head_room -= start.start()
+                self._head_bytes_left -= start.start()
                 buffer = self._buffer = buffer[start.start() :].lstrip()
             end = _HEAD_END.search(buffer, self._searched)
             size = end.end() if end else len(buffer)
-            if size > self._head_room:
+            if size > self._head_bytes_left:
                 message = "the reply's headers are larger than http.max_header_size"
                 raise FetchError(Reason.HEADERS_TOO_LARGE, message, final=True)
             if end is None:
@@ -134,7 +134,7 @@ class Reply:
             buffer = self._buffer = buffer[size:]
             if head.status >= 200 or head.status == 101:
                 return self._begin_body(head, buffer)
-            self._head_room -= size
+            self._head_bytes_left -= size
             self._searched = 0
 
     def _without_head(self) -> bool:
@@ -197,7 +197,7 @@ class Reply:
             return True
         self.body.add(data)
         if stray and not over:
-            self._break_off(head, f"the body's chunks are malformed after {self.body.size} bytes")
+            self._end_early(head, f"the body's chunks are malformed after {self.body.size} bytes")
             return True
         self.reusable = over and not stray and not head.closes
         return over
@@ -212,8 +212,8 @@ class Reply:
         except zlib.error:
             return False
 
-    def _break_off(self, head: Head, message: str) -> None:
-        """The head of a redirect or an error says all that is needed, so it stands without its body."""
+    def _end_early(self, head: Head, message: str) -> None:
+        """A redirect or an error is usable without its body. Any other reply fails."""
         self.truncated = "disconnect"
         if head.status < 300:
             raise FetchError(Reason.INCOMPLETE_BODY, message)
