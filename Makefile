@@ -1,8 +1,8 @@
 KAFKA_PORT ?= 9092
-# The first interpreter that is new enough, unless one is given: make test PYTHON=python3.13
-PYTHON ?= $(or $(shell for name in python3 python3.13 python3.12 python3.11 python; do \
-	$$name -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$name && break; done), \
-	$(error Hostwise needs Python 3.11 or newer. Install it, or name it with PYTHON=/path/to/python))
+# The first interpreter that pyproject.toml allows, unless one is given: make test PYTHON=python3.13
+PYTHON ?= $(or $(shell for name in python3 python3.14 python3.13 python3.12 python3.11 python; do \
+	$$name -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15))' 2>/dev/null && echo $$name && break; done), \
+	$(error Hostwise needs Python 3.11 or newer, up to 3.14. Install it, or name it with PYTHON=/path/to/python))
 BIN := .venv/bin
 DEVTOOLS := PYTHONPATH=.
 

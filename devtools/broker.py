@@ -53,8 +53,8 @@ PROPERTIES = {
 class Broker:
     """Keeps its data in `folder`, and its ports, from one start to the next.
 
-    `address` is always plain. `sasl_users` (name to password) adds `sasl_address`, which takes PLAIN and both
-    SCRAM mechanisms. `tls` adds `tls_address`, signed by `ca_file`. Both together add `sasl_tls_address`.
+    `address` is always plain. `sasl_users` (name to password) adds `sasl_address`, which takes PLAIN, OAUTHBEARER
+    and both SCRAM mechanisms. `tls` adds `tls_address`, signed by `ca_file`. Both together add `sasl_tls_address`.
     """
 
     lone = True
@@ -165,6 +165,8 @@ class Broker:
         users = " ".join(f'user_{name}="{password}"' for name, password in self._sasl_users.items())
         logins = {"PLAIN": f"org.apache.kafka.common.security.plain.PlainLoginModule required {users};"}
         logins |= dict.fromkeys(SCRAM, "org.apache.kafka.common.security.scram.ScramLoginModule required;")
+        # It takes any well-formed token that has not expired, unsigned.
+        logins["OAUTHBEARER"] = "org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required;"
         return {"sasl.enabled.mechanisms": ",".join(logins)} | {
             f"listener.name.{listener}.{mechanism}.sasl.jaas.config".lower(): login
             for listener in ("SASL_PLAINTEXT", "SASL_SSL")

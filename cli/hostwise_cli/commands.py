@@ -288,7 +288,12 @@ def dead_letters(
     assignments: Assignments = None,
 ) -> None:
     """List or replay the messages that could not be processed."""
-    from hostwise_runtime.kafka import topics
+    from hostwise_runtime.kafka.dead_letters import DeadLetters
 
-    replay = action is LetterAction.REPLAY
-    topics.dead_letters(_settings(configs, assignments), sys.stdout.write, replay=replay, everything=everything)
+    letters = DeadLetters(_settings(configs, assignments))
+    if action is LetterAction.LIST:
+        sys.stdout.buffer.writelines(letters.lines(everything=everything))
+        return
+    done = letters.replay(everything=everything)
+    left = f" {done.left} were not kept whole, and were left." if done.left else ""
+    logging.getLogger(__name__).info("Replayed %d dead letters.%s", done.replayed, left)

@@ -205,3 +205,10 @@ class Overview(Part):
     replicas: list[Heartbeat]
     queues: list[QueueReport]
     errors: list[RecentError]
+
+
+class Replayed(Part):
+    replayed: int = 0
+    """Dead letters that were sent to their topics again."""
+    left: int = 0
+    """Those that could not be, because they had not been kept whole."""

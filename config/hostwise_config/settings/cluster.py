@@ -3,12 +3,20 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import Field, PositiveInt, SecretStr
+from pydantic import Field, PositiveInt, SecretStr, field_validator
 
 from hostwise_core.section import Section
+from hostwise_core.topics import Topic
 from hostwise_schemas.units import Interval, Seconds, Size
 
 Port = Annotated[int, Field(ge=0, le=65535)]
+
+
+class TopicLimits(Section):
+    retention: Interval | None = None
+    """In place of `kafka.retention`."""
+    max_size: Size | None = None
+    """Of all its partitions together, for each copy. Past it the oldest messages go, read or not. 0 is no cap."""
 
 
 class Kafka(Section):
@@ -17,11 +25,15 @@ class Kafka(Section):
     topic_prefix: str = Field(default="hostwise", pattern=r"^[A-Za-z0-9._-]{1,200}$")
     """Topics are named `PREFIX.seeds` and so on. Consumer groups and transactional ids share the prefix."""
     partitions: PositiveInt = 24
-    """Per topic, and so the most replicas of a service that have work. It cannot change later."""
+    """Per topic, and so the most replicas of a service that have work. Only the first `topics create` uses it."""
     replication_factor: int = Field(default=-1, ge=-1)
     """For the topics that are created. -1 is the broker's default."""
     retention: Interval = 604_800
     """How long topics that are not compacted keep a message. -1 is for ever."""
+    topics: dict[str, TopicLimits] = Field(default_factory=dict)
+    """By topic, such as `fetched`, its own `retention` and `max_size`. Not for compacted topics."""
+    keep_fetched: Interval = 300
+    """How long `fetched` keeps a message that the parser and the archiver are done with. -1 is for its retention."""
     tombstone_retention: Seconds = 86_400
     """How long compacted topics keep a deletion. A local store that is older is rebuilt."""
     session_timeout: Seconds = Field(default=30, ge=1)
@@ -36,14 +48,25 @@ class Kafka(Section):
     """How brokers are reached."""
     ca_file: Path | None = None
     """The authority that signed the brokers' certificates, if not a public one."""
-    sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "PLAIN"
-    """With a SASL protocol."""
+    sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER", "AWS_MSK_IAM"] = "PLAIN"
+    """With a SASL protocol. `AWS_MSK_IAM` needs the extra `aws`, and uses the usual AWS credentials."""
+    aws_region: str | None = None
+    """With `AWS_MSK_IAM`. By default the one in the brokers' names."""
+    token_provider: str | None = None
+    """With `OAUTHBEARER`: a `module:function` that returns a token and the Unix time at which it expires."""
     sasl_username: str | None = None
     """With a SASL protocol."""
     sasl_password: SecretStr | None = None
     """With a SASL protocol."""
     properties: dict[str, str | int | float | bool] = Field(default_factory=dict)
     """Any librdkafka properties, given to every client."""
+
+    @field_validator("topics")
+    @classmethod
+    def _known_topics(cls, topics: dict[str, TopicLimits]) -> dict[str, TopicLimits]:
+        if unknown := [name for name in topics if name not in list(Topic)]:
+            raise ValueError(f"expected one of the topics {', '.join(Topic)}, not {unknown[0]!r}")
+        return topics
 
 
 class State(Section):

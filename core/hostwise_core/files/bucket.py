@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
+from functools import cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -24,33 +25,44 @@ class Bucket(FileStore):
         if not url.startswith(tuple(f"{scheme}://" for scheme in _SCHEMES)):
             raise InputError(f"the output is a folder or an s3://, gs:// or az:// URL, not {url.partition(':')[0]}://")
         self.location = url.rstrip("/")
+        self._settings = settings
+        self._connect = cache(self._connect_afresh)
+        try:
+            if urlsplit(url).password is not None:
+                raise InputError("the output URL holds a password: set it under output.object_store instead")
+            self._store = self._connect(0)
+        except (BaseError, ValueError) as error:
+            raise InputError(f"cannot use the output {self.location}: {_cause(error)}") from error
+
+    def _connect_afresh(self, megabytes: int) -> Any:
+        """obstore's read timeout runs while a request is still being sent, so each megabyte gets that time again."""
+        settings = self._settings
         timeout = timedelta(seconds=settings.timeout)
         client: Any = {
             "allow_http": (settings.endpoint or "").startswith("http://") or None,
             "connect_timeout": timeout,
-            "read_timeout": timeout,
+            "read_timeout": timeout * (1 + megabytes),
             "timeout": timedelta(days=1),  # of a whole request, which may be a long download
         }
-        try:
-            if urlsplit(url).password is not None:
-                raise InputError("the output URL holds a password: set it under output.object_store instead")
-            self._store = from_url(
-                self.location,
-                config=_configuration(settings),
-                client_options=_without_none(client),
-                retry_config={"max_retries": settings.retries, "retry_timeout": timeout},
-            )
-        except (BaseError, ValueError) as error:
-            raise InputError(f"cannot use the output {self.location}: {_cause(error)}") from error
+        return from_url(
+            self.location,
+            config=_configuration(settings, is_s3=self.location.startswith("s3")),
+            client_options=_without_none(client),
+            retry_config={"max_retries": settings.retries, "retry_timeout": timeout},
+        )
 
     def put_file(self, local: Path, name: str) -> None:
-        part_size = max(_PART_SIZE, local.stat().st_size // _MAX_PARTS + 1)
-        with self._trying("write", name):
-            self._store.put(checked(name), local, chunk_size=part_size, max_concurrency=_PARTS_AT_ONCE)
+        self._put(name, local, local.stat().st_size)
 
     def put_bytes(self, name: str, data: bytes) -> None:
+        self._put(name, data, len(data))
+
+    def _put(self, name: str, content: Path | bytes, size: int) -> None:
+        part_size = max(_PART_SIZE, size // _MAX_PARTS + 1)
+        megabytes = min(size, part_size * _PARTS_AT_ONCE) >> 20
         with self._trying("write", name):
-            self._store.put(checked(name), data)
+            store = self._connect(megabytes and 1 << (megabytes - 1).bit_length())  # few sizes, so few clients
+            store.put(checked(name), content, chunk_size=part_size, max_concurrency=_PARTS_AT_ONCE)
 
     def read(self, name: str, start: int = 0) -> Iterator[bytes]:
         with self._trying("read", name, may_be_missing=True):
@@ -79,7 +91,7 @@ class Bucket(FileStore):
             raise OutputError(f"cannot {action} {self.location}/{name}: {_cause(error)}") from error
 
 
-def _configuration(settings: ObjectStore) -> Any:
+def _configuration(settings: ObjectStore, *, is_s3: bool) -> Any:
     secret = settings.secret_access_key
     named = {
         "endpoint": settings.endpoint,
@@ -87,7 +99,9 @@ def _configuration(settings: ObjectStore) -> Any:
         "access_key_id": settings.access_key_id,
         "secret_access_key": secret.get_secret_value() if secret else None,
     }
-    return {key: value.get_secret_value() for key, value in settings.options.items()} | _without_none(named)
+    # Files are deleted one at a time anyway, and some S3-compatible stores lack the bulk call.
+    defaults = {"disable_bulk_delete": "true"} if is_s3 else {}
+    return defaults | {key: value.get_secret_value() for key, value in settings.options.items()} | _without_none(named)
 
 
 def _without_none(options: dict[str, Any]) -> Any:
@@ -96,6 +110,8 @@ def _without_none(options: dict[str, Any]) -> Any:
 
 def _cause(error: Exception) -> str:
     """One line. Of the Rust structures that obstore appends, it keeps only the system's own words."""
+    if re.search("redirect without LOCATION|PermanentRedirect|AuthorizationHeaderMalformed", str(error)):
+        return "the bucket is in another region. Set output.object_store.region to the bucket's own"
     summary, _, details = str(error).partition("\n\nDebug source:")
     roots = re.findall(r'(?:message|error): "(.*)"', details)[-1:]
     return ": ".join((" ".join(summary.split())[:600], *roots))

@@ -18,6 +18,6 @@ class ObjectStore(Section):
     options: dict[str, SecretStr] = Field(default_factory=dict)
     """Any other obstore configuration keys, such as `session_token`, or those of `gs://` and `az://`."""
     timeout: Seconds = Field(default=30, gt=0)
-    """For connecting, and for each read."""
+    """For connecting, for each read, and for each megabyte of an upload."""
     retries: int = Field(default=3, ge=0)
     """Quick further tries of a failed request, before the crawl pauses."""

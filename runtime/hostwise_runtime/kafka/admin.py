@@ -1,23 +1,31 @@
-"""Creates and checks the topics, and asks the broker about them."""
+"""Asks the broker about the topics, and changes them."""
 
-import logging
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import Any
 
 from confluent_kafka import IsolationLevel, KafkaError, KafkaException, TopicCollection, TopicPartition
-from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic, OffsetSpec, ResourceType  # type: ignore[attr-defined]
+from confluent_kafka.admin import (  # type: ignore[attr-defined]
+    AdminClient,
+    AlterConfigOpType,
+    ConfigEntry,
+    ConfigResource,
+    NewTopic,
+    OffsetSpec,
+    ResourceType,
+)
 
-from hostwise_core.errors import HostwiseError, InputError
+from hostwise_core.errors import HostwiseError
 from hostwise_core.topics import Topic
 from hostwise_runtime.kafka.clients import BusError, Clients, describe, talking
-from hostwise_runtime.topology import TOPICS
 
-log = logging.getLogger(__name__)
-
-COMPACTED = [topic for topic, spec in TOPICS.items() if spec.compacted]
-BY_HOST = [topic for topic, spec in TOPICS.items() if spec.partitions == "fixed"]
-_SMALL_SEGMENTS = {"segment.ms": "600000", "segment.bytes": str(16 << 20)}  # only closed segments are compacted
 _LEADER_MOVED = (KafkaError.FENCED_LEADER_EPOCH, KafkaError.UNKNOWN_LEADER_EPOCH, KafkaError.NOT_LEADER_FOR_PARTITION)
+
+
+class RefusedError(HostwiseError):
+    """The broker would not make a change."""
 
 
 class Admin:
@@ -36,56 +44,52 @@ class Admin:
             raise BusError(f"cannot reach Kafka at {servers} (kafka.bootstrap_servers): {cause}") from None
         return {topic: len(found[name].partitions) for topic, name in self._clients.names.items() if name in found}
 
-    def create_topics(self) -> list[str]:
-        """Returns the names of those that were missing."""
-        existing = self.partition_counts()
-        self._check_partitions(existing)
-        missing = [self._new_topic(topic) for topic in Topic if topic not in existing]
-        for name, future in self._client.create_topics(missing, operation_timeout=30).items() if missing else ():
+    def partition_count(self, topic: Topic) -> int:
+        if count := self.partition_counts().get(topic):
+            return count
+        raise HostwiseError(f"the topic {self._clients.names[topic]} does not exist. Run `hostwise topics create`")
+
+    def create(self, topics: Mapping[Topic, tuple[int, dict[str, str]]]) -> dict[Topic, str]:
+        """Takes each one's partitions and settings. Returns why those that were refused were."""
+        names, copies, refused = self._clients.names, self._clients.settings.replication_factor, {}
+        wanted = [NewTopic(names[topic], count, copies, config=config) for topic, (count, config) in topics.items()]
+        for name, future in self._client.create_topics(wanted, operation_timeout=30).items() if wanted else ():
             try:
                 future.result()
             except KafkaException as error:
                 if error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
-                    raise HostwiseError(f"cannot create the topic {name}: {describe(error)}") from None
+                    refused[self._clients.topics[name]] = describe(error)
+        return refused
+
+    def wait_for_topics(self, topics: list[Topic]) -> dict[Topic, int]:
+        """A broker learns of a new topic a moment after the controller has made it."""
         deadline = time.monotonic() + self._timeout
-        while len(self.partition_counts()) < len(Topic) and time.monotonic() < deadline:
+        while not (counts := self.partition_counts()).keys() >= set(topics) and time.monotonic() < deadline:
             time.sleep(0.1)
-        return [topic.topic for topic in missing]
-
-    def _new_topic(self, topic: Topic) -> NewTopic:
-        settings = self._clients.settings
-        config = {"cleanup.policy": "delete", "retention.ms": str(max(int(settings.retention * 1000), -1))}
-        if topic in COMPACTED:
-            config = {"cleanup.policy": "compact", "delete.retention.ms": str(int(settings.tombstone_retention * 1000))}
-            config |= {"segment.ms": "86400000"} if topic in BY_HOST else _SMALL_SEGMENTS
-        partitions = settings.partitions if topic in BY_HOST or topic is Topic.SEEDS else 1
-        return NewTopic(self._clients.names[topic], partitions, settings.replication_factor, config=config)
-
-    def check_topics(self) -> dict[Topic, int]:
-        """Returns their partition counts. They may have been made by someone else."""
-        counts = self.partition_counts()
-        if missing := [name for topic, name in self._clients.names.items() if topic not in counts]:
-            raise HostwiseError(f"the topics {', '.join(missing)} do not exist. Run `hostwise topics create`")
-        self._check_partitions(counts)
-        resources = [ConfigResource(ResourceType.TOPIC, self._clients.names[topic]) for topic in COMPACTED]
-        for resource, future in self._client.describe_configs(resources, request_timeout=self._timeout).items():
-            try:
-                policy = future.result()["cleanup.policy"].value
-            except (KafkaException, KeyError):
-                log.warning("cannot read the settings of %s. It must have cleanup.policy=compact", resource.name)
-                continue
-            if policy != "compact":
-                raise InputError(f"the topic {resource.name} has cleanup.policy={policy}, and needs compact")
         return counts
 
-    def _check_partitions(self, counts: dict[Topic, int]) -> None:
-        wanted = self._clients.settings.partitions
-        for topic in BY_HOST:
-            if counts.get(topic, wanted) != wanted:
-                raise InputError(
-                    f"the topic {self._clients.names[topic]} has {counts[topic]} partitions, and kafka.partitions is "
-                    f"{wanted}. The count decides where each host's state is, so it cannot change"
-                )
+    def configs(self, topics: Iterable[Topic]) -> dict[Topic, dict[str, str]]:
+        """Of those whose settings may be read."""
+        asked, found = [ConfigResource(ResourceType.TOPIC, self._clients.names[topic]) for topic in topics], {}
+        futures = self._client.describe_configs(asked, request_timeout=self._timeout) if asked else {}
+        for resource, future in futures.items():
+            with suppress(KafkaException):
+                values = {name: entry.value for name, entry in future.result().items() if entry.value is not None}
+                found[self._clients.topics[resource.name]] = values
+        return found
+
+    def alter(self, topic: Topic, values: Mapping[str, str]) -> None:
+        """Returns once the broker shows the new values."""
+        entries = [ConfigEntry(*each, incremental_operation=AlterConfigOpType.SET) for each in values.items()]
+        resource = ConfigResource(ResourceType.TOPIC, self._clients.names[topic], incremental_configs=entries)
+        _wait_for(self._client.incremental_alter_configs([resource], request_timeout=self._timeout))
+        deadline = time.monotonic() + self._timeout
+        while not values.items() <= self.configs([topic]).get(topic, values).items() and time.monotonic() < deadline:
+            time.sleep(0.1)
+
+    def delete_before(self, topic: Topic, offsets: Mapping[int, int]) -> None:
+        if slots := [TopicPartition(self._clients.names[topic], *each) for each in offsets.items()]:
+            _wait_for(self._client.delete_records(slots, request_timeout=self._timeout))
 
     def end_offsets(
         self, topic: Topic, partitions: Iterable[int], level: IsolationLevel = IsolationLevel.READ_UNCOMMITTED
@@ -115,3 +119,11 @@ class Admin:
             asked = TopicCollection([self._clients.names[topic]])
             (future,) = self._client.describe_topics(asked, request_timeout=self._timeout).values()
             return str(future.result().topic_id)
+
+
+def _wait_for(changes: Mapping[Any, Future[Any]]) -> None:
+    try:
+        for change in changes.values():
+            change.result()
+    except KafkaException as error:
+        raise RefusedError(describe(error)) from None

@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, TypeVar
 
 from confluent_kafka import KafkaError, KafkaException
@@ -11,6 +12,7 @@ from confluent_kafka import KafkaError, KafkaException
 from hostwise_config.settings.cluster import Kafka
 from hostwise_core.errors import HostwiseError, InputError
 from hostwise_core.topics import Topic
+from hostwise_runtime.kafka.tokens import Token, token_source
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +47,7 @@ class Clients:
     def __init__(self, settings: Kafka, name: str) -> None:
         self.settings, self._name = settings, name
         self.last_error: str | None = None
+        self._token_error: str | None = None
         self.quiet = True
         """While it is, trouble is kept for one clear line rather than logged."""
         self._complained_at = -float(_COMPLAIN_EVERY)
@@ -67,7 +70,9 @@ class Clients:
             "log_level": 0,
         }
         if settings.security_protocol.startswith("SASL"):
-            config["sasl.mechanism"] = settings.sasl_mechanism
+            config["sasl.mechanism"] = settings.sasl_mechanism.replace("AWS_MSK_IAM", "OAUTHBEARER")
+            if config["sasl.mechanism"] == "OAUTHBEARER" and (source := token_source(settings)):
+                config["oauth_cb"] = partial(self._token, source)
         password = settings.sasl_password and settings.sasl_password.get_secret_value()
         given = {
             "sasl.username": settings.sasl_username,
@@ -82,7 +87,17 @@ class Clients:
         try:
             return kind(config)
         except KafkaException as error:
+            if self._token_error:
+                raise BusError(self._token_error) from None
             raise InputError(f"the Kafka settings are wrong: {describe(error)}") from None
+
+    def _token(self, source: Callable[[], Token], _: str) -> Token:
+        try:
+            token, self._token_error = source(), None
+        except Exception as error:
+            self.last_error = self._token_error = f"cannot get a token for Kafka: {error!r}"
+            raise
+        return token
 
     def _on_error(self, error: KafkaError) -> None:
         if error.code() == KafkaError._ALL_BROKERS_DOWN and self.last_error:

@@ -3,9 +3,10 @@
 from confluent_kafka import IsolationLevel
 
 from hostwise_core.topics import Topic
-from hostwise_runtime.kafka.admin import BY_HOST, Admin
+from hostwise_runtime.kafka.admin import Admin
 from hostwise_runtime.kafka.clients import Clients
 from hostwise_runtime.kafka.reader import Slot
+from hostwise_runtime.topology import TOPICS
 
 _LOOK_EVERY = 15
 _BROKER_ABORTS_WITHIN = 60  # of a transaction's timeout; it looks every 10 s unless set otherwise
@@ -33,7 +34,7 @@ class HangWatch:
         """Where the oldest in each partition starts."""
         by_host, starts = range(self._clients.settings.partitions), []
         for topic in (Topic.CRAWLDB, Topic.STATUS, Topic.JOBS, Topic.PROGRESS):
-            partitions = by_host if topic in BY_HOST else [0]
+            partitions = by_host if TOPICS[topic].partitions == "fixed" else [0]
             ends = admin.end_offsets(topic, partitions)
             readable = admin.end_offsets(topic, partitions, IsolationLevel.READ_COMMITTED)
             starts += [((topic, number), offset) for number, offset in readable.items() if offset < ends[number]]

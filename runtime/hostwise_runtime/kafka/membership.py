@@ -38,7 +38,8 @@ class Membership:
         consumer.incremental_assign(idle)
         consumer.pause(idle)
         self.joined = self.changed = True
-        self._gained |= {each.partition for each in assigned}
+        used = self._clients.settings.partitions  # any that someone has added stay empty
+        self._gained |= {each.partition for each in assigned if each.partition < used}
 
     def _on_revoke(self, _: Consumer, revoked: list[TopicPartition]) -> None:
         self._give_up({each.partition for each in revoked}, orderly=True)

@@ -14,11 +14,10 @@ from confluent_kafka import Message as KafkaMessage
 from hostwise_core.topics import Topic
 from hostwise_runtime.kafka import wire
 from hostwise_runtime.kafka.clients import BusError, Clients, describe, talking
+from hostwise_runtime.kafka.topic_configs import largest_message
 from hostwise_runtime.topology import TOPICS
 from hostwise_schemas.base import Message
 
-_ONE_PARTITION = {topic for topic, spec in TOPICS.items() if spec.partitions == "first"}
-_MESSAGE_OVERHEAD = 100_000
 _LEAST_TIMEOUT = 5
 _LONGEST_CALL = 10
 _SEND_NOW_WAIT = 0.01
@@ -38,7 +37,7 @@ class Publisher:
             "compression.type": "lz4",
             "linger.ms": 250,  # only a backstop: `send_now` and `flush` send a batch when it is complete
             "queue.buffering.max.kbytes": 400_000,
-            "message.max.bytes": clients.settings.max_message_size + _MESSAGE_OVERHEAD,
+            "message.max.bytes": largest_message(clients.settings),
         }
         essential: dict[str, object] = {"partitioner": "murmur2_random", "enable.idempotence": True}
         if transactional_id:
@@ -55,7 +54,13 @@ class Publisher:
         self.unacknowledged_bytes = 0
 
     def send(self, topic: Topic, key: str, message: Message | None, partition: int | None = None) -> None:
-        self.send_bytes(topic, key.encode(), None if message is None else wire.encode(message), partition)
+        self.send_bytes(
+            topic,
+            key.encode(),
+            None if message is None else wire.encode(message),
+            partition,
+            headers=wire.headers_of(message),
+        )
 
     def send_bytes(
         self,
@@ -64,15 +69,18 @@ class Publisher:
         value: bytes | None,
         partition: int | None = None,
         acknowledged: Callable[[int], None] | None = None,
+        headers: wire.Headers | None = None,
     ) -> None:
         """`acknowledged` is given the message's offset, in whichever thread polls or flushes."""
         if partition is None:
-            partition = 0 if topic in _ONE_PARTITION else -1
+            partition = self._partition_for(topic, key)
         size = len(value or b"")
         report = partial(self._delivered, size, acknowledged)
         while True:
             try:
-                self._producer.produce(self._clients.names[topic], value, key, partition, on_delivery=report)
+                self._producer.produce(
+                    self._clients.names[topic], value, key, partition, on_delivery=report, headers=headers
+                )
                 break
             except BufferError:
                 self.poll(0.1)
@@ -83,6 +91,13 @@ class Publisher:
                 raise BusError(f"Kafka refused a message for {topic}: {describe(error)}") from error
         with self._lock:
             self.unacknowledged_bytes += size
+
+    def _partition_for(self, topic: Topic, key: bytes | None) -> int:
+        """Not left to the client, which would also use partitions that someone has added."""
+        kind = TOPICS[topic].partitions
+        if kind == "fixed":
+            return murmur2(key or b"", self._clients.settings.partitions)
+        return 0 if kind == "first" else -1
 
     def _delivered(
         self, size: int, acknowledged: Callable[[int], None] | None, error: KafkaError | None, message: KafkaMessage

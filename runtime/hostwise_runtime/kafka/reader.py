@@ -97,6 +97,12 @@ class Reader:
         with talking("committing offsets"):
             self._consumer.commit(offsets=[self._partition(*each) for each in offsets.items()], asynchronous=False)
 
+    def partition_count(self, topic: Topic) -> int:
+        """Asks the broker, which also lets this reader read partitions that are new."""
+        name = self._clients.names[topic]
+        with talking(f"asking about {topic}"):
+            return len(self._consumer.list_topics(name, self._timeout).topics[name].partitions)
+
     def group(self) -> object:
         return self._consumer.consumer_group_metadata()
 

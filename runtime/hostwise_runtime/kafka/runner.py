@@ -106,7 +106,9 @@ class Runner(ABC):
         while not commit() and time.monotonic() < deadline and not self.give_up():
             time.sleep(POLL)
 
-    def run(self) -> None:
+    def run(self, deployed: Settings) -> None:
+        """`deployed` are the settings with the partition count that the topics were made with."""
+        self.settings, self.clients.settings = deployed, deployed.kafka
         self.clients.quiet = False
         self.jobs = JobFeed(self.clients, self.settings, self.service, self.take_job_entry, self.give_up)
         try:

@@ -6,15 +6,15 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from importlib import import_module
 
 from hostwise_config.plugin_loading import closed_on_failure
 from hostwise_config.settings import Settings
 from hostwise_core.errors import HostwiseError, InputError
 from hostwise_core.version import __version__
-from hostwise_runtime.kafka.admin import Admin
-from hostwise_runtime.kafka.clients import Clients
 from hostwise_runtime.kafka.runner import Runner
+from hostwise_runtime.kafka.topics import deployed_settings
 from hostwise_runtime.metrics_sinks import SinkRunner
 from hostwise_runtime.probes import serve_probes
 from hostwise_runtime.topology import SERVICES
@@ -52,7 +52,8 @@ def run_services(names: Sequence[str], settings: Settings) -> None:
         return thread
 
     # In a thread, because the client does not return for a signal.
-    check = begin("start", Admin(Clients(settings.kafka, "start")).check_topics, lambda: None)
+    deployed: list[Settings] = []
+    check = begin("start", lambda: deployed.append(deployed_settings(settings)), lambda: None)
     while check.is_alive():
         check.join(0.05)
         if stop.is_set():
@@ -62,7 +63,7 @@ def run_services(names: Sequence[str], settings: Settings) -> None:
     log.info("hostwise %s runs %s", __version__, ", ".join(runner.service for runner in runners))
     tune_process()
     sinks.start()
-    threads = [begin(runner.service, runner.run, stop.set) for runner in runners]
+    threads = [begin(runner.service, partial(runner.run, deployed[0]), stop.set) for runner in runners]
     stop.wait()
     threading.Thread(target=_exit_in_time, args=(failures,), name="deadline", daemon=True).start()
     for thread in threads:

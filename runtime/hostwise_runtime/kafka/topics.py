@@ -1,77 +1,157 @@
-"""`hostwise topics create` and `hostwise dead-letters`."""
+"""Creates the topics, and checks them when a service or a command starts."""
 
-import base64
-import json
 import logging
-from collections.abc import Callable
 from contextlib import closing
 
 from hostwise_config.settings import Settings
-from hostwise_control.reports.job_reports import iso_time
 from hostwise_core import keys
+from hostwise_core.errors import HostwiseError, InputError
 from hostwise_core.topics import Topic
-from hostwise_runtime.kafka.admin import Admin
+from hostwise_runtime.kafka.admin import Admin, RefusedError
 from hostwise_runtime.kafka.clients import Clients
 from hostwise_runtime.kafka.idle_timeout import IdleTimeout
 from hostwise_runtime.kafka.job_feed import check_cluster, decoded
 from hostwise_runtime.kafka.publisher import Publisher
 from hostwise_runtime.kafka.reader import BEGINNING, Reader
-from hostwise_schemas.dead_letters import DeadLetter
+from hostwise_runtime.kafka.topic_configs import config_of, largest_message
+from hostwise_runtime.topology import TOPICS
 from hostwise_schemas.jobs import Cluster
 
 log = logging.getLogger(__name__)
 
-_SHOWN = 2000
-
 
 def create_topics(settings: Settings) -> None:
-    clients = Clients(settings.kafka, "topics")
-    admin = Admin(clients)
-    created = admin.create_topics()
-    admin.check_topics()
-    timeout = IdleTimeout(settings)
-    with closing(Reader(clients, "control")) as reader:
-        entries = timeout.entries(reader.read_all({(Topic.JOBS, 0): BEGINNING}, timeout))
-        found = next((decoded(entry) for entry in entries if entry.name == keys.CLUSTER), None)
-    if found and isinstance(found[1], Cluster):
-        check_cluster(found[1], settings)
-    else:
-        publisher = Publisher(clients, timeout)
+    """`hostwise topics create`. It also applies to existing topics the limits that the settings name."""
+    topics = _Topics(settings)
+    changes = [f"Created {', '.join(created)}."] if (created := topics.create_missing()) else []
+    changes += topics.apply_limits()
+    topics.check()
+    if topics.cluster is None:
+        publisher = Publisher(topics.clients, IdleTimeout(settings))
         cluster = Cluster(serial=0, partitions=settings.kafka.partitions, queue_mode=settings.politeness.queue_mode)
         publisher.send(Topic.JOBS, keys.CLUSTER, cluster)
         publisher.flush()
-    log.info("Created %s.", ", ".join(created)) if created else log.info("The topics exist, and match the settings.")
+    log.info("%s", " ".join(changes) or "The topics exist, and match the settings.")
 
 
-def dead_letters(settings: Settings, write: Callable[[str], object], *, replay: bool, everything: bool) -> None:
-    """A replay is remembered as a consumer group's offsets, so a letter is listed and replayed only until then."""
-    clients = Clients(settings.kafka, "dead-letters")
-    admin = Admin(clients)
-    partitions = range(admin.check_topics()[Topic.DEAD_LETTERS])
-    ends = admin.end_offsets(Topic.DEAD_LETTERS, partitions)  # what fails again comes after these
-    timeout = IdleTimeout(settings)
-    publisher, count, cut = Publisher(clients, timeout), 0, 0
-    with closing(Reader(clients, "dead-letters")) as reader:
-        done = reader.committed((Topic.DEAD_LETTERS, number) for number in partitions)
-        reached = {slot: offset for slot, (offset, _) in done.items()}
-        for entry in timeout.entries(reader.read_all(dict.fromkeys(done, BEGINNING), timeout)):
-            slot = entry.topic, entry.partition
-            if entry.offset >= ends[entry.partition] or (entry.offset < done[slot][0] and not everything):
-                continue
-            reached[slot] = max(reached[slot], entry.offset + 1)
-            if not isinstance(letter := (decoded(entry) or ("", None))[1], DeadLetter):
-                continue
-            value = base64.b64decode(letter.value)
-            if not replay:
-                shown = {"at": iso_time(letter.at), "key": entry.name, "value": value[:_SHOWN].decode(errors="replace")}
-                write(json.dumps(letter.model_dump(exclude={"v", "type"}) | shown) + "\n")
-            elif letter.cut:
-                cut += 1
-            else:
-                partition = None if letter.topic == Topic.SEEDS else letter.partition
-                publisher.send_bytes(Topic(letter.topic), entry.key, value, partition)
-                count += 1
-        if replay:
-            publisher.flush()
-            reader.commit(reached)
-            log.info("Replayed %d dead letters.%s", count, f" {cut} were not kept whole, and were left." if cut else "")
+def deployed_settings(settings: Settings) -> Settings:
+    """Checks the topics, and returns the settings with the partition count that the deployment was made with."""
+    topics = _Topics(settings)
+    if missing := [name for topic, name in topics.clients.names.items() if topic not in topics.counts]:
+        if topics.cluster is None:
+            raise HostwiseError(f"the topics {', '.join(missing)} do not exist. Run `hostwise topics create`")
+        if added := [topic for topic in Topic if topic not in topics.counts and topic not in _FIRST_RELEASE]:
+            log.info("Created %s, which this version adds.", ", ".join(topics.create_missing(added)))
+        if lost := [name for topic, name in topics.clients.names.items() if topic not in topics.counts]:
+            raise HostwiseError(f"the topics {', '.join(lost)} have been deleted. Run `hostwise topics create`")
+    topics.check()
+    return topics.settings
+
+
+# Every deployment has had these. If one is missing then data has been lost, and a person should know.
+_FIRST_RELEASE = ("seeds", "status", "crawldb", "urls", "fetched", "documents", "jobs", "progress", "dead-letters")
+
+
+class _Topics:
+    def __init__(self, settings: Settings) -> None:
+        self.settings, self.clients = settings, Clients(settings.kafka, "topics")
+        self._admin = Admin(self.clients)
+        self.counts = self._admin.partition_counts()
+        self.cluster = self._read_cluster() if Topic.JOBS in self.counts else None
+        if self.cluster and (made_with := self.cluster.partitions) != settings.kafka.partitions:
+            if "partitions" in settings.kafka.model_fields_set:
+                log.warning(
+                    "kafka.partitions is %d, but the %d that the topics were made with stays in use. "
+                    "See 'Growing a deployment' in docs/kafka.md",
+                    settings.kafka.partitions,
+                    made_with,
+                )
+            kafka = settings.kafka.model_copy(update={"partitions": made_with})
+            self.settings = settings.model_copy(update={"kafka": kafka})
+        if self.cluster:
+            check_cluster(self.cluster, self.settings)
+
+    def _read_cluster(self) -> Cluster | None:
+        timeout = IdleTimeout(self.settings)
+        with closing(Reader(self.clients, "control")) as reader:
+            entries = timeout.entries(reader.read_all({(Topic.JOBS, 0): BEGINNING}, timeout))
+            found = next((decoded(entry) for entry in entries if entry.name == keys.CLUSTER), None)
+        return found[1] if found and isinstance(found[1], Cluster) else None
+
+    def create_missing(self, topics: list[Topic] | None = None) -> list[str]:
+        """Returns their names."""
+        self._check_partitions()
+        kafka, missing = self.settings.kafka, [topic for topic in topics or Topic if topic not in self.counts]
+        counts = {t: kafka.partitions if TOPICS[t].partitions == "fixed" or t is Topic.SEEDS else 1 for t in missing}
+        configs = {topic: config_of(topic, kafka, counts[topic]) for topic in missing}
+        tuned = {topic: (counts[topic], config.required | config.tuning) for topic, config in configs.items()}
+        refused = self._admin.create(tuned)
+        if failed := self._admin.create({topic: (counts[topic], configs[topic].required) for topic in refused}):
+            topic, cause = next(iter(failed.items()))
+            raise HostwiseError(f"cannot create the topic {self.clients.names[topic]}: {cause}")
+        self.counts = self._admin.wait_for_topics(missing)
+        for topic in refused:
+            for name, value in configs[topic].tuning.items():
+                try:
+                    self._admin.alter(topic, {name: value})
+                except RefusedError as error:
+                    log.info("The broker keeps its own %s for %s: %s", name, self.clients.names[topic], error)
+        self._allow_largest_message(missing)
+        return [self.clients.names[topic] for topic in missing]
+
+    def apply_limits(self) -> list[str]:
+        """Returns what was changed. What the settings do not name is left as whoever runs the broker has set it."""
+        changes = self._allow_largest_message(list(Topic))
+        for topic, now in self._admin.configs(Topic).items():
+            chosen = config_of(topic, self.settings.kafka, self._used_partitions(topic)).chosen
+            changes += self._change(topic, {name: value for name, value in chosen.items() if now.get(name) != value})
+        return changes
+
+    def _used_partitions(self, topic: Topic) -> int:
+        return self.settings.kafka.partitions if TOPICS[topic].partitions == "fixed" else self.counts[topic]
+
+    def _allow_largest_message(self, topics: list[Topic]) -> list[str]:
+        limit = {"max.message.bytes": str(largest_message(self.settings.kafka))}
+        too_small = [topic for topic, config in self._admin.configs(topics).items() if self._too_small(config)]
+        return [change for topic in too_small for change in self._change(topic, limit)]
+
+    def _too_small(self, config: dict[str, str]) -> bool:
+        needed = largest_message(self.settings.kafka)
+        return int(config.get("max.message.bytes", needed)) < needed
+
+    def _change(self, topic: Topic, values: dict[str, str]) -> list[str]:
+        if not values:
+            return []
+        what = (
+            f"{', '.join(f'{name}={value}' for name, value in sorted(values.items()))} on {self.clients.names[topic]}"
+        )
+        try:
+            self._admin.alter(topic, values)
+        except RefusedError as error:
+            raise HostwiseError(f"cannot set {what}: {error}") from None
+        return [f"Set {what}."]
+
+    def check(self) -> None:
+        """The topics may have been made, or changed, by someone else."""
+        self._check_partitions()
+        configs = self._admin.configs(Topic)
+        for topic, name in self.clients.names.items():
+            config, compacted = configs.get(topic), TOPICS[topic].compacted
+            if config is None:
+                if compacted:
+                    log.warning("cannot read the settings of %s. It must have cleanup.policy=compact", name)
+            elif compacted and (policy := config.get("cleanup.policy", "compact")) != "compact":
+                raise InputError(f"the topic {name} has cleanup.policy={policy}, and needs compact")
+            elif topic is not Topic.SEEDS and self._too_small(config):
+                raise InputError(
+                    f"the topic {name} has max.message.bytes={config['max.message.bytes']}, and kafka.max_message_size "
+                    f"needs {largest_message(self.settings.kafka)}. Run `hostwise topics create`, or lower the setting"
+                )
+
+    def _check_partitions(self) -> None:
+        """Partitions beyond the count do no harm: nothing is written to them."""
+        wanted = self.settings.kafka.partitions
+        for topic, count in self.counts.items():
+            if TOPICS[topic].partitions == "fixed" and count < wanted:
+                name = self.clients.names[topic]
+                raise InputError(f"the topic {name} has {count} partitions, and kafka.partitions needs {wanted}")

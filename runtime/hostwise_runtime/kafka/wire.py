@@ -12,7 +12,10 @@ from hostwise_schemas.base import FORMAT, Message
 from hostwise_schemas.crawldb import Outcome
 from hostwise_schemas.documents import Document
 from hostwise_schemas.fetching import Fetched
+from hostwise_schemas.jobs import Job
 from hostwise_schemas.reasons import Reason
+
+Headers = list[tuple[str, str | bytes | None]]
 
 
 class WireError(ValueError):
@@ -35,6 +38,17 @@ def encode(message: Message) -> bytes:
         return text
     body = message.capture.body
     return b"".join((text, b"\n%d\n" % len(body), body, message.rendered.body if message.rendered else b""))
+
+
+def headers_of(message: Message | None) -> Headers | None:
+    """So that a consumer or a connector can route a message without parsing it."""
+    if message is None:
+        return None
+    fields = message.__dict__
+    headers: Headers = [("type", fields.get("type") or type(message).__name__.lower()), ("v", str(message.v))]
+    subject = message.request.__dict__ if isinstance(message, Fetched) else fields
+    job = message.id if isinstance(message, Job) else subject.get("job") or fields.get("close_job")
+    return [*headers, ("job", job)] if job else headers
 
 
 def decode(topic: Topic, value: bytes) -> Message:

@@ -14,12 +14,14 @@ from devtools.crawlers import SERVICES, Cluster, until
 from devtools.ports import free_port
 from devtools.rigs import Rig
 from devtools.thickets import Thicket
+from hostwise_config.settings import Settings
 from hostwise_config.settings.cluster import Kafka
 from hostwise_core.topics import Topic
 from hostwise_runtime.kafka.admin import Admin
 from hostwise_runtime.kafka.clients import BusError, Clients
 from hostwise_runtime.kafka.publisher import Transactions
 from hostwise_runtime.kafka.reader import Reader
+from hostwise_runtime.kafka.topics import create_topics
 
 pytestmark = pytest.mark.programs
 
@@ -96,7 +98,7 @@ def test_a_commit_gives_up_on_a_coordinator_that_the_client_has_dropped(own_brok
     clients = Clients(
         Kafka(bootstrap_servers=own_broker.address, topic_prefix="dropped", properties=properties), "test"
     )
-    Admin(clients).create_topics()
+    create_topics(Settings(kafka=clients.settings))
 
     def commit(transactions, offset):
         transactions.begin()
@@ -115,10 +117,9 @@ def test_a_commit_gives_up_on_a_coordinator_that_the_client_has_dropped(own_brok
 
 
 def test_the_end_of_a_topic_is_found_after_its_leader_has_changed(own_broker):
-    admin = Admin(
-        Clients(Kafka(bootstrap_servers=own_broker.address, topic_prefix="moved", connect_timeout=60), "test")
-    )
-    admin.create_topics()
+    kafka = Kafka(bootstrap_servers=own_broker.address, topic_prefix="moved", connect_timeout=60)
+    create_topics(Settings(kafka=kafka))
+    admin = Admin(Clients(kafka, "test"))
     assert admin.end_offsets(Topic.FETCHED, [0]) == {0: 0}
     own_broker.kill()
     own_broker.start()

@@ -39,6 +39,7 @@ from hostwise_runtime.kafka.publisher import Transactions
 from hostwise_runtime.kafka.reader import BEGINNING, Entry, Reader, Slot
 from hostwise_runtime.kafka.restoring import open_database
 from hostwise_runtime.kafka.runner import Runner
+from hostwise_runtime.kafka.trimming import Trimmer
 from hostwise_runtime.listening import listen
 from hostwise_schemas.base import Message
 from hostwise_schemas.crawldb import Rejection, UrlRecord
@@ -71,6 +72,7 @@ class ControlRunner(Runner):
         self._seed_offsets_moved = False
         self._archived: dict[int, int] = {}
         self._hangs = HangWatch(self.clients)
+        self._trimmer = Trimmer(self.clients)
         self._upkeep_at = 0.0
         self._second_sweeps: deque[tuple[float, str]] = deque(maxlen=_MAX_SECOND_SWEEPS)
         listener = listen("" if settings.api.token else "127.0.0.1", settings.api.port, "api.port")
@@ -107,9 +109,8 @@ class ControlRunner(Runner):
             self._restore(reader, Topic.JOBS, control.ledger.absorb)
         self._restore(self.reader, Topic.PROGRESS, partial(control.receive, Topic.PROGRESS))
         self._seeds = self._leadership.enter_context(closing(Reader(self.clients, "seeds")))
-        slots = [(Topic.SEEDS, number) for number in range(self.admin.partition_counts()[Topic.SEEDS])]
-        self._seed_offsets = {slot: offset for slot, (offset, _) in self._seeds.committed(slots).items()}
-        self._seeds.add(self._seed_offsets)
+        self._read_new_seed_partitions()
+        self._seed_offsets = dict(self._seeds.positions)
         fresh = Cluster(serial=0, partitions=settings.kafka.partitions, queue_mode=settings.politeness.queue_mode)
         control.ledger.write_cluster(control.ledger.cluster or fresh, leader_url=self._url)
         self._control = control
@@ -117,6 +118,11 @@ class ControlRunner(Runner):
             running = asyncio.run_coroutine_threadsafe(self._feed(source), self._background.loop)
             self._leadership.callback(running.cancel)
         log.info("control leads, with %d jobs", len(control.ledger.jobs))
+
+    def _read_new_seed_partitions(self) -> None:
+        slots = {(Topic.SEEDS, number) for number in range(self._seeds.partition_count(Topic.SEEDS))}
+        if new := slots - self._seeds.positions.keys():
+            self._seeds.add({slot: offset for slot, (offset, _) in self._seeds.committed(new).items()})
 
     def _restore(self, reader: Reader, topic: Topic, take: Callable[[str, Message | None], None]) -> None:
         for entries in reader.read_all({(topic, 0): BEGINNING}, self.give_up):
@@ -175,6 +181,7 @@ class ControlRunner(Runner):
                 control.add_seeds(seed.job, [seed])
             except (InputError, ValueError) as error:
                 self._transactions.begin()
+                log.warning("refused the seed in partition %d at %d: %s", entry.partition, entry.offset, error)
                 self.dead_letter(entry, str(error), self._transactions)
         if self._seeds.positions != self._seed_offsets:
             self._seed_offsets, self._seed_offsets_moved = dict(self._seeds.positions), True
@@ -215,6 +222,8 @@ class ControlRunner(Runner):
         else:
             self.clear_problem()
         metrics.export(control)
+        self._read_new_seed_partitions()
+        self._trimmer.step(self.admin, time.monotonic())
         self._watch_archiver(control)
         self._sweep_again(control)
         control.board.forget_replicas(time.time() - _FORGET_REPLICAS_AFTER)
@@ -256,7 +265,7 @@ class ControlRunner(Runner):
     def _delete_bodies(self, folder: str, written_before: float = math.inf) -> None:
         try:
             for name, written_at in self._files.list(folder):
-                if written_at < written_before:
+                if written_at < written_before and not name.startswith(overflow.DOCUMENTS):
                     self._files.delete(name)
         except OutputError as error:
             log.warning("large bodies were not cleaned up: %s", error)

@@ -50,7 +50,7 @@ class FetcherRunner(Runner):
         self._partitions: dict[int, Partition] = {}
         self._offsets = RequestOffsets()
         self._batch: list[tuple[FetchRequest, RequestOffset]] = []
-        self._unacknowledged: dict[int, tuple[Topic, str, bytes, Attempt | None]] = {}
+        self._unacknowledged: dict[int, tuple[Topic, str, bytes, Attempt | None, wire.Headers | None]] = {}
         self._numbers = count()
         self._lease_until = self._commit_at = self._urgent_until = 0.0
         self._finished_any = False
@@ -179,7 +179,7 @@ class FetcherRunner(Runner):
     def send(self, topic: Topic, key: str, message: Message | None, partition: int | None = None) -> None:
         if isinstance(message, FetchRequest):  # passed on to its address's partition
             self._offsets.answered(passed_on := attempt_of(message.model_copy(update={"queue": None})))
-            self._publish(topic, key, wire.encode(message), passed_on)
+            self._publish(topic, key, message, wire.encode(message), passed_on)
             return
         assert isinstance(message, Fetched)
         if attempt := None if message.aside else attempt_of(message.request):
@@ -190,7 +190,7 @@ class FetcherRunner(Runner):
         value = None if overflow.names_in(message) else wire.encode(message)
         fits = value is not None and len(value) <= self.settings.kafka.max_message_size
         if value and fits and not self._uploads.has(key):
-            self._publish(topic, key, value, attempt)
+            self._publish(topic, key, message, value, attempt)
             if self._fetcher.idle:  # its next work may depend on this result
                 self.publisher.send_now()
         else:
@@ -205,18 +205,18 @@ class FetcherRunner(Runner):
             log.error("%s: %s", fetched.request.url, problem)
             verdict = Verdict(result="ERROR", reason=Reason.HEADERS_TOO_LARGE, message=problem)
             value = wire.encode(Fetched(request=fetched.request, verdict=verdict, aside=fetched.aside))
-        self._publish(Topic.FETCHED, host, value, attempt)
+        self._publish(Topic.FETCHED, host, fetched, value, attempt)
 
-    def _publish(self, topic: Topic, key: str, value: bytes, attempt: Attempt | None) -> None:
-        self._unacknowledged[number := next(self._numbers)] = topic, key, value, attempt
+    def _publish(self, topic: Topic, key: str, message: Message, value: bytes, attempt: Attempt | None) -> None:
+        self._unacknowledged[number := next(self._numbers)] = topic, key, value, attempt, wire.headers_of(message)
         self._produce(number)
 
     def _produce(self, number: int) -> None:
         if (message := self._unacknowledged.get(number)) is None:
             return
-        topic, key, value, _ = message
+        topic, key, value, _, headers = message
         try:
-            self.publisher.send_bytes(topic, key.encode(), value, None, partial(self._acknowledged, number))
+            self.publisher.send_bytes(topic, key.encode(), value, None, partial(self._acknowledged, number), headers)
         except BusError as error:
             self._lease_until, self._failure = 0, error
 

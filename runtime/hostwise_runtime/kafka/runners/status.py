@@ -160,10 +160,11 @@ class StatusRunner(Runner):
         note_end = partial(ends.__setitem__, number)
         for (topic, key), message in partition.unsent.items():
             value = None if message is None else wire.encode(message)
+            headers = wire.headers_of(message)
             if topic is Topic.CRAWLDB:
-                self._transactions.send_bytes(topic, key.encode(), value, number, note_end)
+                self._transactions.send_bytes(topic, key.encode(), value, number, note_end, headers)
             else:
-                self._transactions.send_bytes(topic, key.encode(), value)
+                self._transactions.send_bytes(topic, key.encode(), value, headers=headers)
 
     @staticmethod
     def _save(partitions: list[_Partition]) -> None:

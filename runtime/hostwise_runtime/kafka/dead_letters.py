@@ -1,0 +1,61 @@
+"""Lists and replays `dead-letters`. A replay is remembered as a consumer group's offsets."""
+
+import base64
+import json
+from collections.abc import Iterator
+from contextlib import closing
+
+from hostwise_config.settings import Settings
+from hostwise_control.reports.job_reports import iso_time
+from hostwise_core.topics import Topic
+from hostwise_runtime.kafka.admin import Admin
+from hostwise_runtime.kafka.clients import Clients
+from hostwise_runtime.kafka.idle_timeout import IdleTimeout
+from hostwise_runtime.kafka.job_feed import decoded
+from hostwise_runtime.kafka.publisher import Publisher
+from hostwise_runtime.kafka.reader import BEGINNING, Entry, Reader
+from hostwise_schemas.api import Replayed
+from hostwise_schemas.dead_letters import DeadLetter
+
+_SHOWN = 2000
+
+
+class DeadLetters:
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._clients = settings, Clients(settings.kafka, "dead-letters")
+
+    def lines(self, *, everything: bool) -> Iterator[bytes]:
+        """As JSON, those not yet replayed or all."""
+        with closing(Reader(self._clients, "dead-letters")) as reader:
+            for entry, letter in self._letters(reader, everything):
+                if letter:
+                    value = base64.b64decode(letter.value)[:_SHOWN].decode(errors="replace")
+                    shown = {"at": iso_time(letter.at), "key": entry.name, "value": value}
+                    yield json.dumps(letter.model_dump(exclude={"v", "type"}) | shown).encode() + b"\n"
+
+    def replay(self, *, everything: bool) -> Replayed:
+        publisher, done, reached = Publisher(self._clients, IdleTimeout(self._settings)), Replayed(), {}
+        with closing(Reader(self._clients, "dead-letters")) as reader:
+            for entry, letter in self._letters(reader, everything):
+                reached[entry.topic, entry.partition] = entry.offset + 1
+                if letter and letter.cut:
+                    done.left += 1
+                elif letter:
+                    partition = None if letter.topic == Topic.SEEDS else letter.partition
+                    publisher.send_bytes(Topic(letter.topic), entry.key, base64.b64decode(letter.value), partition)
+                    done.replayed += 1
+            publisher.flush()
+            if reached:
+                reader.commit(reached)
+        return done
+
+    def _letters(self, reader: Reader, everything: bool) -> Iterator[tuple[Entry, DeadLetter | None]]:
+        admin, timeout = Admin(self._clients), IdleTimeout(self._settings)
+        partitions = range(admin.partition_count(Topic.DEAD_LETTERS))
+        ends = admin.end_offsets(Topic.DEAD_LETTERS, partitions)  # what fails again comes after these
+        replayed = reader.committed((Topic.DEAD_LETTERS, number) for number in partitions)
+        for entry in timeout.entries(reader.read_all(dict.fromkeys(replayed, BEGINNING), timeout)):
+            first = 0 if everything else replayed[entry.topic, entry.partition][0]
+            if first <= entry.offset < ends[entry.partition]:
+                _, letter = decoded(entry) or ("", None)
+                yield entry, letter if isinstance(letter, DeadLetter) else None
