@@ -24,6 +24,7 @@ if TYPE_CHECKING:
         Stage,
         UrlFilter,
     )
+    from hostwise_core.plugins.readers import File, FileContent, Reader, UnreadableFile
     from hostwise_schemas.changes import Change
     from hostwise_schemas.documents import Document, Outlink
     from hostwise_schemas.seeds import Seed
@@ -32,12 +33,15 @@ __all__ = [
     "Change",
     "Document",
     "FetchResult",
+    "File",
+    "FileContent",
     "MetricsSink",
     "Outlink",
     "Page",
     "PageAction",
     "ParseFilter",
     "Protocol",
+    "Reader",
     "Request",
     "Response",
     "Sample",
@@ -46,6 +50,7 @@ __all__ = [
     "Sink",
     "Source",
     "Stage",
+    "UnreadableFile",
     "UrlFilter",
     "__version__",
     "acrawl",
@@ -53,6 +58,7 @@ __all__ = [
 ]
 
 _HOMES = {
+    **dict.fromkeys(("File", "FileContent", "Reader", "UnreadableFile"), "hostwise_core.plugins.readers"),
     "acrawl": "hostwise.crawling",
     "crawl": "hostwise.crawling",
     "Change": "hostwise_schemas.changes",

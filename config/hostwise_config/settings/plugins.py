@@ -35,6 +35,8 @@ class Plugins(Section):
     """In order, each a name or `{use, params}`."""
     parse_filters: tuple[PluginEntry, ...] = ()
     """In order."""
+    readers: tuple[PluginEntry, ...] = ()
+    """They read files in a child process. The first that names a media type is used, before a built-in one."""
     protocols: tuple[ProtocolEntry, ...] = ()
     """The first whose `schemes`, `url_regex` and `metadata` match is used. `http` and `browser` are built in."""
     page_actions: tuple[PluginEntry, ...] = ()

@@ -1,7 +1,7 @@
 """Takes an embedded crawl's fetch results through the archiver and then the parser.
 
 Both see a result in the same turn of the loop, so no commit holds a capture without its outcome, or the reverse.
-The slow parts are done beforehand and elsewhere: reading pages in worker processes, writing huge bodies in threads.
+The slow parts are done beforehand and elsewhere: reading in other processes, and writing huge bodies in threads.
 """
 
 import asyncio
@@ -34,6 +34,7 @@ _LONGEST_WAIT = 0.3
 _MAX_WAITING = 1000
 _MAX_WAITING_BYTES = 8_000_000
 _MAX_HUGE_BODIES = 4
+_MAX_ISOLATED = 100  # a body of over a megabyte waits on disk
 
 
 class Pipeline:
@@ -43,6 +44,8 @@ class Pipeline:
         self._unarchived: deque[tuple[Fetched, Reading | None]] = deque()
         self._held: dict[str, deque[Fetched]] = {}
         """By host, the results behind a huge body: a page must not be done before its video is archived."""
+        self._isolated = 0
+        """Results that wait for a child process. Others pass them."""
         self._writes: set[asyncio.Task[None]] = set()
         self._prewritten: dict[int, Prewritten] = {}
         self._waiting_bytes = 0
@@ -57,13 +60,13 @@ class Pipeline:
 
     @property
     def empty(self) -> bool:
-        return not (len(self) or self._workers.busy or self._held)
+        return not (len(self) or self._workers.busy or self._held or self._isolated)
 
     @property
     def full(self) -> bool:
         """No request starts while it is, which also bounds what a crash would repeat."""
-        huge = len(self._held) > _MAX_HUGE_BODIES
-        return huge or len(self) > _MAX_WAITING or self._waiting_bytes > _MAX_WAITING_BYTES
+        slow = len(self._held) > _MAX_HUGE_BODIES or self._isolated > _MAX_ISOLATED
+        return slow or len(self) > _MAX_WAITING or self._waiting_bytes > _MAX_WAITING_BYTES
 
     @property
     def can_wait(self) -> bool:
@@ -103,7 +106,8 @@ class Pipeline:
         """Does one batch. After an OutputError, the next step goes on from the same place."""
         room = (_BRIEF_BATCH if briefly and not self.full else BATCH) - len(self._unarchived)
         most_bytes = _BATCH_BYTES_BESIDE_WORKERS if self._workers.busy else BATCH_BYTES
-        self._unarchived.extend(read_batch(self._own_orders(), room, most_bytes))
+        for (fetched, order), reading in read_batch(self._own_orders(), room, most_bytes):
+            self._take_reading(fetched, order, reading)
         self.for_archiver.deliver()
         archived: list[tuple[Fetched, Reading | None]] = []
         least_left = self._waiting_bytes - _MAX_WAITING_BYTES
@@ -119,16 +123,34 @@ class Pipeline:
                 self._parse(fetched, reading)
         self.for_archiver.deliver()
 
-    def _own_orders(self) -> Iterator[tuple[Fetched, ReadOrder | None]]:
+    def _own_orders(self) -> Iterator[tuple[tuple[Fetched, ReadOrder | None], ReadOrder | None]]:
         """Takes unread results, and yields those that no worker wants."""
         while self._unread:
             fetched = self._unread.popleft()
             order = self._parser.read_order(fetched)
-            if not (order and self._workers and self._workers.offer(order, partial(self._read_elsewhere, fetched))):
-                yield fetched, order
+            if not (
+                order and self._workers and self._workers.offer(order, partial(self._read_by_worker, fetched, order))
+            ):
+                yield (fetched, order), order
 
-    def _read_elsewhere(self, fetched: Fetched, reading: Reading | None) -> None:
-        self._unarchived.append((fetched, reading))
+    def _read_by_worker(self, fetched: Fetched, order: ReadOrder, reading: Reading | None) -> None:
+        self._take_reading(fetched, order, reading)
+        self._wake()
+
+    def _take_reading(self, fetched: Fetched, order: ReadOrder | None, reading: Reading | None) -> None:
+        if reading or not order:
+            self._unarchived.append((fetched, reading))
+            return
+        self._isolated += 1
+        self._waiting_bytes -= _size(fetched)
+        future = asyncio.wrap_future(self._parser.read_in_isolation(order))
+        future.add_done_callback(partial(self._read_in_isolation, fetched))
+
+    def _read_in_isolation(self, fetched: Fetched, future: asyncio.Future[Reading]) -> None:
+        """Given no reading, the parser meets the failure again and reports it."""
+        self._isolated -= 1
+        self._waiting_bytes += _size(fetched)
+        self._unarchived.append((fetched, None if future.cancelled() or future.exception() else future.result()))
         self._wake()
 
     def _parse(self, fetched: Fetched, reading: Reading | None) -> None:

@@ -1,14 +1,18 @@
 """From a capture to what it says. This is the costly step, and needs no state, so another process can do it."""
 
+import time
 from collections.abc import Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import islice
 from typing import TypeVar
 
 from hostwise_core.content.encoding import GZIP_MAGIC, decode_body
-from hostwise_core.content.sniffing import sniff
 from hostwise_core.files import FileStore, read_body
-from hostwise_parser.readers import Hint, Reading, read
+from hostwise_parser.isolation import ReaderProcess
+from hostwise_parser.readers import MAX_SHARED_SIZE, NeedsIsolation, Reading, ReadOptions, has_file_reader, read
+from hostwise_parser.readers.media_types import media_type_of
+from hostwise_parser.readers.playlists import is_playlist
 from hostwise_schemas.fetching import Capture
 from hostwise_schemas.reasons import Reason
 
@@ -17,18 +21,18 @@ T = TypeVar("T")
 # The caller does nothing else during a batch, so it is small.
 BATCH = 48
 BATCH_BYTES = 600_000
-_GLANCE = 1 << 20  # of a large body that holds no links, no more than this is read
+_BATCH_CPU_SECONDS = 0.5
+_READ_WHOLE = ("/html", "/css", "xml", "script", "text/plain")
+_MESSAGES: dict[str, str] = {
+    Reason.TOO_LARGE_TO_PARSE: "it is larger than parser.max_size",
+    Reason.BAD_CONTENT_ENCODING: "it could not be decompressed to the end",
+}
 
 
 @dataclass(frozen=True, slots=True)
 class ReadOrder:
     capture: Capture
-    hint: Hint
-    agents: frozenset[str]
-    max_links: int
-    max_size: int
-    obey_header: bool
-    obey_meta: bool
+    options: ReadOptions
 
     @property
     def weight(self) -> int:
@@ -45,30 +49,23 @@ def content_of(capture: Capture, files: FileStore | None, limit: int) -> tuple[b
 
 
 def extract(order: ReadOrder, files: FileStore | None = None) -> Reading:
-    capture = order.capture
-    data, problem = content_of(capture, files, min(_GLANCE, order.max_size))
-    if problem == Reason.TOO_LARGE_TO_PARSE and _worth_reading_whole(order, data):
-        data, problem = content_of(capture, files, order.max_size)
-    reading = read(
-        capture.url,
-        capture.headers,
-        data,
-        hint=order.hint,
-        agents=order.agents,
-        max_links=order.max_links,
-        max_size=order.max_size,
-        obey_header=order.obey_header,
-        obey_meta=order.obey_meta,
-    )
-    if problem and reading.kind != "other":
-        reading.problem = problem
-    return reading
+    """Reads a reply in this process, or raises NeedsIsolation. A large body with no links is only glanced at."""
+    capture, options = order.capture, order.options
+    data, problem = content_of(capture, files, min(MAX_SHARED_SIZE, options.max_size))
+    if (
+        problem == Reason.TOO_LARGE_TO_PARSE
+        and options.max_size > MAX_SHARED_SIZE
+        and _worth_reading_whole(order, data)
+    ):
+        raise NeedsIsolation
+    reading = read(capture.url, capture.headers, data, options)
+    return reading if reading.kind in ("other", "file") else _with_problem(reading, problem)
 
 
-def try_extract(order: ReadOrder) -> Reading | None:
-    """None if it fails. The parser then tries again itself, and ends the URL with the cause."""
+def try_extract(order: ReadOrder, files: FileStore | None = None) -> Reading | None:
+    """None if it needs isolation or fails. The caller then has it read in a child process."""
     try:
-        return extract(order)
+        return extract(order, files)
     except Exception:
         return None
 
@@ -82,14 +79,56 @@ def read_batch(
         batch.append((item, order))
         if order and (weight := weight + order.weight) >= most_bytes:
             break
-    return [(item, try_extract(order) if order else None) for item, order in batch]
+    deadline = time.thread_time() + _BATCH_CPU_SECONDS  # small replies can unpack to costly pages
+    return [(item, try_extract(order) if order and time.thread_time() < deadline else None) for item, order in batch]
+
+
+class IsolatedReaders:
+    """Two child processes, so that a page never waits behind a file. A thread tends each."""
+
+    def __init__(self, files: FileStore | None, timeout: float, max_memory: int) -> None:
+        self._files = files
+        self._threads = [ThreadPoolExecutor(1, "reader") for _ in range(2)]
+        self._processes = [ReaderProcess(timeout, max_memory) for _ in range(2)]
+
+    def submit(self, order: ReadOrder) -> Future[Reading]:
+        is_page = any(part in order.capture.headers.get("content-type", "") for part in ("html", "/xml", "script"))
+        return self._threads[is_page].submit(self._read, self._processes[is_page], order)
+
+    def _read(self, process: ReaderProcess, order: ReadOrder) -> Reading:
+        capture, options = order.capture, order.options
+        data, problem = content_of(capture, self._files, min(MAX_SHARED_SIZE, options.max_size))
+        media_type = media_type_of(capture.url, capture.headers, data)
+        is_file = has_file_reader(media_type, options) and options.hint != "embed"
+        is_hopeless = is_file and capture.size > options.max_size
+        if problem == Reason.TOO_LARGE_TO_PARSE and not is_hopeless and _worth_reading_whole(order, data):
+            data, problem = content_of(capture, self._files, options.max_size)
+        if is_file and problem == Reason.TOO_LARGE_TO_PARSE:  # the start of a file is of no use
+            return _with_problem(Reading("other", media_type), problem)
+        reading = process.read(capture.url, capture.headers, data, options)
+        return reading if reading.kind in ("other", "file") and not is_file else _with_problem(reading, problem)
+
+    def close(self) -> None:
+        for threads, process in zip(self._threads, self._processes, strict=True):
+            threads.shutdown(wait=False, cancel_futures=True)
+            process.interrupt()
+            threads.shutdown()
+            process.close()
+
+
+def _with_problem(reading: Reading, problem: str | None) -> Reading:
+    """A body that is not whole comes before whatever the reader made of it."""
+    if problem:
+        reading.problem, reading.problem_message = str(problem), _MESSAGES[problem]
+    return reading
 
 
 def _worth_reading_whole(order: ReadOrder, start: bytes) -> bool:
+    capture, options = order.capture, order.options
     if start.startswith(GZIP_MAGIC):
         start = decode_body(start, "gzip", 1024).data
-    media_type = sniff(order.capture.headers.get("content-type"), start)
-    if media_type == "text/plain" and order.capture.size <= order.max_size:
-        return True
+    media_type = media_type_of(capture.url, capture.headers, start)
+    if has_file_reader(media_type, options):
+        return options.hint != "embed"
     is_markup = start[:1024].lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<")
-    return order.hint == "sitemap" or is_markup or media_type.endswith(("/html", "/css", "xml"))
+    return options.hint == "sitemap" or is_markup or media_type.endswith(_READ_WHOLE) or is_playlist(start)

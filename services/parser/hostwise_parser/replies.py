@@ -2,6 +2,9 @@
 
 from typing import NamedTuple
 
+from hostwise_core.files import FileStore
+from hostwise_parser.extraction import content_of
+from hostwise_parser.readers import challenges
 from hostwise_schemas.crawldb import Result
 from hostwise_schemas.fetching import Capture
 from hostwise_schemas.reasons import Reason
@@ -41,3 +44,17 @@ def judge(capture: Capture, *, archived: bool) -> Judgement:
     if 400 <= status < 500:
         return Judgement("ERROR", Reason.HTTP_CLIENT_ERROR, message, "fetcher")
     return Judgement("FETCH_ERROR", Reason.HTTP_SERVER_ERROR, message, "fetcher")
+
+
+def judge_refusal(judgement: Judgement, capture: Capture, files: FileStore | None) -> Judgement:
+    """A firewall's challenge gets its own reason. The reply's status still says whether it is retried."""
+    if capture.status in (404, 410):
+        return judgement
+    firewall = challenges.firewall_in_headers(capture.headers)
+    if firewall is None and capture.size <= challenges.MAX_SIZE:
+        firewall = challenges.firewall_in_page(content_of(capture, files, challenges.MAX_SIZE)[0])
+    return as_challenge(judgement.result, firewall) if firewall else judgement
+
+
+def as_challenge(result: Result, firewall: str) -> Judgement:
+    return Judgement(result, Reason.BOT_CHALLENGE, f"{firewall} sent a challenge in place of the page", "parser")

@@ -1,6 +1,7 @@
 """The parser service: turns each fetch result into links, a document and an outcome."""
 
 import logging
+from concurrent.futures import Future
 from copy import deepcopy
 from functools import lru_cache
 
@@ -17,14 +18,14 @@ from hostwise_core.topics import Outbox, Topic
 from hostwise_core.urls import host_of, resolve
 from hostwise_parser.documents import document as documents
 from hostwise_parser.documents.changes import signature_of, validators_of
-from hostwise_parser.extraction import ReadOrder, content_of, extract
+from hostwise_parser.extraction import IsolatedReaders, ReadOrder, content_of, try_extract
 from hostwise_parser.links.extensions import Extensions
 from hostwise_parser.links.following import Follower
 from hostwise_parser.parsed_page import ParsedPage
-from hostwise_parser.readers import Hint, Reading
+from hostwise_parser.readers import Hint, Reading, ReadOptions
 from hostwise_parser.readers.location import redirect_target
 from hostwise_parser.rendered import add_links, count_browsing, with_problem
-from hostwise_parser.replies import Judgement, is_shown, judge
+from hostwise_parser.replies import Judgement, as_challenge, is_shown, judge, judge_refusal
 from hostwise_schemas.base import Message
 from hostwise_schemas.crawldb import Outcome
 from hostwise_schemas.fetching import Capture, Fetched, FetchRequest
@@ -41,11 +42,13 @@ class Parser:
     def __init__(self, settings: Settings, catalog: Catalog, outbox: Outbox, files: FileStore | None) -> None:
         self._settings, self._catalog, self._outbox, self._files = settings, catalog, outbox, files
         self._extensions = Extensions(settings.plugins)
+        self._isolated = IsolatedReaders(files, settings.parser.timeout, settings.parser.max_memory)
         self._has_filters = bool(self._extensions.parse_filters)
         self._stored_keys = (*settings.metadata.persist, *settings.metadata.transfer)
         self.forget_sent_links()
 
     def close(self) -> None:
+        self._isolated.close()
         self._extensions.close()
 
     def forget_sent_links(self) -> None:
@@ -63,8 +66,26 @@ class Parser:
             capture = rendered.model_copy(update={"headers": rendered.headers | sent})
         user_agent = view.rules(request.routes[0].seed).settings.user_agent or settings.http.user_agent
         limits, robots = settings.parser, settings.robots
-        agents, hint = _agents(user_agent, robots.agents), _hint(request)
-        return ReadOrder(capture, hint, agents, limits.max_links, limits.max_size, robots.obey_header, robots.obey_meta)
+        options = ReadOptions(
+            hint=_hint(request),
+            agents=_agents(user_agent, robots.agents),
+            max_links=limits.max_links,
+            max_size=limits.max_size,
+            max_text=limits.max_text,
+            obey_header=robots.obey_header,
+            obey_meta=robots.obey_meta,
+            embeds=any(view.rules(route.seed).settings.embeds for route in request.routes),
+            markdown=settings.documents.markdown and request.routes[0].role == "page",
+            readers=self._extensions.readers,
+        )
+        return ReadOrder(capture, options)
+
+    def read_in_isolation(self, order: ReadOrder) -> Future[Reading]:
+        """For an order that `try_extract` gave up on. Other results can be received meanwhile."""
+        return self._isolated.submit(order)
+
+    def _read(self, order: ReadOrder) -> Reading:
+        return try_extract(order, self._files) or self.read_in_isolation(order).result()
 
     def receive(self, topic: Topic, key: str, fetched: Message | None, /, reading: Reading | None = None) -> None:
         """Sends the links, the document and last the outcome, which the runtime must not let overtake them."""
@@ -136,6 +157,8 @@ class Parser:
 
     def _use_reply(self, page: ParsedPage, fetched: Fetched, capture: Capture, reading: Reading | None) -> Judgement:
         judgement = judge(capture, archived=fetched.archive)
+        if capture.status >= 400:
+            judgement = judge_refusal(judgement, capture, self._files)
         page.sets_cookie = "set-cookie" in capture.headers
         if self._extensions.stages:
             judgement = self._show_stages(page, capture, judgement)
@@ -146,19 +169,21 @@ class Parser:
             return self._follow_redirect(page, capture)
         if judgement.result != "FETCHED" or (reading := self._filtered_reading(page, fetched, reading)) is None:
             return judgement
+        if reading.firewall and not _is_provisional(fetched, capture, reading):
+            return as_challenge("ERROR", reading.firewall)
         if fetched.rendered and (as_sent := self.read_order(fetched.model_copy(update={"rendered": None}))):
-            add_links(reading, extract(as_sent, self._files), fetched)
+            add_links(reading, self._read(as_sent), fetched)
         self._use_reading(page, fetched, capture, reading)
         if reading.problem and judgement.reason == Reason.OK:
-            return Judgement("FETCHED", reading.problem, "a part of it was not read", "parser")
+            return Judgement("FETCHED", reading.problem, reading.problem_message, "parser")
         return judgement
 
     def _filtered_reading(self, page: ParsedPage, fetched: Fetched, reading: Reading | None) -> Reading | None:
         if (reading and not self._has_filters) or (order := self.read_order(fetched)) is None:
             return reading
-        reading = reading or extract(order, self._files)
+        reading = reading or self._read(order)
         if self._has_filters and reading.kind == "html":
-            content, _ = content_of(order.capture, self._files, order.max_size)
+            content, _ = content_of(order.capture, self._files, order.options.max_size)
             self._extensions.filter_page(order.capture, content, reading, page.metadata)
         return reading
 
@@ -204,7 +229,7 @@ class Parser:
             reading.links
             or reading.sitemaps
             or (indexable and not is_page)
-            or (reading.embeds and not page.seed.embeds)
+            or (reading.kind in ("html", "svg", "css", "script", "playlist") and not page.seed.embeds)
         ):
             page.expandable = True
         page.is_sitemap = reading.kind == "sitemap"

@@ -11,6 +11,7 @@ from devtools.ports import free_port
 from hostwise_config.settings.loading import settings_from
 from hostwise_control.api.access import NotLeaderError
 from hostwise_parser.extraction import ReadOrder, extract
+from hostwise_parser.readers import ReadOptions
 from hostwise_runtime.embedded import workers
 from hostwise_runtime.embedded.folder import CrawlFolder
 from hostwise_runtime.kafka.runners.control import ControlRunner
@@ -22,7 +23,7 @@ from support.archives import Bench, fetched
 def test_parser_workers_read_as_the_crawl_itself_does(monkeypatch, count):
     monkeypatch.setattr(workers, "_START_AFTER", 0)
     order = ReadOrder(
-        fetched(body=b"<a href=/next>x</a>" + 5000 * b" ").capture, "page", frozenset(), 9, 9999, True, True
+        fetched(body=b"<a href=/next>x</a>" + 5000 * b" ").capture, ReadOptions("page", frozenset(), 9, 9999, 99)
     )
 
     async def readings():

@@ -10,8 +10,8 @@ from hostwise_core.content.script_built import looks_script_built
 from hostwise_core.urls import host_of, normalize
 from hostwise_fetcher.robots.rules import RobotsRules
 from hostwise_parser.readers.dom import build_dom
+from hostwise_parser.readers.html.flattening import flatten
 from hostwise_parser.readers.location import redirect_target
-from hostwise_parser.readers.tangles import flatten
 from support.reading import SITE, read_page
 
 pytestmark = pytest.mark.timeout(60)
@@ -22,11 +22,13 @@ TAGS = "a b p table td svg math title script style template frameset select opti
 HTML = "|".join(f"<{tag}>|</{tag}>" for tag in TAGS.split()) + (
     "|<a href=|<base href=|<img srcset=|<iframe srcdoc=|<frame src=|<p style=url(|<!--|-->|<![CDATA[|<meta charset="
     "|<meta http-equiv=refresh content=0;|<link rel=canonical href=|<svg><html>|<svg><tr>|<use href=|<a href=x>"
+    "|<pre>|<sup>|<sub>|1|<p hidden>|<html hidden>|<template shadowrootmode=open>|<slot>|<p onclick=location="
 )
 XML = "|".join(f"<{tag}>|</{tag}>" for tag in "url loc sitemap item entry link guid title content x:y".split()) + (  # noqa: SIM905
     '|<link href="|<entry xml:base="|<![CDATA[|]]>|<!--|<?|<!DOCTYPE a [|&e;|<a xmlns="|<url><loc>a|<item><link>a'
 )
 CSS = "url(|@import|image-set(|/*|*/|{|}|\\d800|\\0|@namespace"
+SCRIPT = "import |export |from|{|}|'./a'|`|/*|*/|[|#EXT-X-A:|URI="
 ROBOTS = "\nUser-agent: *\n|\nDisallow: /|\nAllow: *|\nSitemap: |\nCrawl-delay: |1|%2f|\nUser-agent:"
 CHARSETS = "utf-8 x utf-16 gbk big5 euc-jp iso-2022-jp iso-2022-kr sjis x-user-defined l1 windows-874 iso-8859-8-i"
 FORMATS = {
@@ -34,6 +36,8 @@ FORMATS = {
     "xhtml": ("application/xhtml+xml", b"", HTML),
     "svg": ("image/svg+xml", b"<svg>", HTML),
     "css": ("text/css", b"", CSS),
+    "script": ("text/javascript", b"import'/';", SCRIPT),
+    "playlist": ("", b"#EXTM3U\n#EXT-X-", SCRIPT),
     "sitemap": ("text/xml", b"<urlset>", XML),
     "feed": ("text/xml", b"<rss>", XML),
     "unknown": ("", b"", XML),
@@ -90,5 +94,5 @@ def test_long_repeats_finish(name):
     media_type, start, vocabulary = FORMATS[name]
     for word in f"{COMMON}|{vocabulary}".split("|"):
         data = start + word.encode() * (300_000 // len(word))
-        assert len(read_page(data, media_type).links) <= 1
+        assert len(read_page(data, media_type, isolated=True, flatten=True).links) <= 1
         assert not looks_script_built(data) or b"<script" in data

@@ -5,8 +5,8 @@ from random import Random
 import pytest
 
 from hostwise_parser.readers.dom import build_dom
+from hostwise_parser.readers.html.flattening import flatten
 from hostwise_parser.readers.location import redirect_target
-from hostwise_parser.readers.tangles import flatten, is_tangled
 from support.reading import SITE, paths, read_page
 
 LINKS = [
@@ -41,6 +41,14 @@ LINKS = [
     ("<link rel=preconnect href=//cdn.test><link rel='alternate stylesheet' href=/s><form action=/f>", ""),
     ("<META CONTENT=\"0 ; URL = '/landing'\" HTTP-EQUIV=Refresh>", "/landing"),
     ('<meta http-equiv=refresh content="1.5,/a;b"><meta http-equiv=refresh content="30">', "/a;b"),
+    ("<p onclick=\"location.href='/a'\"><b onclick='top.location = `b`; return false'>", "/a /dir/b"),
+    ("<p onclick=\"window.open('a?b', 'w')\"><p onclick=\"window.location.assign('\\/c')\">", "/dir/a?b /c"),
+    ("<a href=\"javascript:popUp('/a')\"></a><a href='JavaScript:void(window.open(%22b.html%22))'>", "/a /dir/b.html"),
+    ("<p onclick=\"location='/a?n='+n\"><p onclick=\"location.hash='b'\"><p onclick=\"if(location=='/c')f()\">", ""),
+    ("<p onclick=\"ga('/a');$.post('/b');openTab('news');xhr.open('GET','/c');map.location='/d'\">", ""),
+    ("<p onclick=\"if(confirm('Sure?'))location='/delete'\">", ""),
+    ("<script>if (fi) location = '/fi/'; else location = '/en/'</script>", "/fi/ /en/"),
+    ("<p>" + "Words. " * 40 + "<script>function out() { location = '/out' }</script>", ""),
 ]
 
 EMBEDS = [
@@ -53,20 +61,95 @@ EMBEDS = [
     ('<body background=/b><p style="background:URL(&quot;/p&quot;)"><style>@import "/i";</style>', "/b /i /p"),
     ('<svg><image href="/i"/><use xlink:href="/u#a"/><use href="#b"/><feImage href="/f"/></svg>', "/i /u /f"),
     ("<noscript><img src=/n></noscript><template><img src=/t><img src='${x}'></template>", "/n /t"),
+    ("<img src=data:, data-src=/a><source data-srcset='/b 1x, /c 2x'><iframe data-src=/d></iframe>", "/a /b /c /d"),
+    ("<img data-original=true data-src='/w_{width}.png' data-lazy-src=a.png>", "/dir/a.png"),
+    (
+        "<script type=module>import {a} from './a.js'; import 'bare'</script><script>import './no.js'</script>",
+        "/dir/a.js",
+    ),
+    ('<script type=importmap>{"imports": {"a": "/a.js", "b/": "/b/"}}</script>', "/a.js"),
 ]
 
 TEXTS = [
-    ("<title>T</title><h2>Hours</h2><span>un<b>bro</b>ken</span>", "Hours unbroken"),
-    ("<p>Seen<script>var x</script> too<style>p{}</style><!-- no --></p>after", "Seen too after"),
-    ("a<br>b<hr>c<ul><li>d<li>e</li>f</ul>g", "a b c d e f g"),
-    ("a<table><caption>b<tr><th>c<td>d<tr><td>e</table>f", "a b c d e f"),
-    ("<select><option>a<option>b</select><button>c</button>d", "a b c d"),
+    ("<title>T</title><h2>Hours</h2><span>un<b>bro</b>k&shy;en</span>", "Hours\nunbroken"),
+    ("<p>Seen<script>var x</script> too<style>p{}</style><!-- no --></p>after", "Seen too\nafter"),
+    ("a<br>b<hr>c<ul><li>d<li>e</li>f</ul>g", "a\nb\nc\nd\ne\nf\ng"),
+    ("a<table><caption>b<tr><th>c<td>d<tr><td>e</table>f", "a\nb\nc d\ne\nf"),
+    ("<select><option>a<option>b</select><button>c</button>d", "a\nb\nc d"),
     ("a <template>no</template><iframe>no</iframe><svg><title>no</title><desc>no</desc></svg>b", "a b"),
     ("  a \t\r\n b   c    d&nbsp;e &lt;f&gt; 1 < 2 ", "a b c d\xa0e <f> 1 < 2"),
     ("", ""),
     ("<svg><text>a</text><text>b</text></svg>", "a b"),
     (" a\tb \n c   d\xa0" * 30, " ".join(["a b c d\xa0"] * 30)),
+    ("<x-a><template shadowrootmode=open><p>Open</p></template></x-a>", "Open"),
 ]
+
+# A flattened page has lost the elements that these depend on.
+STRUCTURED_TEXTS = [
+    ("a<pre>\n  if <b>x</b>:\n\n\ty  z\n</pre> b  c", "a\n  if x:\n\n\ty  z\nb c"),
+    ("<pre><div>a</div><div>  b</div>c<br> d<pre> e</pre>  f</pre>", "a\n  b\nc\n d\n e\n  f"),
+    ("2<sup>31</sup> 10<sup><i>-3</i></sup> <b>2</b><sup>n</sup> <sup>1</sup>2020", "2^31 10^-3 2^n 1 2020"),
+    ("1<sup>st</sup> fact<sup>[2]</sup> H<sub>2</sub>O 101<sub>2</sub>", "1st fact[2] H2O 101_2"),
+    ("<ruby>図書<rp>(</rp><rt>としょ</rt><rp>)</rp></ruby>館", "図書館"),
+    ("<math><semantics><mi>x</mi><annotation>tex</annotation><annotation-xml>y</annotation-xml></math>", "x"),
+    (
+        "<table><td><span style='DISPLAY: none'>007</span>7 m<td><span class=sortkey>Lee, Ann</span>Ann Lee",
+        "7 m Ann Lee",
+    ),
+    ("<table><td><div hidden>b</div>B<td><div hidden>Folded</div></table>", "B\nFolded"),
+    ("Free?<div hidden>Yes.</div>More<span style=display:none>on Sundays</span>", "Free?\nYes.\nMore on Sundays"),
+    (
+        "<x-a><template shadowrootmode=closed><slot name=t>no</slot> b <slot></slot> <slot name=u>d</slot>"
+        "<x-b><template shadowrootmode=open> e</template></x-b></template>c<i slot=t>a</i></x-a>",
+        "a b c d e",
+    ),
+]
+
+
+@pytest.mark.parametrize(("html", "text"), STRUCTURED_TEXTS)
+def test_text_that_depends_on_structure(html, text):
+    assert read_page(html).text == text
+
+
+@pytest.mark.parametrize(
+    ("select", "links"),
+    [
+        ("<select name=s onchange='location=this.value'>", "/a /dir/b.html"),
+        ("<select onchange=\"MM_jumpMenu('parent',this,0)\">", "/a /dir/b.html"),
+        ("<select>", "/a"),
+        ("<select name=folder>", ""),
+        ("<select onchange=\"location='/in'+this.value\">", ""),
+    ],
+)
+def test_jump_menus(select, links):
+    options = "<option value=''>Choose<option value=/a>A<option value=b.html>B<option value=Europe/Oslo>C"
+    assert paths(read_page(select + options).links) == links
+
+
+@pytest.mark.parametrize(
+    ("html", "target", "instant"),
+    [
+        ('<script>location.replace("/to");</script>', "/to", True),
+        ("<script><!--\n// moved\nwindow.location.href = 'http://site.test/to'\n//--></script>", "/to", True),
+        ("<script>setTimeout(function () { location = '/to'; }, 3000);</script>", "/to", False),
+        ("<body onload=\"document.location='/to'\">", "/to", True),
+        ("<script>setTimeout(() => location = '/to', 900000)</script>", "", False),
+        ("<script>if (old) location = '/to'</script>", "", False),
+        ("<script type=text/template>location = '/to'</script>", "", False),
+    ],
+)
+def test_a_script_that_only_redirects(html, target, instant):
+    reading = read_page(html)
+    assert (paths([reading.refresh or ""]), reading.refresh_is_instant) == (target, instant)
+
+
+def test_embeds_are_left_unread_unless_they_are_wanted():
+    reading = read_page("<img src=a.png><p data-bg=/b.png><style>@import '/c'</style><iframe src=/d>", embeds=False)
+    assert (reading.embeds, reading.images, paths(reading.links)) == ([], ["a.png"], "/d")
+
+
+def test_a_lazy_background_is_an_embed():
+    assert paths(read_page("<p data-bg=/a.png><p data-bg='url(/b)'><p data-background=dark>").embeds) == "/a.png /b"
 
 
 @pytest.fixture(params=["as written", "flattened"])
@@ -145,7 +228,7 @@ def test_robots_directives(header, html, noindex, nofollow):
 def test_headers_count_on_any_type():
     link = '</a,b>; title="x, rel=icon"; rel="next", </s>; rel=preload\n</c>; REL=canonical, </h>; rel=preconnect'
     headers = {"refresh": "0; url=/r\xe9", "link": link, "x-robots-tag": "noindex", "content-language": "sv"}
-    reading = read_page("%PDF-", "application/pdf", headers=headers)
+    reading = read_page("GIF89a", "image/gif", headers=headers)
     assert (reading.kind, paths(reading.links), paths(reading.embeds)) == ("other", "/r%E9 /a,b /c", "/s")
     assert (reading.refresh, reading.canonical_url) == (f"{SITE}/r%E9", f"{SITE}/c")
     assert reading.noindex and reading.language == "sv"
@@ -201,28 +284,6 @@ def test_the_link_limit_is_named_only_when_passed():
     assert (paths(reading.links), reading.problem) == ("/a", "too_many_links")
 
 
-TANGLES = {
-    "unclosed": "<div>" * 20_000,
-    "balanced": "<div>" * 5000 + "</div>" * 5000,
-    "stray ends": "<span></x>" * 25_000,
-    "formatting": "".join(f"<p><font size={n}>x</p>" for n in range(2000)),
-    "attributes": "<p " + " ".join(f"a{n}" for n in range(20_000)) + ">",
-}
-
-
-@pytest.mark.parametrize("name", TANGLES)
-def test_tangled_markup_is_flattened_and_loses_nothing(name):
-    html = f"<title>T</title><a href=/before>1</a>{TANGLES[name]}<a href=/after>2</a><p>Footer".encode()
-    assert is_tangled(html)
-    reading = read_page(html)
-    assert (reading.title, paths(reading.links), reading.text[-8:]) == ("T", "/before /after", "2 Footer")
-
-
-def test_a_crowded_tag_is_found_in_a_large_page_although_brackets_are_quoted_in_it():
-    attributes = " ".join(f"a{n}" if n % 100 else f"a{n}='>'" for n in range(60_000))
-    assert is_tangled(f"<p {attributes}>".encode())
-
-
 @pytest.mark.parametrize("seed", range(20))
 def test_runs_of_ordinary_tags_are_flattened_like_any_others(seed):
     pieces = '<a href="/N">|</a>|</a id="x">|<li>|</li>|<p class="c">|<span id="N">|</span>|<b>|<i>|wN| |a > b|&amp;'
@@ -232,10 +293,6 @@ def test_runs_of_ordinary_tags_are_flattened_like_any_others(seed):
     html = "".join(piece.replace("N", str(number)) for number, piece in enumerate(chosen))
     capitals = re.sub(r"</?[a-z]+", lambda tag: tag[0].upper(), html)  # which no run matches
     assert read_page(flatten(html.encode())) == read_page(flatten(capitals.encode()))
-
-
-def test_a_long_ordinary_page_is_not_tangled():
-    assert not is_tangled(b'<div><p class="a">Some <b id="b">text</b></p></div>' * 3000)
 
 
 @pytest.mark.parametrize(

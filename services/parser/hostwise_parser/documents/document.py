@@ -10,7 +10,7 @@ from hostwise_parser.readers import Reading
 from hostwise_schemas.documents import Document
 from hostwise_schemas.fetching import Capture
 
-KINDS = ("html", "text")
+KINDS = ("html", "text", "file")
 
 
 def document_of(page: ParsedPage, capture: Capture, reading: Reading, *, archived: bool) -> Document:

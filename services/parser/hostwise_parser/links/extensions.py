@@ -5,9 +5,11 @@ from typing import TypeVar
 
 from hostwise_config.filter_chains import ParseFilterChain, PluginError, UrlFilterChain, check_metadata
 from hostwise_config.plugin_loading import close_plugins, closed_on_failure, load_plugins
-from hostwise_config.settings.plugins import Plugins
+from hostwise_config.settings.plugins import PluginEntry, Plugins
 from hostwise_core.document_ids import content_hash
+from hostwise_core.errors import InputError
 from hostwise_core.plugins.base import FetchResult, Page, ParseFilter, Stage, UrlFilter
+from hostwise_core.plugins.readers import Reader
 from hostwise_core.urls import resolve
 from hostwise_parser.documents.edits import markdown_after_edit
 from hostwise_parser.readers import Reading
@@ -26,6 +28,7 @@ class Extensions:
         with closed_on_failure():
             url_filters = load_plugins(settings.url_filters, UrlFilter, "plugins.url_filters")  # type: ignore[type-abstract]
             parse_filters = load_plugins(settings.parse_filters, ParseFilter, "plugins.parse_filters")  # type: ignore[type-abstract]
+            self.readers = _by_media_type(settings.readers)
             self.stages = load_plugins(settings.stages, Stage, "plugins.stages")
         self.url_filters, self.parse_filters = UrlFilterChain(url_filters), ParseFilterChain(parse_filters)
         self._plugins = [*url_filters, *parse_filters, *self.stages]
@@ -36,7 +39,7 @@ class Extensions:
     def filter_page(self, capture: Capture, content: bytes, reading: Reading, metadata: Metadata) -> None:
         """Changes the reading and the metadata as the filters say."""
         outlinks = [Outlink(url=url, text=text) for url, text in reading.links.items()]
-        dom = build_dom(capture.headers, content) if self.parse_filters.needs_dom else None
+        dom = build_dom(capture.headers, content, flattened=reading.flattened) if self.parse_filters.needs_dom else None
         page = Page(capture.url, content, reading.title, reading.text, dict(metadata), outlinks, dom, reading.markdown)
         self.parse_filters.apply(page)
         links = ((resolve(capture.url, link.url), link.text) for link in page.outlinks)
@@ -66,6 +69,20 @@ class Extensions:
             document.markdown = markdown_after_edit(text, document.text, markdown, document.markdown)
             document.content_hash = content_hash(document.title, document.text)
         return document
+
+
+def _by_media_type(entries: tuple[PluginEntry, ...]) -> dict[str, PluginEntry]:
+    """Readers are made here only to check them. The child process that runs them makes its own."""
+    readers = load_plugins(entries, Reader, "plugins.readers")  # type: ignore[type-abstract]
+    close_plugins(readers)
+    found: dict[str, PluginEntry] = {}
+    for entry, reader in zip(entries, readers, strict=True):
+        if type(reader).__module__ == "__main__":
+            raise InputError(f"plugins.readers: {entry.use}: it runs in a child process, so move it to a module")
+        if not reader.media_types or isinstance(reader.media_types, str):
+            raise InputError(f"plugins.readers: {entry.use}: set its media_types to a tuple, such as ('text/x-rst',)")
+        found = {media_type.lower(): entry for media_type in reader.media_types} | found
+    return found
 
 
 def _check_result(result: FetchResult) -> None:

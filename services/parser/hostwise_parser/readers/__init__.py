@@ -1,25 +1,31 @@
-"""Pure readers: from the bytes of a reply to its text, metadata, links and embeds. They accept any bytes."""
+"""The readers: from the bytes of a reply to its text, metadata, links and embeds. They accept any bytes."""
 
 import re
-from collections.abc import Mapping
-from typing import Literal
+from collections.abc import Iterable, Mapping
 
 from hostwise_core.content.charsets import decode, find_encoding, to_utf8
 from hostwise_core.content.encoding import GZIP_MAGIC, decode_body
-from hostwise_core.content.sniffing import ContentType, ascii_head, is_binary, parse_content_type, sniff
+from hostwise_core.content.sniffing import ContentType, ascii_head, is_binary, parse_content_type
 from hostwise_core.content.xhtml import as_html
 from hostwise_parser.readers import directives
+from hostwise_parser.readers.challenges import firewall_in_headers
 from hostwise_parser.readers.css import css_references
 from hostwise_parser.readers.elements import EMBED_RELATIONS, LINK_RELATIONS
 from hostwise_parser.readers.html import read_html
-from hostwise_parser.readers.location import header_url, is_prompt, link_header, refresh_reference
-from hostwise_parser.readers.reading import Kind, Reading
+from hostwise_parser.readers.location import header_url, link_header, refresh_delay, refresh_reference
+from hostwise_parser.readers.media_types import FILES, media_type_of
+from hostwise_parser.readers.options import Hint, NeedsIsolation, ReadOptions
+from hostwise_parser.readers.playlists import is_playlist, playlist_references
+from hostwise_parser.readers.reading import MAX_FIELD, Kind, Reading
 from hostwise_parser.readers.references import References
+from hostwise_parser.readers.scripts import static_imports
 from hostwise_parser.readers.sitemaps import read_text_sitemap, read_xml_sitemap
+from hostwise_schemas.reasons import Reason
 
-__all__ = ["Hint", "Reading", "read"]
+__all__ = ["MAX_SHARED_SIZE", "Hint", "NeedsIsolation", "ReadOptions", "Reading", "has_file_reader", "read"]
 
-Hint = Literal["page", "embed", "sitemap"]
+MAX_SHARED_SIZE = 1 << 20
+"""Bytes after decompression that are read in the service's own process."""
 
 _HEAD = 1 << 14
 _SITEMAP_HEAD = 1 << 18  # a template can leave a blank line for each entry before the root
@@ -32,42 +38,61 @@ _ROOT = re.compile(
 _LATE_ROOT = re.compile(rb"(?P<tag><(?:[\w.-]++:)?(?P<name>urlset|sitemapindex|rss|feed))[\s>]", re.I)
 _ROOTS: dict[bytes, Kind] = {b"urlset": "sitemap", b"sitemapindex": "sitemap", b"rss": "feed", b"feed": "feed"}
 _RSS_1 = re.compile(rb"purl\.org/rss/1\.0|netscape\.com/rdf/simple|<channel[\s>]")
+_FEED_CONTENT = re.compile(rb"w3\.org/2005/Atom|purl\.org/atom|<(?:channel|entry)[\s>]")
+_SCRIPT_TYPES = ("javascript", "ecmascript")
 _XML_TYPES = ("/xml", "+xml")
 
 
-def read(
-    url: str,
-    headers: Mapping[str, str],
-    data: bytes,
-    *,
-    hint: Hint,
-    agents: frozenset[str],
-    max_links: int,
-    max_size: int,
-    obey_header: bool = True,
-    obey_meta: bool = True,
-) -> Reading:
-    """Reads content-decoded `data`. `hint` says how the URL was found, and `agents` are our product tokens."""
-    reading = Reading("other", sniff(headers.get("content-type"), data))
-    references = References(reading, url, max_links)
-    if obey_header and "x-robots-tag" in headers:
-        directives.obey_header(reading, headers["x-robots-tag"], agents)
+def read(url: str, headers: Mapping[str, str], data: bytes, options: ReadOptions) -> Reading:
+    """Reads content-decoded `data`. Outside a child process, it raises NeedsIsolation for what may be costly."""
+    reading = Reading("other", media_type_of(url, headers, data), firewall=firewall_in_headers(headers))
+    references = References(reading, url, options.max_links)
+    if options.obey_header and "x-robots-tag" in headers:
+        directives.obey_header(reading, headers["x-robots-tag"], options.agents)
     _read_header_links(headers, references)
-    if data.startswith(GZIP_MAGIC):
-        data = _unpack(data, hint, max_size, reading)
     declared = parse_content_type(headers.get("content-type"))
-    _read_body(data, declared, hint, references, agents | {"robots"} if obey_meta else frozenset())
-    if reading.kind == "sitemap" or (reading.kind == "feed" and hint == "sitemap"):
+    if has_file_reader(reading.media_type, options):
+        _read_file(data, declared, references, options)
+    else:
+        _read_body(
+            _unpack(data, options, reading) if data.startswith(GZIP_MAGIC) else data, declared, references, options
+        )
+    if reading.kind == "sitemap" or (reading.kind == "feed" and options.hint == "sitemap"):
         reading.nofollow = False  # the header keeps the file out of search results, and its entries are not links
     if reading.language is None and "content-language" in headers:
         reading.language = re.split("[,\n]", headers["content-language"])[0].strip() or None
+    _keep_within_limits(reading, options.max_text)
     return reading
+
+
+def has_file_reader(media_type: str, options: ReadOptions) -> bool:
+    """A sitemap is read as one, whatever its type."""
+    return options.hint != "sitemap" and (media_type in FILES or media_type in (options.readers or ()))
+
+
+def _read_file(data: bytes, declared: ContentType, references: References, options: ReadOptions) -> None:
+    if options.hint == "embed":  # it gives no document, and its links are not followed
+        references.reading.kind = "file"
+    elif options.isolated:
+        from hostwise_parser.readers.files import read_file
+
+        read_file(data, declared.charset, references, options)
+    else:
+        raise NeedsIsolation
+
+
+def _keep_within_limits(reading: Reading, max_text: int) -> None:
+    if max(len(reading.text), len(reading.markdown or "")) > max_text:
+        reading.text, reading.markdown = reading.text[:max_text], reading.markdown and reading.markdown[:max_text]
+        reading.fall_short(Reason.TOO_LARGE_TO_PARSE, "its text was cut at parser.max_text")
+    reading.title, reading.author = reading.title[:MAX_FIELD], reading.author and reading.author[:MAX_FIELD]
+    reading.language = reading.language and reading.language[:100]
 
 
 def _read_header_links(headers: Mapping[str, str], references: References) -> None:
     reading = references.reading
     if "refresh" in headers and (reference := refresh_reference(headers["refresh"].partition("\n")[0])) is not None:
-        references.add_refresh(header_url(references.url, reference), prompt=is_prompt(headers["refresh"]))
+        references.add_refresh(header_url(references.url, reference), refresh_delay(headers["refresh"]))
     if "link" in headers:
         for reference, relations in link_header(headers["link"]):
             url = header_url(references.url, reference)
@@ -79,11 +104,16 @@ def _read_header_links(headers: Mapping[str, str], references: References) -> No
                     reading.canonical_url = reading.canonical_url or url
 
 
-def _unpack(data: bytes, hint: Hint, max_size: int, reading: Reading) -> bytes:
+def _unpack(data: bytes, options: ReadOptions, reading: Reading) -> bytes:
     """The content of a gzip file if it is a sitemap or a feed. Any other archive is left closed."""
-    if hint != "sitemap" and not _listing_kind(ascii_head(decode_body(data, "gzip", _HEAD).data, _HEAD), False):
+    if options.hint != "sitemap" and not _listing_kind(ascii_head(decode_body(data, "gzip", _HEAD).data, _HEAD), False):
         return b""
-    data, reading.problem = decode_body(data, "gzip, gzip", max_size)  # some servers pack the packed file
+    limit = options.max_size if options.isolated else min(options.max_size, MAX_SHARED_SIZE)
+    data, problem = decode_body(data, "gzip, gzip", limit)  # some servers pack the packed file
+    if problem == Reason.TOO_LARGE_TO_PARSE and limit < options.max_size:
+        raise NeedsIsolation
+    if problem:
+        reading.fall_short(problem, "a part of it was not unpacked")
     return data
 
 
@@ -99,11 +129,13 @@ def _listing_kind(head: bytes, expect_xml: bool) -> Kind | None:
     if root is None:
         return None
     name = root["name"].lower()
+    if name in (b"feed", b"rss") and not expect_xml and not _FEED_CONTENT.search(head):
+        return None  # an HTML page that starts with a component of that name
     return "feed" if name == b"rdf" and _RSS_1.search(head) else _ROOTS.get(name)
 
 
-def _read_body(data: bytes, declared: ContentType, hint: Hint, references: References, robots: frozenset[str]) -> None:
-    reading = references.reading
+def _read_body(data: bytes, declared: ContentType, references: References, options: ReadOptions) -> None:
+    reading, hint = references.reading, options.hint
     media_type = reading.media_type
     is_xml = media_type.endswith(_XML_TYPES)
     expect_xml = is_xml or hint == "sitemap"
@@ -114,24 +146,37 @@ def _read_body(data: bytes, declared: ContentType, hint: Hint, references: Refer
     elif hint == "sitemap" and not is_binary(data) and not head.lstrip().startswith(b"<"):
         reading.kind = "sitemap"
         read_text_sitemap(decode(data, find_encoding(data, declared, "text")), references)
+    elif is_playlist(head):
+        reading.kind = "playlist"
+        _add_embeds(playlist_references(decode(data, "utf-8")), references)
     elif media_type == "text/html":
         reading.kind = "html"
         references.encoding = find_encoding(data, declared, "html")
-        read_html(to_utf8(data, references.encoding), references, robots)
+        read_html(to_utf8(data, references.encoding), references, options)
     elif media_type == "application/xhtml+xml" or (is_xml and _has_root(head, b"html")):
         reading.kind = "html"
         references.encoding = find_encoding(data, declared, "xml")
-        read_html(as_html(to_utf8(data, references.encoding)), references, robots)
+        read_html(as_html(to_utf8(data, references.encoding)), references, options)
     elif media_type == "image/svg+xml":
-        read_html(to_utf8(data, find_encoding(data, declared, "xml")), references, frozenset())
+        reading.kind = "svg"
+        svg = to_utf8(data, find_encoding(data, declared, "xml"))
+        read_html(svg, references, options._replace(obey_meta=False, markdown=False))
         reading.text, reading.script_built = "", False
-    elif media_type == "text/css" or (hint == "embed" and _is_mislabelled_css(references.url, media_type)):
+    elif media_type == "text/css" or (hint == "embed" and _is_mislabelled(references, (".css",))):
         reading.kind = "css"
-        for reference in css_references(decode(data, find_encoding(data, declared, "css"))):
-            references.add_embed(reference)
+        _add_embeds(css_references(decode(data, find_encoding(data, declared, "css"))), references)
+    elif media_type.endswith(_SCRIPT_TYPES) or (hint == "embed" and _is_mislabelled(references, (".js", ".mjs"))):
+        reading.kind = "script"
+        _add_embeds(static_imports(decode(data, "utf-8")), references)
     elif media_type == "text/plain":
         reading.kind = "text"
-        reading.text = decode(data, find_encoding(data, declared, "text"))
+        encoding = find_encoding(data, declared, "text")
+        reading.text = decode(data[: 4 * options.max_text + 8], encoding)  # enough to tell that it is too long
+
+
+def _add_embeds(found: Iterable[str], references: References) -> None:
+    for reference in found:
+        references.add_embed(reference)
 
 
 def _has_root(head: bytes, name: bytes) -> bool:
@@ -139,8 +184,9 @@ def _has_root(head: bytes, name: bytes) -> bool:
     return root is not None and root["name"] == name
 
 
-def _is_mislabelled_css(url: str, media_type: str) -> bool:
-    return media_type in ("text/plain", "application/octet-stream") and url.partition("?")[0].endswith(".css")
+def _is_mislabelled(references: References, extensions: tuple[str, ...]) -> bool:
+    is_vague = references.reading.media_type in ("text/plain", "application/octet-stream")
+    return is_vague and references.url.partition("?")[0].endswith(extensions)
 
 
 def _read_listing(xml: bytes, references: References, expect_xml: bool) -> None:

@@ -8,12 +8,12 @@ def _names(names: str) -> frozenset[str]:
 SEPARATING = _names(
     "address article aside blockquote br button caption center dd details dialog dir div dl dt fieldset figcaption "
     "figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr legend li listing main menu nav ol optgroup option p "
-    "plaintext pre rt search section select summary table td text textarea th tr ul xmp"
+    "plaintext pre search section select summary table td text textarea th tr ul xmp"
 )
 """A word ends at their start and their end."""
 
-UNSEEN = _names("script style title iframe noembed noframes datalist rp desc metadata")
-"""Their text is not the page's text."""
+UNSEEN = _names("script style title iframe noembed noframes datalist rp rt rtc desc metadata annotation annotation-xml")
+"""Their text is not the page's text. Ruby readings, in rt, would break up the sentence that they stand above."""
 
 FOREIGN = _names("svg math")
 """What is inside them is not HTML."""
@@ -40,6 +40,9 @@ EMBEDDING = {
     **dict.fromkeys(("image", "use", "feimage"), ("href", "xlink:href")),
 }
 """The attributes that name what each loads."""
+
+KNOWN = SEPARATING | UNSEEN | set(EMBEDDING) | _names("a area base body link meta sub sup template")
+"""All that the readers look for by name."""
 
 LINK_RELATIONS = _names("canonical alternate next prev previous")
 

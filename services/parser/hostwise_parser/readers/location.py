@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from hostwise_parser.readers.references import absolute
 
 _HIGH_BYTE = re.compile(r"[\x80-\xff]")
-_LONG_WAIT = re.compile(r"\s*0*(?:[2-9]\d|[1-9]\d\d)")
+_DELAY = re.compile(r"\s*0*([0-9]{1,9})")
 _REFRESH = re.compile(r"\s*+[\d.]++(?![^\s;,])\s*+[;,]?\s*+(?:url\s*+=\s*+)?(.*)", re.I | re.S | re.ASCII)
 _LINK = re.compile(r'<([^<>\n]*)>((?:[^,"\n]++|"(?:[^"\\\n]++|\\.)*+"?)*+)')
 _PARAMETER = re.compile(r';\s*+([\w*-]++)\s*+=\s*+(?:"((?:[^"\\]++|\\.)*+)"?|([^;]*+))')
@@ -32,9 +32,9 @@ def refresh_reference(value: str) -> str | None:
     return reference[1:].partition(reference[0])[0] if reference.startswith(("'", '"')) else reference
 
 
-def is_prompt(refresh: str) -> bool:
-    """Whether a refresh comes so soon that the page is a redirect, rather than one that times out."""
-    return not _LONG_WAIT.match(refresh)
+def refresh_delay(refresh: str) -> int:
+    """In whole seconds, as browsers take it."""
+    return int(found[1]) if (found := _DELAY.match(refresh)) else 0
 
 
 def link_header(value: str) -> Iterator[tuple[str, list[str]]]:

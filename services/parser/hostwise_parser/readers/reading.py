@@ -3,7 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-Kind = Literal["html", "css", "sitemap", "feed", "text", "other"]
+Kind = Literal["html", "svg", "css", "script", "playlist", "sitemap", "feed", "text", "file", "other"]
+
+MAX_FIELD = 10_000
+"""Characters kept of a title, a description and the like."""
 
 
 @dataclass(slots=True)
@@ -24,19 +27,33 @@ class Reading:
     """Each URL with its first anchor text that is not empty, in document order. The page's own URL is left out."""
     nofollow_links: set[str] = field(default_factory=set)
     """The links that appear only with rel=nofollow."""
-    relative_numbers: bool = False
-    """Whether a link is relative and leads into a numbered folder, as `2/` does."""
     embeds: list[str] = field(default_factory=list)
+    """Empty if they were not asked for."""
+    images: list[str] = field(default_factory=list)
+    """The addresses of a page's first images as they are written, whether or not embeds were asked for."""
+    entry_images: dict[str, list[str]] = field(default_factory=dict)
+    """The images that a sitemap lists for each of its entries."""
     sitemaps: list[str] = field(default_factory=list)
     """The children of a sitemap index."""
     link_metadata: dict[str, dict[str, str]] = field(default_factory=dict)
     """By URL: `sitemap.lastModified`, `feed.title` and `feed.publishedDate`."""
     refresh: str | None = None
-    """Where a Refresh header or meta element leads within 20 s, if to another page. It is among the links too."""
+    """Where a refresh, or a script that only redirects, leads within 20 s, if to another page. It is a link too."""
+    refresh_is_instant: bool = False
+    """Whether it does so within a second."""
     reloads: bool = False
-    """Whether such a refresh leads to the page itself."""
+    """Whether a refresh within 20 s leads to the page itself."""
     noindex: bool = False
     nofollow: bool = False
     script_built: bool = False
+    firewall: str | None = None
+    """The firewall whose challenge page this is."""
+    flattened: bool = False
     problem: str | None = None
     """The `Reason` why a part was not read."""
+    problem_message: str | None = None
+
+    def fall_short(self, reason: str, message: str) -> None:
+        """Records why a part was not read. The first cause stands."""
+        if self.problem is None:
+            self.problem, self.problem_message = str(reason), message[:1000]

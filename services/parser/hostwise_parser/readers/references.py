@@ -10,6 +10,8 @@ from hostwise_schemas.reasons import Reason
 
 # Every link repeats the base, so a huge one would multiply the size of a page.
 _MAX_BASE = 8192
+_MAX_CHARACTERS = 16_000_000  # in the URLs and anchor texts of one reply
+_TIMEOUT_REFRESH = 20  # seconds, from which a refresh is a session that times out, and no redirect
 _MAX_CACHED = 300
 _PLAIN_PATH = re.compile(r"(?:[\w~-][\w.~-]*+/?)++", re.ASCII).fullmatch
 _MAY_KEEP_PATH = re.compile(r"(?:[A-Za-z\x00- ]*+:)?[\x00- ]*+(?:[?#]|$)").match
@@ -36,13 +38,14 @@ def _within_folder(folder: str, reference: str) -> str | None:
 class References:
     """Fills in the links and embeds of a reading."""
 
-    __slots__ = ("_embedded", "_folder", "_limit", "base", "encoding", "reading", "url")
+    __slots__ = ("_characters", "_embedded", "_folder", "_limit", "base", "encoding", "reading", "url")
 
     def __init__(self, reading: Reading, url: str, limit: int) -> None:
         self.reading = reading
         self.url = self.base = self._folder = url
         self.encoding = "utf-8"
         self._limit = limit
+        self._characters = 0
         self._embedded: set[str] = set()
         self.set_base(url)
         self.url = self.base
@@ -71,10 +74,11 @@ class References:
             return False
         links = self.reading.links
         if url in links:
-            links[url] = links[url] or text
+            if text and not links[url] and self.has_room(0, len(text)):
+                links[url] = text
             if not nofollow:
                 self.reading.nofollow_links.discard(url)
-        elif len(links) < self._limit or self.has_room(len(links)):
+        elif self.has_room(len(links), len(url) + len(text)):
             links[url] = text
             if nofollow:
                 self.reading.nofollow_links.add(url)
@@ -82,24 +86,26 @@ class References:
             return False
         return True
 
-    def add_refresh(self, url: str | None, *, prompt: bool) -> None:
-        reading = self.reading
+    def add_refresh(self, url: str | None, delay: float) -> None:
+        reading, prompt = self.reading, delay < _TIMEOUT_REFRESH
         if url == self.url:
             reading.reloads |= prompt
-        elif self.add_link(url) and prompt:
-            reading.refresh = reading.refresh or url
+        elif self.add_link(url) and prompt and reading.refresh is None:
+            reading.refresh, reading.refresh_is_instant = url, delay <= 1
 
     def add_embed(self, reference: str | None) -> None:
         if not reference or reference.lstrip()[:1] in ("", "#") or reference.startswith("data:"):
             return
         url = self.resolve(reference)
-        if url and url != self.url and url not in self._embedded and self.has_room(len(self._embedded)):
+        if url and url != self.url and url not in self._embedded and self.has_room(len(self._embedded), len(url)):
             self._embedded.add(url)
             self.reading.embeds.append(url)
 
-    def has_room(self, taken: int) -> bool:
+    def has_room(self, taken: int, characters: int) -> bool:
         """Whether one more fits. If not, the reading says so."""
-        if taken < self._limit:
+        self._characters += characters
+        if taken < self._limit and self._characters <= _MAX_CHARACTERS:
             return True
-        self.reading.problem = self.reading.problem or Reason.TOO_MANY_LINKS
+        limit = f"{_MAX_CHARACTERS:,} characters of links" if taken < self._limit else "parser.max_links"
+        self.reading.fall_short(Reason.TOO_MANY_LINKS, f"it has more than {limit}")
         return False

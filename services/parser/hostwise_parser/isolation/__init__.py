@@ -1,0 +1,111 @@
+"""Reads files and costly pages in child processes, so that a hang or a crash costs that one reply."""
+
+import logging
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Mapping
+from contextlib import suppress
+
+from hostwise_parser.readers import Reading, ReadOptions
+from hostwise_parser.readers.media_types import media_type_of
+from hostwise_schemas.reasons import Reason
+
+log = logging.getLogger(__name__)
+
+# Native libraries would otherwise reserve memory for a thread on every core.
+_ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "RAYON_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "1"}
+OUT_OF_MEMORY = 86
+"""The child's exit status."""
+
+
+class ReaderProcess:
+    """One child process, started when it is needed. Only one thread at a time may call `read`."""
+
+    def __init__(self, timeout: float, max_memory: int) -> None:
+        self._timeout, self._max_memory = timeout, max_memory
+        self._process: subprocess.Popen[bytes] | None = None
+        self._closed = threading.Event()
+
+    def read(self, url: str, headers: Mapping[str, str], data: bytes, options: ReadOptions) -> Reading:
+        """Raises RuntimeError once it is closed."""
+        options = options._replace(isolated=True)
+        answer = self._ask(url, headers, data, options)
+        if isinstance(answer, Reading):
+            return answer
+        media_type = media_type_of(url, headers, data)
+        if answer in (-signal.SIGKILL, -signal.SIGTERM):  # that came from outside, and says nothing about the reply
+            answer = self._ask(url, headers, data, options)
+        elif media_type.endswith(("html", "html+xml", "svg+xml")):
+            answer = self._ask(url, headers, data, options._replace(flatten=True))
+        if isinstance(answer, Reading):
+            return answer
+        reading = Reading("other", media_type)
+        reading.fall_short(*self._cause(answer))
+        return reading
+
+    def _cause(self, status: int) -> tuple[Reason, str]:
+        if status in (-signal.SIGALRM, -signal.SIGPROF):
+            return Reason.TOO_SLOW_TO_PARSE, f"it was not read within parser.timeout ({self._timeout:g} s)"
+        if status == OUT_OF_MEMORY:
+            return Reason.TOO_LARGE_TO_PARSE, "reading it takes more than parser.max_memory"
+        ending = signal.strsignal(-status) if status < 0 else f"exit status {status}"
+        return Reason.READER_FAILED, f"its reader crashed, or needed more than parser.max_memory ({ending})"
+
+    def _ask(self, url: str, headers: Mapping[str, str], data: bytes, options: ReadOptions) -> Reading | int:
+        """The reading, or the exit status of a child that died."""
+        process = self._running()
+        assert process.stdin and process.stdout
+        try:
+            pickle.dump((url, dict(headers), data, options), process.stdin, pickle.HIGHEST_PROTOCOL)
+            process.stdin.flush()
+            reading, is_last = pickle.load(process.stdout)
+        except (BrokenPipeError, EOFError, pickle.UnpicklingError):
+            status = self._reap(process)
+            if self._closed.is_set():
+                raise RuntimeError("the reader process was closed") from None
+            return status
+        if is_last:
+            self._reap(process)
+        assert isinstance(reading, Reading)
+        return reading
+
+    def _running(self) -> "subprocess.Popen[bytes]":
+        if self._process is not None and self._process.poll() is not None:
+            self._reap(self._process)
+        while self._process is None and not self._closed.is_set():
+            try:
+                self._process = subprocess.Popen(
+                    (sys.executable, "-P", "-m", f"{__name__}.child", str(self._timeout), str(self._max_memory)),
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    env=os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+                    process_group=0,  # Ctrl-C must not reach it, since the crawl still has to drain
+                )
+            except OSError as error:  # a lack of descriptors or memory is ours, and must not cost the reply
+                log.warning("cannot start a process to read in, and will try again: %s", error)
+                self._closed.wait(5)
+        if self._process is None:
+            raise RuntimeError("the reader process was closed")
+        return self._process
+
+    def _reap(self, process: "subprocess.Popen[bytes]") -> int:
+        self._process = None
+        for pipe in filter(None, (process.stdin, process.stdout)):
+            with suppress(OSError):
+                pipe.close()
+        return process.wait()
+
+    def interrupt(self) -> None:
+        """Ends a `read` that is under way in another thread, and refuses any more."""
+        self._closed.set()
+        if process := self._process:
+            process.kill()
+
+    def close(self) -> None:
+        self.interrupt()
+        if self._process:
+            self._reap(self._process)

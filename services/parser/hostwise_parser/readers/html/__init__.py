@@ -1,0 +1,81 @@
+"""Reads the text, metadata, links and embeds of an HTML page (WHATWG HTML)."""
+
+import re
+
+from selectolax.lexbor import LexborNode
+
+from hostwise_core.content.script_built import AMPLE_TEXT, looks_script_built
+from hostwise_parser.readers.challenges import firewall_in_page
+from hostwise_parser.readers.html import tree
+from hostwise_parser.readers.html.embeds import WITH_BACKGROUND, read_embeds
+from hostwise_parser.readers.html.flattening import flatten
+from hostwise_parser.readers.html.head import read_head
+from hostwise_parser.readers.html.links import CLICKABLE, LinkReader
+from hostwise_parser.readers.html.text import HIDDEN, mark_lines, text_of
+from hostwise_parser.readers.html.tree import Elements
+from hostwise_parser.readers.options import ReadOptions
+from hostwise_parser.readers.references import References
+from hostwise_schemas.reasons import Reason
+
+_MAX_NESTED_DOCUMENTS = 8
+_MAX_IMAGES = 200
+_PLACEHOLDER = re.compile(r"\{\{|\$\{|%7B%7B|\$%7B")
+
+
+def read_html(html: bytes, references: References, options: ReadOptions) -> None:
+    """`html` is UTF-8."""
+    reading = references.reading
+    if options.isolated and len(start := tree.within_limits(html)) < len(html):
+        html = start
+        limits = f"{tree.MAX_BYTES:,} bytes or {tree.MAX_TAGS:,} tags"
+        reading.fall_short(Reason.TOO_LARGE_TO_PARSE, f"only the first {limits} of a page are read")
+    if (page := tree.build(html, options)) is None:
+        return
+    reading.flattened = options.flatten
+    read_head(page, references, options.agents | {"robots"} if options.obey_meta else frozenset())
+    links = LinkReader(references)
+    _read_references(page, links, references, options)
+    reading.text = text_of(page.root)
+    images = (node.attrs for node in page.named("img")[:_MAX_IMAGES])
+    reading.images = [(image.get("data-src") or image.get("src") or "")[:500] for image in images]
+    links.read_redirects(page)
+    reading.firewall = reading.firewall or firewall_in_page(html, reading.text)
+    reading.script_built = len(reading.text) < AMPLE_TEXT and bool(page.named("script")) and looks_script_built(html)
+    _read_nested(page, links, references, options)
+
+
+def _read_references(page: Elements, links: LinkReader, references: References, options: ReadOptions) -> None:
+    """Also marks the tree for its text."""
+    # Elements that matter for an attribute are found in one query, since each query walks the whole tree.
+    query = f"{HIDDEN},{CLICKABLE},{WITH_BACKGROUND}" if options.embeds else f"{HIDDEN},{CLICKABLE}"
+    selected = list({node.mem_id: node for node in page.root.css(query)}.values())
+    if options.embeds:
+        read_embeds(page, selected, references)
+    mark_lines(page, selected)
+    links.read(page, selected)
+
+
+def _nested_roots(page: Elements) -> list[LexborNode]:
+    roots = [root for node in page.named("template") if node.first_child is None for root in node.template_fragments()]
+    documents = filter(None, (frame.attrs.get("srcdoc") for frame in page.named("iframe")))
+    if joined := b"".join(flatten(document.encode()) for document in documents):
+        roots += filter(None, [tree.parse(joined).root])
+    return roots
+
+
+def _read_nested(page: Elements, links: LinkReader, references: References, options: ReadOptions) -> None:
+    """Templates and srcdoc frames give links and embeds, apart from placeholders for a script to fill in."""
+    if not (roots := _nested_roots(page)):
+        return
+    reading = references.reading
+    own_links, own_embeds = len(reading.links), len(reading.embeds)
+    for _ in range(_MAX_NESTED_DOCUMENTS):
+        deeper = []
+        for nested in map(Elements, roots):
+            _read_references(nested, links, references, options)
+            deeper += _nested_roots(nested)
+        roots = deeper
+    for url in filter(_PLACEHOLDER.search, list(reading.links)[own_links:]):
+        del reading.links[url]
+        reading.nofollow_links.discard(url)
+    reading.embeds[own_embeds:] = [url for url in reading.embeds[own_embeds:] if not _PLACEHOLDER.search(url)]

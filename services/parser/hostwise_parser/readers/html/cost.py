@@ -1,0 +1,55 @@
+"""Tells whether building a page's tree is sure to be cheap.
+
+The standard's tree construction is quadratic in the depth of nesting, in the attributes of one element and in
+unclosed formatting elements. These estimates err on the safe side: a page that fails them is still parsed as it is
+written, but in a child process.
+"""
+
+import re
+from functools import cache
+from typing import Any
+
+# The worst page of this size takes about half a second.
+_MAX_TAGS = 14_000
+_MAX_BYTES = 700_000
+_TOO_SHORT_TO_CROWD = 48_000
+
+_MAX_COPIED_BYTES = 100_000_000
+_NODE_BYTES = 150  # in the tree, for an element or an attribute
+_MAX_GROWTH = _NODE_BYTES // 2  # an attribute takes at least two bytes to write
+
+_MANY_ATTRIBUTES = rb"""<[a-zA-Z][^\s/>]*(?:[\s/]+[^\s/>"'=]+(?:\s*=\s*(?:"[^"]*"|'[^']*'|[^\s>"']+))?){300}"""
+_REST_OF_TAG = rb"""[\s/][^>"']*+(?:(?:"[^"]*+"?|'[^']*+'?)[^>"']*+)*+"""
+# Start tags with attributes that the parser may copy: a, b, big, body, code, em, font, html, i, nobr, s, small,
+# strike, strong, tt and u. Those that are closed at once are left out.
+_LEFT_OPEN = re.compile(
+    rb"<(?=[abcefhinstuABCEFHINSTU])(?!sp)(([a-zA-Z](?i:|ig|ody|ode|m|ont|tml|obr|mall|trike|trong|t))%s)(?![^<]*+</\2>)"
+    % _REST_OF_TAG
+)
+
+
+def may_be_costly(html: bytes) -> bool:
+    size = len(html)
+    if size > _MAX_BYTES or (tags := html.count(b"<")) > _MAX_TAGS:
+        return True
+    if size > _TOO_SHORT_TO_CROWD and _many_attributes().search(html):
+        return True
+    return size * tags * _MAX_GROWTH > _MAX_COPIED_BYTES and _copied_bytes(html) * tags > _MAX_COPIED_BYTES
+
+
+def _copied_bytes(html: bytes) -> int:
+    """Each different formatting element that is left open is made again in every block after it, as is one anchor."""
+    found = set(_LEFT_OPEN.findall(html))
+    anchor = max((tag for tag, name in found if name in b"aA"), key=len, default=b"")
+    tags = b" ".join([anchor, *(tag for tag, name in found if name not in b"aA")])
+    return len(tags) + _NODE_BYTES * (len(tags.split()) + tags.count(b"/") + tags.count(b'"') // 2)
+
+
+@cache
+def _many_attributes() -> Any:
+    """RE2 tries every `<` in one pass, whatever quotes came before it."""
+    import re2
+
+    options = re2.Options()
+    options.encoding, options.never_capture, options.log_errors = re2.Options.Encoding.LATIN1, True, False
+    return re2.compile(_MANY_ATTRIBUTES, options)

@@ -1,0 +1,70 @@
+"""What a page loads: images, media, style sheets, scripts and frames."""
+
+import re
+from collections.abc import Iterator
+
+from selectolax.lexbor import LexborNode
+
+from hostwise_parser.readers import elements, scripts
+from hostwise_parser.readers.css import css_references
+from hostwise_parser.readers.html.tree import Elements
+from hostwise_parser.readers.references import References
+
+_BACKGROUNDS = ("data-bg", "data-background", "data-background-image", "data-bg-src")
+WITH_BACKGROUND = '[style*="("],[background],' + ",".join(f"[{name}]" for name in _BACKGROUNDS)
+
+# Where scripts that load images lazily keep the real address.
+_LAZY = frozenset(
+    f"data-{name}"
+    for name in ("src", "srcset", "lazy", "lazy-src", "lazy-srcset", "lazyload", "original", "echo", "poster")
+)
+_LAZY_ADDRESS = re.compile(r"[^{}<>]*[./][^{}<>]*")
+_SRCSET_CANDIDATE = re.compile(r"([^\s,]\S*+)(?:(?<=,)|(?:[^,(]++|\([^)]*+\)?)*+)", re.ASCII)
+_LOADING = (*elements.EMBEDDING, "link")
+
+
+def read_embeds(page: Elements, with_background: list[LexborNode], references: References) -> None:
+    for node in page.in_order(_LOADING):
+        for reference in _loaded_by(node):
+            references.add_embed(reference)
+    sheets = [node.text(deep=False) for node in page.named("style")]
+    for node in with_background:
+        attributes = node.attributes
+        references.add_embed(attributes.get("background"))
+        sheets.append(attributes.get("style") or "")
+        for value in filter(None, map(attributes.get, _BACKGROUNDS)):
+            if "url(" in value:
+                sheets.append(value)
+            elif scripts.looks_like_address(value):
+                references.add_embed(value)
+    for sheet in sheets:
+        for reference in css_references(sheet):
+            references.add_embed(reference)
+
+
+def _loaded_by(node: LexborNode) -> Iterator[str | None]:
+    name, attributes = (node.tag or "").lower(), node.attributes
+    if name == "link":
+        if not elements.EMBED_RELATIONS.isdisjoint((attributes.get("rel") or "").lower().split()):
+            yield attributes.get("href")
+            yield from _srcset(attributes.get("imagesrcset") or "")
+        return
+    kind = (attributes.get("type") or "").strip().lower()
+    if name == "input" and kind != "image":
+        return
+    for attribute in elements.EMBEDDING[name]:
+        if value := attributes.get(attribute):
+            yield from _srcset(value) if attribute == "srcset" else (value,)
+    if name != "script":
+        for attribute in sorted(_LAZY.intersection(attributes)):
+            value = attributes[attribute] or ""
+            candidates = _srcset(value) if attribute.endswith("srcset") else (value,)
+            yield from (each for each in candidates if len(each) < 2000 and _LAZY_ADDRESS.fullmatch(each))
+    elif kind == "module":
+        yield from scripts.static_imports(node.text(deep=False))
+    elif kind == "importmap":
+        yield from scripts.mapped_imports(node.text(deep=False))
+
+
+def _srcset(value: str) -> Iterator[str]:
+    return (candidate[1].rstrip(",") for candidate in _SRCSET_CANDIDATE.finditer(value))

@@ -1,0 +1,123 @@
+"""Where a visitor can go from a page: anchors, frames, click handlers, jump menus and scripts that redirect."""
+
+import re
+from urllib.parse import unquote
+
+from selectolax.lexbor import LexborNode
+
+from hostwise_parser.readers import elements, scripts
+from hostwise_parser.readers.html.text import anchor_text, collapse
+from hostwise_parser.readers.html.tree import Elements
+from hostwise_parser.readers.references import References
+
+CLICKABLE = "[onclick]"
+
+_MAX_ANCHOR_TEXT = 1000
+_MAX_GATHERED_TEXT = 50_000_000  # in SVG, anchors can nest and each hold the whole page
+_MAX_SCRIPT = 2000
+_NEXT_TO_NO_TEXT = 200
+_SCRIPT_TYPE = re.compile(r"|module|.*(?:java|ecma)script.*", re.I)
+_JUMPS = re.compile(r"location|open\s*\(|jump|go_?to|navigate|redirect", re.I)
+_JUMP_MENU_NAME = re.compile(r"^$|url|jump|nav|link|goto|menu", re.I)
+_ADDS_TO_VALUE = re.compile(r"""["']\s*\+|\+\s*["']|\$\{""")
+
+
+class LinkReader:
+    def __init__(self, references: References) -> None:
+        self._references = references
+        self._reading = references.reading
+        self._gathered = 0
+        self._settled: set[str] = set()
+        """References to which a further anchor could add nothing."""
+
+    def read(self, page: Elements, clickable: list[LexborNode]) -> None:
+        """The tree has been marked by `mark_lines`."""
+        for node in page.named("link"):
+            self._read_link_element(node.attributes)
+        self._read_anchors(page.in_order(("a", "area", "frame", "iframe")))
+        for node in clickable:
+            if handler := node.attrs.get("onclick"):
+                self._read_handler(node, handler)
+        for node in page.named("select"):
+            self._read_menu(node)
+
+    def _read_anchors(self, anchors: list[LexborNode]) -> None:
+        references, settled, links = self._references, self._settled, self._reading.links
+        for node in anchors:
+            attributes = node.attributes
+            href = attributes.get("href") or attributes.get("xlink:href") or ("#" if "href" in attributes else None)
+            if href is None:
+                if (source := attributes.get("src")) and node.tag in ("frame", "iframe"):
+                    references.add_link(references.resolve(source))
+                continue
+            if href in settled:
+                continue
+            url = references.base if href[0] == "#" else references.resolve(href)
+            if url is None:
+                scheme, _, script = href.partition(":")
+                if scheme.strip().lower() == "javascript":
+                    self._read_handler(node, unquote(script))
+            elif url != references.url:
+                text = links.get(url) or self._label(node)
+                nofollow = "rel" in attributes and _is_nofollow(attributes["rel"])
+                references.add_link(url, text, nofollow=nofollow)
+                if nofollow or not text:
+                    continue
+            settled.add(href)
+
+    def _label(self, node: LexborNode) -> str:
+        """Its text, or else the `alt` of an area or of the image that a link consists of."""
+        if self._gathered > _MAX_GATHERED_TEXT:
+            return ""
+        text = anchor_text(node)
+        self._gathered += len(text)
+        if label := collapse(text[:_MAX_ANCHOR_TEXT]):
+            return label
+        labels = (each.attributes.get("alt") for each in (node, *node.iter()))
+        return collapse(next(filter(None, labels), "")[:_MAX_ANCHOR_TEXT])
+
+    def _read_link_element(self, attributes: dict[str, str | None]) -> None:
+        relations = (attributes.get("rel") or "").lower().split()
+        if elements.LINK_RELATIONS.isdisjoint(relations) or not elements.EMBED_RELATIONS.isdisjoint(relations):
+            return
+        if href := attributes.get("href"):
+            url = self._references.resolve(href)
+            self._references.add_link(url, nofollow="nofollow" in relations)
+            if "canonical" in relations:
+                self._reading.canonical_url = self._reading.canonical_url or url
+
+    def _read_handler(self, node: LexborNode, script: str) -> None:
+        for address in scripts.navigations(script[:_MAX_SCRIPT]):
+            nofollow = _is_nofollow(node.attributes.get("rel"))
+            self._references.add_link(self._references.resolve(address), self._label(node), nofollow=nofollow)
+
+    def _read_menu(self, select: LexborNode) -> None:
+        """A jump menu's values are addresses. Those of a form's field are data, whatever they look like."""
+        attributes = select.attributes
+        handler = attributes.get("onchange") or ""
+        jumps = _JUMPS.search(handler) is not None
+        if _ADDS_TO_VALUE.search(handler) or not (jumps or _JUMP_MENU_NAME.search(attributes.get("name") or "")):
+            return
+        for option in select.css("option[value]"):
+            value = (option.attributes["value"] or "").strip()
+            if scripts.looks_like_address(value) and (jumps or value.startswith(("/", "http"))):
+                self._references.add_link(self._references.resolve(value), self._label(option))
+
+    def read_redirects(self, page: Elements) -> None:
+        """A script that does more than redirect gives links only on a page that shows next to nothing."""
+        references = self._references
+        sources = [node.attributes.get("onload") or "" for node in page.named("body")]
+        for node in page.named("script"):
+            source = node.text(deep=False)
+            if len(source) < _MAX_SCRIPT and "location" in source and _SCRIPT_TYPE.fullmatch(node.attrs.sget("type")):
+                sources.append(source)
+        for source in filter(None, sources):
+            if redirect := scripts.redirect_of(source[:_MAX_SCRIPT]):
+                references.add_refresh(references.resolve(redirect[0]), redirect[1])
+            elif len(self._reading.text) < _NEXT_TO_NO_TEXT:
+                for address in scripts.navigations(scripts.without_comments(source[:_MAX_SCRIPT])):
+                    references.add_link(references.resolve(address))
+
+
+def _is_nofollow(rel: str | None) -> bool:
+    return rel is not None and "nofollow" in rel.lower().replace(",", " ").split()

@@ -1,0 +1,141 @@
+"""Builds a page's tree within limits, and sorts its nodes in one walk."""
+
+import re
+import signal
+from collections import defaultdict, deque
+from collections.abc import Iterable
+from itertools import chain, compress, islice
+from operator import attrgetter
+
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
+
+from hostwise_parser.readers import elements
+from hostwise_parser.readers.html.cost import may_be_costly
+from hostwise_parser.readers.html.flattening import flatten
+from hostwise_parser.readers.options import NeedsIsolation, ReadOptions
+
+MAX_BYTES = 16_000_000
+MAX_TAGS = 500_000
+
+_MAX_CPU_SECONDS = 2
+_MAX_NESTED_SHADOW_ROOTS = 8
+_FIXED_IDS = 1024
+_TAG_START = re.compile(b"<")
+_TAG_ID = attrgetter("tag_id")
+
+
+def parse(html: bytes) -> LexborHTMLParser:
+    return LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS)
+
+
+def _fixed_ids(names: Iterable[str]) -> dict[str, int]:
+    """The parser's ids for tags, which are quicker to get than names. It numbers unknown tags by their address."""
+    tree = parse(b"")
+    return {name: tag_id for name in names if (tag_id := tree.create_node(name).tag_id) < _FIXED_IDS}
+
+
+_IDS = _fixed_ids(elements.KNOWN)
+
+
+class Elements:
+    """The elements below a root, by name. They are sorted without running any Python code for each."""
+
+    def __init__(self, root: LexborNode) -> None:
+        self.root = root
+        self._nodes = list(root.traverse())
+        self._ids = list(map(_TAG_ID, self._nodes))
+        self._by_id = by_id = defaultdict[int, list[LexborNode]](list)
+        deque(map(list.append, map(by_id.__getitem__, self._ids), self._nodes), maxlen=0)
+        self._id_of = _IDS | {by_id[each][0].tag or "": each for each in by_id if each >= _FIXED_IDS}
+
+    def named(self, name: str) -> list[LexborNode]:
+        return self._by_id.get(self._id_of.get(name, -1), [])
+
+    def any_of(self, names: Iterable[str]) -> list[LexborNode]:
+        """Grouped by name."""
+        return list(chain.from_iterable(map(self.named, names)))
+
+    def in_order(self, names: Iterable[str]) -> list[LexborNode]:
+        """In document order."""
+        present = [name for name in names if self.named(name)]
+        if len(present) < 2:
+            return self.any_of(present)
+        wanted = {self._id_of[name] for name in present}
+        return list(compress(self._nodes, map(wanted.__contains__, self._ids)))
+
+
+def within_limits(html: bytes) -> bytes:
+    """The start of a page that is past the limits, up to a tag. Any other page is returned whole."""
+    if len(html) > MAX_BYTES:
+        end = html.rfind(b"<", MAX_BYTES - 10_000, MAX_BYTES)
+        html = html[: end if end > 0 else MAX_BYTES]
+    if len(html) > MAX_TAGS and (excess := next(islice(_TAG_START.finditer(html), MAX_TAGS, None), None)):
+        return html[: excess.start()]
+    return html
+
+
+def build(html: bytes, options: ReadOptions) -> Elements | None:
+    if options.flatten:
+        tree = parse(flatten(html))
+    elif options.isolated:
+        tree = _parse_or_die(html)
+    elif may_be_costly(html):
+        raise NeedsIsolation
+    else:
+        tree = parse(html)
+    if tree.body is None:  # the parser drops everything but the frames from a frameset page
+        tree = parse(flatten(html))
+    if tree.root is None:
+        return None
+    page = Elements(tree.root)
+    for _ in range(_MAX_NESTED_SHADOW_ROOTS):
+        if not (shadow_roots := [node for node in page.named("template") if _is_shadow_root(node)]):
+            break
+        for template in shadow_roots:
+            _attach_shadow_root(template)
+        page = Elements(tree.root)
+    return page
+
+
+def _parse_or_die(html: bytes) -> LexborHTMLParser:
+    """The parser cannot be interrupted, so a timer ends the process. It counts CPU time, which load does not change."""
+    signal.setitimer(signal.ITIMER_PROF, _MAX_CPU_SECONDS)
+    try:
+        return parse(html)
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+
+
+def _is_shadow_root(template: LexborNode) -> bool:
+    attributes = template.attributes
+    mode = (attributes.get("shadowrootmode") or attributes.get("shadowroot") or "").lower()
+    # In SVG, an element of that name has children and no content.
+    return mode in ("open", "closed") and template.first_child is None and bool(template.template_fragments())
+
+
+def _attach_shadow_root(template: LexborNode) -> None:
+    """Puts a declarative shadow root's content in its host, and the host's own children in their slots."""
+    host, content = template.parent, template.template_fragments()[0]
+    assigned = defaultdict[str, list[LexborNode]](list)
+    for child in host.iter(include_text=True) if host else ():
+        if child.mem_id != template.mem_id and child.tag != "template":
+            assigned[child.attributes.get("slot") or ""].append(child)
+    for slot in content.css("slot"):
+        children = assigned.pop(slot.attributes.get("name") or "", [])
+        if not all(child.is_empty_text_node for child in children):
+            for child in children:
+                slot.insert_before(child, move=True)
+            slot.decompose(recursive=False)
+    for child in list(content.iter(include_text=True)):
+        template.insert_before(child, move=True)
+    template.decompose(recursive=False)
+
+
+def is_html(node: LexborNode) -> bool:
+    """Whether it is an element of HTML, and not its namesake in SVG or MathML. The parser does not tell."""
+    ancestor = node.parent
+    while ancestor is not None and (name := (ancestor.tag or "").lower()) not in elements.HOLDING_HTML:
+        if name in elements.FOREIGN:
+            return False
+        ancestor = ancestor.parent
+    return True

@@ -1,0 +1,15 @@
+"""What an HLS playlist (RFC 8216) loads: segments, other playlists, keys and initialization sections."""
+
+import re
+from collections.abc import Iterator
+
+_REFERENCE = re.compile(r'^[ \t]*+([^#\s][^\r\n]*+)|^#EXT[^\r\n]*?[:,]URI="([^"\r\n]*+)"', re.M)
+
+
+def is_playlist(head: bytes) -> bool:
+    """A plain M3U list, which names songs or radio streams, has no tag of HLS."""
+    return head.startswith(b"#EXTM3U") and b"#EXT-X-" in head
+
+
+def playlist_references(playlist: str) -> Iterator[str]:
+    return (found[1] or found[2] for found in _REFERENCE.finditer(playlist))

@@ -1,0 +1,95 @@
+"""The built-in file readers, called as the child process calls them."""
+
+import pytest
+
+from hostwise_parser.readers import NeedsIsolation
+from support import office_files
+from support.office_files import pdf, pdf_line
+from support.reading import SITE, read_page
+
+PICTURE = "BI /W 1 /H 1 /BPC 8 /CS /G ID a EI"
+LOCKED = f"/Encrypt<</Filter/Standard/V 1/R 2/P -4/O<{'ab' * 32}>/U<{'cd' * 32}>>>/ID[<00><00>]"
+WORD = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
+
+
+def read_file(data, content_type="application/octet-stream", **options):
+    return read_page(data, content_type, isolated=True, **options)
+
+
+@pytest.mark.parametrize("content_type", ["application/pdf", "text/html", "application/x-download", None])
+def test_pdf(content_type):
+    lines = [("Berths", 18, 700), ("The *north* berth was dred-", 10, 670), ("ged in May, and", 10, 658)]
+    lines += [("is open.", 10, 646), ("# 2 is closed.", 10, 610), ("\x95 Spring", 10, 598)]
+    reading = read_file(pdf("".join(pdf_line(*line) for line in lines), pdf_line("End")), content_type)
+    assert reading.text == "Berths\nThe *north* berth was dredged in May, and is open.\n# 2 is closed.\n• Spring\nEnd"
+    assert reading.markdown.split("\n\n") == [
+        "# Berths",
+        r"The \*north\* berth was dredged in May, and is open.",
+        r"\# 2 is closed.",
+        "- Spring",
+        "End",
+    ]
+    assert (reading.title, reading.author, reading.published) == ("Annual report", "Harbour Office", "2026-03-04")
+    assert (reading.media_type, reading.links) == ("application/pdf", {f"{SITE}/from-the-pdf": "Berths"})
+
+
+@pytest.mark.parametrize("name", ["docx", "pptx", "xlsx", "odt", "epub"])
+def test_office_files_are_known_by_their_content(name):
+    reading = read_file(getattr(office_files, name)("The slipway reopens", f"{SITE}/slipway"))
+    assert (reading.kind, reading.title, reading.problem) == ("file", "Minutes", None)
+    assert reading.text.endswith("The slipway reopens") and "The slipway reopens" in reading.markdown
+    assert list(reading.links) == [f"{SITE}/slipway"]
+
+
+@pytest.mark.parametrize("content_type", ["text/csv", "application/vnd.ms-excel"])
+@pytest.mark.parametrize(("separator", "encoding"), [(",", "utf-8"), (";", "cp1252"), ("\t", "utf-16")])
+def test_csv(content_type, separator, encoding):
+    rows = "Day,Note,Height\r\n1,,3\r\n2,café crème,4\r\n".replace(",", separator)
+    reading = read_file(rows.encode(encoding), content_type)
+    assert reading.text == "Day Note Height\n1 3\n2 café crème 4"
+    assert "| 1 |  | 3 |\n| 2 | café crème | 4 |" in reading.markdown
+
+
+def test_markdown():
+    source = "# Tides\n\nSee *the* [gauge](gauge).\n\n```\n  code\n```"
+    reading = read_file(f"---\ndraft: no\n---\n{source}\n", "text/markdown")
+    assert (reading.title, reading.text, reading.markdown) == ("Tides", "Tides\nSee the gauge.\n  code", source)
+    assert reading.links == {f"{SITE}/dir/gauge": "gauge"}
+    assert read_file(source, "text/markdown", markdown=False).markdown is None
+
+
+def test_a_vague_type_yields_to_the_files_name():
+    headers = {"content-disposition": 'attachment; filename="tides.CSV"'}
+    assert read_file("a,b", "text/plain", headers=headers).media_type == "text/csv"
+
+
+@pytest.mark.parametrize(
+    ("data", "content_type", "reason"),
+    [
+        (pdf(pdf_line("Secret"), trailer=LOCKED), "application/pdf", "file_encrypted"),
+        (pdf(PICTURE), "application/pdf", "file_scanned"),
+        (b"%PDF-1.5\n\0\1", "text/html", "file_damaged"),
+        (office_files.docx("a", "/")[:200], WORD, "file_damaged"),
+        (b"", WORD, "file_damaged"),
+    ],
+    ids=["encrypted", "scanned", "damaged", "cut off", "empty"],
+)
+def test_an_unreadable_file_has_its_reason_and_no_document(data, content_type, reason):
+    reading = read_file(data, content_type)
+    assert (reading.kind, reading.problem) == ("other", reason)
+
+
+def test_a_mostly_scanned_file_gives_its_text_and_the_reason():
+    reading = read_file(pdf(pdf_line("Cover"), PICTURE, PICTURE))
+    assert (reading.kind, reading.text, reading.problem) == ("file", "Cover", "file_scanned")
+
+
+def test_long_text_is_cut():
+    reading = read_file(pdf(*[pdf_line("Ten chars.")] * 9), max_text=25)
+    assert (len(reading.text), len(reading.markdown), reading.problem) == (25, 25, "too_large_to_parse")
+
+
+def test_no_file_is_read_in_the_services_own_process():
+    with pytest.raises(NeedsIsolation):
+        read_page(pdf(""), "application/pdf")
+    assert read_page(pdf(pdf_line("Unread")), "application/pdf", hint="embed").text == ""

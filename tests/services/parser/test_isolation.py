@@ -1,0 +1,122 @@
+"""Costly pages and misbehaving readers, in a real child process."""
+
+import pytest
+
+from hostwise_config.settings.plugins import PluginEntry
+from hostwise_parser.isolation import ReaderProcess
+from hostwise_parser.readers import ReadOptions
+from hostwise_parser.readers.html.cost import may_be_costly
+from hostwise_parser.readers.html.tree import MAX_TAGS, within_limits
+from support.reading import SITE, paths, read_page
+
+OPTIONS = ReadOptions("page", frozenset(), max_links=50_000, max_size=10**8, max_text=10**6, markdown=False)
+
+COSTLY = {
+    "unclosed": "<div>" * 20_000,
+    "stray ends": "<span></x>" * 25_000,
+    "formatting": "".join(f"<p><font size={n}>x</p>" for n in range(2000)),
+    "long formatting tag": f"<p><B title='>{'x' * 100_000}'>" + "<p>x" * 3000,
+    "long anchor": f"<p><a href='{'x' * 100_000}'>" + "<p>x" * 3000,
+    "attributes": "<p " + " ".join(f"a{n}" if n % 100 else f"a{n}='>'" for n in range(20_000)) + ">",
+    "merged attributes": "".join(f"<body a{n} b{n} c{n}>" for n in range(5000)),
+}
+
+
+@pytest.fixture
+def process():
+    process = ReaderProcess(timeout=50, max_memory=300_000_000)
+    yield process
+    process.close()
+
+
+def read_apart(process, body, media_type="text/html", **options):
+    return process.read(f"{SITE}/", {"content-type": media_type}, body.encode(), OPTIONS._replace(**options))
+
+
+@pytest.mark.parametrize("name", COSTLY)
+def test_costly_markup_is_foreseen_and_can_be_flattened_without_loss(name):
+    html = f"<title>T</title><a href=/before>1</a>{COSTLY[name]}<a href=/after>2</a><p>Footer"
+    assert may_be_costly(html.encode())
+    reading = read_page(html, flatten=True)
+    assert (reading.title, reading.text[-8:]) == ("T", "2\nFooter")
+    assert {f"{SITE}/before", f"{SITE}/after"} <= reading.links.keys()
+
+
+def test_a_long_ordinary_page_is_not_costly():
+    icons = "".join(f'<p><i class="icon-{n}"></i><a href="/{n}"><b>Some</b> text</a><br>' for n in range(1500))
+    assert not may_be_costly(f"{icons}<script>{'if(a<b.c&&d)e(f=>1);' * 1000}</script>".encode())
+
+
+def test_a_page_that_only_looks_costly_keeps_its_structure(process):
+    reading = read_apart(process, "<p>2<sup>31</sup>" * 20_000)
+    assert (reading.flattened, reading.text[:9], reading.problem) == (False, "2^31\n2^31", None)
+
+
+@pytest.mark.parametrize(
+    "markup", ["<div>" * 400_000, f"<p><b title='{'x' * 500_000}'>" + "<p>x" * 5000], ids=["time", "memory"]
+)
+def test_a_page_whose_tree_cannot_be_built_is_flattened(process, markup):
+    reading = read_apart(process, f"{markup}<a href=/after>End</a>")
+    assert (reading.flattened, paths(reading.links), reading.text[-3:], reading.problem) == (
+        True,
+        "/after",
+        "End",
+        None,
+    )
+
+
+def test_a_page_is_cut_at_a_tag():
+    assert within_limits(b"<p>" * MAX_TAGS + b"end<p>rest") == b"<p>" * MAX_TAGS + b"end"
+
+
+def test_links_are_limited_by_their_size_too():
+    anchors = "".join(f"<a href={n}></a>" for n in range(3000))
+    reading = read_page(f"<base href=/{'a' * 8000}/>{anchors}")
+    assert reading.problem == "too_many_links" and sum(map(len, reading.links)) <= 16_000_000
+
+
+READER = """
+import ctypes, time
+import hostwise
+
+class Notes(hostwise.Reader):
+    media_types = ("text/x-notes",)
+    title: str
+
+    def read(self, file):
+        print("This is not a reply.")
+        match file.content:
+            case b"hang":
+                time.sleep(1000)
+            case b"crash":
+                ctypes.string_at(0)
+            case b"grow":
+                bytearray(10**9)
+            case b"raise":
+                raise ValueError("no good")
+            case b"refuse":
+                raise hostwise.UnreadableFile("it is locked", "file_encrypted")
+        return hostwise.FileContent(title=self.title, outlinks=[hostwise.Outlink(url="a", text="")])
+"""
+
+
+@pytest.fixture
+def readers(tmp_path, monkeypatch):
+    (tmp_path / "notes_reader.py").write_text(READER)
+    monkeypatch.syspath_prepend(tmp_path)
+    return {"text/x-notes": PluginEntry(use="notes_reader:Notes", params={"title": "Notes"})}
+
+
+def test_a_failing_reader_costs_only_that_file(process, readers):
+    reasons = {"crash": "reader_failed", "grow": "too_large_to_parse", "raise": "reader_failed"}
+    for body, reason in (reasons | {"refuse": "file_encrypted"}).items():
+        reading = read_apart(process, body, "text/x-notes", readers=readers)
+        assert (reading.kind, reading.problem) == ("other", reason)
+    reading = read_apart(process, "fine", "text/x-notes", readers=readers)
+    assert (reading.kind, reading.title, paths(reading.links)) == ("file", "Notes", "/a")
+
+
+def test_a_reader_that_hangs_is_ended(readers):
+    process = ReaderProcess(timeout=0.5, max_memory=300_000_000)
+    assert read_apart(process, "hang", "text/x-notes", readers=readers).problem == "too_slow_to_parse"
+    process.close()

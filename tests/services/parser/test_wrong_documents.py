@@ -1,0 +1,69 @@
+"""Replies that are not what their status or type says."""
+
+import io
+import random
+import zipfile
+
+import pytest
+
+from support.reading import paths, read_page
+
+
+@pytest.mark.parametrize(
+    ("headers", "html", "firewall"),
+    [
+        ({"x-amzn-waf-action": "challenge"}, "", "AWS WAF"),
+        ({"cf-mitigated": "challenge"}, "<p>Wait", "Cloudflare"),
+        ({}, "<title>Just a moment...</title><script>window._cf_chl_opt={}</script>", "Cloudflare"),
+        ({}, '<p>Making sure you are not a bot<script id="anubis_challenge">{}</script>', "Anubis"),
+        ({}, '<iframe src="/_Incapsula_Resource?a">Request unsuccessful. Incapsula incident ID: 1</iframe>', "Imperva"),
+        ({"x-amzn-requestid": "a"}, '<p>Write to us<div class="h-captcha"></div>', None),
+        ({}, '<p>Hours<script src="/cdn-cgi/challenge-platform/scripts/jsd/main.js"></script>', None),
+        ({}, '<p>Hours<script src="/_Incapsula_Resource?SWJIYLWA=1"></script>', None),
+        ({}, "<title>Just a moment...</title><p>What is <code>_cf_chl_opt</code>?", None),
+        ({}, "<p>An article. " * 200 + "<script>window._cf_chl_opt={}</script>", None),
+    ],
+)
+def test_challenge_pages(headers, html, firewall):
+    assert read_page(html, headers=headers).firewall == firewall
+
+
+def _zip():
+    with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
+        archive.writestr("a.html", "<html><p>Stored")
+    return data.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("data", "media_type"),
+    [
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\1", "image/png"),
+        (random.Random(1).randbytes(5000), "application/octet-stream"),
+        (_zip(), "application/zip"),
+    ],
+    ids=["png", "noise", "zip"],
+)
+def test_binary_data_labelled_as_html_is_not_text(data, media_type):
+    reading = read_page(data)
+    assert (reading.kind, reading.media_type, reading.text) == ("other", media_type, "")
+
+
+@pytest.mark.parametrize(
+    ("data", "content_type"),
+    [
+        (b"\0" * 100 + b"<p>Open", "text/html"),
+        (b"\x08<b>Open</b>", "text/html"),
+        ("<p>Open".encode("utf-16"), "text/html"),
+        ("<p>Open".encode("utf-16-be"), "text/html; charset=utf-16be"),
+        (b"<html><p>Open", "application/pdf"),
+        (b"<Feed><p>Open</p></Feed>", "text/html"),
+    ],
+)
+def test_an_odd_page_is_still_a_page(data, content_type):
+    reading = read_page(data, content_type)
+    assert reading.kind == "html" and reading.text.endswith("Open")
+
+
+def test_a_feed_labelled_as_html_is_still_a_feed():
+    reading = read_page("<feed><entry><link href='/a'/></entry></feed>")
+    assert (reading.kind, paths(reading.links)) == ("feed", "/a")
