@@ -23,3 +23,7 @@ class ConflictError(InputError):
 
 class OutputError(HostwiseError):
     """A disk or object store refused a read or write. Nothing is lost, and the same call may be tried again."""
+
+
+class FileLostError(OutputError):
+    """An output file was deleted or cut short while it was being written."""

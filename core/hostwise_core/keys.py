@@ -175,6 +175,16 @@ class TimerKey(Key):
         return self.split("\t", 2)[2]
 
 
+class FilePartKey(Key):
+    """Sorts what commits added to an output file by where it ends. Its first part is the file's name, not a job."""
+
+    __slots__ = ()
+
+    @classmethod
+    def of(cls, stem: str, end: int, url: str = "") -> Self:
+        return cls(f"{stem}\t{end:015}\t{url}")
+
+
 def queue_slot(queue: str, rank: int, position: int) -> str:
     """One entry of a priority queue on disk."""
     return f"{queue}\t{rank}\t{position:09}"

@@ -22,6 +22,8 @@ class Output(Section):
     """A file is closed once it is this old."""
     max_open_files: PositiveInt = 1000
     """Files in progress per partition, one for each job and prefix. Past that the oldest is closed."""
+    closed_files_move: bool = False
+    """Whether you take closed files out of a crawl's folder. Otherwise the next run fetches again what they held."""
     compression_level: int = Field(default=1, ge=0, le=9)
     """For WARC records. 0 to 3 are ISA-L's levels. 4 to 9 are zlib's: smaller, and several times slower."""
     dedup: bool = True

@@ -118,6 +118,8 @@ class Engine:
             self._start_sinks_afresh()
         if self.marks.committed_at is not None:
             self.fetcher.inherit(0)
+        while self._fetch_lost_again():
+            self.commit()
         self.commit()  # so that even a run which dies at once is known to have run
         self._guarded(self._tick)
 
@@ -136,6 +138,15 @@ class Engine:
                 "`hostwise reread` gives it those, and so does --refresh",
                 plural(documents, "document"),
             )
+
+    def _fetch_lost_again(self) -> bool:
+        """Tells status of some of the URLs whose output files are lost. Returns whether there were any."""
+        found = self._archiver.files.take_lost()
+        if found:
+            self._for_status.deliver()  # their outcomes come first
+        for lost in found:
+            self._status.fetch_again(*lost)
+        return bool(found)
 
     def _may_send(self) -> bool:
         blocked = self.stopping or self.health.problem or self.pipeline.full or self.sinks.full
@@ -185,6 +196,7 @@ class Engine:
             self._committed_at = now
             self._commit_and_unpause()
         if not self.health.problem:
+            self._fetch_lost_again()
             for service in (self._status, self.sinks, self._archiver, self.control, self._frontier, self._parser):
                 service.tick()
             self.wake()

@@ -22,6 +22,7 @@ class Event(Enum):
     FAILED_TOO_OFTEN = auto()
     DEFERRED = auto()
     SET_ASIDE = auto()
+    LOST = auto()
     REQUEUED = auto()
 
 
@@ -52,6 +53,7 @@ LIFECYCLE = {
     Event.FAILED_TOO_OFTEN: Transition(Status.ERROR,       NextFetch.NONE),
     Event.DEFERRED:         Transition(None,               NextFetch.WHEN_TOLD),
     Event.SET_ASIDE:        Transition(None,               NextFetch.ON_UPDATE),
+    Event.LOST:             Transition(Status.DISCOVERED,  NextFetch.NOW),
     Event.REQUEUED:         Transition(None,               NextFetch.NOW),
 }  # fmt: skip
 
@@ -66,11 +68,20 @@ _EVENT_OF: dict[Result, Event] = {
 
 
 def requeued(record: UrlRecord, now: float, waiting_for: str | None = None) -> UrlRecord:
-    """A copy after the one event that no outcome brings: `REQUEUED`."""
+    """A copy after `REQUEUED`."""
     new = record.model_copy()
     new.turn += 1
     new.failures, new.parked = 0, None
     _wait(new, now, waiting_for)
+    return new
+
+
+def lost(record: UrlRecord, now: float, *, document: bool) -> UrlRecord:
+    """A copy after `LOST`, of its capture or else of its document."""
+    new = requeued(record, now, Reason.FILE_LOST.value)
+    new.status, new.reason, new.message, new.validators = Status.DISCOVERED.value, Reason.FILE_LOST.value, None, None
+    if document:
+        new.has_document = new.fingerprint = None
     return new
 
 

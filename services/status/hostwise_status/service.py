@@ -1,5 +1,6 @@
 """The status service, for one partition."""
 
+from collections.abc import Iterable
 from functools import cache
 
 from prometheus_client import Counter
@@ -16,7 +17,7 @@ from hostwise_schemas.progress import Echo, Marker
 from hostwise_status.current import CurrentDocuments
 from hostwise_status.discovery import Discovery
 from hostwise_status.documents import Documents
-from hostwise_status.lifecycle import after_outcome, requeued
+from hostwise_status.lifecycle import after_outcome, lost, requeued
 from hostwise_status.page_limits import PageLimits
 from hostwise_status.records import Records
 from hostwise_status.refresh import Refresher, end_check
@@ -79,6 +80,13 @@ class Status:
         more = self._sweeper.step(self._clock())
         self._tallies.publish()
         return more
+
+    def fetch_again(self, job: str, urls: Iterable[str], documents: bool) -> None:
+        """The file that held these URLs' documents, or else their captures, is lost."""
+        for url in urls:
+            for key, old in list(self._records.urls.scan(keys.prefix(job, url))):
+                counts = {"documents": -1} if documents and old.has_document else None
+                self._records.replace(UrlKey(key), old, lost(old, self._clock(), document=documents), counts)
 
     def _take_outcome(self, outcome: Outcome) -> None:
         key = UrlKey.of(outcome.job, outcome.url, outcome.profile)

@@ -1,6 +1,7 @@
 """The archiver on Kafka. It closes a partition's files together and then commits, so a crash only replays."""
 
 import logging
+import sys
 import threading
 import time
 from collections import deque
@@ -12,7 +13,7 @@ from functools import partial
 from hostwise_archiver.service import Archiver
 from hostwise_config.settings import Settings
 from hostwise_core import keys
-from hostwise_core.errors import OutputError
+from hostwise_core.errors import FileLostError, OutputError
 from hostwise_core.files import open_files
 from hostwise_core.store import Store
 from hostwise_core.topics import Topic
@@ -128,6 +129,18 @@ class ArchiverRunner(Runner):
                 partition.archiver.close()
 
     def step(self) -> None:
+        try:
+            self._step()
+        except FileLostError as error:
+            committed = {slot: at for each in self._partitions.values() for slot, at in each.committed.items()}
+            if not self.membership.commit(committed):
+                raise  # a new owner has cleared the file away
+            log.warning("%s. All that is not in a closed file is written again.", error)
+            numbers = set(self._partitions)
+            self._losing(numbers, orderly=False)
+            self.gained(numbers)
+
+    def _step(self) -> None:
         for partition in self._partitions.values():
             if not partition.recovered:
                 partition.archiver.start()
@@ -153,6 +166,8 @@ class ArchiverRunner(Runner):
         if isinstance(message, Change):
             self._sinks.add(entry, message)
             return
+        if isinstance(message, Document) and self.catalog.finished(message.job):
+            self.jobs.require(sys.maxsize)  # the job may have been started again
         if isinstance(message, Fetched | Document):
             overflow.check_names(message)
         if isinstance(message, Fetched):

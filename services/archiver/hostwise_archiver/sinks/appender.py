@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from hostwise_core.durability import sync_file
-from hostwise_core.errors import HostwiseError
+from hostwise_core.errors import FileLostError, HostwiseError
 from hostwise_core.files import failure
 
 
@@ -23,6 +23,16 @@ class Appender:
     @property
     def synced(self) -> bool:
         return self._synced == self.length
+
+    @property
+    def intact(self) -> bool:
+        """Whether the file still has all that was written to it."""
+        try:
+            return not self._written or self.path.stat().st_size >= self._written
+        except FileNotFoundError:
+            return False
+        except OSError as error:
+            raise failure("write", self.path, error) from error
 
     def append(self, data: bytes) -> None:
         """Only buffers, and so cannot fail."""
@@ -59,7 +69,9 @@ class Appender:
             self.path.unlink()
 
     def _open(self) -> int:
-        """A file that has vanished, because a new owner cleared it away, is not made again."""
+        """A file that has vanished is not made again, and one that was cut is not written past its end."""
+        if not self.intact:
+            raise FileLostError(f"cannot write {self.path}: it was deleted or cut short")
         try:
             if self._written:
                 return os.open(self.path, os.O_WRONLY)
@@ -69,8 +81,9 @@ class Appender:
             raise failure("write", self.path, error) from error
 
     def _write(self, chunks: Iterable[bytes]) -> None:
+        descriptor = self._open()
         try:
-            with os.fdopen(self._open(), "wb") as file:
+            with os.fdopen(descriptor, "wb") as file:
                 file.seek(self._written)
                 file.writelines(chunks)
                 file.truncate()  # in case an earlier failure could not be undone

@@ -7,6 +7,7 @@ from prometheus_client import Counter
 
 from hostwise_archiver.sinks import warc
 from hostwise_archiver.sinks.cdxj import index_line
+from hostwise_archiver.sinks.contents import Lost
 from hostwise_archiver.sinks.crawl_log import Stored, log_line, was_requested
 from hostwise_archiver.sinks.dedup import DigestIndex, Original, payload_key
 from hostwise_archiver.sinks.earlier_crawls import EarlierCrawls
@@ -112,7 +113,7 @@ class FileSink:
         if document.stored_at:
             document = Document.model_validate_json(b"".join(self._files.read(document.stored_at)))
         line = document.__pydantic_serializer__.to_json(document, exclude={"stored_at"}) + b"\n"
-        self._output.add_line(document.job, "documents", line)
+        self._output.add_line(document.job, "documents", line, document.url)
         self._buffered += len(line)
         _DOCUMENTS.inc()
         _DOCUMENT_BYTES.inc(len(line))
@@ -125,6 +126,10 @@ class FileSink:
         self._make_room()
         self._output.add_line(job, folder, line)
         self._buffered += len(line)
+
+    def take_lost(self) -> list[Lost]:
+        """Some of the URLs whose files were found deleted or cut short."""
+        return self._output.contents.take_lost()
 
     def seal(self, job: str | None = None) -> None:
         """Nothing more is added to the job's files, or to any."""
@@ -217,7 +222,10 @@ class FileSink:
         if is_http and capture.request:
             file.data.append(warc.request_record(capture, shared))
             _RECORDS["request"].inc()
-        self._output.grown(file)
+        request = fetched.request
+        self._output.grown(file, None if fetched.for_robots else request.url)
+        if original and self._resumable and not fetched.for_robots:
+            self._output.contents.add_revisit(original.stem, request.job, request.url)
         self._buffered += file.data.length - start
         _RECORDS[kind].inc()
         _WARC_BYTES.inc(file.data.length - start)

@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,9 +11,11 @@ from prometheus_client import Counter
 
 from hostwise_archiver.sinks import names
 from hostwise_archiver.sinks.appender import Appender
+from hostwise_archiver.sinks.contents import Contents, FileEnd
 from hostwise_archiver.sorting import sorted_lines
 from hostwise_config.settings.output import Output
 from hostwise_core.durability import sync_file, sync_folder
+from hostwise_core.errors import FileLostError
 from hostwise_core.files import FileStore, Folder, failure
 from hostwise_core.store import NUMBER, Store
 from hostwise_core.topics import Clock
@@ -42,6 +44,8 @@ class OutputFile:
     """A WARC's CDXJ lines, in the order of writing."""
     delivered: bool = False
     """Whether `data` has its final name."""
+    new_urls: list[str] = field(default_factory=list)
+    """What it has gained since the last commit."""
 
     @property
     def parts(self) -> tuple[Appender, ...]:
@@ -71,6 +75,7 @@ class FileSet:
         self._root = files.root if isinstance(files, Folder) else work_dir
         self._synced_lengths = store.table("archive_open", NUMBER)
         self._published_lengths = store.table("archive_closed", NUMBER, cached=256)
+        self.contents = Contents(store, self._root)
         self.open: dict[Key, OutputFile] = {}
         """Oldest first."""
         self._unpublished: dict[str, OutputFile] = {}
@@ -81,12 +86,15 @@ class FileSet:
         """It joins the set with its first `grown`."""
         return self._file(key, names.new_stem(key.prefix or key.job, key.job, self._owner, self._clock()))
 
-    def add_line(self, job: str, folder: str, line: bytes) -> None:
+    def add_line(self, job: str, folder: str, line: bytes, url: str | None = None) -> None:
         file = self.open.get(key := Key(job, folder)) or self.new(key)
         file.data.append(line)
-        self.grown(file)
+        self.grown(file, url)
 
-    def grown(self, file: OutputFile) -> None:
+    def grown(self, file: OutputFile, url: str | None = None) -> None:
+        """`url` is what has to be fetched again if the addition is lost."""
+        if url and self._resumable:
+            file.new_urls.append(url)
         if file.stem not in self._unpublished:
             self.open[file.key] = self._unpublished[file.stem] = file
         if file.data.length >= self._settings.max_file_size:
@@ -110,19 +118,20 @@ class FileSet:
         return len(self._unpublished) > len(self.open) or (oldest is not None and self._aged(oldest))
 
     def flush(self) -> None:
+        self._close_damaged()
         for part in self._parts():
             part.flush()
 
     def sync(self) -> None:
+        self._close_damaged()
         for part in self._parts():
             part.sync()
         fresh = (self._unpublished[stem] for stem in self._unpublished.keys() - self._on_disk)
         self._sync_folders({part.path.parent for file in fresh for part in file.parts})
         self._on_disk = set(self._unpublished)
         self.open = {key: file for key, file in self.open.items() if not self._aged(file)}
-        for part in self._parts() if self._resumable else ():
-            if self._synced_lengths.get(part.path.name) != part.length:
-                self._synced_lengths.put(part.path.name, part.length)
+        for file in self._unpublished.values() if self._resumable else ():
+            self._record(file)
 
     def publish(self) -> None:
         """In the order of opening, so that a revisit's original tends to appear first."""
@@ -130,20 +139,68 @@ class FileSet:
             if self.open.get(file.key) is not file and all(part.synced for part in file.parts):
                 self._publish(file)
 
+    def _record(self, file: OutputFile) -> None:
+        """Notes the synced file's length and contents, for the next commit."""
+        if self._synced_lengths.get(file.data.path.name) == file.data.length:
+            return
+        for part in file.parts:
+            self._synced_lengths.put(part.path.name, part.length)
+        end = FileEnd(job=file.key.job, folder=file.key.folder, length=file.data.length)
+        end.index_length = file.index.length if file.index else 0
+        self.contents.add(file.stem, end, file.new_urls)
+        file.new_urls = []
+
+    def _close_damaged(self) -> None:
+        """Finds the files that someone has deleted or cut since they were last written."""
+        for file in list(self._unpublished.values()):
+            if file.delivered or len(intact := [part for part in file.parts if part.intact]) == len(file.parts):
+                continue
+            if not self._resumable:
+                raise FileLostError(f"{file.data.path}, or its index, was deleted or cut short")
+            for part in intact:
+                part.sync()
+            self._record(file)
+            del self._unpublished[file.stem]
+            self.open = {key: each for key, each in self.open.items() if each is not file}
+            self._repair([file.stem])
+
     def abandon(self) -> None:
         """Where `recover` is going to resume the files, they stay on disk."""
         for part in () if self._resumable else self._parts():
             part.discard()
         self.open, self._unpublished, self._on_disk = {}, {}, set()
 
-    def recover(self) -> None:
+    def _repair(self, stems: list[str]) -> None:
+        """Cuts these files back to what is whole, and closes those that no one is writing."""
         try:
-            for name, _ in list(self._synced_lengths.scan()):
-                if name.endswith(ending := f".warc.gz{names.OPEN}"):
-                    self._resume(self._file(Key("", "warc"), name.removesuffix(ending)))
-                elif name.endswith(ending := f".jsonl{names.OPEN}"):
-                    folders = (each for each in names.LINE_FOLDERS if (self._root / each / name).exists())
-                    self._resume(self._file(Key("", next(folders, "documents")), name.removesuffix(ending)))
+            left_open = self._left_open()
+            was_open, moved = {file.stem for file in left_open}, self._settings.closed_files_move
+            whole = {stem: self.contents.repair(stem, may_have_moved=moved and stem not in was_open) for stem in stems}
+            for file in left_open:
+                data = file.data.path
+                if file.stem not in whole and not (data.exists() or data.with_suffix("").exists()):
+                    log.error("%s is gone, and the version that wrote it kept no list of what it held", data.name)
+                self._resume(file)
+        except OSError as error:
+            raise failure("recover", error.filename or self._root, error) from error
+        for stem, length in whole.items():
+            if length is not None:
+                self._published_lengths.put(stem, length)  # so that no revisit refers to a lost record
+
+    def _left_open(self) -> list[OutputFile]:
+        """Those that were open at a commit, and that no one is writing now."""
+        files = []
+        for name, _ in self._synced_lengths.scan():
+            if name.endswith(ending := f".warc.gz{names.OPEN}"):
+                files.append(self._file(Key("", "warc"), name.removesuffix(ending)))
+            elif name.endswith(ending := f".jsonl{names.OPEN}"):
+                folders = (each for each in names.LINE_FOLDERS if (self._root / each / name).exists())
+                files.append(self._file(Key("", next(folders, "documents")), name.removesuffix(ending)))
+        return [file for file in files if file.stem not in self._unpublished]
+
+    def recover(self) -> None:
+        self._repair(self.contents.stems())
+        try:
             for folder in _FOLDERS:
                 for path in (self._root / folder).glob(f"*{names.OPEN}"):
                     if (origin := names.origin_of(path.name)) and origin.owner == self._owner:
@@ -166,14 +223,12 @@ class FileSet:
         return self._clock() - file.opened_at >= self._settings.max_file_age
 
     def _resume(self, file: OutputFile) -> None:
-        """Cuts the file back to the last commit. A part that is gone was published before the crash."""
+        """Cuts the file back to the last commit. A part that is gone was lost, or published before the crash."""
         for part in file.parts:
             part.length = self._synced_lengths.get(part.path.name) or 0
             if part.path.exists():
                 with part.path.open("r+b") as stream:
-                    if (size := stream.seek(0, os.SEEK_END)) < part.length:
-                        log.error("%s has lost %d bytes that had been synced", part.path, part.length - size)
-                    part.length = stream.truncate(min(size, part.length))
+                    part.length = stream.truncate(min(stream.seek(0, os.SEEK_END), part.length))
                     sync_file(stream.fileno())
         if file.data.path.exists():
             self._publish(file)
