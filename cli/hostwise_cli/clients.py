@@ -15,7 +15,7 @@ from urllib.parse import quote, urlencode, urlsplit
 from hostwise_config.settings import Settings
 from hostwise_control.api import endpoints
 from hostwise_control.api.endpoints import Endpoint
-from hostwise_core.errors import HostwiseError, InputError
+from hostwise_core.errors import ConflictError, HostwiseError, InputError, NotFoundError
 from hostwise_runtime.embedded.folder import CrawlFolder, newest_folder
 
 if TYPE_CHECKING:
@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 R = TypeVar("R")
 
 _TIMEOUT = 3600  # a listing of a large crawl is silent while control reads the topic
+_SLOW = (endpoints.EXPLAIN, endpoints.REPORT, endpoints.AFFECTED)
 
 
 class UnavailableError(HostwiseError):
@@ -37,7 +38,7 @@ class Client(Protocol):
 
     def call(self, endpoint: Endpoint[R], **arguments: Any) -> R: ...
 
-    def url_lines(self, job: str | None) -> Generator[bytes, None, None]: ...
+    def stream(self, endpoint: Endpoint[Any], **arguments: Any) -> Generator[bytes, None, None]: ...
 
 
 class _UnixConnection(http.client.HTTPConnection):
@@ -89,7 +90,7 @@ class HttpClient:
         with closing(self._connection()) as connection:
             try:
                 connection.connect()
-                connection.sock.settimeout(_TIMEOUT if endpoint in (endpoints.URLS, endpoints.EXPLAIN) else 60)
+                connection.sock.settimeout(_TIMEOUT if endpoint.streams or endpoint in _SLOW else 60)
                 connection.request(endpoint.method, target, body, headers)
                 reply = connection.getresponse()
                 if reply.status != 200:
@@ -114,8 +115,8 @@ class HttpClient:
             except ValueError:
                 raise HostwiseError(f"what answers at {self._url} (api.url) is not Hostwise") from None
 
-    def url_lines(self, job: str | None) -> Generator[bytes, None, None]:
-        with self._reply(endpoints.URLS, {"job": job}) as reply:
+    def stream(self, endpoint: Endpoint[Any], **arguments: Any) -> Generator[bytes, None, None]:
+        with self._reply(endpoint, arguments) as reply:
             yield from iter(lambda: reply.read(1 << 16), b"")
 
 
@@ -126,7 +127,8 @@ def _refusal(reply: http.client.HTTPResponse, where: str) -> HostwiseError:
         message = f"{where} answered {reply.status} {reply.reason}"
     if reply.status >= 502:
         return UnavailableError(message)
-    return InputError(message) if reply.status < 500 else HostwiseError(message)
+    kind = {404: NotFoundError, 409: ConflictError}.get(reply.status, InputError)
+    return kind(message) if reply.status < 500 else HostwiseError(message)
 
 
 class FolderClient:
@@ -146,23 +148,23 @@ class FolderClient:
         if endpoint is endpoints.UPDATE:
             raise InputError("the crawl is not running. Resuming it with `hostwise crawl --job FILE` updates it")
         with self._stored(writes=endpoint.method != "GET") as operations:
-            result: R = asyncio.run(getattr(operations, endpoint.operation)(**arguments))
+            result: R = asyncio.run(operations.call(endpoint, **arguments))
             return result
 
-    def url_lines(self, job: str | None) -> Generator[bytes, None, None]:
-        lines = self._crawl.url_lines(job)
+    def stream(self, endpoint: Endpoint[Any], **arguments: Any) -> Generator[bytes, None, None]:
+        lines = self._crawl.stream(endpoint, **arguments)
         try:
             yield next(lines, b"")
         except UnavailableError:
             if self._folder.is_running():
                 raise
             with self._stored(writes=False) as operations, asyncio.Runner() as runner:
-                stored = operations.urls(job)
+                stored = operations.stream(endpoint, **arguments)
 
-                async def more() -> bytes:
-                    return await anext(stored, b"")
+                async def more() -> bytes | None:
+                    return await anext(stored, None)
 
-                yield from iter(lambda: runner.run(more()), b"")
+                yield from iter(lambda: runner.run(more()), None)
         else:
             yield from lines
 
@@ -175,7 +177,7 @@ class FolderClient:
             raise HostwiseError(f"the crawl in {self._folder.path} is starting or stopping. Try again")
         try:
             with self._folder.database(self._settings, read_only=not writes) as database:
-                yield Operations(StoredCrawl(self._settings, database))
+                yield Operations(StoredCrawl(self._settings, database, self._folder.path))
         finally:
             self._folder.unlock()
 

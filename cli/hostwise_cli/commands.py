@@ -121,9 +121,7 @@ def crawl(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Where it all goes. By default crawls/FIRST-SEED-HOST.")
     ] = None,
-    dashboard: Annotated[
-        bool, typer.Option("--dashboard", help="Serve the dashboard and the API on api.port.")
-    ] = False,
+    dashboard: Annotated[bool, typer.Option("--dashboard", help="Serve the console and the API on api.port.")] = False,
     configs: Configs = None,
     assignments: Assignments = None,
 ) -> None:
@@ -145,6 +143,46 @@ def urls(out: Folder = None, job: JobId = None, configs: Configs = None, assignm
     from hostwise_cli import job_commands
 
     job_commands.urls(_settings(configs, assignments), job, out)
+
+
+@app.command("log")
+def crawl_log(out: Folder = None, job: JobId = None, configs: Configs = None, assignments: Assignments = None) -> None:
+    """List every request that was made, as JSON lines."""
+    from hostwise_cli import report_commands
+
+    report_commands.crawl_log(_settings(configs, assignments), job, out)
+
+
+@app.command()
+def report(
+    file: Annotated[
+        Path | None, typer.Argument(metavar="FILE", help="The page to write. By default report.html in the folder.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object instead.")] = False,
+    out: Folder = None,
+    job: JobId = None,
+    configs: Configs = None,
+    assignments: Assignments = None,
+) -> None:
+    """Report what a crawl got and missed, as one HTML page."""
+    from hostwise_cli import report_commands
+
+    report_commands.report(_settings(configs, assignments), file, job, out, as_json=as_json)
+
+
+@app.command()
+def dashboard(
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="A crawl's folder. By default all in crawls/.")
+    ] = None,
+    job: JobId = None,
+    configs: Configs = None,
+    assignments: Assignments = None,
+) -> None:
+    """Serve the console for crawls on this machine, running or finished."""
+    from hostwise_cli.dashboard import dashboard
+
+    dashboard(_settings(configs, assignments), out, job)
 
 
 @app.command()

@@ -13,7 +13,7 @@ from hostwise_cli.summary import summary
 from hostwise_config.jobs.job_input import JobInput
 from hostwise_config.plugin_loading import closed_on_failure
 from hostwise_config.settings import Settings
-from hostwise_runtime.embedded.crawl import running_crawl
+from hostwise_runtime.embedded.crawl import default_folder, running_crawl
 from hostwise_runtime.logs import printable
 from hostwise_runtime.tuning import tune_process
 
@@ -29,7 +29,22 @@ def crawl(settings: Settings, given: JobInput, out: Path | None, *, dashboard: b
 
 async def _crawl(settings: Settings, given: JobInput, out: Path | None, dashboard: bool) -> int:
     signals: list[int] = []
-    async with running_crawl(settings, given, out, dashboard=dashboard) as running:
+    if not dashboard:
+        return await _run(settings, given, out, signals)
+    from hostwise_cli.dashboard import console, console_port, linger
+
+    out = out or default_folder(given)
+    with console_port(settings) as listener:
+        async with console(settings, listener, [out]) as backend:
+            status = await _run(settings, given, out, signals)
+            if not signals:
+                await linger(backend)
+            return status
+
+
+async def _run(settings: Settings, given: JobInput, out: Path | None, signals: list[int]) -> int:
+    """The signals that come are added to `signals`."""
+    async with running_crawl(settings, given, out) as running:
 
         def on_signal(number: int) -> None:
             signals.append(number)

@@ -148,7 +148,7 @@ def _delete(client: Client, job: str) -> None:
 
 
 def urls(settings: Settings, job: str | None, out: Path | None) -> None:
-    with closing(connect(settings, out).url_lines(job)) as lines:
+    with closing(connect(settings, out).stream(endpoints.URLS, job=job)) as lines:
         sys.stdout.buffer.writelines(lines)
 
 

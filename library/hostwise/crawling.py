@@ -156,7 +156,7 @@ class _BackgroundCrawl:
         self._put(None)
 
     async def _run(self, settings: Settings, given: JobInput, out: Path) -> None:
-        async with running_crawl(settings, given, out, dashboard=False) as running:
+        async with running_crawl(settings, given, out) as running:
             self._take_unread(unread := running.folder.state / "unread.jsonl")
             running.engine.pipeline.on_document = self._put
             running.engine.may_go_on = lambda: self.documents.qsize() < _AHEAD

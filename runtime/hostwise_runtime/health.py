@@ -6,11 +6,13 @@ import time
 from collections import deque
 from dataclasses import dataclass, field
 
+from hostwise_control.reports.causes import REFUSALS
 from hostwise_core import keys
 from hostwise_schemas.crawldb import Outcome
 from hostwise_schemas.progress import Heartbeat, QueueReport, RecentError
 
 _HUNG_AFTER = 300
+_MAX_ERROR_TEXT = 20_000
 
 
 @dataclass
@@ -36,13 +38,14 @@ class Health:
 
     def note(self, outcome: Outcome) -> bool:
         """Keeps it if it is an error, and returns whether it was."""
-        if failed := outcome.result in ("ERROR", "FETCH_ERROR"):
+        if failed := outcome.result in ("ERROR", "FETCH_ERROR") and outcome.reason not in REFUSALS:
             message = outcome.message and outcome.message[:300]
-            self._recent_errors.append(
-                RecentError(
-                    at=time.time(), job=outcome.job, url=outcome.url[:500], reason=outcome.reason, message=message
-                )
+            error = RecentError(
+                at=time.time(), job=outcome.job, url=outcome.url, reason=outcome.reason, message=message
             )
+            self._recent_errors.append(error)
+            while sum(len(each.url) for each in self._recent_errors) > _MAX_ERROR_TEXT:
+                self._recent_errors.popleft()
         return failed
 
     def heartbeat(self, lag: int = 0, positions: dict[int, int] | None = None) -> Heartbeat:

@@ -192,6 +192,8 @@ class Explanation(Part):
     job: str
     state: str
     """`fetched`, `redirected`, `waiting`, `failed`, `set_aside`, `rejected` or `not_seen`."""
+    refused: bool = False
+    """It is `failed` because robots.txt or a rule kept it from being requested."""
     reason: str
     text: str
     record: UrlRow | None = None

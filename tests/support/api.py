@@ -61,5 +61,8 @@ class Api:
                 check(body, operation["requestBody"]["content"]["application/json"]["schema"])
         else:
             promised = description()["components"]["responses"][promised["$ref"].rpartition("/")[2]]
+        if "json" not in kind:
+            assert kind in promised["content"] or f"{kind.partition('/')[0]}/*" in promised["content"]
+            return
         for value in answer.value if "ndjson" in kind else [answer.value]:
             check(value, promised["content"][kind]["schema"])

@@ -2,11 +2,12 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import TypeVar
 
 from hostwise_config.jobs.job_input import JobInput
 from hostwise_config.plugin_loading import close_plugins, load_plugins
@@ -15,14 +16,17 @@ from hostwise_config.settings import Settings
 from hostwise_control.jobs.seed_sources import feed
 from hostwise_control.reports.failures import got_no_reply
 from hostwise_control.reports.job_reports import job_detail, job_report
+from hostwise_control.service import Control
 from hostwise_core.errors import InputError
 from hostwise_core.plugins.base import SeedSource
 from hostwise_core.scope.automatic import describe_prefix, seed_prefixes
+from hostwise_core.store import Database
 from hostwise_core.urls import host_of, is_address
 from hostwise_core.wording import shell_word
 from hostwise_runtime.embedded.engine import Engine
 from hostwise_runtime.embedded.folder import CrawlFolder, folder_for
 from hostwise_runtime.embedded.listeners import ApiListeners
+from hostwise_runtime.embedded.stored_crawl import FolderReader
 from hostwise_runtime.metrics_sinks import SinkRunner
 from hostwise_schemas.api import JobReport
 from hostwise_schemas.crawldb import UrlRecord
@@ -30,9 +34,12 @@ from hostwise_schemas.jobs import Job, JobSpec
 
 log = logging.getLogger(__name__)
 
+T = TypeVar("T")
+
 _DRAIN_TIME = 8
 _SEEDS_AT_ONCE = 500
 _SCOPES_SHOWN = 5
+_OWN_SEEDS_KEPT = 1000
 
 
 @dataclass
@@ -64,6 +71,15 @@ class Crawl:
         return before is not None and before.state == now.state == "FINISHED" and _answers(before) == _answers(now)
 
 
+class _Access(FolderReader):
+    def __init__(self, engine: Engine, database: Database, folder: Path) -> None:
+        super().__init__(database, folder)
+        self._engine = engine
+
+    async def run(self, action: Callable[[Control], T], *, durable: bool = False) -> T:
+        return await self._engine.run(action, durable=durable)
+
+
 def _answers(report: JobReport) -> object:
     return report.counts.reasons, report.counts.totals.get("replies")
 
@@ -75,14 +91,18 @@ def default_folder(given: JobInput) -> Path:
 
 @asynccontextmanager
 async def running_crawl(
-    settings: Settings, given: JobInput, out: Path | None, *, dashboard: bool
+    settings: Settings, given: JobInput, out: Path | None, *, from_console: bool = False
 ) -> AsyncIterator[Crawl]:
-    """Everything that can be refused is, before the first request."""
+    """Everything that can be refused is, before the first request.
+
+    A console may be used by others than the machine's owner, so its seeds do not lift the address guard. With no
+    seeds, it runs the folder's job as that is stored.
+    """
     async with AsyncExitStack() as cleanup:
         sinks = SinkRunner(settings)
         sources = load_plugins(settings.plugins.seed_sources, SeedSource, "plugins.seed_sources")  # type: ignore[type-abstract]
         cleanup.callback(close_plugins, sources)
-        if given.first_url() is None and not sources:
+        if given.first_url() is None and not sources and not from_console:
             raise InputError("there is nothing to crawl. Give a URL, --seeds FILE or --job FILE")
         folder = CrawlFolder(out or default_folder(given))
         cleanup.enter_context(folder.claimed())
@@ -96,11 +116,11 @@ async def running_crawl(
             engine.fetcher.prepare_browser()
         old = next(iter(engine.control.ledger.jobs.values()), None)
         before = job_report(engine.control, old) if old else None
-        job = _resume(engine, old, given, folder) if old else engine.control.create(given.spec).id
-        listeners = ApiListeners(engine, settings.api, folder)
+        job = (
+            _resume(engine, old, given, folder, as_stored=from_console) if old else engine.control.create(given.spec).id
+        )
+        listeners = ApiListeners(_Access(engine, database, folder.path), settings.api, folder)
         cleanup.push_async_callback(listeners.close)
-        if dashboard:
-            listeners.open_dashboard()
         if settings.metrics.port:
             from hostwise_runtime.probes import serve_probes
 
@@ -110,18 +130,23 @@ async def running_crawl(
         if given.from_file:
             engine.marks.note_job_file()
         _announce(engine.control.job(job), given, folder, resumed=old is not None)
+        allow: Callable[[str], None] = (lambda _: None) if from_console else engine.client.allow_seed
+        for url in () if from_console else islice(given.urls(), _OWN_SEEDS_KEPT):
+            engine.marks.note_own_seed(url)
+        for url in engine.marks.own_seeds():
+            engine.client.allow_seed(url)
         for seed in engine.control.ledger.seeds(job):
-            engine.client.allow_seed(seed.seed.url)
+            allow(seed.seed.url)
         sinks.start()
         cleanup.callback(sinks.stop)
         engine.start()
         folder.began = True
-        work = asyncio.create_task(_run(engine, job, given, sources))
+        work = asyncio.create_task(_run(engine, job, given, sources, allow))
         cleanup.callback(work.cancel)
         yield Crawl(engine, folder, job, before, work)
 
 
-def _resume(engine: Engine, old: Job, given: JobInput, folder: CrawlFolder) -> str:
+def _resume(engine: Engine, old: Job, given: JobInput, folder: CrawlFolder, *, as_stored: bool) -> str:
     control, spec = engine.control, given.spec
     same = spec.id == old.id if spec.id else given.first_url() is None or _shares_a_seed(engine, old, given)
     if not same:
@@ -129,7 +154,7 @@ def _resume(engine: Engine, old: Job, given: JobInput, folder: CrawlFolder) -> s
             f"{folder.path} holds another crawl (the job {old.id}), with "
             f"{'another id' if spec.id else 'none of these seeds'}. Choose a folder with --out, or delete that one"
         )
-    keeps_settings = engine.marks.from_job_file and not given.from_file
+    keeps_settings = as_stored or (engine.marks.from_job_file and not given.from_file)
     if keeps_settings and not old.stopped:
         own = (seed.seed.settings for seed in control.ledger.seeds(old.id) if seed.seed.settings)
         if any(masked(settings) != settings for settings in (old.settings, *own)):
@@ -172,12 +197,14 @@ def _has_scope_rules(spec: JobSpec) -> bool:
     return any(settings.scope.model_dump(exclude_defaults=True) for settings in every)
 
 
-async def _run(engine: Engine, job: str, given: JobInput, sources: list[SeedSource]) -> None:
+async def _run(
+    engine: Engine, job: str, given: JobInput, sources: list[SeedSource], allow: Callable[[str], None]
+) -> None:
     control, finished = engine.control, asyncio.get_running_loop().create_future()
     control.supervisor.on_finished = finished.set_result
     if control.job(job).state == "FINISHED":
         return
-    seeding = asyncio.create_task(_seed(engine, job, given, sources))
+    seeding = asyncio.create_task(_seed(engine, job, given, sources, allow))
     try:
         waiting = {finished, seeding, engine.failure}
         while finished in waiting:
@@ -188,7 +215,9 @@ async def _run(engine: Engine, job: str, given: JobInput, sources: list[SeedSour
         seeding.cancel()
 
 
-async def _seed(engine: Engine, job: str, given: JobInput, sources: list[SeedSource]) -> None:
+async def _seed(
+    engine: Engine, job: str, given: JobInput, sources: list[SeedSource], allow: Callable[[str], None]
+) -> None:
     control, seeds = engine.control, given.seeds()
     if control.job(job).stopped:
         return
@@ -199,7 +228,7 @@ async def _seed(engine: Engine, job: str, given: JobInput, sources: list[SeedSou
         await asyncio.sleep(0)
     while (batch := list(islice(seeds, _SEEDS_AT_ONCE))) and not control.job(job).stopped:
         for seed in batch:
-            engine.client.allow_seed(seed.url)
+            allow(seed.url)
         is_first = not control.ledger.tracked_count(job)
         control.add_seeds(job, batch)
         if is_first:
@@ -208,7 +237,5 @@ async def _seed(engine: Engine, job: str, given: JobInput, sources: list[SeedSou
         await asyncio.sleep(0)
         while engine.health.problem:
             await asyncio.sleep(0.1)
-    await asyncio.gather(
-        *(feed(source, engine, job, lambda seed: engine.client.allow_seed(seed.url)) for source in sources)
-    )
+    await asyncio.gather(*(feed(source, engine, job, lambda seed: allow(seed.url)) for source in sources))
     control.seal(job)

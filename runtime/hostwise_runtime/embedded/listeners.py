@@ -1,7 +1,6 @@
-"""Where a running crawl serves its API: a private socket for commands, and the dashboard's port."""
+"""Where a running crawl serves its API: a private socket, which the commands and the console call."""
 
 import asyncio
-import logging
 import socket
 import tempfile
 from contextlib import suppress
@@ -11,9 +10,6 @@ from typing import Any
 from hostwise_config.settings.cluster import Api
 from hostwise_control.api.access import ControlAccess
 from hostwise_runtime.embedded.folder import CrawlFolder
-from hostwise_runtime.listening import listen
-
-log = logging.getLogger(__name__)
 
 _SOCKET = "hostwise.sock"
 _LONGEST_PARENT = 70
@@ -43,11 +39,6 @@ class ApiListeners:
         from hostwise_control.api import server as api
 
         self._servers.append(asyncio.create_task(api.serve(self._access, self._settings, listener)))
-
-    def open_dashboard(self) -> None:
-        listener = listen("" if self._settings.token else "127.0.0.1", self._settings.port, "api.port")
-        log.info("Dashboard: http://127.0.0.1:%d/", listener.getsockname()[1])
-        self._serve(listener)
 
     async def close(self) -> None:
         asyncio.get_running_loop().remove_reader(self._socket.fileno())

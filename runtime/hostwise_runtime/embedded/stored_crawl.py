@@ -2,18 +2,29 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+from pathlib import Path
+from typing import Any, TypeVar
 
+from hostwise_archiver.job_files import JobFiles
 from hostwise_config.secrets import Vault
 from hostwise_config.settings import Settings
+from hostwise_control.api.access import E
 from hostwise_control.service import PRIVATE, Control
-from hostwise_core.store import NUMBER, Database, Store
+from hostwise_core import keys
+from hostwise_core.files import Folder
+from hostwise_core.store import NUMBER, Database, Store, Table
 from hostwise_core.topics import Topic
 from hostwise_schemas.base import Message
-from hostwise_schemas.crawldb import Rejection, UrlRecord
-from hostwise_status.records import stored_entries
+from hostwise_schemas.crawldb import PageLinks, Rejection, UrlRecord
+from hostwise_status.records import links_table, rejection_table, stored_entries, url_table
 
 T = TypeVar("T")
+
+_TABLES: dict[type, Callable[[Store], Table[Any]]] = {
+    UrlRecord: url_table,
+    PageLinks: links_table,
+    Rejection: rejection_table,
+}
 
 
 def folder_entries(
@@ -22,6 +33,20 @@ def folder_entries(
     """As of the last commit, so another thread may read them while the crawl runs."""
     for each in [job] if job else jobs:
         yield from stored_entries(Store(database), each, url)
+
+
+class FolderReader:
+    """What the API reads besides control: the records as of the last commit, and the files."""
+
+    def __init__(self, database: Database, folder: Path) -> None:
+        self._database, self.files = database, JobFiles(Folder(folder), folder / "state")
+
+    def about(self, jobs: Sequence[str], url: str) -> Iterator[UrlRecord | Rejection]:
+        return folder_entries(self._database, jobs, None, url)
+
+    def scan(self, job: str, kind: type[E], after: str = "") -> Iterator[E]:
+        start = f"{keys.prefix(job)}{after}\n" if after else ""
+        yield from (entry for _, entry in _TABLES[kind](Store(self._database)).scan(keys.prefix(job), start))
 
 
 class Marks:
@@ -46,12 +71,20 @@ class Marks:
     def note_job_file(self) -> None:
         self._table.put("job_file", 1)
 
+    def note_own_seed(self, url: str) -> None:
+        """One that the folder's owner gave. Unlike a seed from the console, it may be at a private address."""
+        self._table.put(f"own_seed\t{url}", 1)
 
-class StoredCrawl:
+    def own_seeds(self) -> list[str]:
+        return [key.partition("\t")[2] for key, _ in self._table.scan("own_seed\t")]
+
+
+class StoredCrawl(FolderReader):
     """Enough for reading, pausing, resuming and stopping: changes that the next run picks up from the ledger."""
 
-    def __init__(self, settings: Settings, database: Database) -> None:
-        self._database, self._store = database, Store(database)
+    def __init__(self, settings: Settings, database: Database, folder: Path) -> None:
+        super().__init__(database, folder)
+        self._store = Store(database)
         stopped_at = Marks(self._store).committed_at or time.time()  # its jobs' clocks stand still
         self._control = Control(settings, self._store, self, lambda: stopped_at, Vault(None), PRIVATE)
 
@@ -63,6 +96,3 @@ class StoredCrawl:
         if durable:
             self._store.commit(sync=True)
         return result
-
-    def entries(self, job: str | None, url: str | None) -> Iterator[UrlRecord | Rejection]:
-        return folder_entries(self._database, list(self._control.ledger.jobs), job, url)

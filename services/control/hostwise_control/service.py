@@ -14,11 +14,12 @@ from hostwise_config.jobs.seeds import check_seed, parse_seed
 from hostwise_config.secrets import Vault, seal_settings
 from hostwise_config.settings import Settings
 from hostwise_control.jobs import update_warnings
+from hostwise_control.jobs.history import History
 from hostwise_control.jobs.ledger import Ledger
 from hostwise_control.jobs.seeding import settings_of
 from hostwise_control.jobs.supervisor import LIMIT_ENDINGS, Supervisor
 from hostwise_control.reports.board import Board
-from hostwise_core.errors import InputError
+from hostwise_core.errors import ConflictError, InputError, NotFoundError
 from hostwise_core.store import Store
 from hostwise_core.topics import Clock, Outbox, Topic
 from hostwise_schemas.base import Message
@@ -32,12 +33,8 @@ DEFAULT_JOB = "default"
 _MAX_ID_LENGTH = 200
 
 
-class UnknownJobError(InputError):
+class UnknownJobError(NotFoundError):
     pass
-
-
-class ConflictError(InputError):
-    """The job is not in a state that allows this."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +65,7 @@ class Control:
         self._schemes = settings.plugins.schemes
         self._partitions = partitions = hosting.partitions
         self.ledger, self.board = Ledger(store, outbox, clock), Board(store, outbox, partitions)
+        self.history = History(store)
         self.supervisor = Supervisor(settings, self.ledger, self.board, outbox, clock, partitions)
 
     def receive(self, topic: Topic, key: str, message: Message | None) -> None:
@@ -78,7 +76,11 @@ class Control:
             self.board.absorb(key, message)
 
     def tick(self) -> bool:
+        unfinished = list(self.ledger.unfinished)
         self.supervisor.step()
+        for job in map(self.ledger.jobs.get, unfinished):
+            if job and job.state != "DELETING":
+                self.history.note(job, self.clock(), self.board)
         return False
 
     def job(self, job_id: str) -> Job:
@@ -148,7 +150,7 @@ class Control:
         """Seeds that name no job go to the standing one, which is made for the first of them."""
         if job_id in (None, DEFAULT_JOB) and not (self.hosting.one_job or DEFAULT_JOB in self.ledger.jobs):
             self.create(self.spec_of({"id": DEFAULT_JOB}))
-        job = self._running(job_id or DEFAULT_JOB)
+        job = self.running_job(job_id or DEFAULT_JOB)
         if job.state == "IDLE":
             job = self.ledger.write_job(job, state="SEALED")
         for seed in seeds:
@@ -158,9 +160,9 @@ class Control:
 
     def share_scope(self, job_id: str, seeds: Iterable[Seed]) -> None:
         """From now on, links between these seeds' sites are followed. It does not add them."""
-        self.supervisor.seeding.share_scope(self._running(job_id), seeds)
+        self.supervisor.seeding.share_scope(self.running_job(job_id), seeds)
 
-    def _running(self, job_id: str) -> Job:
+    def running_job(self, job_id: str) -> Job:
         job = self.job(job_id)
         if job.stopped or job.state in ("DRAINING", "FINISHED", "DELETING"):
             raise ConflictError(f"the job {job_id!r} has {'been stopped' if job.stopped else 'finished'}")
@@ -171,11 +173,11 @@ class Control:
             self.ledger.write_job(job, state="SEALED")
 
     def pause(self, job_id: str) -> None:
-        job = self._running(job_id)
+        job = self.running_job(job_id)
         self.ledger.write_job(job, paused=True, elapsed=job.clock(self.clock()), running_since=None)
 
     def resume(self, job_id: str) -> None:
-        if (job := self._running(job_id)).paused:
+        if (job := self.running_job(job_id)).paused:
             self.ledger.write_job(job, paused=False, running_since=self.clock())
 
     def stop(self, job_id: str) -> None:
@@ -205,13 +207,14 @@ class Control:
         if (job := self.job(job_id)).state not in ("FINISHED", "DELETING"):
             raise ConflictError(f"the job {job_id!r} has not finished. Stop it first")
         self.ledger.write_job(job, state="DELETING")
+        self.history.forget(job_id)
 
     def update(self, job_id: str, spec: JobSpec, *, repeat_seeds: bool = False) -> list[str]:
         """Replaces the job's settings and those of the seeds listed. New seeds join, and the others stay.
 
         Returns warnings of what it could not do.
         """
-        job, ledger = self._running(job_id), self.ledger
+        job, ledger = self.running_job(job_id), self.ledger
         if spec.id not in (None, job_id):
             raise InputError(f"the job file's id is {spec.id!r}, not {job_id!r}")
         base, seeds = self._admit(spec)

@@ -31,7 +31,7 @@ def test_other_hosts_are_committed_while_a_huge_body_is_written(tmp_path, monkey
     async def crawl(films, pages):
         settings = settings_from(SETTINGS)
         given = JobInput(settings, [f"{films}/a.mp4", f"{films}/b.mp4", pages], None, None)
-        async with running_crawl(settings, given, tmp_path / "out", dashboard=False) as running:
+        async with running_crawl(settings, given, tmp_path / "out") as running:
 
             def committed():
                 records = (each for each in running.engine.entries(None, None) if isinstance(each, UrlRecord))

@@ -8,10 +8,12 @@ from contextlib import ExitStack, closing
 
 import pytest
 
+from hostwise_archiver.job_files import JobFiles
 from hostwise_config.secrets import Vault
 from hostwise_config.settings import Settings
 from hostwise_control.api import server as api
 from hostwise_control.service import Control, shared_cluster
+from hostwise_core.files import Folder
 from hostwise_core.store import Database, Store
 from support.api import Api
 
@@ -19,7 +21,8 @@ from support.api import Api
 class LoneControl:
     """While `failure` is set, every call raises it. `records` is what a listing reads."""
 
-    def __init__(self, settings, database):
+    def __init__(self, settings, database, output):
+        self.files = JobFiles(Folder(output))
         self.control = Control(settings, Store(database), self, time.time, Vault(None), shared_cluster(settings))
         self.failure, self.records = None, ()
 
@@ -31,8 +34,11 @@ class LoneControl:
             raise self.failure
         return action(self.control)
 
-    def entries(self, job, url):
-        return iter(self.records)
+    def about(self, jobs, url):
+        return (record for record in self.records if record.url == url)
+
+    def scan(self, job, kind, after=""):
+        return (record for record in self.records if isinstance(record, kind) and record.url > after)
 
 
 @pytest.fixture
@@ -47,7 +53,8 @@ def serve(tmp_path_factory):
 
     def start(**options):
         settings = Settings.model_validate({"api": options})
-        access = LoneControl(settings, cleanup.enter_context(closing(Database(tmp_path_factory.mktemp("control")))))
+        database = cleanup.enter_context(closing(Database(tmp_path_factory.mktemp("control"))))
+        access = LoneControl(settings, database, tmp_path_factory.mktemp("output"))
         listener = socket.create_server(("127.0.0.1", 0))
         server = wait_for(api.serve(access, settings.api, listener))
         cleanup.callback(lambda: wait_for(server.cleanup()))

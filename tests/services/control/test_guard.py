@@ -27,7 +27,7 @@ def test_the_token_is_enough_under_any_name(serve):
 
 def test_the_page_itself_needs_no_token_and_can_load_nothing_foreign(serve):
     stranger = Api(serve(token="sesame").port)
-    for target in ("/", "/app.js", "/app.css"):
+    for target in ("/", "/console/app.js", "/console/vendor/uplot.css"):
         answer = stranger.send("GET", target)
         assert answer.status == 200
         assert {"default-src 'self'", "frame-ancestors 'none'"} <= set(

@@ -57,7 +57,7 @@ MISTAKES = [
     ("GET", "/api/jobs/%ff%00", None, 404, "no job"),
     ("POST", "/api/jobs/two/stop", None, 404, "no job 'two'"),
     ("GET", "/api/urls?job=two", None, 404, "no job 'two'"),
-    ("GET", "/api/urls?jobs=one", None, 400, "takes job, not 'jobs'"),
+    ("GET", "/api/urls?jobs=one", None, 400, "after, limit, not 'jobs'"),
     ("GET", "/api/explain", None, 400, "needs url"),
     ("GET", "/api/explain?url=", None, 400, "needs url"),
     ("GET", "/api/explain?url=http://", None, 400, "http://"),
@@ -117,6 +117,7 @@ def test_a_listing_that_breaks_off_cannot_be_taken_for_a_whole_one(serve, failur
         raise failure
 
     api = serve()
+    api.ok("POST", "/api/jobs", {"job": {"id": "one"}, "seeds": [SEED]})
     api.access.records = records()
     with pytest.raises((http.client.IncompleteRead, ConnectionResetError)):
         api.send("GET", "/api/urls")

@@ -1,5 +1,6 @@
 """Every route, on a real crawl. The client checks each exchange against the OpenAPI description."""
 
+import gzip
 import json
 import re
 import subprocess
@@ -51,6 +52,11 @@ def test_a_job_from_submission_to_deletion(api, web):
     assert api.ok("POST", f"{job}/pause")["paused"]
     api.ok("PUT", job, {"user_agent": "tester/1"})
     api.ok("POST", f"{job}/scope", {"seeds": [f"{origin}/", {"url": f"{origin}/more/", "metadata": {"k": "v"}}]})
+    api.ok("PUT", f"{job}/delay", {"delay": 0.01})
+    api.ok("POST", f"{job}/exclusions", {"substring": "/a"})
+    assert api.ok("GET", f"{job}/exclusions/preview?substring=/a") == {"waiting": 0, "examples": []}
+    api.ok("DELETE", f"{job}/exclusions?substring=/a")
+    assert api.ok("POST", "/api/preview", {"format": "urls", "text": origin})["prefixes"] == [f"{origin}/"]
     api.ok("POST", f"{job}/seeds", {"seeds": [f"{origin}/", {"url": f"{origin}/more/", "metadata": {"k": "v"}}]})
     assert not api.ok("POST", f"{job}/resume")["paused"]
     api.ok("POST", f"{job}/seal")
@@ -64,23 +70,32 @@ def test_a_job_from_submission_to_deletion(api, web):
     assert until(lambda: api.ok("GET", "/api/overview")["errors"], "a heartbeat")[0]["url"] == f"{origin}/missing"
     assert api.send("POST", f"{job}/resume").status == 409
 
+    assert len(api.ok("GET", "/api/log?job=a%2Fb+%C3%A9")) == api.ok("GET", f"{job}/report")["requests"] == 5
+    assert api.ok("GET", f"{job}/history")[-1]["replies"] == 4
+    assert len(api.ok("GET", f"{job}/documents")) == 3
+    assert [each["url"] for each in api.ok("GET", f"{job}/documents?url={origin}/a")] == [f"{origin}/a"]
+    files = {each["name"].partition("/")[0]: each["name"] for each in api.ok("GET", f"{job}/files")}
+    assert gzip.decompress(api.ok("GET", f"{job}/files/{files['warc']}")).startswith(b"WARC/1.1")
+    assert api.ok("GET", f"{job}/downloads/crawl.wacz").startswith(b"PK")
+    assert api.send("GET", f"{job}/screenshot?url={origin}/").status == 404
+
     api.ok("DELETE", job)
     until(lambda: api.send("GET", job).status == 404, "the job is deleted")
-    assert api.succeeded == {each.operation for each in endpoints.ALL}
+    assert api.succeeded == {each.operation for each in endpoints.ALL} - {"screenshot"}  # that needs a browser
 
 
 @pytest.mark.slow
-def test_an_embedded_crawl_takes_seeds_but_no_second_job(tmp_path):
+def test_an_embedded_crawl_takes_seeds_for_its_own_job(tmp_path):
     api, asked = Api(free_port()), threading.Event()
     site = {"/": lambda _: asked.wait(60) and page(), "/more/": page()}
     with Web(site) as web, Embedded(tmp_path, {"api.port": api.port}) as it:
         running = it.start("--dashboard", job={"id": "one", "seeds": [{"url": web.origins[0]}]})
         until(lambda: "/" in web.targets(), "the crawl runs")
         more = {"seeds": [f"{web.origins[0]}/more/"]}
-        statuses = [api.send("POST", f"/api/jobs{path}", more).status for path in ("", "/default/seeds", "/one/seeds")]
+        statuses = [api.send("POST", f"/api/jobs{path}", more).status for path in ("/default/seeds", "/one/seeds")]
         asked.set()
         running.finish()
-    assert statuses == [409, 404, 200]
+    assert statuses == [404, 200]
     assert [row["job"] for row in it.urls().values()] == ["one", "one"]
 
 

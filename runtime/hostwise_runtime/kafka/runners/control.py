@@ -8,12 +8,13 @@ import socket
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import ExitStack, closing, suppress
 from functools import partial
 from typing import Any, TypeVar
 
+from hostwise_archiver.job_files import JobFiles
 from hostwise_config.jobs.merging import build_job
 from hostwise_config.plugin_loading import close_plugins, load_plugins
 from hostwise_config.secrets import vault_of
@@ -30,9 +31,10 @@ from hostwise_core.store import Store
 from hostwise_core.topics import Topic
 from hostwise_runtime.checkpoint import Checkpoint
 from hostwise_runtime.kafka import overflow
+from hostwise_runtime.kafka.api_access import BrokerProbe, KafkaAccess
 from hostwise_runtime.kafka.background_loop import BackgroundLoop
 from hostwise_runtime.kafka.clients import BusError
-from hostwise_runtime.kafka.crawldb_listing import crawldb_entries
+from hostwise_runtime.kafka.crawldb_copy import CrawlDbCopy
 from hostwise_runtime.kafka.hanging import HangWatch
 from hostwise_runtime.kafka.job_feed import decoded
 from hostwise_runtime.kafka.publisher import Transactions
@@ -42,7 +44,6 @@ from hostwise_runtime.kafka.runner import Runner
 from hostwise_runtime.kafka.trimming import Trimmer
 from hostwise_runtime.listening import listen
 from hostwise_schemas.base import Message
-from hostwise_schemas.crawldb import Rejection, UrlRecord
 from hostwise_schemas.jobs import Cluster, Job
 
 log = logging.getLogger(__name__)
@@ -78,7 +79,10 @@ class ControlRunner(Runner):
         listener = listen("" if settings.api.token else "127.0.0.1", settings.api.port, "api.port")
         self._url = settings.api.advertised_url or f"http://{_own_address(settings)}:{listener.getsockname()[1]}"
         self._background = BackgroundLoop("api")
-        self._server = self._background.wait_for(api.serve(_Access(self), settings.api, listener))
+        self._records = CrawlDbCopy(self.clients, settings, self._database)
+        self._job_files = JobFiles(self._files, settings.state.path)
+        access = KafkaAccess(self.call, self._records, self._job_files, BrokerProbe(self.clients))
+        self._server = self._background.wait_for(api.serve(access, settings.api, listener))
 
     def close(self) -> None:
         self._refuse_calls()
@@ -132,7 +136,7 @@ class ControlRunner(Runner):
 
     async def _feed(self, source: SeedSource) -> None:
         try:
-            await feed(source, _Access(self), None)
+            await feed(source, KafkaAccess(self.call, self._records, self._job_files), None)
         except HostwiseError as error:
             log.error("%s", error)
 
@@ -215,6 +219,7 @@ class ControlRunner(Runner):
 
     def report(self) -> None:
         super().report()
+        self._records.drop_if_unused()
         if (control := self._control) is None:
             return
         if problem := self._hangs.problem(self.admin, time.monotonic()):
@@ -281,17 +286,6 @@ class ControlRunner(Runner):
         except queue.Full:
             raise HostwiseError("control is busy") from None
         return future
-
-
-class _Access:
-    def __init__(self, runner: ControlRunner) -> None:
-        self._runner = runner
-
-    async def run(self, action: Callable[[Control], T], *, durable: bool = False) -> T:
-        return await asyncio.wrap_future(self._runner.call(action))
-
-    def entries(self, job: str | None, url: str | None) -> Iterator[UrlRecord | Rejection]:
-        return crawldb_entries(self._runner.clients, self._runner.settings, job, url)
 
 
 def _own_address(settings: Settings) -> str:

@@ -1,13 +1,14 @@
 """How the API, the commands and seed sources reach control, wherever it runs."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Protocol, TypeVar
 
 from hostwise_control.service import Control
 from hostwise_core.errors import HostwiseError
-from hostwise_schemas.crawldb import Rejection, UrlRecord
+from hostwise_schemas.crawldb import PageLinks, Rejection, UrlRecord
 
 T = TypeVar("T")
+E = TypeVar("E", UrlRecord, PageLinks, Rejection)
 
 
 class NotLeaderError(HostwiseError):
@@ -16,9 +17,37 @@ class NotLeaderError(HostwiseError):
         self.leader_url = leader_url
 
 
-class ControlAccess(Protocol):
+class JobOutput(Protocol):
+    """Reads the archiver's files. A job of None means all jobs, and lines come many at a time."""
+
+    def closed(self, job: str) -> list[tuple[str, float]]: ...
+
+    def read(self, job: str, name: str) -> Iterator[bytes]: ...
+
+    def lines(self, job: str | None, folder: str) -> Iterator[bytes]: ...
+
+    def replay_checks(self, job: str) -> Iterator[bytes]: ...
+
+    def latest(self, job: str | None, folder: str, url: str) -> bytes | None: ...
+
+    def screenshot(self, job: str, url: str) -> bytes | None: ...
+
+    def wacz(self, job: str) -> Iterator[bytes]: ...
+
+
+class ControlCaller(Protocol):
     async def run(self, action: Callable[[Control], T], *, durable: bool = False) -> T:
         """Runs the action between two of control's steps. If `durable`, returns once no crash can undo it."""
 
-    def entries(self, job: str | None, url: str | None) -> Iterator[UrlRecord | Rejection]:
-        """The records of a job or of all, or all that is known of one URL. It blocks, so it is run in a thread."""
+
+class ControlAccess(ControlCaller, Protocol):
+    """These block as they are read, so they are read in a thread."""
+
+    @property
+    def files(self) -> JobOutput: ...
+
+    def about(self, jobs: Sequence[str], url: str) -> Iterator[UrlRecord | Rejection]:
+        """All that is known of one URL in these jobs."""
+
+    def scan(self, job: str, kind: type[E], after: str = "") -> Iterator[E]:
+        """A job's entries of one kind. Records come in the order of their URLs, from the one after `after`."""

@@ -7,20 +7,33 @@ from typing import Any, Generic, Literal, TypeVar, get_args
 from pydantic import TypeAdapter
 
 from hostwise_schemas.api import (
+    Affected,
+    Delay,
+    Draft,
+    Exclusion,
     Explanation,
     JobDetail,
     JobReport,
+    OutputFile,
     Overview,
+    Preview,
+    Sample,
     SeedBatch,
     Submission,
     UpdateReport,
     UrlRow,
 )
+from hostwise_schemas.crawl_log import LogLine
+from hostwise_schemas.documents import Document
+from hostwise_schemas.report import CrawlReport
 
 R = TypeVar("R")
 
 Action = Literal["pause", "resume", "stop", "seal", "retry"]
 ACTIONS = get_args(Action)
+DOWNLOADS = ("report.html", "log.jsonl", "documents.jsonl", "crawl.wacz", "urls.csv", "broken-links.csv")
+LINES, FILE, IMAGE = "application/x-ndjson", "application/octet-stream", "image/*"
+_RULE = ("domain", "substring", "regex")
 
 
 @dataclass(frozen=True)
@@ -34,6 +47,8 @@ class Endpoint(Generic[R]):
     body: Any = None
     required: tuple[str, ...] = ()
     optional: tuple[str, ...] = ()
+    streams: str | None = None
+    """The media type of a reply that is sent in pieces. With `LINES`, `reply` is the type of each line."""
 
     @cached_property
     def reply_type(self) -> TypeAdapter[R]:
@@ -62,7 +77,47 @@ SHARE_SCOPE = Endpoint(
     SeedBatch,
 )
 STEER = Endpoint("POST", "/api/jobs/{job}/{action}", "steer", "Pause, resume, stop, seal or retry a job", JobReport)
-URLS = Endpoint("GET", "/api/urls", "urls", "List the URLs, as JSON lines", UrlRow, optional=("job",))
+URLS = Endpoint(
+    "GET",
+    "/api/urls",
+    "urls",
+    "List the URLs, as JSON lines",
+    UrlRow,
+    optional=("job", "status", "reason", "host", "search", "after", "limit"),
+    streams=LINES,
+)
+LOG = Endpoint("GET", "/api/log", "log", "List the requests made", LogLine, optional=("job",), streams=LINES)
+PREVIEW = Endpoint("POST", "/api/preview", "preview", "Check a job, and show its scope", Preview, Draft)
+REPORT = Endpoint("GET", "/api/jobs/{job}/report", "report", "Report what a job got and missed", CrawlReport)
+HISTORY = Endpoint("GET", "/api/jobs/{job}/history", "history", "Show a job's totals over time", list[Sample])
+DOCUMENTS = Endpoint(
+    "GET",
+    "/api/jobs/{job}/documents",
+    "documents",
+    "List a job's documents",
+    Document,
+    optional=("url",),
+    streams=LINES,
+)
+SCREENSHOT = Endpoint(
+    "GET",
+    "/api/jobs/{job}/screenshot",
+    "screenshot",
+    "Get a page's screenshot",
+    bytes,
+    required=("url",),
+    streams=IMAGE,
+)
+FILES = Endpoint("GET", "/api/jobs/{job}/files", "files", "List a job's closed files", list[OutputFile])
+ONE_FILE = Endpoint("GET", "/api/jobs/{job}/files/{folder}/{name}", "file", "Get one of them", bytes, streams=FILE)
+DOWNLOAD = Endpoint(
+    "GET", "/api/jobs/{job}/downloads/{name}", "download", "Get a job's output as one file", bytes, streams=FILE
+)
+_EXCLUSIONS = "/api/jobs/{job}/exclusions"
+EXCLUDE = Endpoint("POST", _EXCLUSIONS, "exclude", "Set aside the URLs that match", JobReport, Exclusion)
+UNDO_EXCLUSION = Endpoint("DELETE", _EXCLUSIONS, "undo_exclusion", "Bring them back", JobReport, optional=_RULE)
+AFFECTED = Endpoint("GET", f"{_EXCLUSIONS}/preview", "affected", "Count those that wait", Affected, optional=_RULE)
+SET_DELAY = Endpoint("PUT", "/api/jobs/{job}/delay", "set_delay", "Change a running job's delay", JobReport, Delay)
 EXPLAIN = Endpoint(
     "GET",
     "/api/explain",
@@ -83,8 +138,21 @@ ALL: tuple[Endpoint[Any], ...] = (
     PROGRESS,
     ADD_SEEDS,
     SHARE_SCOPE,
+    EXCLUDE,
+    UNDO_EXCLUSION,
+    AFFECTED,
+    SET_DELAY,
     STEER,
+    PREVIEW,
     URLS,
+    LOG,
+    REPORT,
+    HISTORY,
+    DOCUMENTS,
+    SCREENSHOT,
+    FILES,
+    ONE_FILE,
+    DOWNLOAD,
     EXPLAIN,
     OVERVIEW,
 )

@@ -1,16 +1,29 @@
-"""Who may use the API: whoever has the token or, if none is set, this machine's programs and the dashboard."""
+"""Who may use the API: whoever has the token or, if none is set, this machine's programs and the console."""
 
 import hmac
 import re
+from urllib.parse import parse_qsl
 
 from aiohttp import web
 
+FORM_ROUTE = "form"
+"""The name of the route that also takes the token as a form field."""
+
+_MAX_FORM = 16_384
 _LOOPBACK_HOST = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:\d+)?", re.IGNORECASE)
 
 
-def require_token(request: web.Request, token: str) -> None:
+async def given_token(request: web.Request) -> bytes:
     scheme, _, given = request.headers.get("Authorization", "").partition(" ")
-    if scheme.lower() != "bearer" or not hmac.compare_digest(given.encode(errors="surrogateescape"), token.encode()):
+    if scheme.lower() == "bearer":
+        return given.encode(errors="surrogateescape")
+    if request.match_info.route.name == FORM_ROUTE and (request.content_length or _MAX_FORM) < _MAX_FORM:
+        return dict(parse_qsl((await request.read()).decode("latin-1"))).get("token", "").encode()
+    return b""
+
+
+async def require_token(request: web.Request, token: str) -> None:
+    if not hmac.compare_digest(await given_token(request), token.encode()):
         raise web.HTTPUnauthorized(
             text="the API needs the token that is set as api.token", headers={"WWW-Authenticate": "Bearer"}
         )

@@ -12,7 +12,7 @@ _ERRORS = {
     "400": "The request is wrong.",
     "401": "The token is missing or wrong.",
     "403": "No token is set, and the request came from another web page or under another name than localhost.",
-    "404": "There is no such job.",
+    "404": "There is no such job, file or exclusion.",
     "409": "The job's state does not allow it.",
     "413": "The request is larger than api.max_request_size.",
     "500": "Control failed. Its log says why.",
@@ -21,7 +21,18 @@ _ERRORS = {
 _PARAMETERS = {
     "job": "A job's id, percent-encoded.",
     "action": "`seal` says that no more seeds will come for a job that was submitted as `open`.",
-    "url": "Any URL. One with no scheme means https.",
+    "url": "A URL. For `explain`, one with no scheme means https or else http.",
+    "status": "Statuses, with commas between them. Also `waiting`, `set_aside`, `refused` and `failed`.",
+    "reason": "Reasons, with commas between them.",
+    "host": "Only this host and its subdomains.",
+    "search": "Only URLs that hold this text, in any case.",
+    "after": "The last URL of the page before. It needs `job`.",
+    "limit": "The most URLs to list.",
+    "folder": "The part of a file's name before the slash.",
+    "name": f"The rest of a file's name, or a download: {', '.join(endpoints.DOWNLOADS)}.",
+    "domain": "A host, with its subdomains.",
+    "substring": "Text that a URL holds.",
+    "regex": "An expression that a whole URL matches.",
 }
 _ERROR = {"type": "object", "properties": {"error": {"type": "string"}}, "required": ["error"]}
 
@@ -33,8 +44,8 @@ def describe() -> dict[str, Any]:
     errors = {code: {"$ref": f"#/components/responses/{code}"} for code in _ERRORS}
     paths: dict[str, dict[str, Any]] = {}
     for each in endpoints.ALL:
-        media_type = "application/x-ndjson" if each is endpoints.URLS else "application/json"
-        content = {media_type: {"schema": schemas[each.operation, "serialization"]}}
+        described = {} if each.reply is bytes else {"schema": schemas[each.operation, "serialization"]}
+        content = {each.streams or "application/json": described}
         operation = {
             "operationId": each.operation,
             "summary": each.summary,

@@ -2,26 +2,44 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from itertools import islice
+from functools import partial
 from typing import Any
 
-from hostwise_config.jobs.seeds import check_job_key, parse_seed
-from hostwise_control.api.access import ControlAccess
-from hostwise_control.api.endpoints import Action
+from hostwise_config.jobs.seeds import check_job_key
+from hostwise_control.api.endpoints import Action, Endpoint
+from hostwise_control.api.listings import Listings
+from hostwise_control.jobs import adjustments
+from hostwise_control.reports import explain
 from hostwise_control.reports import job_reports as reports
-from hostwise_control.reports.explain import explain
 from hostwise_control.service import Control
 from hostwise_core.errors import InputError
-from hostwise_schemas.api import Explanation, JobDetail, JobReport, Overview, SeedBatch, Submission, UpdateReport
-from hostwise_schemas.crawldb import UrlRecord
+from hostwise_schemas.api import (
+    Delay,
+    Draft,
+    Exclusion,
+    Explanation,
+    JobDetail,
+    JobReport,
+    Overview,
+    Preview,
+    Sample,
+    SeedBatch,
+    Submission,
+    UpdateReport,
+)
+from hostwise_schemas.crawl_log import LogLine
+from hostwise_schemas.crawldb import Rejection, UrlRecord
+from hostwise_schemas.reasons import Reason
 from hostwise_schemas.seeds import Seed
 
-_ROWS_AT_ONCE = 2000
 
+class Operations(Listings):
+    async def call(self, endpoint: Endpoint[Any], /, **arguments: Any) -> Any:
+        return await getattr(self, endpoint.operation)(**arguments)
 
-class Operations:
-    def __init__(self, access: ControlAccess) -> None:
-        self._access = access
+    def stream(self, endpoint: Endpoint[Any], /, **arguments: Any) -> AsyncIterator[bytes]:
+        chunks: AsyncIterator[bytes] = getattr(self, endpoint.operation)(**arguments)
+        return chunks
 
     async def submit(self, body: Submission) -> JobReport:
         def create(control: Control) -> JobReport:
@@ -76,40 +94,51 @@ class Operations:
     async def overview(self) -> Overview:
         return await self._access.run(reports.overview)
 
-    async def urls(self, job: str | None = None) -> AsyncIterator[bytes]:
-        """JSON lines, many at a time."""
-        await self._access.run(lambda control: job and control.job(job))
-        records = (entry for entry in self._access.entries(job, None) if isinstance(entry, UrlRecord))
+    async def history(self, job: str) -> list[Sample]:
+        return await self._access.run(lambda control: control.history.samples(control.job(job).id))
 
-        def more() -> bytes:
-            return "".join(
-                f"{reports.url_row(record).model_dump_json()}\n" for record in islice(records, _ROWS_AT_ONCE)
-            ).encode()
+    async def exclude(self, job: str, body: Exclusion) -> JobReport:
+        return await self._change(job, lambda control: adjustments.exclude(control, job, adjustments.rule_of(body)))
 
-        while lines := await asyncio.to_thread(more):
-            yield lines
+    async def undo_exclusion(self, job: str, **given: str) -> JobReport:
+        rule = adjustments.rule_of(Exclusion(**given))
+        return await self._change(job, lambda control: adjustments.undo_exclusion(control, job, rule))
+
+    async def set_delay(self, job: str, body: Delay) -> JobReport:
+        return await self._change(job, lambda control: adjustments.set_delay(control, job, body.delay))
+
+    async def preview(self, body: Draft) -> Preview:
+        from hostwise_control.api.preview import preview  # only this needs YAML
+
+        return await asyncio.to_thread(preview, body, await self._access.run(lambda control: control.settings))
 
     async def explain(self, url: str, job: str | None = None) -> list[Explanation]:
-        def normalized(control: Control) -> str:
-            if job:
-                control.job(job)
-            scheme = url.partition("://")[0].lower()
-            return parse_seed(url, control.settings.plugins.schemes | {scheme}).url
+        jobs = await self._job_ids(job)
+        spellings = await self._access.run(lambda control: explain.spellings(control, url, jobs))
+        for spelling in spellings:
+            if found := await asyncio.to_thread(self._entries_by_job, jobs, spelling):
+                return await self._access.run(partial(_explained, spelling, found))
+        for spelling in spellings:
+            if line := await asyncio.to_thread(self._access.files.latest, job, "log", spelling):
+                return [explain.from_log(LogLine.model_validate_json(line))]
 
-        url = await self._access.run(normalized)
-        entries = await asyncio.to_thread(lambda: list(self._access.entries(job, url)))
+        def by_rules(control: Control) -> list[Explanation]:
+            answers = [_explained(spelling, {each: [] for each in jobs}, control) for spelling in spellings]
+            return max(answers, key=lambda some: any(answer.reason != Reason.OUT_OF_SCOPE for answer in some))
 
-        def answers(control: Control) -> list[Explanation]:
-            # Among many jobs, those that have met the URL are the ones asked about.
-            known = {job} if job else {entry.job for entry in entries}
-            jobs = [each for each in control.ledger.jobs.values() if each.id in known or not known]
-            return [
-                answer
-                for each in jobs
-                for answer in explain(control, each, url, [entry for entry in entries if entry.job == each.id])
-            ]
+        return await self._access.run(by_rules)
 
-        return await self._access.run(answers)
+    def _entries_by_job(self, jobs: list[str], url: str) -> dict[str, list[UrlRecord | Rejection]]:
+        """Among many jobs, those that have met the URL are the ones asked about."""
+        found: dict[str, list[UrlRecord | Rejection]] = {}
+        for entry in self._access.about(jobs, url):
+            found.setdefault(entry.job, []).append(entry)
+        return found
+
+
+def _explained(url: str, entries: Mapping[str, list[UrlRecord | Rejection]], control: Control) -> list[Explanation]:
+    jobs = (job for job in control.ledger.jobs.values() if job.id in entries)
+    return [answer for job in jobs for answer in explain.explain(control, job, url, entries[job.id])]
 
 
 def _checked(control: Control, seeds: Sequence[str | Seed], job: str | None) -> list[Seed]:

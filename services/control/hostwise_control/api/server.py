@@ -1,11 +1,12 @@
-"""Serves the API and the dashboard."""
+"""Serves the API and the console."""
 
 import logging
 import socket
 from collections.abc import AsyncIterator, Awaitable, Callable
 from functools import partial
-from importlib.resources import files
-from typing import Any
+from pathlib import Path
+from typing import Any, Protocol
+from urllib.parse import quote
 
 from aiohttp import ClientError, ClientSession, ClientTimeout, web
 from pydantic import ValidationError
@@ -16,38 +17,52 @@ from hostwise_control.api import endpoints, openapi
 from hostwise_control.api import guard as api_guard
 from hostwise_control.api.access import ControlAccess, NotLeaderError
 from hostwise_control.api.operations import Operations
-from hostwise_control.service import ConflictError, UnknownJobError
-from hostwise_core.errors import HostwiseError, InputError
+from hostwise_core.errors import ConflictError, HostwiseError, InputError, NotFoundError
 
 log = logging.getLogger(__name__)
 
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
-_ASSETS = {
-    "/": ("index.html", "text/html"),
-    "/app.js": ("app.js", "text/javascript"),
-    "/app.css": ("app.css", "text/css"),
+_CONSOLE = Path(__file__).parent.parent / "console"
+_ASSET_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css"}
+_ASSETS = {"/": _CONSOLE / "index.html"} | {
+    f"/console/{path.relative_to(_CONSOLE).as_posix()}": path
+    for path in _CONSOLE.rglob("*")
+    if path.suffix in (".js", ".css")
 }
 _MAX_REQUEST_LINE = 1 << 18  # a URL that was too long to crawl can still be explained
 _FORWARDED = "Hostwise-Forwarded"
-_STATUSES = ((UnknownJobError, 404), (ConflictError, 409), (InputError, 400), (HostwiseError, 503))
+_STATUSES = ((NotFoundError, 404), (ConflictError, 409), (InputError, 400), (HostwiseError, 503))
 _HEADERS = {
     "Content-Security-Policy": (
-        "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'; form-action 'none'"
+        "default-src 'self'; img-src 'self' data: blob:; frame-ancestors 'none'; base-uri 'none'; form-action 'self'"
     ),
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
 
 
+class Backend(Protocol):
+    """Carries out an endpoint, given the parameters of its path and query by name, and its `body`."""
+
+    async def call(self, endpoint: endpoints.Endpoint[Any], /, **arguments: Any) -> Any: ...
+
+    def stream(self, endpoint: endpoints.Endpoint[Any], /, **arguments: Any) -> AsyncIterator[bytes]: ...
+
+
 async def serve(access: ControlAccess, settings: Api, listener: socket.socket) -> web.AppRunner:
+    return await serve_backend(Operations(access), settings, listener)
+
+
+async def serve_backend(backend: Backend, settings: Api, listener: socket.socket) -> web.AppRunner:
     """A Unix socket needs no token: its folder's permissions guard it."""
     token = settings.token.get_secret_value() if settings.token and listener.family != socket.AF_UNIX else None
     app = web.Application(middlewares=[_errors, _guard(token), _to_leader], client_max_size=settings.max_request_size)
-    operations = Operations(access)
     for endpoint in endpoints.ALL:
         path = endpoint.path.replace("{job}", "{job:[^/]+}")  # by default, a part may not hold braces
-        app.router.add_route(endpoint.method, path, partial(_call, operations, endpoint))
+        app.router.add_route(endpoint.method, path, partial(_call, backend, endpoint))
+        if endpoint is endpoints.DOWNLOAD:  # a browser's form can carry the token, which its links cannot
+            app.router.add_post(path, partial(_call, backend, endpoint), name=api_guard.FORM_ROUTE)
     app.router.add_get("/api/openapi.json", _description)
     for path in _ASSETS:
         app.router.add_get(path, _asset)
@@ -90,9 +105,9 @@ def _guard(token: str | None) -> Any:
     async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
         if not token:
             api_guard.require_loopback_name(request)
-        if request.path not in _ASSETS:  # they hold no data, and any page may link to the dashboard
+        if request.path not in _ASSETS:  # they hold no data, and any page may link to the console
             if token:
-                api_guard.require_token(request, token)
+                await api_guard.require_token(request, token)
             else:
                 api_guard.require_own_page(request)
         return await handler(request)
@@ -117,7 +132,7 @@ async def _add_headers(_: web.Request, response: web.StreamResponse) -> None:
 async def _arguments(endpoint: endpoints.Endpoint[Any], request: web.Request) -> dict[str, Any]:
     known = endpoint.required + endpoint.optional
     if unknown := [name for name in request.query if name not in known]:
-        raise InputError(f"the query takes {' and '.join(known) or 'nothing'}, not {unknown[0]!r}")
+        raise InputError(f"the query takes {', '.join(known) or 'nothing'}, not {unknown[0]!r}")
     arguments: dict[str, Any] = {name: value for name, value in request.query.items() if value} | request.match_info
     if missing := [name for name in endpoint.required if name not in arguments]:
         raise InputError(f"the query needs {missing[0]}")
@@ -140,23 +155,32 @@ def _mistake(error: ValidationError) -> str:
     return f"{place.removeprefix('.') or 'the body'}: {worst['msg']}"
 
 
-async def _call(operations: Operations, endpoint: endpoints.Endpoint[Any], request: web.Request) -> web.StreamResponse:
+async def _call(backend: Backend, endpoint: endpoints.Endpoint[Any], request: web.Request) -> web.StreamResponse:
     arguments = await _arguments(endpoint, request)
-    result = getattr(operations, endpoint.operation)(**arguments)
-    if endpoint is endpoints.URLS:
-        first_lines = await anext(result, b"")  # errors come before the status line
-        return await _stream(request, 200, "application/x-ndjson", first_lines, result)
-    return web.Response(body=endpoint.reply_type.dump_json(await result), content_type="application/json")
+    if endpoint.streams is None:
+        result = await backend.call(endpoint, **arguments)
+        return web.Response(body=endpoint.reply_type.dump_json(result), content_type="application/json")
+    chunks = backend.stream(endpoint, **arguments)
+    first = await anext(chunks, b"")  # errors come before the status line
+    headers = {"Content-Type": endpoint.streams}
+    if endpoint.streams == endpoints.IMAGE:
+        headers["Content-Type"] = "image/jpeg" if first.startswith(b"\xff\xd8") else "image/png"
+    elif endpoint.streams == endpoints.FILE:  # it is saved, and so never runs as a page of this origin
+        name = f"{arguments['job']}-{arguments['name']}" if endpoint is endpoints.DOWNLOAD else arguments["name"]
+        headers["Content-Disposition"] = f"attachment; filename*=UTF-8''{quote(name, safe='')}"
+    return await _stream(request, 200, headers, first, chunks)
 
 
 async def _stream(
-    request: web.Request, status: int, kind: str, first: bytes, rest: AsyncIterator[bytes]
+    request: web.Request, status: int, headers: dict[str, str], first: bytes, rest: AsyncIterator[bytes]
 ) -> web.StreamResponse:
-    response = web.StreamResponse(status=status, headers={"Content-Type": kind})
+    response = web.StreamResponse(status=status, headers=headers)
     await response.prepare(request)
     try:
         await response.write(first)
         async for chunk in rest:
+            if request.transport is None:  # a search can go on for long with nothing to write
+                break
             await response.write(chunk)
     except (HostwiseError, ClientError, ConnectionError) as error:
         log.warning("a listing was cut short: %s", error)
@@ -173,7 +197,10 @@ async def _forward(request: web.Request, leader_url: str) -> web.StreamResponse:
             ClientSession(timeout=ClientTimeout(sock_connect=3, sock_read=600)) as session,
             session.request(request.method, url, data=body, headers=headers) as reply,
         ):
-            return await _stream(request, reply.status, reply.content_type, b"", reply.content.iter_any())
+            kept = {
+                name: reply.headers[name] for name in ("Content-Type", "Content-Disposition") if name in reply.headers
+            }
+            return await _stream(request, reply.status, kept, b"", reply.content.iter_any())
     except (ClientError, TimeoutError):
         return _error(503, f"the control replica that leads, at {leader_url}, does not answer")
 
@@ -183,6 +210,5 @@ async def _description(_: web.Request) -> web.Response:
 
 
 async def _asset(request: web.Request) -> web.Response:
-    name, content_type = _ASSETS[request.path]
-    text = (files("hostwise_control") / "console" / name).read_text(encoding="utf-8")
-    return web.Response(text=text, content_type=content_type)
+    path = _ASSETS[request.path]
+    return web.Response(text=path.read_text(encoding="utf-8"), content_type=_ASSET_TYPES[path.suffix])

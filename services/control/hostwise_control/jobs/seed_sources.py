@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 
 from hostwise_config.filter_chains import check_metadata
-from hostwise_control.api.access import ControlAccess
+from hostwise_control.api.access import ControlCaller
 from hostwise_control.service import Control
 from hostwise_core.errors import HostwiseError, InputError
 from hostwise_core.plugins.base import SeedSource
@@ -18,7 +18,7 @@ _BATCH = 5000
 
 
 async def feed(
-    source: SeedSource, access: ControlAccess, job: str | None, noticed: Callable[[Seed], None] | None = None
+    source: SeedSource, access: ControlCaller, job: str | None, noticed: Callable[[Seed], None] | None = None
 ) -> None:
     """Runs until the source has no more. `job` overrides the one that a seed names."""
     waiting: asyncio.Queue[Seed | None] = asyncio.Queue(_BATCH)

@@ -1,22 +1,29 @@
 """Says why a URL was or was not crawled."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from hostwise_config.jobs.seeds import parse_seed
 from hostwise_config.queue_names import queue_name
 from hostwise_control.jobs.seeding import REPORTED_SEEDS, settings_of
+from hostwise_control.reports.causes import REFUSALS
 from hostwise_control.reports.job_reports import iso_time, url_row
 from hostwise_control.service import Control
 from hostwise_core.catalog import decide_again
+from hostwise_core.hash_routes import page_url
 from hostwise_core.scope.automatic import seed_prefixes, with_variants
-from hostwise_core.scope.rules import Decision, Scope
-from hostwise_core.urls import host_of
+from hostwise_core.scope.rules import Decision, RuleSet, Scope
+from hostwise_core.urls import host_of, resolve
 from hostwise_schemas.api import Explanation
+from hostwise_schemas.crawl_log import LogLine
 from hostwise_schemas.crawldb import Rejection, UrlRecord
 from hostwise_schemas.jobs import Job
 from hostwise_schemas.lineage import Route
 from hostwise_schemas.reasons import Reason
 
+_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*://", re.IGNORECASE)
+_JOBS_FOR_A_PATH = 5
 _WAITS: dict[str | None, str] = {
     Reason.ROBOTS_UNREACHABLE: "robots.txt to be reachable",
     Reason.HOST_ON_HOLD: "its host's Retry-After, back-off or Crawl-delay",
@@ -31,6 +38,31 @@ _TRAP = (
     "Not fetched (no_new_content): only a run of pages that had long brought nothing new links to it, as in an endless "
     "calendar. To fetch it, give it as a seed. To go on with all such runs, raise the job key max_stale_pages."
 )
+
+
+def spellings(control: Control, text: str, jobs: Sequence[str]) -> list[str]:
+    """The URLs that a person may mean. A bare path is on the site of a job's first seed."""
+    text = text.strip()
+    if text.startswith("/") and not text.startswith("//"):
+        seeds = (seed for job in jobs[:_JOBS_FOR_A_PATH] for seed in islice(control.ledger.seeds(job), 1))
+        if urls := [url for seed in seeds if (url := resolve(seed.seed.url, text))]:
+            return list(dict.fromkeys(urls))
+    schemes = control.settings.plugins.schemes | {text.partition("://")[0].lower()}
+    url = parse_seed(text, schemes).url
+    if _SCHEME.match(text):
+        return list(dict.fromkeys([page_url(text) or url, url]))
+    plain = page_url(f"http://{text.removeprefix('//')}")
+    return list(dict.fromkeys([url, plain or url]))
+
+
+def from_log(line: LogLine) -> Explanation:
+    """For a request that has no record: robots.txt, or what a browser asked for."""
+    purpose = "to read the site's rules" if line.kind == "robots" else f"by the browser, for {line.parent}"
+    answer = f"answered HTTP {line.http_status}" if line.http_status else f"got no reply ({line.reason})"
+    status = line.http_status or 500
+    state = "fetched" if status < 300 else "redirected" if status < 400 else "failed"
+    text = f"Requested at {line.at[:19]}Z {purpose}, and {answer}."
+    return Explanation(url=line.url, job=line.job, state=state, reason=line.reason or line.kind, text=text)
 
 
 def explain(control: Control, job: Job, url: str, entries: Sequence[UrlRecord | Rejection]) -> list[Explanation]:
@@ -50,7 +82,10 @@ def _known(control: Control, job: Job, record: UrlRecord) -> Explanation:
     row = url_row(record)
     cause = f"{record.reason}: {record.message}" if record.message else record.reason
     attempts = f"{record.attempts} attempt{'' if record.attempts == 1 else 's'}"
-    if record.pending:
+    excluded = record.pending and RuleSet(job.exclusions, forbids=True).first_match(record.url)
+    if excluded:
+        state, text = "set_aside", f"Not going to be fetched: it matches the exclusion {excluded}."
+    elif record.pending:
         state, text = "waiting", _waiting(control, job, record, cause, attempts)
     elif record.parked == Reason.NO_NEW_CONTENT:
         state, text = "set_aside", _TRAP
@@ -60,12 +95,17 @@ def _known(control: Control, job: Job, record: UrlRecord) -> Explanation:
         state, text = "fetched", f"Fetched at {row.fetched_at} with HTTP {record.http_status} ({cause})."
     elif record.status == "REDIRECTION":
         state, text = "redirected", f"Answered HTTP {record.http_status} at {row.fetched_at} ({cause})."
+    elif record.reason in REFUSALS:
+        state, text = "failed", f"Not requested ({cause})."
     else:
         state, text = "failed", f"Failed after {attempts} ({cause})."
     if not record.pending and record.next_fetch:
         text += f" It is to be fetched again at {row.next_fetch}."
     text += f" {_how_reached(control, job, record.url, record.routes[0])}"
-    return Explanation(url=record.url, job=job.id, state=state, reason=row.reason, text=text, record=row)
+    refused = state == "failed" and record.reason in REFUSALS
+    return Explanation(
+        url=record.url, job=job.id, state=state, refused=refused, reason=row.reason, text=text, record=row
+    )
 
 
 def _waiting(control: Control, job: Job, record: UrlRecord, cause: str, attempts: str) -> str:

@@ -1,5 +1,6 @@
 """Jobs, seeds, URLs and services as users see them."""
 
+import re
 from collections import Counter
 from datetime import UTC, datetime
 from itertools import islice
@@ -7,14 +8,18 @@ from itertools import islice
 from hostwise_config.secrets import masked
 from hostwise_control.jobs.seeding import REPORTED_SEEDS
 from hostwise_control.reports.board import Sum
+from hostwise_control.reports.causes import refusals_in
 from hostwise_control.service import Control
+from hostwise_core.urls import host_of
 from hostwise_schemas.api import Counts, JobDetail, JobReport, Overview, SeedReport, UrlRow
 from hostwise_schemas.crawldb import UrlRecord
-from hostwise_schemas.jobs import Job
+from hostwise_schemas.jobs import Job, TrackedSeed
+from hostwise_schemas.reasons import Reason
 
 _DOWNLOADS_COUNT_FOR = 15  # seconds after a fetcher's last heartbeat
 _YEAR_9999 = 253_402_214_400
 _FRESH_FOR = 10
+_MADE_UP_ID = re.compile(r"\d{8}-\d{6}-[0-9a-f]{6}")
 
 
 def iso_time(timestamp: float | None) -> str | None:
@@ -37,6 +42,7 @@ def counts_of(total: Sum) -> Counts:
         else:
             counts.totals[name.replace("/", "_")] = number
     counts.statuses = dict(statuses)
+    counts.refused = refusals_in(total.counts)
     return counts
 
 
@@ -45,8 +51,13 @@ def job_report(control: Control, job: Job) -> JobReport:
     arriving = sum(beat.arriving.get(job.id, 0) for beat in control.board.heartbeats.values() if beat.at > since)
     if arriving and counts.pending:
         counts.totals["bytes"] = counts.totals.get("bytes", 0) + arriving
+    seeds = sorted(islice(control.ledger.seeds(job.id), 3), key=lambda seed: seed.position)
+    running = job.state in ("OPEN", "SEALED") and not job.paused
     return JobReport(
         id=job.id,
+        name=host_of(seeds[0].seed.url) or job.id if seeds and _MADE_UP_ID.fullmatch(job.id) else job.id,
+        first_seeds=[seed.seed.url for seed in seeds],
+        seconds_left=control.history.seconds_left(job.id, counts.pending) if running else None,
         state=job.state,
         paused=job.paused,
         reason=job.reason,
@@ -69,17 +80,20 @@ def job_detail(control: Control, job_id: str) -> JobDetail:
         **dict(job_report(control, job)),
         settings=masked(job.settings).model_dump(mode="json", exclude_defaults=True),
         max_claimed_sites=job.max_claimed_sites,
-        seeds=[
-            SeedReport(
-                url=seed.seed.url,
-                state=seed.state,
-                reason=seed.reason if seed.state == "ENDED" else None,
-                counts=counts_of(control.board.total(job_id, seed.seed.id)),
-            )
-            for seed in seeds
-        ],
+        seeds=[_seed_report(control, seed) for seed in seeds],
         buckets=control.board.buckets_of(job_id),
+        delay=control.settings.politeness.delay if job.settings.delay is None else job.settings.delay,
+        exclusions=list(job.exclusions),
+        refreshes=job.refresh.number if job.refresh else 0,
     )
+
+
+def _seed_report(control: Control, seed: TrackedSeed) -> SeedReport:
+    counts = counts_of(control.board.total(seed.job, seed.seed.id))
+    reason = seed.reason if seed.state == "ENDED" else None
+    if reason == Reason.FINISHED and not counts.statuses.get("FETCHED"):  # it is dead, and its error says why
+        reason = next((name.removeprefix("ERROR/") for name in counts.reasons if name.startswith("ERROR/")), reason)
+    return SeedReport(url=seed.seed.url, state=seed.state, reason=reason, counts=counts)
 
 
 def overview(control: Control) -> Overview:

@@ -1,0 +1,47 @@
+"""`hostwise log` and `hostwise report`."""
+
+import logging
+import re
+import sys
+from contextlib import closing
+from pathlib import Path
+
+from hostwise_cli.clients import connect
+from hostwise_config.settings import Settings
+from hostwise_control.api import endpoints
+from hostwise_core.errors import InputError
+from hostwise_core.files import failure
+from hostwise_runtime.logs import printable
+
+log = logging.getLogger(__name__)
+
+
+def crawl_log(settings: Settings, job: str | None, out: Path | None) -> None:
+    with closing(connect(settings, out).stream(endpoints.LOG, job=job)) as lines:
+        sys.stdout.buffer.writelines(lines)
+
+
+def report(settings: Settings, file: Path | None, job: str | None, out: Path | None, *, as_json: bool) -> None:
+    client = connect(settings, out)
+    if job is None:
+        if len(jobs := client.call(endpoints.JOBS)) != 1:
+            raise InputError("name a job with --job ID. `hostwise jobs` lists them")
+        job = jobs[0].id
+    result = client.call(endpoints.REPORT, job=job)
+    if as_json:
+        text = f"{result.model_dump_json()}\n"
+    else:
+        from hostwise_control.reports.page import report_page
+
+        name = re.sub(r"[^A-Za-z0-9._-]+", "_", job)
+        text = report_page(result)
+        file = file or (client.folder.path / "report.html" if client.folder else Path(f"report-{name}.html"))
+    if file is None or str(file) == "-":
+        sys.stdout.buffer.write(text.encode())
+        return
+    try:
+        file.write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise failure("write", file, error) from None
+    log.info("%s", printable(result.verdict.text))
+    print(file)

@@ -1,0 +1,59 @@
+"""Single changes to a job that is under way, without its job file."""
+
+from hostwise_config.jobs.merging import build_job
+from hostwise_config.jobs.permissions import check_allowed
+from hostwise_control.service import Control
+from hostwise_core.errors import InputError, NotFoundError
+from hostwise_schemas.api import Exclusion
+from hostwise_schemas.jobs import Job
+from hostwise_schemas.seed_settings import Rule, SeedSettings
+
+_MAX_EXCLUSIONS = 200
+_MAX_RULE_LENGTH = 2000
+
+
+def rule_of(exclusion: Exclusion) -> Rule:
+    """Checked and spelt as a job file's rule would be."""
+    given = {name: value for name, value in exclusion if value}
+    if len(given) != 1:
+        raise InputError("an exclusion needs one of domain, substring and regex")
+    if len(next(iter(given.values()))) > _MAX_RULE_LENGTH:
+        raise InputError(f"an exclusion can be up to {_MAX_RULE_LENGTH} characters long")
+    try:
+        return build_job({"scope": {"blocks": [given]}}, {}, need_seeds=False).settings.scope.blocks[0]
+    except InputError as error:
+        raise InputError(str(error).removeprefix("scope.blocks[0].")) from None
+
+
+def exclude(control: Control, job_id: str, rule: Rule) -> None:
+    job = control.running_job(job_id)
+    if len(job.exclusions) >= _MAX_EXCLUSIONS:
+        raise InputError(f"a job can have {_MAX_EXCLUSIONS} exclusions. Put more under scope.blocks in its job file")
+    if rule not in job.exclusions:
+        _change(control, job, exclusions=(*job.exclusions, rule))
+
+
+def undo_exclusion(control: Control, job_id: str, rule: Rule) -> None:
+    job = control.running_job(job_id)
+    if rule not in job.exclusions:
+        raise NotFoundError(f"the job {job_id!r} has no such exclusion")
+    _change(control, job, exclusions=tuple(each for each in job.exclusions if each != rule))
+
+
+def set_delay(control: Control, job_id: str, delay: float) -> None:
+    """Also for the seeds that have a delay of their own."""
+    job, change = control.running_job(job_id), {"delay": delay}
+    if control.hosting.shared:
+        check_allowed(SeedSettings(delay=delay), control.settings)
+    for tracked in control.ledger.seeds(job_id):
+        if own := tracked.seed.settings:
+            seed = tracked.seed.model_copy(update={"settings": own.model_copy(update=change)})
+            control.ledger.write_seed(tracked, seed=seed)
+    _change(control, job, settings=job.settings.model_copy(update=change))
+
+
+def _change(control: Control, job: Job, **changes: object) -> None:
+    """A new version has status look again at the URLs that were set aside."""
+    state = "SEALED" if job.state == "IDLE" else job.state
+    control.ledger.write_job(job, version=control.ledger.next_serial(), state=state, **changes)
+    control.supervisor.reconsider(job.id)
