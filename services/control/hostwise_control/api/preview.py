@@ -84,7 +84,7 @@ def _read_job_file(text: str, settings: Settings, result: Preview) -> JobSpec | 
         spec = build_job(document, settings.defaults, schemes=settings.plugins.schemes)
         check_job_allowed(spec, settings)
     except JobError as error:
-        result.problems = located(list(error.diagnostics))
+        result.problems = located(list(error.errors))
         return None
     except InputError as error:
         key = str(error).rpartition("does not list ")[2].partition(",")[0]
