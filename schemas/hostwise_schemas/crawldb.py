@@ -71,6 +71,8 @@ class Outcome(Message):
     """Changes when that does."""
     withdrawn: str | None = None
     """Why a page that was read whole has no document, such as `noindex`."""
+    read_from: str | None = None
+    """As in `UrlRecord`."""
     reread: bool | None = None
     """It comes from a WARC file, so only what it says of the document counts."""
     pace: Pace | None = None
@@ -156,6 +158,8 @@ class UrlRecord(Message):
     """Whether it has one now."""
     fingerprint: str | None = None
     """That of its document."""
+    read_from: str | None = None
+    """The WARC record of the reply that was last read. Empty if that was not archived, or a browser's DOM was read."""
     gone: str | None = None
     """Why its document was deleted. While `has_document` is true, the deletion has not been made yet."""
     change: Literal["new", "changed", "gone"] | None = None

@@ -34,8 +34,6 @@ class FetchRequest(Message):
     """It has had a reply, so it is among its seed's `max_pages` already."""
     admitted: bool | None = None
     """Whether it holds a place under `max_pages`."""
-    has_document: bool | None = None
-    """It is fetched again only for its links, so it makes no second document."""
     fingerprint: str | None = None
     """That of its last document, which is not written again."""
     metadata: Metadata | None = None

@@ -130,13 +130,13 @@ class Schedule(Section):
     """In jobs with `recrawl`, the interval after FETCHED or REDIRECTION. -1 is never."""
     fetch_error: Interval = 7200
     """The interval after FETCH_ERROR."""
-    error: Interval = -1
-    """The interval after ERROR."""
+    error: Interval | None = None
+    """The interval after ERROR. By default that of `fetched`, so that a page which returns is found."""
     rules: tuple[IntervalRule, ...] = ()
     """Intervals by metadata, each `{key, value, status, interval}`. The first that matches wins."""
     adaptive: Adaptive = Field(default_factory=Adaptive)
     conditional: bool = True
-    """Whether a recrawl sends the stored ETag and Last-Modified."""
+    """Whether a recrawl, refresh or refetch sends the stored ETag and Last-Modified."""
 
 
 class MetadataKeys(Section):

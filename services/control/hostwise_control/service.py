@@ -16,6 +16,7 @@ from hostwise_config.settings import Settings
 from hostwise_control.jobs import update_warnings
 from hostwise_control.jobs.history import History
 from hostwise_control.jobs.ledger import Ledger
+from hostwise_control.jobs.refreshing import begin_refresh
 from hostwise_control.jobs.seeding import settings_of
 from hostwise_control.jobs.supervisor import LIMIT_ENDINGS, Supervisor
 from hostwise_control.reports.board import Board
@@ -193,6 +194,27 @@ class Control:
             version = self.ledger.next_serial()
             self.ledger.write_job(self._running_again(job), version=version, retried=version)
             self.supervisor.reconsider(job_id)
+
+    def refresh(self, job_id: str, *, confirmed: bool = False) -> None:
+        """Has every URL that the job knows checked once. A finished job runs again."""
+        job = self._running_again(self._kept(job_id))
+        begin_refresh(job, self.ledger, self.supervisor.seeding, self.clock(), confirmed=confirmed)
+        self.supervisor.reconsider(job_id)
+
+    def confirm(self, job_id: str) -> None:
+        """A refresh that deletes even where most of a site is gone."""
+        self.refresh(job_id, confirmed=True)
+
+    def open(self, job_id: str) -> None:
+        """Keeps the job from ending until it is sealed, and has parsers send again the links that they find."""
+        job = self._running_again(self._kept(job_id))
+        self.ledger.write_job(job, state="OPEN", version=self.ledger.next_serial())
+        self.supervisor.reconsider(job_id)
+
+    def _kept(self, job_id: str) -> Job:
+        if (job := self.job(job_id)).state == "DELETING":
+            raise ConflictError(f"the job {job_id!r} has been deleted")
+        return job
 
     def _running_again(self, job: Job) -> Job:
         """A copy of an idle or finished job that waits for its URLs again."""

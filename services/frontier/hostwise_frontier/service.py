@@ -111,7 +111,6 @@ class Frontier:
             routes=record.routes,
             counted=record.http_status is not None,
             admitted=record.admitted or None,
-            has_document=record.has_document if record.pending and not record.recheck else None,
             fingerprint=record.fingerprint,
             failures=record.failures or None,
             metadata=record.metadata,

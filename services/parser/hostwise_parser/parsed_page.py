@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from hostwise_core.catalog import JobView
 from hostwise_schemas.base import Metadata
 from hostwise_schemas.crawldb import RejectedLink
+from hostwise_schemas.documents import Document
 from hostwise_schemas.fetching import FetchRequest, Validators
 from hostwise_schemas.seed_settings import SeedSettings
 
@@ -32,6 +33,10 @@ class ParsedPage:
     stored: Metadata | None = None
     signature: str | None = None
     validators: Validators | None = None
+    document: Document | None = None
+    fingerprint: str | None = None
+    withdrawn: str | None = None
+    read_from: str | None = None
 
     def count(self, name: str, number: int = 1) -> None:
         self.counts[name] = self.counts.get(name, 0) + number

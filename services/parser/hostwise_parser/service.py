@@ -9,7 +9,7 @@ from prometheus_client import Counter
 
 from hostwise_config.filter_chains import PluginError
 from hostwise_config.settings import Settings
-from hostwise_core.catalog import Catalog, JobView
+from hostwise_core.catalog import LEFT_THE_SCOPE, Catalog, JobView
 from hostwise_core.content.agents import product_tokens
 from hostwise_core.files import FileStore
 from hostwise_core.metadata import bounded, select
@@ -17,7 +17,7 @@ from hostwise_core.plugins.base import FetchResult
 from hostwise_core.topics import Outbox, Topic
 from hostwise_core.urls import host_of, resolve
 from hostwise_parser.documents import document as documents
-from hostwise_parser.documents.changes import signature_of, validators_of
+from hostwise_parser.documents.changes import fingerprint_of, signature_of, validators_of
 from hostwise_parser.extraction import IsolatedReaders, ReadOrder, content_of, try_extract
 from hostwise_parser.links.extensions import Extensions
 from hostwise_parser.links.following import Follower
@@ -94,10 +94,14 @@ class Parser:
         request = fetched.request
         if view := self._catalog.view(request.job, request.routes[0]):
             try:
-                outcome = self._outcome(fetched, self._page(fetched, view), reading)
+                if fetched.reread:
+                    outcome = self._reread(fetched, view, reading)
+                else:
+                    outcome = self._outcome(fetched, self._page(fetched, view), reading)
             except PluginError as error:
                 log.warning("%s: %s", request.url, error)
                 outcome = failed(request, Reason.PLUGIN_ERROR, str(error))
+            outcome.reread = fetched.reread
             self._outbox.send(Topic.STATUS, host_of(request.url), outcome)
 
     def give_up(self, request: FetchRequest, cause: str) -> None:
@@ -106,6 +110,15 @@ class Parser:
 
     def tick(self) -> bool:
         return False
+
+    def _reread(self, fetched: Fetched, view: JobView, reading: Reading | None) -> Outcome:
+        """No frontier has judged this request by today's scope."""
+        request = fetched.request
+        routes, obstacle = view.live_routes(request.url, request.routes, counted=True)
+        if obstacle in LEFT_THE_SCOPE:
+            return failed(request, obstacle, "")
+        request.routes = routes or request.routes
+        return self._outcome(fetched, self._page(fetched, view), reading)
 
     def _page(self, fetched: Fetched, view: JobView) -> ParsedPage:
         request = fetched.request
@@ -126,7 +139,7 @@ class Parser:
             judgement = self._use_reply(page, fetched, capture, reading)
         else:
             raise ValueError("the result has neither a reply nor a verdict")
-        if capture:
+        if capture and not fetched.reread:
             page.counts["replies"], page.counts["bytes"] = 1, len(capture.head) + capture.size
         if report := fetched.browsing:
             count_browsing(page, report, rendered=fetched.rendered is not None)
@@ -150,6 +163,10 @@ class Parser:
             links=page.fingerprints,
             signature=page.signature,
             validators=page.validators,
+            document=page.document,
+            fingerprint=page.fingerprint,
+            withdrawn=page.withdrawn,
+            read_from=page.read_from,
             metadata=page.stored,
             counts=page.counts or None,
             pace=fetched.pace,
@@ -220,9 +237,12 @@ class Parser:
             self._follower.ask_again(page)
             return
         archived = fetched.archive and settings.output.warc and page.seed.archive.prefix != "-"
+        page.read_from = capture.record_id if (archived or fetched.reread) and not fetched.rendered else ""
         is_page, indexable = routes[0].role == "page", reading.kind in documents.KINDS and not reading.noindex
-        if is_page and indexable and not page.request.has_document:
+        if is_page and indexable:
             self._send_document(page, capture, reading, archived=archived)
+        elif is_page and (reading.noindex or not (reading.problem or capture.truncated)):
+            page.withdrawn = "noindex" if reading.noindex else "not_a_document"
         if is_page and reading.script_built and not fetched.rendered:
             page.count("script_built")
         if (
@@ -239,12 +259,19 @@ class Parser:
             page.stored = bounded(marks | kept, keys.max_size)
         if page.seed.recrawl or any(page.view.rules(route.seed).settings.recrawl for route in routes[1:]):
             page.signature = signature_of(capture, reading, page.metadata, self._files)
-            # A script-built page can change while its file does not, so it is never asked for conditionally.
-            page.validators = None if fetched.rendered else validators_of(capture, archived=archived)
+        # A script-built page can change while its file does not, and a reading that failed deserves another try.
+        if not fetched.rendered and (page.document or not reading.problem):
+            page.validators = validators_of(capture, archived=archived)
 
     def _send_document(self, page: ParsedPage, capture: Capture, reading: Reading, *, archived: bool) -> None:
-        if document := self._extensions.pass_document(documents.document_of(page, capture, reading, archived=archived)):
-            self._outbox.send(Topic.DOCUMENTS, host_of(page.request.url), document)
+        """Only if it has changed. Status gets it either way, for a sink that may lack it."""
+        page.document = self._extensions.pass_document(documents.document_of(page, capture, reading, archived=archived))
+        if page.document is None:
+            page.withdrawn = "filtered"
+            return
+        page.fingerprint = fingerprint_of(page.document)
+        if page.fingerprint != page.request.fingerprint:
+            self._outbox.send(Topic.DOCUMENTS, host_of(page.request.url), page.document)
             page.counts["documents"] = 1
             _DOCUMENTS.inc()
 

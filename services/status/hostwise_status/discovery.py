@@ -113,7 +113,7 @@ class Discovery:
             bumped = old.model_copy()
             bumped.bumps += 1
             self._records.write(key, bumped)
-        if new.revision > old.revision and new.validators:
+        if new.revision > old.revision and new.expandable:
             new.validators = None  # a 304 would have no links for the new route
         if links.own_metadata and metadata:
             new = self._refresher.with_last_modified(new, metadata, view, now)

@@ -34,6 +34,8 @@ class Documents:
         self._current, self._outbox, self._clock = current, outbox, clock
 
     def note(self, record: UrlRecord, outcome: Outcome, job: Job) -> None:
+        if outcome.read_from is not None:
+            record.read_from = outcome.read_from
         if outcome.document and outcome.fingerprint:
             known, fingerprint = bool(record.has_document), outcome.fingerprint
             if not known or (record.fingerprint != fingerprint and record.change != "new"):

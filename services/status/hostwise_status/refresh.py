@@ -138,8 +138,8 @@ def end_check(record: UrlRecord, job: Job) -> None:
 
 
 def _is_listing(record: UrlRecord) -> bool:
-    marks = record.metadata or {}
-    return "true" in values_of(marks, "isSitemap") + values_of(marks, "isFeed") or record.routes[0].role == "sitemap"
+    is_feed = "true" in values_of(record.metadata or {}, "isFeed")
+    return bool(record.is_sitemap) or is_feed or record.routes[0].role == "sitemap"
 
 
 def _is_after(date: str, moment: float) -> bool:

@@ -11,7 +11,8 @@ def interval_for(schedule: Schedule, status: str, metadata: Metadata) -> float:
         applies = rule.status == status if rule.status else status != "ERROR"
         if applies and as_text(rule.value) in values_of(metadata, rule.key):
             return rule.interval
-    return {"FETCH_ERROR": schedule.fetch_error, "ERROR": schedule.error}.get(status, schedule.fetched)
+    interval = {"FETCH_ERROR": schedule.fetch_error, "ERROR": schedule.error}.get(status)
+    return schedule.fetched if interval is None else interval
 
 
 def adapt(schedule: Schedule, interval: float, *, changed: bool) -> float:

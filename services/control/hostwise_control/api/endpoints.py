@@ -29,7 +29,7 @@ from hostwise_schemas.report import CrawlReport
 
 R = TypeVar("R")
 
-Action = Literal["pause", "resume", "stop", "seal", "retry"]
+Action = Literal["pause", "resume", "stop", "open", "seal", "retry", "refresh", "confirm"]
 ACTIONS = get_args(Action)
 DOWNLOADS = ("report.html", "log.jsonl", "documents.jsonl", "crawl.wacz", "urls.csv", "broken-links.csv")
 LINES, FILE, IMAGE = "application/x-ndjson", "application/octet-stream", "image/*"
@@ -76,7 +76,7 @@ SHARE_SCOPE = Endpoint(
     JobReport,
     SeedBatch,
 )
-STEER = Endpoint("POST", "/api/jobs/{job}/{action}", "steer", "Pause, resume, stop, seal or retry a job", JobReport)
+STEER = Endpoint("POST", "/api/jobs/{job}/{action}", "steer", "Steer a job: pause, stop, refresh and so on", JobReport)
 URLS = Endpoint(
     "GET",
     "/api/urls",

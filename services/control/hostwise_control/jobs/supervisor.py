@@ -6,6 +6,7 @@ from itertools import islice
 
 from hostwise_config.settings import Settings
 from hostwise_control.jobs.ledger import Ledger
+from hostwise_control.jobs.refreshing import next_phase
 from hostwise_control.jobs.rounds import Barrier, IdleCounts, Rounds, Subject
 from hostwise_control.jobs.seeding import Seeding, settings_of, size_limit_reached
 from hostwise_control.reports.board import Board, Sum
@@ -132,6 +133,10 @@ class Supervisor:
 
     def _quiet(self, job: Job) -> None:
         if job.state != "SEALED" or self._ledger.waiting(job.id, 1):
+            return
+        if job.refreshing and not job.stopped:
+            next_phase(job, self._ledger, self.seeding)
+            self.reconsider(job.id)
             return
         total = self._board.total(job.id)
         if _has_future(job, total):

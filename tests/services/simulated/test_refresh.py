@@ -1,0 +1,245 @@
+"""Refreshes, deletions and duplicates, in any order of events."""
+
+import random
+
+import pytest
+
+from hostwise_core.topics import Topic
+from hostwise_schemas.changes import Change, Deletion
+from hostwise_status import refresh
+from support.fake_web import NO_REPLY, FakeWeb, Reply, page
+
+A = "http://a.test/"
+HTML = {"content-type": "text/html"}
+QUICK = {"politeness.delay": 0, "retry.delay": 0.1, "retry.max_attempts": 2}
+
+
+@pytest.fixture(autouse=True)
+def slow_walks(monkeypatch):
+    """So that replies and restarts come in the middle of them."""
+    monkeypatch.setattr(refresh, "_STEP", 3)
+
+
+class Site:
+    """Pages by name, which a test changes. The front page links to all that there have been."""
+
+    def __init__(self, simulate, pages, settings=None, seed=0, **job):
+        self.pages, self._names = dict(pages), list(pages)
+        web = FakeWeb({"a.test": self._reply})
+        self.sim = simulate(web, QUICK | (settings or {}), seed=seed)
+        self.sim.submit(A, **job)
+        self.sim.wait_for("IDLE" if job.get("recrawl") else "FINISHED")
+
+    def _reply(self, hit):
+        name = hit.url.removeprefix(A)
+        reply = self.pages.get(name, Reply(404)) if name else page(*dict.fromkeys([*self._names, *self.pages]))
+        etag = reply.headers.get("etag")
+        return Reply(304) if etag and hit.headers.get("If-None-Match") == etag else reply
+
+    def refresh(self, **options):
+        self.sim.web.log.clear()
+        self.sim.control.refresh("job", **options)
+        return self.sim.finish().counts.totals
+
+    def messages(self, topic):
+        return [entry for number in self.sim.partitions for entry in self.sim.logs[topic, number]]
+
+    @property
+    def requested(self):
+        return [hit.url.removeprefix(A) for hit in self.sim.web.log]
+
+    @property
+    def written(self):
+        return sorted(name for _, each in self.messages(Topic.DOCUMENTS) if (name := each.url.removeprefix(A)))
+
+    @property
+    def deleted(self):
+        found = (each for _, each in self.messages(Topic.CHANGES) if isinstance(each, Deletion))
+        return {each.url.removeprefix(A): each.reason for each in found}
+
+    @property
+    def indexed(self):
+        """By name, the first word. The `current` topic and a sink that obeys versions must agree on it."""
+        changes = sorted((c for _, c in self.messages(Topic.CHANGES) if isinstance(c, Change)), key=lambda c: c.version)
+        current = dict(self.messages(Topic.CURRENT))
+        assert current == {change.id: change.document for change in changes}
+        assert all(document.id == key for key, document in current.items() if document)
+        found = {each.url.removeprefix(A): each.text.split()[0] for each in current.values() if each}
+        return {name: word for name, word in found.items() if name}
+
+
+def text(words, canonical=None, **headers):
+    return page(text=f'<link rel="canonical" href="{canonical}">' * bool(canonical) + f"<p>{words}</p>", **headers)
+
+
+def named(*names):
+    return {name: text(name) for name in names}
+
+
+@pytest.mark.parametrize(
+    ("reply", "reason"),
+    [
+        (Reply(404), "not_found"),
+        (Reply(410), "gone"),
+        (Reply(301, headers={"location": "/stays"}), "moved"),
+        (Reply(308, headers={"location": "/stays"}), "moved"),
+        (text("it", **{"x-robots-tag": "noindex"}), "noindex"),
+        (Reply(200, "\0\1", {"content-type": "application/zip"}), "not_a_document"),
+        (Reply(302, headers={"location": "/stays"}), None),
+        (Reply(403), None),
+        (Reply(429), None),
+        (Reply(503), None),
+        (NO_REPLY, None),
+        (Reply(403, "<meta name=robots content=noindex>", HTML | {"cf-mitigated": "challenge"}), None),
+    ],
+)
+@pytest.mark.parametrize("recrawl", [False, True])
+def test_what_deletes_a_document_and_that_it_comes_back(simulate, reply, reason, recrawl):
+    first = text("it", etag='"1"')
+    site = Site(simulate, named("stays") | {"it": first}, {"schedule.fetched": 1000}, recrawl=recrawl)
+
+    def next_night(answer):
+        site.pages["it"] = answer
+        site.sim.run(20_000) if recrawl else site.refresh()
+
+    next_night(reply)
+    assert site.deleted == ({"it": reason} if reason else {})
+    assert site.indexed.keys() == ({"stays"} if reason else {"stays", "it"})
+    next_night(first)
+    assert site.indexed.keys() == {"stays", "it"}
+    assert site.written == ["it"] * (2 if reason else 1) + ["stays"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_each_url_is_checked_once_through_restarts(simulate, seed):
+    site = Site(simulate, {name: text(name, etag='"1"') for name in "abcdefgh"} | {"late": Reply(404)}, seed=seed)
+    site.pages |= {"a": text("edited", etag='"2"'), "b": Reply(410), "late": text("late"), "new": text("new")}
+    sim = site.sim
+    sim.web.log.clear()
+    sim.control.refresh("job")
+    while sim.control.job("job").state != "FINISHED":
+        sim.run(sim.random.uniform(0.05, 0.5))
+        sim.restart_status(sim.partition_of("a.test"), keep_store=False)
+        if sim.control.job("job").refreshing:
+            sim.control.refresh("job") if sim.random.random() < 0.2 else sim.restart_control(keep_store=False)
+    assert sorted(site.requested) == sorted(["", "robots.txt", *site.pages])
+    assert [hit.reply.status for hit in sim.web.log].count(304) == 6
+    assert site.written == sorted([*"aabcdefgh", "late", "new"])
+    totals = sim.report().counts.totals
+    assert [totals[f"changes_{kind}"] for kind in ("new", "changed", "gone")] == [2, 2, 1]  # the front page too
+    assert not [name for name in site.refresh() if name.startswith("changes_")]
+
+
+def test_robots_and_scope(simulate):
+    site = Site(simulate, named("denied", "blocked", "stays"))
+    site.pages["robots.txt"] = Reply(200, "User-agent: *\nDisallow: /denied", {"content-type": "text/plain"})
+    site.sim.control.refresh("job")
+    site.sim.update(A, scope={"blocks": [{"substring": "blocked"}]})
+    site.sim.finish()
+    assert site.deleted == {"denied": "robots_denied", "blocked": "scope_block"}
+    del site.pages["robots.txt"]
+    site.sim.control.refresh("job")
+    site.sim.update(A)
+    site.sim.finish()
+    assert site.indexed.keys() == {"denied", "blocked", "stays"}
+
+
+def test_a_site_that_seems_gone_is_kept_until_that_is_confirmed(simulate):
+    site = Site(simulate, named(*"abcdefg"))
+    site.pages = named("a")
+    for _ in range(2):
+        assert site.refresh()["changes_held"] == 6
+        assert site.deleted == {} and len(site.indexed) == 7
+    site.pages |= named("b")
+    assert "changes_held" not in site.refresh(confirmed=True)
+    assert site.deleted.keys() == set("cdefg") and site.indexed.keys() == {"a", "b"}
+
+
+def test_a_site_that_returns_has_lost_nothing(simulate):
+    site = Site(simulate, pages := {name: text(name, etag='"1"') for name in "abcdefg"})
+    site.pages = {}
+    site.refresh()
+    site.pages = pages
+    assert "changes_held" not in site.refresh()
+    assert site.deleted == {} and site.written == [*"abcdefg"]
+
+
+def test_changed_sitemap_entries_go_first(simulate):
+    def sitemap(dates):
+        rows = "".join(f"<url><loc>{A}{name}</loc><lastmod>{date}</lastmod></url>" for name, date in dates.items())
+        return Reply(200, f"<urlset>{rows}</urlset>", {"content-type": "application/xml"})
+
+    dates = dict.fromkeys("abcdefgh", "2020-01-01")
+    robots = Reply(200, f"Sitemap: {A}map.xml", {"content-type": "text/plain"})
+    site = Site(simulate, named(*dates) | {"robots.txt": robots, "map.xml": sitemap(dates)})
+    site.pages["map.xml"] = sitemap(dates | {"g": "2020-02-02"})
+    site.refresh()
+    pages = [name for name in site.requested if name not in ("robots.txt", "map.xml")]
+    assert pages[0] == "g" and sorted(pages) == ["", *dates]
+
+
+def test_a_refetch_is_conditional(simulate):
+    site = Site(simulate, {"a": text("a", etag='"1"')}, standing=False, recrawl=True)
+    site.sim.add_seeds("job", f'{{"url": "{A}a", "refetch": true}}')
+    site.sim.run(10)
+    assert site.sim.web.log[-1].reply.status == 304 and site.written == ["a"]
+
+
+@pytest.mark.parametrize("job", [{"time_limit": 60}, {"max_pages": 4}, {"time_limit": 60, "max_claimed_sites": 1}])
+def test_limits_do_not_use_up_later_refreshes(simulate, job):
+    site = Site(simulate, named(*"abc"), **job)
+    for _ in range(2):
+        site.sim.run(1000)
+        site.refresh()
+        assert sorted(site.requested) == ["", "a", "b", "c", "robots.txt"]
+
+
+def test_a_stopped_job_can_be_refreshed(simulate):
+    site = Site(simulate, named(*"abc"), recrawl=True)
+    site.sim.control.stop("job")
+    site.sim.finish()
+    site.pages["a"] = text("edited")
+    site.sim.control.refresh("job")
+    site.sim.wait_for("IDLE")
+    assert site.indexed["a"] == "edited"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_best_duplicate_is_indexed_and_the_next_takes_its_place(simulate, seed):
+    order = ["x", "x/index.html", "x?b"]
+    site = Site(simulate, dict.fromkeys(random.Random(seed).sample(order, 3), text("same")), seed=seed)
+    for name in order:
+        assert site.indexed == {name: "same"}
+        del site.pages[name]
+        site.sim.restart_status(site.sim.partition_of("a.test"), keep_store=False)
+        site.refresh()
+    assert site.indexed == {} and site.written == sorted(order)
+
+
+@pytest.mark.parametrize(
+    ("pages", "indexed"),
+    [
+        ({"p": text("print", "/story"), "story": text("whole")}, {"story"}),
+        ({"p": text("print", "/missing")}, {"p"}),
+        ({"p": text("same"), "longer": text("same", "/longer")}, {"longer"}),
+        ({"a": text("one", "/bb"), "bb": text("two", "/a")}, {"a"}),
+        ({"a": text("one", "/"), "b": text("two", "/")}, {"a", "b"}),
+    ],
+)
+def test_declared_canonicals(simulate, pages, indexed):
+    assert Site(simulate, pages).indexed.keys() == indexed
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_index_after_any_history_is_that_of_a_first_crawl(simulate, seed):
+    names, choose = ["a", "bb", "ccc", "dddd", "eeeee"], random.Random(seed).choice
+
+    def any_pages():
+        replies = (text(choose("xyz"), choose([None, None, *(f"/{name}" for name in names)])) for _ in names)
+        return {name: choose([reply, reply, reply, Reply(404)]) for name, reply in zip(names, replies, strict=True)}
+
+    site = Site(simulate, any_pages(), seed=seed)
+    for _ in range(3):
+        site.pages = any_pages()
+        site.refresh(confirmed=True)
+    assert site.indexed == Site(simulate, site.pages, seed=seed + 1).indexed
