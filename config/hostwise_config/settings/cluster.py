@@ -98,7 +98,7 @@ class Jobs(Section):
 
 class Secrets(Section):
     key: SecretStr | None = None
-    """On Kafka, encrypts the passwords in jobs. Without it a job that has one is refused."""
+    """On Kafka, encrypts the passwords and cookies in jobs. Without it a job that has one is refused."""
 
 
 class Metrics(Section):

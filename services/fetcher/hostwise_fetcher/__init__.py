@@ -1,1 +1,1 @@
-"""Fetches URLs, each when its queue's clock allows."""
+"""Fetches URLs, keeping each host's delay."""

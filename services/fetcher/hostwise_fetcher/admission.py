@@ -1,4 +1,4 @@
-"""Whether a request may be made at all, short of the clock."""
+"""Whether the job and robots.txt allow a request. When it may start is decided elsewhere."""
 
 from hostwise_config.settings import Settings
 from hostwise_core.hash_routes import without_route
@@ -39,7 +39,7 @@ class Admission:
     def by_robots(
         self, url: str, site: Site, now: float, wall_now: float, *, finite: bool, asked_at: float | None = None
     ) -> Verdict | None:
-        """None also when the rules have yet to be fetched. Rules that held at `asked_at` still do."""
+        """None if the URL is allowed, or the rules are not fetched yet. Their expiry is judged at `asked_at`."""
         if rules := site.current_rules(now if asked_at is None else asked_at):
             if line := rules.denies(without_route(url)):
                 return Verdict(result="ERROR", reason=Reason.ROBOTS_DENIED, message=f"robots.txt says {line}")

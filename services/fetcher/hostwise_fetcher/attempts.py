@@ -10,7 +10,7 @@ class Attempts:
         self._held: set[Attempt] = set()
         self._recent: set[int] = set()
         self._older: set[int] = set()
-        self._keep_for, self._turned_at = keep_for, now
+        self._keep_for, self._rotated_at = keep_for, now
 
     def __len__(self) -> int:
         return len(self._held)
@@ -30,6 +30,6 @@ class Attempts:
         self._held.discard(attempt)
 
     def age(self, now: float) -> None:
-        """Forgetting lets a request through again if its answer was lost."""
-        if len(self._recent) > _GENERATION or now - self._turned_at > self._keep_for / 2:
-            self._recent, self._older, self._turned_at = set(), self._recent, now
+        """Forgets old attempts, so that a request whose answer was lost is fetched when it is sent again."""
+        if len(self._recent) > _GENERATION or now - self._rotated_at > self._keep_for / 2:
+            self._recent, self._older, self._rotated_at = set(), self._recent, now

@@ -2,7 +2,6 @@
 
 import logging
 import math
-from typing import Protocol
 
 from hostwise_config.queue_names import queue_name
 from hostwise_config.settings import Settings
@@ -21,60 +20,50 @@ from hostwise_fetcher.politeness.servers import SharedServers
 from hostwise_fetcher.resources import Throttle
 from hostwise_fetcher.robots.cache import Robots, Site
 from hostwise_fetcher.task import Task, TaskQueue, attempt_of
+from hostwise_fetcher.transports.base import Transports
 from hostwise_fetcher.transports.downloader import Download
 from hostwise_fetcher.transports.failure import OWN_TROUBLES, FetchError
 from hostwise_fetcher.transports.request_options import request_options
 from hostwise_schemas.fetching import Capture, Fetched, FetchRequest, Verdict
 from hostwise_schemas.lineage import Route
 from hostwise_schemas.reasons import Reason
-from hostwise_schemas.seed_settings import SeedSettings
 
 log = logging.getLogger(__name__)
 
 _DISK_WAIT = 10
 _BROWSER_WAIT = 0.25
 _ROBOTS_ROOM_WAIT = 1
-_TIDY_EVERY = 5
+_CLEAN_UP_EVERY = 5
 _REVIEW_EVERY = 0.5  # a review looks at every waiting request, and seeds can end many times a second
-_SHORT_HOLD = 1.0  # longer ones wait in the frontier, where they outlive this process
+_SHORT_HOLD = 1.0  # during a longer hold, requests go back to the frontier, which keeps them on disk
 _LONG_HOLD = 60
-
-
-class Carrier(Protocol):
-    """The part of the fetcher that does the I/O."""
-
-    def robots_owner(self, request: FetchRequest, seed: SeedSettings) -> str:
-        """Empty, unless a plug-in with robots rules of its own fetches this URL."""
-
-    def look_up(self, queue: TaskQueue) -> None:
-        """Finds the address of the queue's host, and gives it to `Dispatcher.servers`."""
-
-    def reserve(self, task: Task) -> bool:
-        """Whether there is room for the task's own request. If so, it is started at once."""
-
-    def start(self, queue: TaskQueue, task: Task, site: Site | None) -> None:
-        """Begins the task's request, or one for the given site's robots.txt."""
 
 
 class Dispatcher:
     def __init__(
-        self, settings: Settings, catalog: Catalog, outbox: Outbox, carrier: Carrier, steady: Clock, wall: Clock
+        self,
+        settings: Settings,
+        catalog: Catalog,
+        outbox: Outbox,
+        transports: Transports,
+        monotonic: Clock,
+        wall: Clock,
     ) -> None:
         self._settings, self._catalog, self._outbox = settings, catalog, outbox
-        self._carrier, self._steady, self._wall = carrier, steady, wall
+        self._transports, self._monotonic, self._wall = transports, monotonic, wall
         self._politeness = PolitenessRules(settings.politeness)
         self.robots = Robots(settings)
         self.admission = Admission(settings, self._politeness, self.robots)
-        self.attempts = Attempts(settings.frontier.resend_after / 2, steady())
+        self.attempts = Attempts(settings.frontier.resend_after / 2, monotonic())
         self.scheduler = Scheduler(settings.fetcher.concurrency, self._advance)
         by_host = settings.politeness.queue_mode == "host"
-        self.servers = SharedServers(self.scheduler.review, carrier.look_up if by_host else None)
+        self.servers = SharedServers(self.scheduler.review, transports.look_up if by_host else None)
         self.throttle = Throttle(settings.fetcher.concurrency)
         self._outages = Outages(settings.retry, settings.robots.cache_size)
         self.inherited_at: dict[int, float] = {}
         """When each partition that had a former owner was taken over."""
         self._changed_jobs: set[str] = set()
-        self._reviewed_at = self._tidied_at = -math.inf
+        self._reviewed_at = self._cleaned_up_at = -math.inf
         catalog.listeners.append(self._changed_jobs.add)
 
     def take(self, request: FetchRequest) -> Task | None:
@@ -83,14 +72,14 @@ class Dispatcher:
         if view is None or not self.attempts.take(attempt):
             return None
         seed, site = view.rules(request.routes[0].seed).settings, None
-        origin, profile = origin_of(request.url), request.profile + self._carrier.robots_owner(request, seed)
+        origin, profile = origin_of(request.url), request.profile + self._transports.robots_owner(request, seed)
         key = request.job, view.job.retried or view.job.born, profile, origin  # a retry forgets every failure
         availability = self._outages.of(key, origin)
         availability.answered |= bool(request.site_answered)
         if self._settings.robots.obey_file and not seed.ignore_robots:
             site = self.robots.site(key, seed.user_agent)
         options = request_options(request, conditional=self._settings.schedule.conditional)
-        return Task(request, options, attempt, host_of(request.url), view, site, self._steady(), availability)
+        return Task(request, options, attempt, host_of(request.url), view, site, self._monotonic(), availability)
 
     def enqueue(self, task: Task, partition: int) -> None:
         name = task.request.queue or queue_name(task.host, self._settings.politeness)
@@ -99,7 +88,7 @@ class Dispatcher:
             inherited_at, backoff = self.inherited_at.get(partition, -math.inf), Backoff(self._settings.retry)
             queue = TaskQueue(name, self._politeness.limits(name, task.host), partition, inherited_at, backoff)
             self.scheduler.queues[name] = queue
-        # After a crash, a request from before the Crawl-delay was known can stand ahead of one that carries it.
+        # Only later requests carry a site's Crawl-delay. After a crash it must apply to the earlier ones too.
         queue.inherited_delay = max(queue.inherited_delay, task.request.delay or 0)
         if queue.hold_until > now and (verdict := self.admission.by_job(task) or self._hold_verdict(queue, now)):
             self.answer(task, queue, verdict)
@@ -120,7 +109,7 @@ class Dispatcher:
             if (verdict := self._verdict(task, now)) or (task.failed and not availability.probe_due):
                 self.answer(queue.pop(), queue, verdict)
                 continue
-            # Rules hold for a request that came before they lapsed, or a long delay would outlast each new copy.
+            # Expiry is judged at arrival. Otherwise a delay over the cache time would fetch only robots.txt.
             site = task.site
             needs_robots = site is not None and site.current_rules(task.arrived) is None
             spacing = self._spacing(queue, task)
@@ -134,14 +123,14 @@ class Dispatcher:
                 return now + _ROBOTS_ROOM_WAIT
             if not self.servers.admits(queue, spacing, now):
                 return None
-            if goes_itself and not self._carrier.reserve(task):
+            if goes_itself and not self._transports.reserve(task):
                 return now + _BROWSER_WAIT
             queue.start(now, spacing)
             self.servers.start(queue, spacing, now)
             if goes_itself:
                 queue.pop()
                 metrics.QUEUE_WAIT.observe(now - task.arrived)
-            self._carrier.start(
+            self._transports.start(
                 queue, task if goes_itself or needs_robots else task.probe(), site if needs_robots else None
             )
             return now if queue.size and not queue.busy else None
@@ -187,7 +176,7 @@ class Dispatcher:
                 self.answer(task, queue, verdict)
 
     def robots_fetched(self, queue: TaskQueue, task: Task, capture: Capture | None) -> None:
-        now = self._steady()
+        now = self._monotonic()
         self._end(queue, task, now)
         if task.site:
             self._note_robots_result(queue, task, task.site, now)
@@ -213,7 +202,7 @@ class Dispatcher:
         queue.away_until = availability.next_try
 
     def fetched(self, queue: TaskQueue, task: Task, download: Download, started: float) -> None:
-        now, capture, error = self._steady(), download.capture, download.error
+        now, capture, error = self._monotonic(), download.capture, download.error
         self._end(queue, task, now)
         queue.note_download(capture.seconds if capture and capture.seconds else now - started)
         metrics.DOWNLOAD.observe(now - started)
@@ -270,7 +259,7 @@ class Dispatcher:
 
     def abandoned(self, queue: TaskQueue, task: Task) -> None:
         """A request was cancelled. Whoever has the partition next makes it again."""
-        self._end(queue, task, self._steady())
+        self._end(queue, task, self._monotonic())
         self.attempts.drop(task.attempt)
 
     def answer(
@@ -279,7 +268,7 @@ class Dispatcher:
         request, rules, download = task.request, task.rules, download or task.failed or Download()
         capture, error = download.capture, download.error
         if error and error.reason in OWN_TROUBLES:
-            self._slow_down(queue, error, self._steady())
+            self._slow_down(queue, error, self._monotonic())
             if disk_full := error.reason == Reason.DISK_FULL:
                 log.error("%s. %s waits, with nothing lost, until that is mended", error.message, request.url)
             until = self._wall() + (_DISK_WAIT if disk_full else _SHORT_HOLD)
@@ -290,7 +279,9 @@ class Dispatcher:
             )
         sitemaps: tuple[str, ...] = ()
         if task.site and rules.settings.sitemaps and (capture or (verdict and verdict.reason == Reason.ROBOTS_DENIED)):
-            sitemaps = task.site.new_sitemaps(tuple(_reach(route) for route in request.routes if route.role == "page"))
+            sitemaps = task.site.new_sitemaps(
+                tuple(_sitemap_scope(route) for route in request.routes if route.role == "page")
+            )
         if (
             rules.settings.guess_sitemap
             and capture
@@ -307,19 +298,19 @@ class Dispatcher:
             browsing=download.browsing,
             sitemaps=sitemaps,
             metadata=download.metadata,
-            pace=queue.pace(request, self._steady(), self._wall()) if queue else None,
+            pace=queue.pace(request, self._monotonic(), self._wall()) if queue else None,
         )
         self.attempts.finish(task.attempt)
         self._outbox.send(Topic.FETCHED, task.host, fetched)
 
     def tick(self) -> None:
-        now = self._steady()
+        now = self._monotonic()
         self.servers.tick(now)
         if self._changed_jobs and now - self._reviewed_at >= _REVIEW_EVERY:
             self._reviewed_at = now
             self._review(set(self._changed_jobs), now)
-        if now - self._tidied_at > _TIDY_EVERY:
-            self._tidied_at = now
+        if now - self._cleaned_up_at > _CLEAN_UP_EVERY:
+            self._cleaned_up_at = now
             self.scheduler.forget_idle(now)
             self.attempts.age(now)
             queues = self.scheduler.queues.values()
@@ -346,6 +337,6 @@ class Dispatcher:
             del queues[name]
 
 
-def _reach(route: Route) -> object:
-    """Sitemaps are not followed from a page that is off scope, so such a page must not use up their announcement."""
+def _sitemap_scope(route: Route) -> object:
+    """A site's sitemaps are sent once for each scope. An off-scope page does not follow them, so it counts apart."""
     return route.prefixes, bool(route.hops_off), bool(route.redirects and route.hops)

@@ -51,7 +51,7 @@ class Fetcher:
 
     @property
     def slack(self) -> float:
-        """How long the loop may be kept busy before a host's next request would be the later for it."""
+        """How long other work may occupy the event loop without delaying a request."""
         if self._timer is None:
             return math.inf
         return 0 if self._dispatcher.scheduler.active else self._timer_at - time.monotonic()
@@ -68,7 +68,7 @@ class Fetcher:
         return busiest(self._dispatcher.scheduler.queues.values(), 10, time.monotonic(), time.time())
 
     def inherit(self, partition: int) -> None:
-        """Someone else may have had a request under way until now, so each host's delay is waited out."""
+        """The partition's former owner may have just made a request, so each host's delay is waited out first."""
         self._dispatcher.inherited_at[partition] = time.monotonic()
 
     def receive(self, topic: Topic, key: str, request: Message | None, /, partition: int = 0) -> bool:
@@ -77,13 +77,13 @@ class Fetcher:
         if (task := self._dispatcher.take(request)) is None:
             return False
         if self._settings.politeness.queue_mode == "ip" and request.queue is None and not is_address(task.host):
-            self._spawn(self._pass_on(task), partition)
+            self._spawn(self._forward_by_address(task), partition)
         else:
             self._dispatcher.enqueue(task, partition)
             self.go_on()
         return True
 
-    async def _pass_on(self, task: Task) -> None:
+    async def _forward_by_address(self, task: Task) -> None:
         """Sends a request to the partition of its host's address."""
         try:
             if verdict := self._dispatcher.admission.by_job(task):
@@ -164,7 +164,7 @@ class Fetcher:
 
     async def _request(self, queue: TaskQueue, task: Task, site: Site | None) -> None:
         dispatcher, started, capture, download = self._dispatcher, time.monotonic(), None, None
-        queue.really_started(started)
+        queue.note_real_start(started)
         try:
             if site:
                 capture = await self._downloader.fetch_robots(task, site, queue.delay)

@@ -44,7 +44,7 @@ class Task:
     is_probe: bool = False
 
     def probe(self) -> "Task":
-        """Asks the same site for the start of something that is known to work. An embed is never rendered."""
+        """A short request to the same site for a URL that has worked. It goes as an embed, so it is not rendered."""
         request, route = self.request.model_copy(), self.request.routes[0].model_copy()
         route.role = "embed"
         request.url = self.availability.probe_url(use_robots=self.site is not None)
@@ -61,16 +61,16 @@ class TaskQueue(HostQueue[Task]):
         super().__init__(name, limits, partition, inherited_at)
         self.backoff = backoff
         self.delay = limits.delay
-        """Of the last request."""
+        """The delay that applied to the last request."""
         self.alone = self.used = False
         self.duration = 0.05
-        """A moving average of its downloads."""
+        """A moving average of its download times, in seconds."""
         self.response_time: float | None = None
-        """The same for reports, with no guess to start from."""
+        """The same average for reports. It is None until there has been a download."""
         self.hold_cause = "back_off"
-        """Or `retry_after`."""
+        """Why it was last put on hold: `back_off` or `retry_after`."""
         self.away_until = -math.inf
-        """For reports: when a site of its that is away is next tried."""
+        """For reports: when its site, if that is away, is next probed."""
 
     def note_download(self, seconds: float) -> None:
         self.duration += (seconds - self.duration) / 4

@@ -161,7 +161,7 @@ class FetcherRunner(Runner):
         self._fetcher.tick()
 
     def _note_queues(self) -> None:
-        self.health.queues = self._fetcher.busiest()
+        self.health.queues, self.health.arriving = self._fetcher.busiest(), self._fetcher.arriving()
 
     def _accept(self, batch: list[tuple[FetchRequest, RequestOffset]]) -> None:
         for request, source in batch:

@@ -55,6 +55,6 @@ class Backoff:
             return 0
         self._unavailable += 1
         if (status == 503 and self._unavailable == 1) or started < self._judged_at:
-            return 0  # a request that was already running at the last step is no news
+            return 0  # requests that ran together count as one
         self._judged_at, self._level = now, self._level + 1
         return step(max(self._retry.delay, delay), self._level - 1, self._retry.max_backoff)

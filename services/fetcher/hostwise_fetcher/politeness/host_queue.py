@@ -1,4 +1,4 @@
-"""One politeness queue: its waiting requests and its clock. Times are monotonic."""
+"""One politeness queue: its waiting requests, and when the next may start. Times are monotonic."""
 
 import math
 from collections import deque
@@ -22,11 +22,11 @@ class Limits:
 
 
 class Spacing(NamedTuple):
-    """What one request asks of its queue, both before it starts and after it ends."""
+    """The delay that one request needs, both before it starts and after it ends."""
 
     delay: float
     alone: bool = False
-    """No other connection may be in use, or resting."""
+    """No other connection may be in use, or still waiting out its delay."""
 
 
 class HostQueue(Generic[T]):
@@ -34,7 +34,7 @@ class HostQueue(Generic[T]):
         """`inherited_at` is the latest that a former owner's request can have ended."""
         self.name, self.limits, self.partition, self.inherited_at = name, limits, partition, inherited_at
         self.inherited_delay = 0.0
-        """The longest delay that any request has brought with it."""
+        """The longest delay named in any request, which is waited out after a hand-over."""
         self.active = 0
         self.size = 0
         self.hold_until = -math.inf
@@ -91,10 +91,10 @@ class HostQueue(Generic[T]):
         if self.busy or (spacing.alone and self.active):
             return None
         end, delay = self._free[0]
-        rested = end + max(delay, spacing.delay)
+        waited = end + max(delay, spacing.delay)
         if spacing.alone and len(self._free) > 1:
-            rested = max(end + max(delay, spacing.delay) for end, delay in self._free)
-        return max(rested, self._not_before, self.hold_until, self.inherited_at + self.inherited_delay)
+            waited = max(end + max(delay, spacing.delay) for end, delay in self._free)
+        return max(waited, self._not_before, self.hold_until, self.inherited_at + self.inherited_delay)
 
     def start(self, now: float, spacing: Spacing) -> None:
         self._free.popleft()
@@ -102,8 +102,8 @@ class HostQueue(Generic[T]):
         self._alone = spacing.alone
         self._not_before = now + self.limits.min_gap
 
-    def really_started(self, now: float) -> None:
-        """A busy loop can come to a request some time after it was admitted."""
+    def note_real_start(self, now: float) -> None:
+        """A busy event loop may start a request late. `min_gap` counts from the real start."""
         self._not_before = max(self._not_before, now + self.limits.min_gap)
 
     def finish(self, now: float, spacing: Spacing) -> None:
@@ -115,6 +115,6 @@ class HostQueue(Generic[T]):
             self._not_before = max(self._not_before, now + spacing.delay)
 
     @property
-    def rested_at(self) -> float:
-        """From when an idle queue is no different from a new one, holds aside."""
+    def delays_end_at(self) -> float:
+        """When all its delays are over, not counting a hold."""
         return max(self._not_before, *(end + max(delay, self.limits.delay) for end, delay in self._free))

@@ -14,7 +14,7 @@ class Pacer:
 
     @asynccontextmanager
     async def turn(self) -> AsyncIterator[None]:
-        """Surrounds a request. The first has been admitted, and starts at once."""
+        """Waits for the delay before a request. The first starts at once, since its queue has already waited."""
         now = asyncio.get_running_loop().time
         async with self._one_at_a_time:
             if (wait := self._free_at - now()) > 0:

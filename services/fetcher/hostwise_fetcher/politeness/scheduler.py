@@ -9,8 +9,8 @@ from hostwise_fetcher.politeness.host_queue import HostQueue
 
 Q = TypeVar("Q", bound=HostQueue[Any])
 
-_IDLE_GRACE = 30  # an idle queue's history of failures is worth this long
-_MAX_QUEUES = 100_000  # past this, an idle queue's hold is left to the frontier
+_IDLE_GRACE = 30  # seconds for which an idle queue, and so its back-off, is kept
+_MAX_QUEUES = 100_000  # past this, idle queues are dropped even on hold: the frontier knows the hold too
 
 
 class Scheduler(Generic[Q]):
@@ -20,14 +20,14 @@ class Scheduler(Generic[Q]):
         self.queues: dict[str, Q] = {}
         self.active = 0
         self.concurrency, self._advance = concurrency, advance
-        self._agenda: list[tuple[float, int, Q]] = []
+        self._wake_ups: list[tuple[float, int, Q]] = []
         self._order = count()
 
     def review(self, queue: Q, at: float) -> None:
-        """Asks for a look at the queue no later than this."""
+        """Has `advance` called for the queue no later than `at`."""
         if queue.wake_at is None or at < queue.wake_at:
             queue.wake_at = at
-            heappush(self._agenda, (at, next(self._order), queue))
+            heappush(self._wake_ups, (at, next(self._order), queue))
 
     def finished(self, queue: Q, now: float) -> None:
         self.active -= 1
@@ -35,12 +35,12 @@ class Scheduler(Generic[Q]):
 
     def run(self, now: float) -> float | None:
         """Starts what is due, longest overdue first. Returns when to run again, or None for after a change."""
-        agenda = self._agenda
-        while agenda and self.active < self.concurrency:
-            at, _, queue = agenda[0]
+        wake_ups = self._wake_ups
+        while wake_ups and self.active < self.concurrency:
+            at, _, queue = wake_ups[0]
             if at > now and at == queue.wake_at:
                 return at
-            heappop(agenda)
+            heappop(wake_ups)
             if at != queue.wake_at or self.queues.get(queue.name) is not queue:
                 continue
             queue.wake_at = None
@@ -54,6 +54,6 @@ class Scheduler(Generic[Q]):
     def forget_idle(self, now: float) -> None:
         crowded = len(self.queues) > _MAX_QUEUES
         for queue in [queue for queue in self.queues.values() if not queue.size and not queue.active]:
-            keep_until = queue.rested_at if crowded else max(queue.rested_at, queue.hold_until) + _IDLE_GRACE
+            keep_until = queue.delays_end_at if crowded else max(queue.delays_end_at, queue.hold_until) + _IDLE_GRACE
             if keep_until <= now:
                 del self.queues[queue.name]

@@ -47,7 +47,7 @@ class Site:
         return self.rules if now < self.expires else None
 
     def new_sitemaps(self, scope: object) -> tuple[str, ...]:
-        """The sitemaps, the first time that each scope asks."""
+        """Returns the site's sitemaps once for each scope."""
         if not self.rules or not self.rules.sitemaps or hash(scope) in self._announced:
             return ()
         if len(self._announced) >= _MAX_ANNOUNCED:
@@ -140,7 +140,7 @@ class Robots:
         self._store(site)
 
     def take_failure(self, site: Site, error: FetchError, now: float, wait: float, *, finite: bool) -> None:
-        """A failure is never read as permission."""
+        """Nothing is fetched from the site until its robots.txt can be read."""
         retry = self._settings.retry
         site.failures = retry.max_attempts if error.final else site.failures % retry.max_attempts + 1
         remember = not finite or site.failures == retry.max_attempts

@@ -91,7 +91,7 @@ class Downloader:
         return self._protocols.choose(request.url, metadata), metadata
 
     def robots_owner(self, request: FetchRequest, seed: SeedSettings) -> str:
-        """Tells apart the robots rules of a plug-in from those of the same site over HTTP."""
+        """Part of the robots cache's key: a plug-in may have other rules for a site than HTTP has."""
         protocol, _ = self._protocol(request, seed)
         return "" if isinstance(protocol, str) else f" {id(protocol)}"
 
@@ -111,7 +111,7 @@ class Downloader:
         return "always" if protocol == "browser" else seed.render
 
     def reserve(self, task: Task) -> bool:
-        """Whether `fetch` may be called now. It gives back what this takes."""
+        """Takes a browser slot if the task may need one, and returns False if none is free. `fetch` frees it."""
         expected = task.request.routes[0].role == "page" and self._browsing.may_render_by_default(task)
         return (self._render_mode(task) == "never" and not expected) or self._browsing.reserve(task)
 
@@ -212,7 +212,7 @@ class Downloader:
         return verdict.message if verdict else None
 
     async def fetch_robots(self, task: Task, site: Site, delay: float) -> Capture | None:
-        """Makes one request for the site's rules, which may only get as far as a redirect."""
+        """Makes one request for robots.txt. After a redirect, the next call goes on from there."""
         robots, url, finite = self._robots, site.next_url, not task.rules.settings.recrawl
         protocol, metadata = self._protocol(task.request, task.rules.settings)
         try:

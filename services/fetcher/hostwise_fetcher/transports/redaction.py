@@ -13,10 +13,10 @@ from hostwise_fetcher.transports.http.masking import MASK, Password, masked_cook
 from hostwise_schemas.fetching import Capture
 
 _TEXTUAL = re.compile(r"^$|^text/|[/+](?:xml|json)$|script|urlencoded")
-_OF_THE_WIRE = ("content-encoding", "content-length", "transfer-encoding")
+_FRAMING_HEADERS = ("content-encoding", "content-length", "transfer-encoding")
 _LINKS = ("location", "content-location", "link", "refresh")
 _FIELD = re.compile(r"^([^:\r\n]+)(:[^\r\n]*)", re.MULTILINE)
-_WIRE_FIELD = re.compile(rf"^(?:{'|'.join(_OF_THE_WIRE)}):.*\n", re.MULTILINE | re.IGNORECASE)
+_FRAMING_FIELD = re.compile(rf"^(?:{'|'.join(_FRAMING_HEADERS)}):.*\n", re.MULTILINE | re.IGNORECASE)
 _SESSION_NAME = r"set-cookie2?|authorization|authentication-info|[\w-]*(?:token|session)[\w-]*"
 _SESSION_HEADER = re.compile(_SESSION_NAME)
 _SESSION_FIELD = re.compile(  # with its folded lines
@@ -52,7 +52,7 @@ def without_password(capture: Capture, session: Session, limit: int) -> Capture:
     if not session.seed.password or capture.kind != "response":
         return capture
     if registered_domain(host_of(capture.url)) != registered_domain(host_of(session.seed_url)):
-        return capture  # No other site is ever told it.
+        return capture  # The password is never sent to another site.
     password = Password(session.password)
     head = _FIELD.sub(lambda field: field[1] + _masked_value(field[1].lower(), field[2], password), capture.head)
     headers = {name: _masked_value(name, value, password) for name, value in capture.headers.items()}
@@ -63,9 +63,9 @@ def without_password(capture: Capture, session: Session, limit: int) -> Capture:
         if body != plain:
             if capture.body_at:
                 Path(capture.body_at).unlink()
-            kept = {name: value for name, value in headers.items() if name not in _OF_THE_WIRE}
+            kept = {name: value for name, value in headers.items() if name not in _FRAMING_HEADERS}
             changes = {
-                "head": _WIRE_FIELD.sub("", head).rstrip("\r\n") + f"\r\nContent-Length: {len(body)}\r\n\r\n",
+                "head": _FRAMING_FIELD.sub("", head).rstrip("\r\n") + f"\r\nContent-Length: {len(body)}\r\n\r\n",
                 "headers": kept | {"content-length": str(len(body))},
                 "body": body,
                 "body_at": None,
@@ -76,6 +76,6 @@ def without_password(capture: Capture, session: Session, limit: int) -> Capture:
 
 
 def _masked_value(name: str, value: str, password: Password) -> str:
-    if name in (*_OF_THE_WIRE, "content-type", "date"):  # These could hold it only by chance, and are needed whole.
+    if name in (*_FRAMING_HEADERS, "content-type", "date"):  # These could hold it only by chance, and are needed whole.
         return value
     return password.mask_url(value) if name in _LINKS else password.mask(value)

@@ -1,6 +1,6 @@
 """What a URL's metadata, its routes and its last capture add to its request.
 
-StormCrawler's metadata keys are read here, once for each request. The rest of the fetcher sees only the typed fields.
+Metadata is read here, once, as the fetcher takes a request. The rest of the fetcher sees only the typed fields.
 """
 
 from dataclasses import dataclass, field

@@ -58,8 +58,8 @@ class Spool:
         needed = min(overflow.stated or 2 * overflow.written, max_bytes or sys.maxsize)
         room = self._room()
         # A quota does not show as a lack of room, so each further failure also doubles a wait.
-        rested = overflow.times == 1 or self._clock() >= overflow.at + _FIRST_WAIT * 2 ** (overflow.times - 2)
-        if room >= needed and rested:
+        waited = overflow.times == 1 or self._clock() >= overflow.at + _FIRST_WAIT * 2 ** (overflow.times - 2)
+        if room >= needed and waited:
             return max_bytes
         if overflow.stated is None and (usable := min(room, overflow.written)) >= _LEAST_ROOM_TO_CUT:
             return usable // 4  # It filled the disk by itself, and may be endless. Its WARC needs room too.

@@ -14,6 +14,7 @@ from hyperframe.frame import GoAwayFrame
 from devtools.nginx import nginx
 from devtools.web import Reply
 
+OLD = b"HTTP/1.1 200 OK\r\nContent-Length: 3\r\n\r\nold"
 ONLY_HTTP2 = 'if ($server_protocol != "HTTP/2.0") { return 505; }'
 
 
@@ -93,15 +94,15 @@ class TestNginx:
 def scripted(stack, certified):
     """A server that gives each request to the next of `steps`. After a step that returns bytes, it hangs up."""
 
-    def start(*steps):
+    def start(*steps, to_http1=OLD):
         context, left = certified("127.0.0.1"), list(steps)
-        context.set_alpn_protocols(["h2", "http/1.1"])
+        context.set_alpn_protocols(["h2", "http/1.1"] if to_http1 is OLD else ["h2"])
         listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
 
         def talk(client):
             if client.selected_alpn_protocol() != "h2":
                 client.recv(65_536)
-                client.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 3\r\n\r\nold")
+                client.sendall(to_http1)
                 return
             h2 = H2Connection(H2Configuration(client_side=False, validate_outbound_headers=False))
             h2.initiate_connection()
@@ -144,6 +145,15 @@ def go_away_during(h2, stream):
 @pytest.mark.parametrize("step", [refuse, go_away_before, go_away_during])
 def test_a_request_that_was_turned_away_is_sent_again(scripted, speaking, step):
     assert speaking(2).send(scripted(step, step, answer)).body == b"new"
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [b"", GoAwayFrame().serialize(), b"HTTP/1.1 426 Upgrade Required\r\nUpgrade: h2\r\n\r\n"],
+    ids=["hanging up", "a frame", "426"],
+)
+def test_other_ways_to_refuse_http1(scripted, speaking, refusal):
+    assert speaking("auto").send(scripted(answer, to_http1=refusal)).body == b"new"
 
 
 def test_it_is_not_sent_again_for_ever(scripted, speaking):

@@ -33,7 +33,7 @@ class WebClient:
         self._unseal = unseal
         self._jar_memory = JarMemory()
         self._jars: BoundedCache[tuple[str, str], Jar] = BoundedCache(_JARS_BYTES, on_evict=lambda _, jar: jar.clear())
-        # An identity holds on to its settings, so no other object can come to have their id.
+        # Keyed by `id(settings)`. An identity keeps its settings alive, so the id cannot be reused.
         self._identities: BoundedCache[int, Identity] = BoundedCache(_IDENTITIES_BYTES)
         try:
             Identity(settings.http, SeedSettings(), unseal)

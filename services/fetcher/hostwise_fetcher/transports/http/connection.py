@@ -38,6 +38,8 @@ class Connection(asyncio.Protocol):
         self._max_header_size = settings.max_header_size
         self._reply: Reply | None = None
         self.http2: Http2 | None = None
+        self.is_unconfirmed = False
+        """Its TLS handshake agreed on no protocol, and no reply has shown that the server speaks HTTP/1.1."""
         self._early: bytes | None = None
         """What came with the end of the TLS handshake, before the protocol was known."""
         self._closed = self._used = False
@@ -67,7 +69,7 @@ class Connection(asyncio.Protocol):
     async def start_tls(self, context: ssl.SSLContext, host: str, timeout: float) -> None:
         if self._closed:
             raise ConnectionResetError
-        self._deadline = math.inf  # That of a CONNECT request no longer applies.
+        self._deadline = math.inf  # A proxy's CONNECT request may have set one.
         self._early = b""
         transport = await self._loop.start_tls(
             self.transport, self, context, server_hostname=host, ssl_handshake_timeout=timeout
@@ -75,7 +77,9 @@ class Connection(asyncio.Protocol):
         if transport is None:
             raise ConnectionResetError
         self.transport, early, self._early = transport, self._early, None
-        if transport.get_extra_info("ssl_object").selected_alpn_protocol() == "h2":
+        protocol = transport.get_extra_info("ssl_object").selected_alpn_protocol()
+        self.is_unconfirmed = protocol is None
+        if protocol == "h2":
             self.start_http2("https")
         if early:
             self.data_received(early)
@@ -89,6 +93,7 @@ class Connection(asyncio.Protocol):
         return self.transport.get_extra_info("ssl_object").getpeercert(binary_form=True) or b""
 
     def idle_for(self, seconds: float) -> None:
+        self.is_unconfirmed = False
         self._expire_at(monotonic() + seconds)
 
     def is_usable(self) -> bool:

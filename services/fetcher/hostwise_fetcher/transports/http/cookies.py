@@ -44,7 +44,7 @@ class JobCookies:
 
 
 class Jar:
-    """What sites have set, by registered domain, each cookie with the job's own value that it replaced, if any."""
+    """The cookies that sites have set, by registered domain. Each is kept with the job's value that it replaced."""
 
     def __init__(self, capacity: int, memory: "JarMemory") -> None:
         self._capacity, self._memory = capacity, memory
@@ -93,7 +93,7 @@ class JarMemory(BoundedCache[tuple[Jar, str], None]):
 
 
 class Cookies:
-    """A jar as one seed sees it."""
+    """A jar combined with one seed's own cookies."""
 
     def __init__(self, jar: Jar, given: JobCookies, seed_host: str) -> None:
         self._jar = jar

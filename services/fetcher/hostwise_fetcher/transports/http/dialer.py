@@ -30,7 +30,7 @@ _NEXT_ADDRESS_AFTER = 0.25
 _MAX_REMEMBERED_BYTES = 4_000_000
 _MAX_CERTIFICATE_SIZE = 65_536
 _MAX_CERTIFICATE_REDIRECTS = 2
-_SOCKS_TARGET_FAILURES = (3, 4, 5, 6, 91)  # Unreachable, refused or timed out; 91 is SOCKS4's only word for it.
+_SOCKS_TARGET_FAILURES = (3, 4, 5, 6, 91)  # Unreachable, refused or timed out; SOCKS4 has only 91 for all three.
 
 
 class ProxyDownError(FetchError):
@@ -85,7 +85,7 @@ class Dialer:
             await self._start_tls(connection, origin.host, verify=False, http2=http2)
             await self._tls.verify(origin.host, connection.peer_certificate(), partial(self._download, proxy))
         except BaseException:
-            self._incomplete_chains.discard(origin)  # The server may have mended its chain.
+            self._incomplete_chains.discard(origin)  # The server may have fixed its chain.
             connection.close()
             raise
 

@@ -6,8 +6,8 @@ from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_add
 from hostwise_fetcher.transports.failure import FetchError
 from hostwise_schemas.reasons import Reason
 
-# From IANA's special-purpose registries. `ipaddress.is_global` differs between Python releases, and in 3.11 lets in
-# 8 of the 42 addresses in test_addresses.py wrongly, such as 127.0.0.1 inside NAT64.
+# From IANA's special-purpose registries. `ipaddress.is_global` differs between Python releases, and in 3.11 wrongly
+# admits 8 of the 42 addresses in test_addresses.py, such as 127.0.0.1 inside NAT64.
 _NOT_PUBLIC = [
     (ip_network(network), kind)
     for kind, networks in {
@@ -15,7 +15,7 @@ _NOT_PUBLIC = [
         "unspecified": ("0.0.0.0/8", "::/128"),
         "private": ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "fc00::/7", "fec0::/10"),
         "link-local": ("169.254.0.0/16", "fe80::/10"),
-        "carrier-grade NAT": ("100.64.0.0/10",),
+        "transports-grade NAT": ("100.64.0.0/10",),
         "cloud-internal": ("168.63.129.16/32",),
         "multicast": ("224.0.0.0/4", "ff00::/8"),
         "documentation": ("192.0.2.0/24", "198.51.100.0/24", "203.0.113.0/24", "2001:db8::/32", "3fff::/20"),

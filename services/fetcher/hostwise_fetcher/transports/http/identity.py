@@ -52,7 +52,7 @@ class Identity:
         own = checked_fields(headers | ({"User-Agent": seed.user_agent} if seed.user_agent else {}))
         self._private = {key: field for key, field in own.items() if key in self._secret_names}
         self.fields = standard_fields(settings) | {key: own[key] for key in own if key not in self._private}
-        """For every host."""
+        """The headers that are sent to every host."""
         self.lines = lines(self.fields)
         self.masked_lines = self.masked(self.fields)
 

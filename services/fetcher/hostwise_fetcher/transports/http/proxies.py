@@ -58,7 +58,7 @@ class Rotation:
     def __init__(self, settings: network.Proxy) -> None:
         self._settings = settings
         self._uses = dict.fromkeys(_configured(settings), 0)
-        self._resting_until: dict[Proxy, float] = {}
+        self._down_until: dict[Proxy, float] = {}
         if settings.warcprox and not all(proxy.speaks_http for proxy in self._uses):
             raise InputError("proxy.warcprox: a warcprox is an HTTP proxy, not a SOCKS one")
 
@@ -66,25 +66,25 @@ class Rotation:
         return len(self._uses)
 
     def choose(self) -> Proxy:
-        """If all are resting, the one that failed longest ago."""
+        """If all have failed lately, the one that failed longest ago."""
         now = monotonic()
-        ready = (proxy for proxy in self._uses if self._resting_until.get(proxy, 0) <= now)
+        ready = (proxy for proxy in self._uses if self._down_until.get(proxy, 0) <= now)
         if self._settings.rotation == "round_robin":
             chosen = next(ready, None)
         elif self._settings.rotation == "least_used":
             chosen = min(ready, key=self._uses.__getitem__, default=None)
         else:
             chosen = random.choice(choices) if (choices := list(ready)) else None
-        chosen = chosen or min(self._resting_until, key=self._resting_until.__getitem__)
+        chosen = chosen or min(self._down_until, key=self._down_until.__getitem__)
         self._uses[chosen] = self._uses.pop(chosen) + 1  # To the back of the line.
         return chosen
 
     def rest(self, proxy: Proxy) -> None:
         if proxy in self._uses:
-            self._resting_until[proxy] = monotonic() + self._settings.rest_time
+            self._down_until[proxy] = monotonic() + self._settings.rest_time
 
     def is_warcprox(self, proxy: Proxy) -> bool:
-        """Where the settings name no proxy, the flag is about those of jobs."""
+        """If the settings name no proxy, `proxy.warcprox` applies to the jobs' own proxies."""
         return self._settings.warcprox and proxy.speaks_http and (proxy in self._uses or not self._uses)
 
 

@@ -149,7 +149,7 @@ class Session:
         return capture
 
     async def _send(self, request: _Request, max_bytes: int | None, may_switch: bool) -> Capture:
-        """`may_switch` takes a reply such as 505 for a call to use the other version of HTTP."""
+        """`may_switch` makes a reply such as 505 raise VersionRefusedError."""
         network, identity = self._network, self._identify(self.seed)
         origin, target = split_url(request.url)
         if request.method != "GET" and (request.method == "CONNECT" or not TOKEN.fullmatch(request.method)):
@@ -210,6 +210,9 @@ class Session:
             try:
                 await connection.exchange(sent, reply)
             except FetchError as error:
+                hung_up = error.reason == Reason.CONNECTION_LOST and connection.is_unconfirmed and method == "GET"
+                if hung_up and origin.scheme == "https" and not http2 and network.settings.version != "1.1":
+                    raise VersionRefusedError(error.message, error.reason) from None
                 if reply.truncated == "disconnect":
                     error.capture = _completed(capture, reply.final_head(), reply, protocol)
                 raise
@@ -230,7 +233,7 @@ class Session:
                 connection.close()
 
     def _fields(self, identity: Identity, origin: Origin, target: str, request: _Request) -> Fields:
-        """Those that differ from one request to the next."""
+        """The headers that differ from one request to the next."""
         fields = identity.credentials(origin, self._seed_origin()) if identity.has_credentials else {}
         if origin.authorization:
             fields["authorization"] = "Authorization", origin.authorization
@@ -245,7 +248,7 @@ class Session:
 
     def _proxy_fields(self, identity: Identity, proxy: Proxy, forwarded: bool) -> Fields:
         fields = proxy.authorization() if forwarded else {}
-        if self._network.rotation.is_warcprox(proxy):  # It reads inside tunnels too.
+        if self._network.rotation.is_warcprox(proxy):  # warcprox decrypts tunnels, so it sees this header there too.
             fields["warcprox-meta"] = "Warcprox-Meta", identity.warcprox_meta()
         return fields
 

@@ -75,7 +75,7 @@ def as_latin1(text: str) -> str:
 
 
 def checked_fields(headers: Mapping[str, str]) -> Fields:
-    """Without those that only the client may set."""
+    """Validates the headers, and drops those that only the client may set, such as Host."""
     fields = {}
     for name, value in headers.items():
         if name.lower() in _RESERVED or name.startswith(":"):
