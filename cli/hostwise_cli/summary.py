@@ -6,6 +6,7 @@ from itertools import islice
 from pathlib import Path
 
 from hostwise_control.reports.failures import FAILED, failed_urls, missing
+from hostwise_core.urls import host_of
 from hostwise_core.wording import amount, duration, plural, shell_word
 from hostwise_runtime.embedded.crawl import Crawl
 from hostwise_schemas.api import Counts, JobReport
@@ -13,6 +14,7 @@ from hostwise_schemas.crawldb import UrlRecord
 from hostwise_schemas.reasons import Reason, given_up
 
 _SHOWN = 3
+_HOSTS_SHOWN = 10
 _LIMITS = (Reason.TIME_LIMIT, Reason.SIZE_LIMIT, Reason.PAGE_LIMIT)
 _NEVER_REQUESTED = (Reason.ROBOTS_DENIED, Reason.CRAWL_DELAY_TOO_LONG, Reason.BLOCKED, Reason.ADDRESS_REFUSED)
 _WHOLE = (Reason.OK, Reason.NOT_MODIFIED)
@@ -27,6 +29,7 @@ def summary(crawl: Crawl) -> Iterator[str]:
         yield from _no_seed_fetched(crawl)
     yield _headline(crawl, report)
     yield from (f"  {label:<13}{text}" for label, text in _rows(counts, path).items() if text)
+    yield from _blocking_hosts(crawl, counts)
     yield from _advice(report)
     out = f"--out {shell_word(path)}"
     yield f"`hostwise urls {out}` lists every URL, and `hostwise explain URL {out}` explains one."
@@ -72,6 +75,19 @@ def _no_seed_fetched(crawl: Crawl) -> Iterator[str]:
     records = (entry for entry in crawl.engine.entries(crawl.job, None) if isinstance(entry, UrlRecord))
     for record in islice((record for record in records if record.status in FAILED), _SHOWN):
         yield f"  {record.url}: {record.message or ''} ({record.reason})"
+
+
+def _blocking_hosts(crawl: Crawl, counts: Counts) -> Iterator[str]:
+    if not (challenged := sum(counts.reasons.get(f"{status}/{Reason.BOT_CHALLENGE}", 0) for status in FAILED)):
+        return
+    records = (entry for entry in crawl.engine.entries(crawl.job, None) if isinstance(entry, UrlRecord))
+    urls = (record.url for record in records if record.reason == Reason.BOT_CHALLENGE)
+    hosts = Counter(map(host_of, islice(urls, challenged)))
+    named = ", ".join(f"{host} ({plural(number, 'URL')})" for host, number in hosts.most_common(_HOSTS_SHOWN))
+    yield (
+        f"Blocked by the firewall of {plural(len(hosts), 'host')}, which sent challenges in place of pages: "
+        f"{named}{' and more' if len(hosts) > _HOSTS_SHOWN else ''}. Ask their owners to let this crawler in."
+    )
 
 
 def _advice(report: JobReport) -> Iterator[str]:

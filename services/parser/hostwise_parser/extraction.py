@@ -71,7 +71,10 @@ def try_extract(order: ReadOrder, files: FileStore | None = None) -> Reading | N
 
 
 def read_batch(
-    orders: Iterable[tuple[T, ReadOrder | None]], most: int = BATCH, most_bytes: int = BATCH_BYTES
+    orders: Iterable[tuple[T, ReadOrder | None]],
+    most: int = BATCH,
+    most_bytes: int = BATCH_BYTES,
+    files: FileStore | None = None,
 ) -> list[tuple[T, Reading | None]]:
     """Draws one batch of orders and only then reads them, which keeps each step's code in the processor's caches."""
     batch, weight = [], 0
@@ -80,7 +83,9 @@ def read_batch(
         if order and (weight := weight + order.weight) >= most_bytes:
             break
     deadline = time.thread_time() + _BATCH_CPU_SECONDS  # small replies can unpack to costly pages
-    return [(item, try_extract(order) if order and time.thread_time() < deadline else None) for item, order in batch]
+    return [
+        (item, try_extract(order, files) if order and time.thread_time() < deadline else None) for item, order in batch
+    ]
 
 
 class IsolatedReaders:

@@ -112,7 +112,7 @@ def test_a_seed_that_is_a_listing_yields_its_entries_and_no_more(simulate, listi
     assert "is an entry of" in sim.explain(f"{B}one").text
 
 
-@pytest.mark.parametrize(("wait", "followed"), [(10, False)])
+@pytest.mark.parametrize(("wait", "followed"), [(0, True), (10, False)])
 def test_an_instant_refresh_is_a_redirect(simulate, wait, followed):
     moved = page(text=f'<meta http-equiv=refresh content="{wait};url=/elsewhere">')
     simulate(web := FakeWeb({f"{A}kb/": page("moved"), f"{A}kb/moved": moved})).crawl(f"{A}kb/")

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import ExitStack
 from functools import partial
 
@@ -24,6 +25,8 @@ from hostwise_schemas.fetching import Fetched
 
 _COMMIT_EVERY = 1
 _LONGEST_BATCH = 0.1
+_MAX_ISOLATED = 100
+_HANDOVER_WAIT = 5
 
 
 class ParserRunner(Runner):
@@ -34,6 +37,8 @@ class ParserRunner(Runner):
         self._files = open_files(settings.output)
         self._parser = Parser(settings, self.catalog, self, self._files)
         self._outcomes: list[Outcome] = []
+        self._isolated: dict[Future[Reading], tuple[Entry, Message | None]] = {}
+        """Results that wait for a child process. Others pass them, but the committed offset does not."""
         self._offsets: dict[Slot, int] = {}
         self._committed: dict[Slot, int] = {}
         self._committed_at = 0.0
@@ -64,17 +69,29 @@ class ParserRunner(Runner):
     def losing(self, partitions: set[int], orderly: bool) -> None:
         try:
             if orderly:
+                wait(self._isolated, _HANDOVER_WAIT)
                 self.retry_commit(self._commit)
         finally:
+            for future, (entry, _) in list(self._isolated.items()):
+                if entry.partition in partitions:
+                    future.cancel()
+                    del self._isolated[future]
             self._offsets = {slot: at for slot, at in self._offsets.items() if slot[1] not in partitions}
 
     def step(self) -> None:
-        if not self.backlog:
+        if len(self._isolated) >= _MAX_ISOLATED:
+            wait(self._isolated, POLL, FIRST_COMPLETED)
+        elif not self.backlog:
             self.backlog.extend(self.reader.gather(POLL))
+        self._handle_isolated()
         deadline = time.monotonic() + _LONGEST_BATCH
-        while self.backlog and time.monotonic() < deadline:
-            for (entry, message), reading in read_batch(map(self._order, self.backlog)):
-                self.process(entry, partial(self._handle, reading), message)
+        while self.backlog and len(self._isolated) < _MAX_ISOLATED and time.monotonic() < deadline:
+            orders = ((prepared, prepared[2]) for prepared in map(self._prepare, self.backlog))
+            for (entry, message, order), reading in read_batch(orders, files=self._files):
+                if order and not reading:
+                    self._isolated[self._parser.read_in_isolation(order)] = entry, message
+                else:
+                    self.process(entry, partial(self._handle, reading), message)
                 self.backlog.popleft()
                 self._offsets[entry.topic, entry.partition] = entry.offset + 1
         if not self.backlog:
@@ -84,17 +101,24 @@ class ParserRunner(Runner):
             self._commit()
             self.clear_problem()
 
-    def _order(self, entry: Entry) -> tuple[tuple[Entry, Message | None], ReadOrder | None]:
+    def _prepare(self, entry: Entry) -> tuple[Entry, Message | None, ReadOrder | None]:
         """What fails here is left to `process`, which meets the failure again and deals with it."""
         try:
             message = self.decode(entry)
-            if isinstance(message, Fetched) and not overflow.names_in(message):
-                return (entry, message), self._parser.read_order(message)
+            if isinstance(message, Fetched):
+                overflow.check_names(message)
+                return entry, message, self._parser.read_order(message)
         except HostwiseError:
             raise
         except Exception:
-            return (entry, None), None
-        return (entry, message), None
+            return entry, None, None
+        return entry, message, None
+
+    def _handle_isolated(self) -> None:
+        for future in [future for future in self._isolated if future.done()]:
+            entry, message = self._isolated[future]
+            self.process(entry, partial(self._handle, None if future.exception() else future.result()), message)
+            del self._isolated[future]
 
     def _handle(self, reading: Reading | None, entry: Entry, message: Message) -> None:
         if isinstance(message, Fetched):
@@ -110,13 +134,17 @@ class ParserRunner(Runner):
 
     def _commit(self) -> bool:
         self._committed_at = time.monotonic()
+        self._handle_isolated()
         steps = Checkpoint(
             finish_input=self._send_outcomes, flush_messages=self.publisher.flush, record_progress=self._commit_offsets
         )
         return steps.commit()
 
     def _commit_offsets(self) -> bool:
-        if self._offsets != self._committed and not self.membership.commit(self._offsets):
+        offsets = dict(self._offsets)
+        for entry, _ in self._isolated.values():
+            offsets[entry.topic, entry.partition] = min(entry.offset, offsets[entry.topic, entry.partition])
+        if offsets != self._committed and not self.membership.commit(offsets):
             return False
-        self._committed = dict(self._offsets)
+        self._committed = offsets
         return True

@@ -3,13 +3,13 @@
 From here a URL goes one way: `screening` accepts or rejects it, and `sending` hands it to status.
 """
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import chain
 
 from hostwise_config.filter_chains import UrlFilterChain
 from hostwise_config.settings import Settings
 from hostwise_core import link_fingerprints
-from hostwise_core.scope.automatic import prefixes_of
+from hostwise_core.scope.automatic import EVERYTHING, prefixes_of
 from hostwise_core.scope.traps import FREE_STALE_PAGES
 from hostwise_core.topics import Outbox
 from hostwise_parser.links import routes
@@ -123,6 +123,10 @@ class Follower:
             stale = (route.stale or 0) + novelty.value if novelty else None
             onward, via = routes.link(route, page.url, listed=listed, stale=stale), _LISTINGS.get(reading.kind, "link")
             self._links(page, route, onward, links, via, reading.link_metadata)
+        if reading.entry_images:
+            self._embeds(
+                page, route, _images_in_scope(page, route, reading, EVERYTHING if listed else prefixes_of(route))
+            )
         if reading.sitemaps:
             nested = routes.child(route, page.url, "sitemap", nesting=route.nesting + 1, listed=listed)
             self._sitemaps(page, nested, reading.sitemaps)
@@ -164,9 +168,17 @@ class Follower:
         return looped
 
 
+def _images_in_scope(page: ParsedPage, route: Route, reading: Reading, prefixes: tuple[str, ...]) -> Iterator[str]:
+    """A sitemap's images are embeds of its entries, so it is the entry that has to be in scope."""
+    decide = page.view.rules(route.seed).scope.decide
+    for entry, images in reading.entry_images.items():
+        if decide(entry, prefixes, page.url, route.hops, route.hops_off).in_scope:
+            yield from images
+
+
 def _redirecting_refresh(route: Route, reading: Reading) -> str | None:
     """An instant refresh is a redirect. So is a slower one that starts at a seed or closes a loop."""
     url = reading.refresh
     if url is None or url not in reading.links:  # A parse filter may have taken it out.
         return None
-    return url if routes.is_seed(route) or routes.passed_through(route, url) else None
+    return url if reading.refresh_is_instant or routes.is_seed(route) or routes.passed_through(route, url) else None

@@ -56,7 +56,8 @@ class SeenContent:
             return Novelty.NEW
         folder = url[: url.partition("?")[0].rfind("/") + 1]
         links = frozenset(_TOKEN.sub("", link.removeprefix(folder)) for link in reading.links)
-        pictures = tuple(_TOKEN.sub("", src) if _PICTURE_FILE.match(src) else src for src in reading.images)
+        sources = reading.embeds or reading.images
+        pictures = tuple(_TOKEN.sub("", src) if _PICTURE_FILE.match(src) else src for src in sources)
         if not is_new((_FIGURE.sub(_unless_volatile, text.replace(target_of(url), "")), links, pictures)):
             return Novelty.COPY
         # In a numbered folder a relative address, such as `large.jpg`, is another picture on each page.

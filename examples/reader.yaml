@@ -1,0 +1,3 @@
+# hostwise crawl URL --config reader.yaml
+plugins:
+  readers: [reader:Mail]

@@ -1,0 +1,48 @@
+"""Files, heavy pages and challenge pages, from the server to their documents and reasons."""
+
+import gzip
+import shutil
+from pathlib import Path
+
+import pytest
+
+from devtools.crawlers import Embedded
+from devtools.web import Reply, Web, page
+from support.office_files import docx, pdf, pdf_line
+
+pytestmark = pytest.mark.slow
+
+EXAMPLE = Path(__file__).parents[2] / "examples/reader.py"
+
+
+def test_each_reply_gets_its_document_or_its_reason(crawler, tmp_path):
+    shutil.copy(EXAMPLE, tmp_path)
+    report = pdf(*(pdf_line(f"Berth {number}") + " " * 20_000 for number in range(100)))
+    heavy = gzip.compress(b"<a href=/early>Early</a>" + b"<p>" * 20_000_000)
+    replies = {
+        "/report": (Reply(report, type="application/pdf"), "FETCHED/ok"),
+        "/minutes": (Reply(docx("The slipway", "/slipway"), type="application/octet-stream"), "FETCHED/ok"),
+        "/mail": (Reply("Subject: Tides\n\nHigh at noon.", type="message/rfc822"), "FETCHED/ok"),
+        "/broken": (Reply(report[:300], type="application/pdf"), "FETCHED/file_damaged"),
+        "/heavy": (Reply(heavy, headers={"Content-Encoding": "gzip"}), "FETCHED/too_large_to_parse"),
+        "/puzzle": (
+            Reply("<a href=/no>", status=202, headers={"x-amzn-waf-action": "challenge"}),
+            "ERROR/bot_challenge",
+        ),
+        "/refusal": (Reply("<script>_cf_chl_opt={}</script>", status=403), "ERROR/bot_challenge"),
+    }
+    it = crawler({"plugins.readers": ["reader:Mail"], "defaults.render": "never"})
+    with Web({"/": page(*replies)} | {path: reply for path, (reply, _) in replies.items()}) as web:
+        origin = web.origins[0]
+        ran = it.crawl(origin)
+    rows, documents = it.urls(), {url.removeprefix(origin): document for url, document in it.documents().items()}
+
+    assert {path: "{status}/{reason}".format(**rows[origin + path]) for path in replies} == {
+        path: reason for path, (_, reason) in replies.items()
+    }
+    assert documents.keys() == {"/", "/report", "/minutes", "/mail", "/heavy"}
+    assert len(report) > 1 << 20 and documents["/report"]["text"].endswith("Berth 98\nBerth 99")
+    assert (documents["/mail"]["title"], documents["/mail"]["text"]) == ("Tides", "High at noon.")
+    assert {"/from-the-pdf", "/slipway", "/early"} <= set(web.targets()) and "/no" not in web.targets()
+    if isinstance(it, Embedded):
+        assert "Blocked by the firewall of 1 host, which sent challenges in place of pages: 127." in ran.stdout
