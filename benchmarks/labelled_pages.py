@@ -9,6 +9,8 @@ from urllib.parse import urlsplit
 
 from publicsuffixlist import PublicSuffixList
 
+from hostwise_parser.readers import Reading, ReadOptions, read
+
 if sys.version_info >= (3, 14):
     from compression import zstd
 else:
@@ -46,3 +48,8 @@ def load_pages(file: Path) -> list[LabelledPage]:
                 LabelledPage(page["url"] or "http://unknown.test/", site, page["kind"], page["html"], page["main"])
             )
     return pages
+
+
+def read_page(page: LabelledPage, *, markdown: bool) -> Reading:
+    options = ReadOptions("page", frozenset(), 50_000, 1 << 26, 1 << 26, markdown=markdown, isolated=True)
+    return read(page.url, {"content-type": "text/html; charset=utf-8"}, page.html.encode(), options)

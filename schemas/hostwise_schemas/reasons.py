@@ -52,6 +52,7 @@ class Reason(StrEnum):
     FILE_DAMAGED = "file_damaged"
     TOO_MANY_LINKS = "too_many_links"
     BAD_CONTENT_ENCODING = "bad_content_encoding"
+    SOFT_404 = "soft_404"
     TYPE_NOT_CAPTURED = "type_not_captured"
     RENDER_INCOMPLETE = "render_incomplete"
     VIDEO_NOT_CAPTURED = "video_not_captured"

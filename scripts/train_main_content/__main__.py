@@ -15,35 +15,29 @@ from fitting import Example, fit_forest, fit_vocabulary
 from labels import label_blocks, words_of
 from selectolax.lexbor import LexborHTMLParser
 
-from hostwise_parser.documents.main_content.blocks import Head, lay_out
+from hostwise_parser.documents.html import head_of, meta_tags
+from hostwise_parser.documents.main_content.blocks import lay_out
 from hostwise_parser.documents.main_content.features import describe, with_vocabulary
 from hostwise_parser.documents.main_content.model import FILE
+from hostwise_parser.readers.html.tree import Elements
 
 sys.path.append(str(Path(__file__).parents[2]))
-from benchmarks.labelled_pages import FOLDS, LabelledPage, load_pages
+from benchmarks.labelled_pages import FOLDS, LabelledPage, load_pages, read_page
 
-TREES = 250
+TREES = 220
 
 
 def example_of(page: LabelledPage) -> Example | None:
     """None for a page whose markup lacks most of the labelled text."""
-    tree = LexborHTMLParser(page.html)
-    layout, wanted = lay_out(tree.root), len(words_of(page.main))
+    elements = Elements(LexborHTMLParser(page.html).root)
+    layout, wanted = lay_out(elements.root), len(words_of(page.main))
     texts = [block.text for block in layout.texts]
     labels, sizes = label_blocks(texts, page.main), np.array([len(words_of(text)) for text in texts])
     if not 0 < wanted < 2 * (labels * sizes).sum():
         return None
+    head = head_of(read_page(page, markdown=False), meta_tags(elements))
     weights = np.minimum((sizes + 1) / (wanted + 0.2 * sizes.sum() + 50), 0.1)
-    return Example(page.site, describe(layout, head_of(tree)), labels, weights)
-
-
-def head_of(tree: LexborHTMLParser) -> Head:
-    def content(selector: str) -> str:
-        node = tree.css_first(selector)
-        return (node.attributes.get("content") or node.text()) if node else ""
-
-    description = content("meta[name=description]") or content('meta[property="og:description"]')
-    return Head(content("title"), description, content('meta[property="og:type"]').lower())
+    return Example(page.site, describe(layout, head), labels, weights)
 
 
 def train(folds: list[list[Example]]) -> dict[str, np.ndarray]:

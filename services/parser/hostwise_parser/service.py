@@ -191,6 +191,8 @@ class Parser:
         if fetched.rendered and (as_sent := self.read_order(fetched.model_copy(update={"rendered": None}))):
             add_links(reading, self._read(as_sent), fetched)
         self._use_reading(page, fetched, capture, reading)
+        if reading.not_found and judgement.reason == Reason.OK:
+            return Judgement("FETCHED", Reason.SOFT_404, "the page says that it was not found", "parser")
         if reading.problem and judgement.reason == Reason.OK:
             return Judgement("FETCHED", reading.problem, reading.problem_message, "parser")
         return judgement
@@ -238,7 +240,8 @@ class Parser:
             return
         archived = fetched.archive and settings.output.warc and page.seed.archive.prefix != "-"
         page.read_from = capture.record_id if (archived or fetched.reread) and not fetched.rendered else ""
-        is_page, indexable = routes[0].role == "page", reading.kind in documents.KINDS and not reading.noindex
+        is_page = routes[0].role == "page"
+        indexable = reading.kind in documents.KINDS and not (reading.noindex or reading.not_found)
         if is_page and indexable:
             self._send_document(page, capture, reading, archived=archived)
         elif is_page and (reading.noindex or not (reading.problem or capture.truncated)):

@@ -292,7 +292,7 @@ def test_runs_of_ordinary_tags_are_flattened_like_any_others(seed):
     chosen = (random.choice((rare if random.random() < 0.03 else pieces).split("|")) for _ in range(300))
     html = "".join(piece.replace("N", str(number)) for number, piece in enumerate(chosen))
     capitals = re.sub(r"</?[a-z]+", lambda tag: tag[0].upper(), html)  # which no run matches
-    assert read_page(flatten(html.encode())) == read_page(flatten(capitals.encode()))
+    assert read_page(flatten(html.encode()), markdown=False) == read_page(flatten(capitals.encode()), markdown=False)
 
 
 @pytest.mark.parametrize(

@@ -28,10 +28,13 @@ _OTHER_DATE = re.compile(r"modified|updated|start|end(?:date|time)", re.I).searc
 _NOT_THE_PAGE = frozenset(("Comment", "Answer", "WebSite", "ImageObject", "Organization", "Person"))
 
 
-def find_byline(metas: Mapping[str, list[str]], nodes: list[LexborNode]) -> tuple[str | None, str | None]:
-    """The author and the date. `nodes` are the JSON-LD scripts, `time` elements and elements that mark either."""
-    items = [item for node in nodes if node.tag == "script" for item in _json_items(node.text())]
-    marked = [node for node in nodes if node.tag != "script"]
+def find_byline(
+    metas: Mapping[str, list[str]], scripts: list[LexborNode], marked: list[LexborNode], times: list[LexborNode]
+) -> tuple[str | None, str | None]:
+    """The author and the date. `scripts` hold JSON-LD, and `marked` have microdata for either, or `rel=author`."""
+    if not (scripts or marked or times) and metas.keys().isdisjoint(_AUTHOR_TAGS + _DATE_TAGS):
+        return None, None
+    items = [item for script in scripts for item in _json_items(script.text())]
     authors = chain(
         _json_authors(items), (metas[name] for name in _AUTHOR_TAGS if name in metas), _marked_authors(marked)
     )
@@ -39,7 +42,7 @@ def find_byline(metas: Mapping[str, list[str]], nodes: list[LexborNode]) -> tupl
         (value for name in _DATE_TAGS[:1] for value in metas.get(name, ())),
         (item.get(key) for key in ("datePublished", "dateCreated", "uploadDate") for item in _works(items)),
         (value for name in _DATE_TAGS[1:] for value in metas.get(name, ())),
-        _marked_dates(marked),
+        _marked_dates(marked, times),
     )
     author = next(filter(None, map(_joined, authors)), None)
     return author, next(filter(None, (iso_date(value) for value in dates if isinstance(value, str))), None)
@@ -96,10 +99,12 @@ def _marked_authors(nodes: list[LexborNode]) -> Iterator[list[str]]:
         yield [named.attributes.get("content") or named.text(separator=" ")]
 
 
-def _marked_dates(nodes: list[LexborNode]) -> Iterator[str]:
-    stated = (node for node in nodes if "datePublished" in _marks(node) or "pubdate" in node.attributes)
-    times = list(islice((node for node in nodes if node.tag == "time"), _MAX_CANDIDATES))
-    times.sort(key=lambda node: "publish" not in (node.attributes.get("class") or ""))
+def _marked_dates(nodes: list[LexborNode], times: list[LexborNode]) -> Iterator[str]:
+    stated = (node for node in nodes if "datePublished" in _marks(node))
+    times = sorted(
+        times[:_MAX_CANDIDATES],
+        key=lambda node: "pubdate" not in node.attrs and "publish" not in (node.attrs.get("class") or ""),
+    )
     for node in filter(_is_of_the_page, chain(islice(stated, _MAX_CANDIDATES), times)):
         attributes = node.attributes
         names = f"{attributes.get('class')} {attributes.get('itemprop')}"

@@ -4,8 +4,8 @@ import re
 
 from selectolax.lexbor import LexborNode
 
-from hostwise_parser.documents.main_content.blocks import HEADINGS, lay_out
-from hostwise_parser.documents.main_content.markup import choose_by_markup, frames
+from hostwise_parser.documents.main_content.blocks import HEADINGS, Block, lay_out
+from hostwise_parser.documents.main_content.markup import Frame, choose_by_markup
 
 _THING = r"(?:web ?)?(?:page|file|document|article|post|product|item|content|resource|url|story|listing|topic|object)"
 _WANTED = r"(?: (?:that )?you(?:'re|'ve| are| were| have)? (?:looking for|requested|asked for|trying to \w+))?"
@@ -32,38 +32,44 @@ _PHRASES = (
 _APOLOGY = (
     r"(?:(?:o+ps|who+ps|uh oh|oh no|(?:we're |we are )?sorry(?: but)?|error|it (?:looks like|seems)|looks like) )*"
 )
-_SAYS_SO = re.compile(rf"{_APOLOGY}(?:(?:{'|'.join(_PHRASES)})(?: |$)){{1,3}}(?:error)?").fullmatch
+_SAYS_SO = rf"{_APOLOGY}(?:(?:{'|'.join(_PHRASES)})(?: |$)){{1,3}}(?:error)?"
 _PARTS = re.compile(r"\s[-–—·•»/]\s|[|.!]|::")
 _PUNCTUATION = re.compile(r"[^\w']+")
 _HINT = re.compile(
     r"404|fou?nd|find|exist|availab|missing|here|such|trouv|trova|ncontr|ncuentra|vonden|fun[dn]e|znalez|istnieje|hitta"
     r"|löy|nalez|bulun|ditemu|айден|見つ|找|不存在|찾을|موجود",
-    re.I,
 ).search
+_EXPLANATION = re.compile(r"sorry|oops|lost|wrong|\bfind\b|found|exist|missing|moved|looking for|home ?page").search
 _LONGEST_PHRASE = 150
 _MOST_TEXT = 500  # characters outside links and the page's frame. A page about the error has more
 
 
-def is_not_found(root: LexborNode, title: str, headings: list[str]) -> bool:
-    """`headings` are the page's first few."""
+def is_not_found(root: LexborNode, title: str, openings: list[LexborNode]) -> bool:
+    """`openings` are the first headings, which are looked at before the whole page is."""
     in_title = _says_so(title)
-    if not in_title and not any(map(_says_so, headings)):
+    if not in_title and not any(_says_so(node.text(separator=" ").strip()) for node in openings):
         return False
     layout = lay_out(root)
-    content = [
-        block for block, keep in zip(layout.texts, choose_by_markup(layout, frames(layout)), strict=True) if keep
-    ]
+    content = [block for block, keep in zip(layout.texts, choose_by_markup(layout, Frame(layout)), strict=True) if keep]
     if sum(len(block.text) - block.link_length for block in content) > _MOST_TEXT:
         return False
     if any(block.structure and block.structure.tag == "pre" for block in content):
         return False
+    if not any(_says_so(text, number_suffices=False) for text in [title, *(block.text for block in content)]):
+        return any(map(_is_explained, content))
     # "Nothing found" can also head an empty part of a real page, so it has to come first, or after the site's name.
     first = [block.text for block in content if layout.tags[block.box] in HEADINGS][:1]
     return in_title or any(map(_says_so, first + [block.text for block in content[:2]]))
 
 
-def _says_so(text: str) -> bool:
-    if len(text) > _LONGEST_PHRASE or not _HINT(text):
+def _is_explained(block: Block) -> bool:
+    """A bare 404 may be the number of an issue or a room, so it needs words such as "sorry" or "find" as well."""
+    return _EXPLANATION(block.text.lower()) is not None
+
+
+def _says_so(text: str, *, number_suffices: bool = True) -> bool:
+    if len(text) > _LONGEST_PHRASE or not _HINT(text.lower()):
         return False
     parts = _PARTS.split(text.lower().replace("’", "'"))
-    return any(_SAYS_SO(_PUNCTUATION.sub(" ", part).strip()) for part in parts)
+    phrases = (_PUNCTUATION.sub(" ", part).strip() for part in parts)
+    return any(re.fullmatch(_SAYS_SO, phrase) and (number_suffices or phrase != "404") for phrase in phrases)

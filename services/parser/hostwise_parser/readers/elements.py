@@ -41,7 +41,7 @@ EMBEDDING = {
 }
 """The attributes that name what each loads."""
 
-KNOWN = SEPARATING | UNSEEN | set(EMBEDDING) | _names("a area base body link meta sub sup template")
+KNOWN = SEPARATING | UNSEEN | set(EMBEDDING) | _names("a area base body link meta sub sup template time")
 """All that the readers look for by name."""
 
 LINK_RELATIONS = _names("canonical alternate next prev previous")

@@ -45,6 +45,8 @@ class Reading:
     """Whether a refresh within 20 s leads to the page itself."""
     noindex: bool = False
     nofollow: bool = False
+    not_found: bool = False
+    """Whether the page only says that there is no such page."""
     script_built: bool = False
     firewall: str | None = None
     """The firewall whose challenge page this is."""

@@ -20,7 +20,7 @@ def prose(number):
 
 
 def links(word, count):
-    return "<ul>" + "".join(f"<li><a href=/{word}{n}>{word} {n}</a>" for n in range(count)) + "</ul>"
+    return "<ul>" + "".join(f"<li class=item><a href=/{word}{n}>{word} {n}</a>" for n in range(count)) + "</ul>"
 
 
 def framed(content, menu_items):
@@ -36,6 +36,7 @@ KINDS = {
         f"<p>{prose(0)}<figure><img src=/g.png alt=Gauge></figure><h2>Springs</h2><p>{prose(1)}<p>Wait.<p>{prose(2)}",
         ["remark 0", "![Gauge]", "## Springs", "Wait.", "remark 2"],
     ),
+    "refrain": (f"<p>{prose(0)}" * 12, [f"{prose(0)}\n\n" * 11]),
     "documentation": (
         f"<p>{prose(0)}<h2>Use</h2><pre>tide()</pre><ul><li>high<li>low</ul><p>{prose(1)}"
         "<table><tr><th>Key<th>Default<tr><td>port<td>1</table><h2>Limits</h2><pre>ebb()</pre>",
@@ -74,6 +75,7 @@ def test_content_is_kept_and_the_frame_is_not(content, wanted, menu_items):
         ("", ""),
         ("Only words", "Only words"),
         ("<nav><a href=/a>A</a></nav>", ""),
+        ("<header><p>All that there is</header>", "All that there is"),
         ("<nav><a href=/a>A</a><main><p>The nav is never closed", "The nav is never closed"),
         ("<form><p>A form around the page</form><footer>c</footer>", "A form around the page"),
         ("<a href=/a>A</a> | <a href=/b>B</a><p>A menu with no name", "A menu with no name"),

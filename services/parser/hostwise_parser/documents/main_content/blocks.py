@@ -21,11 +21,11 @@ PREFORMATTED = _names("pre listing xmp plaintext")
 _STRUCTURES = HEADINGS | PREFORMATTED | _names("ul ol menu li blockquote table tr td th")
 _BOXES = _STRUCTURES | _names(
     "address article aside body caption center dd details dialog div dl dt fieldset figcaption figure footer form "
-    "header hgroup legend main nav noscript p search section summary"
+    "header hgroup hr legend main nav noscript p search section summary"
 )
 _SKIPPED = _names(
     "-comment head script style title template svg iframe noembed noframes select datalist textarea input source "
-    "link meta rp rt video audio canvas map hr"
+    "link meta rp rt video audio canvas map"
 )
 _STYLES = {
     **dict.fromkeys(("b", "strong"), BOLD),
@@ -37,11 +37,16 @@ _STYLES = {
 }
 _HOLDING_TEXT = HEADINGS | _names("p li td th dd dt")
 _INVISIBLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I).search
-_UNREAD_INLINE = re.compile(
-    r"sr-only|screen-?reader|visually-?hidden|headerlink|mw-editsection|katex-html|material-(?:icons|symbols)"
-).search
+_UNREAD = re.compile("sr-only|screen-reader|visually-hidden|mw-editsection|katex-html|material-(?:icon|symbol)").search
 _LINE_NUMBERS = re.compile(r"(?:^|\s)(?:linenos?|lnt?|gutter|line-numbers-rows|rouge-gutter)(?:\s|$)").search
-_NO_STYLE: Style = (0, None, None)
+PLAIN: Style = (0, None, None)
+_BREAK: Style = (BREAK, None, None)
+
+# Tags and ARIA roles.
+CONTENT = _names("main article section blockquote")
+_MENUS = _names("nav navigation")
+_FRAME = _MENUS | _names("header banner footer contentinfo aside complementary dialog")
+_MOST_SKIPS = 50  # each one searches all that is below it, which could be the whole page
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +57,8 @@ class Head:
     description: str = ""
     kind: str = ""
     """Its `og:type`."""
+    has_author: bool = False
+    has_date: bool = False
 
 
 @dataclass(slots=True, eq=False)
@@ -62,7 +69,7 @@ class Structure:
     node: LexborNode
     parent: "Structure | None"
     box: int
-    children: "list[Structure]" = field(default_factory=list)
+    children: "list[Structure]"
 
 
 @dataclass(slots=True, eq=False)
@@ -101,6 +108,8 @@ class Layout:
 class _Run:
     """The inline content since the last block ended."""
 
+    __slots__ = ("layout", "names", "pieces", "styles")
+
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
         self.pieces: list[str] = []
@@ -108,29 +117,50 @@ class _Run:
         self.names: list[str] = []
 
     def end(self, box: int, structure: Structure | None) -> None:
-        pieces, styles, layout = self.pieces, self.styles, self.layout
-        text = " ".join("".join(pieces).split())
-        if text or any(style[0] & IMAGE for style in styles):
+        pieces, styles, layout = self.pieces[:], self.styles[:], self.layout
+        text = collapse("".join(pieces))
+        if text or any(style[2] is not None for style in styles):
             if len(pieces) == 1:
                 linked = len(text) if styles[0][1] else 0
             else:
                 linked = sum([len(piece.strip()) for piece, style in zip(pieces, styles, strict=True) if style[1]])
-            block = Block(text, pieces[:], styles[:], box, structure, len(layout.texts), " ".join(self.names), linked)
+            block = Block(text, pieces, styles, box, structure, len(layout.texts), " ".join(self.names), linked)
             layout.blocks.append(block)
             if text:
                 layout.texts.append(block)
-        pieces.clear()
-        styles.clear()
-        self.names.clear()
+        del self.pieces[:], self.styles[:], self.names[:]
+
+    def break_line(self, box: int, structure: Structure | None) -> None:
+        """Two line breaks in a row end a paragraph."""
+        if self.styles[-1] is _BREAK or (self.pieces[-1].isspace() and self.styles[-2:-1] == [_BREAK]):
+            self.end(box, structure)
+        else:
+            self.pieces.append("\n")
+            self.styles.append(_BREAK)
 
 
-def lay_out(root: LexborNode, *, with_navigation: bool = False) -> Layout:
-    """One walk over the tree. It is the larger part of the cost, so it makes few calls."""
+def collapse(text: str) -> str:
+    """Strips, and makes each run of white space one space. Most text needs no change, which is quicker to find out."""
+    inner = text.strip()
+    if "  " in inner or not inner.isprintable():
+        inner = " ".join(inner.split())
+    return inner
+
+
+def lay_out(root: LexborNode) -> Layout:
+    """Leaves out what the markup says is a menu, or the header, sidebar or footer of the whole page."""
+    layout = _walk(root, _MOST_SKIPS)
+    return layout if layout.texts else _walk(root, 0)
+
+
+def _walk(root: LexborNode, skips: int) -> Layout:
+    """This is the largest part of the cost, so it is one loop that makes few calls."""
     layout = Layout()
     tags, names, parents, starts, ends = layout.tags, layout.names, layout.parents, layout.starts, layout.ends
     texts, run = layout.texts, _Run(layout)
     pieces, styles, inline_names = run.pieces, run.styles, run.names
-    box, style = 0, _NO_STYLE
+    box, style = 0, PLAIN
+    content_box = 0  # the outermost open `main`, `article` or the like
     structure: Structure | None = None
     above: list[tuple[LexborNode, int, Style, Structure | None]] = []
     node = root.first_child
@@ -142,110 +172,91 @@ def lay_out(root: LexborNode, *, with_navigation: bool = False) -> Layout:
             if outer_box != box:
                 if pieces:
                     run.end(box, structure)
+                elif inline_names:
+                    inline_names.clear()
                 ends[box] = len(texts)
+                if box == content_box:
+                    content_box = 0
                 box, structure = outer_box, outer_structure
-            node = node.next
-            continue
-        text = node.text_content
-        if text is not None:
+        elif (text := node.text_content) is not None:
             if pieces or not text.isspace():
                 pieces.append(text)
                 styles.append(style)
-            node = node.next
-            continue
-        tag = node.tag or "-comment"
-        if tag in _SKIPPED:
-            if tag == "hr" and pieces:
-                run.end(box, structure)
-            node = node.next
-            continue
-        child = node.first_child
-        if child is None and tag != "td" and tag != "th":
+        elif (tag := node.tag or "-comment") in _SKIPPED:
+            pass
+        elif (child := node.first_child) is None and tag != "td" and tag != "th":
             if tag == "img":
                 pieces.append("")
                 styles.append((style[0] | IMAGE, style[1], node.attributes))
-            elif pieces and (tag in _BOXES or (tag == "br" and styles[-1][0] == BREAK)):
+            elif pieces and tag in _BOXES:
                 run.end(box, structure)
             elif pieces and tag == "br":
-                _break_line(run, box, structure)
-            node = node.next
-            continue
-        attributes = node.attributes
-        name = attributes.get("class") or ""
-        hidden = "hidden" in attributes or ("style" in attributes and _INVISIBLE(attributes["style"] or ""))
-        if tag in _BOXES or tag == "button" or ("-" in tag and not pieces and tags[box] not in _HOLDING_TEXT):
-            if tag == "button" and (pieces or tags[box] in _HOLDING_TEXT) and "copy" not in name:
+                run.break_line(box, structure)
+        else:
+            attributes = node.attributes
+            name = attributes.get("class") or ""
+            hidden = "hidden" in attributes or ("style" in attributes and _INVISIBLE(attributes["style"] or ""))
+            if tag in _BOXES or ((tag == "button" or "-" in tag) and not pieces and tags[box] not in _HOLDING_TEXT):
+                if pieces:
+                    run.end(box, structure)
+                part = attributes.get("role") or tag
+                if skips and part in _FRAME and (not content_box or part in _MENUS):
+                    skips -= 1
+                    if node.css_first("main,h1,[role=main]") is None:  # without its end tag, it holds the page
+                        node = node.next
+                        continue
+                if tag == "td" and _LINE_NUMBERS(name):
+                    node = node.next
+                    continue
+                if part is not tag or "id" in attributes or "itemprop" in attributes:
+                    name = " ".join([name, *filter(None, map(attributes.get, ("id", "role", "itemprop")))])
                 above.append((node, box, style, structure))
-                inline_names.append(tag)
+                parents.append(box)
+                box = len(tags)
+                tags.append(tag)
+                names.append(name)
+                starts.append(len(texts))
+                ends.append(0)
+                if hidden:
+                    layout.hidden.append(box)
+                if not content_box and part in CONTENT:
+                    content_box = box
+                if tag in _STRUCTURES:
+                    structure = Structure(tag, node, structure, box, [])
+                    if structure.parent:
+                        structure.parent.children.append(structure)
+                    if tag in PREFORMATTED:
+                        pieces.append(_code_text(node))
+                        styles.append(PLAIN)
+                        child = None
                 node = child
                 continue
-            if pieces:
-                run.end(box, structure)
-            role = attributes.get("role")
-            if (not with_navigation and (tag == "nav" or role == "navigation") and _is_menu(node)) or (
-                tag == "td" and _LINE_NUMBERS(name)
-            ):
-                node = node.next
+            if tag == "math":
+                pieces.append(_formula(node, attributes))
+                styles.append((CODE, style[1], None))
+            elif not (hidden or (name and _is_unread(name))):
+                above.append((node, box, style, structure))
+                if pieces and pieces[-1][-1:].isalnum() and _starts_word(node, tag, style, pieces[-1]):
+                    pieces.append(" ")
+                    styles.append(style)
+                if tag == "a":
+                    if "href" in attributes:
+                        style = (style[0], attributes, None)
+                elif tag in _STYLES:
+                    style = (style[0] | _STYLES[tag], style[1], None)
+                inline_names.append(f"{tag} {name}" if name else tag)
+                node = child
                 continue
-            if role or "id" in attributes or "itemprop" in attributes:
-                name = f"{name} {attributes.get('id') or ''} {role or ''} {attributes.get('itemprop') or ''}"
-            above.append((node, box, style, structure))
-            parents.append(box)
-            box = len(tags)
-            tags.append(tag)
-            names.append(name)
-            starts.append(len(texts))
-            ends.append(0)
-            if hidden:
-                layout.hidden.append(box)
-            if tag in _STRUCTURES:
-                structure = Structure(tag, node, structure, box)
-                if structure.parent:
-                    structure.parent.children.append(structure)
-                if tag in PREFORMATTED:
-                    pieces.append(_code_text(node))
-                    styles.append(_NO_STYLE)
-                    child = None
-        elif (hidden or (name and _UNREAD_INLINE(name))) and "-" not in tag:
-            node = node.next
-            continue
-        elif tag == "math":
-            pieces.append(_formula(node, attributes))
-            styles.append((CODE, style[1], None))
-            node = node.next
-            continue
-        else:
-            above.append((node, box, style, structure))
-            if pieces and pieces[-1][-1:].isalnum() and _starts_word(node, tag, style, pieces[-1]):
-                pieces.append(" ")
-                styles.append(style)
-            if tag == "a":
-                if "href" in attributes:
-                    style = (style[0], attributes, None)
-            elif tag in _STYLES:
-                style = (style[0] | _STYLES[tag], style[1], None)
-            if not pieces and inline_names and not name:
-                inline_names.clear()
-            inline_names.append(f"{tag} {name}" if name else tag)
-        node = child
+        node = node.next
     if pieces:
         run.end(box, structure)
     ends[0] = len(texts)
     return layout
 
 
-def _break_line(run: _Run, box: int, structure: Structure | None) -> None:
-    """Two line breaks in a row end a paragraph."""
-    if len(run.pieces) > 1 and run.styles[-2][0] == BREAK and run.pieces[-1].isspace():
-        run.end(box, structure)
-    else:
-        run.pieces.append("\n")
-        run.styles.append((BREAK, None, None))
-
-
-def _is_menu(node: LexborNode) -> bool:
-    """A `nav` whose end tag is missing holds the rest of the page."""
-    return node.css_first("main,h1") is None
+def _is_unread(classes: str) -> bool:
+    """Whether an inline element is an icon, or has text only for screen readers."""
+    return ("-" in classes and _UNREAD(classes) is not None) or classes == "headerlink"
 
 
 def _starts_word(node: LexborNode, tag: str, style: Style, before: str) -> bool:

@@ -86,9 +86,11 @@ def describe(layout: Layout, head: Head) -> Description:
     )
     count, data = len(texts), words.data
     place = np.arange(count, dtype=np.float32)
-    lengths = np.diff(words.offsets, append=len(data) - 8).astype(np.float32)
-    kinds = np.array([data == 44, data == 46, data - np.uint8(48) < 10, data - np.uint8(65) < 26, data == 36])
-    commas, stops, digits, capitals, dollars = np.add.reduceat(kinds, words.offsets, 1, np.uint16)
+    lengths = (np.append(words.offsets[1:], len(data) - 8) - words.offsets).astype(np.float32)
+    stops, capitals, dollars = (
+        np.bincount(words.offsets.searchsorted(found.nonzero()[0]) - 1, None, count)
+        for found in (data == 46, data - np.uint8(65) < 26, data == 36)
+    )
     link_share = linked / characters
     prose = lengths * (1 - link_share) * (lengths > 80)
     box_tags = np.array([_TAGS.get(tag, 0) for tag in layout.tags])
@@ -102,9 +104,9 @@ def describe(layout: Layout, head: Head) -> Description:
     hidden = np.zeros(len(box_tags), np.float32)
     hidden[layout.hidden] = 1
     own = np.array([lengths, link_share, tags, ending], np.float32)
-    rows = [*own, word_counts, pieces, emphasis, copies, first_at < place, commas, stops, digits / lengths]
+    rows = [*own, word_counts, pieces, emphasis, copies, first_at < place, stops]
     rows += [capitals / lengths, in_title, in_description, outline.path_sums(hidden), box_tags[outline.groups[0]]]
-    rows += [*shifted(own, 1), *shifted(own, -1), *roles]
+    rows += [*shifted(own[1:3], 1), *shifted(own[1:3], -1), *roles, roles[:8].min(0)]
 
     title_at = int((in_title + 0.5 * (tags == _TAGS["h1"]) + 0.2 * is_heading - 0.3 * link_share).argmax())
     length_before, prose_before = lengths.cumsum() / total, prose.cumsum() / all_prose
@@ -143,9 +145,9 @@ def describe(layout: Layout, head: Head) -> Description:
         alike, alike_length = np.bincount(template)[template], np.bincount(template, lengths)[template]
         rows += [alike, alike_length / total, alike_length / alike]
 
-    inside = (roles < 2) @ lengths / total
+    inside = ((roles < 2) * lengths).sum(1) / total
     page = [total, all_prose / total, count, links[0] / total, direct[best] / all_prose, dollars.sum() / count]
-    page += [head.kind == "article", "product" in head.kind]
+    page += [head.kind == "article", "product" in head.kind, head.has_author, head.has_date]
     page += [inside[ROLES[role]] for role in ("main", "article", "comments", "product", "post", "card")]
     matrix = np.empty((len(rows) + len(page), count), np.float32)
     matrix[: len(rows)], matrix[len(rows) :] = rows, np.array(page)[:, None]

@@ -11,12 +11,14 @@ from hostwise_parser.documents.main_content.blocks import (
     CODE,
     IMAGE,
     ITALIC,
+    PLAIN,
     STRUCK,
     SUBSCRIPT,
     SUPERSCRIPT,
     Attributes,
     Block,
     Style,
+    collapse,
 )
 
 Resolver = Callable[[str], str | None]
@@ -24,7 +26,6 @@ Resolver = Callable[[str], str | None]
 
 _MAX_URL_CHARACTERS = 1 << 24  # in one page: every link repeats the base URL, which can be long
 _MARKUP = re.compile(r"[\\*`\[\]~]|_(?:(?![^\W_])|(?<![^\W_]_))|<(?! )|&(?=#?\w*+(?:;|$))")
-_MAY_BE_MARKUP = re.compile(r"[\\*`\[\]~_<&]").search
 _LINE_START = re.compile(r"^(?:[#>=|]|[-+](?![^\W_])|:(?=-)|\d{1,9}[.)](?= |$))", re.M)
 _SPACES = re.compile(r"  +")
 _AROUND_BREAK = re.compile(r" ?\n[ \n]*")
@@ -43,11 +44,16 @@ _Piece = tuple[str, Style]
 
 def escape(text: str) -> str:
     """For text within a line."""
-    return _MARKUP.sub(r"\\\g<0>", text) if _MAY_BE_MARKUP(text) else text
+    for character in "\\*`[]~_<&":  # far quicker than the pattern, and most text has none of them
+        if character in text:
+            return _MARKUP.sub(lambda found: f"\\{found[0]}", text)
+    return text
 
 
 def as_paragraph(text: str) -> str:
     """Escapes what would begin another kind of block, and makes each newline a line break."""
+    if "\n" not in text and not _LINE_START.match(text):
+        return text
     return _LINE_START.sub(lambda start: f"{start[0][:-1]}\\{start[0][-1]}", text).replace("\n", "  \n")
 
 
@@ -69,7 +75,7 @@ class InlineWriter:
 
     def write(self, block: Block, *, is_heading: bool = False) -> str:
         """Line breaks come out as newlines."""
-        if len(block.styles) == 1 and block.styles[0] == (0, None, None):
+        if block.styles.count(PLAIN) == len(block.styles):
             return escape(_visible(block.text).strip())
         parts: list[str] = []
         for _, group in groupby(zip(block.pieces, block.styles, strict=True), lambda piece: id(piece[1][1])):
@@ -89,6 +95,8 @@ class InlineWriter:
 
     def _emphasised(self, pieces: list[_Piece], allowed: int) -> str:
         """Emphasis that CommonMark would not read as such, as in `a**(b)**`, is left out."""
+        if len(pieces) == 1 and not pieces[0][1][0]:
+            return _span(_visible(pieces[0][0]), 0)
         runs = [
             (bits, "".join(self._spans(list(group))))
             for bits, group in groupby(pieces, lambda piece: piece[1][0] & (BOLD | ITALIC | STRUCK) & allowed)
@@ -167,7 +175,7 @@ def _visible(text: str) -> str:
 
 
 def _span(text: str, bits: int) -> str:
-    inner = " ".join(text.split())
+    inner = collapse(text)
     if not inner:
         return " " if text else ""
     if bits & (SUPERSCRIPT | SUBSCRIPT) and _SCRIPT_DIGITS(inner):

@@ -1,8 +1,9 @@
 """Finds the main content by what the markup says of itself. This is enough for a small page, and costs little."""
 
 import re
+from itertools import accumulate
 
-from hostwise_parser.documents.main_content.blocks import Block, Layout
+from hostwise_parser.documents.main_content.blocks import CONTENT, HEADINGS, Block, Layout
 
 _FRAME_TAGS = frozenset(("nav", "dialog", "button", "form"))
 _FRAME_NAME = re.compile(
@@ -14,28 +15,45 @@ _MAIN_NAME = re.compile(r"(?:^|\s)main(?:\s|$)").search
 _MENU_ITEM = 25  # characters
 
 
-def frames(layout: Layout) -> list[bool]:
-    """For each box, whether it is hidden, or is in something that the markup calls a menu, footer or the like."""
-    before = [0]
-    for block in layout.texts:
-        before.append(before[-1] + len(block.text) - block.link_length)
-    hidden, marked, in_content = set(layout.hidden), [False], [False]
-    for box in range(1, len(layout.tags)):
-        tag, name, parent = layout.tags[box], layout.names[box], layout.parents[box]
-        in_content.append(in_content[parent] or tag in ("main", "article", "section", "blockquote"))
-        is_frame = tag in _FRAME_TAGS or (name and tag != "section" and _FRAME_NAME(name.lower()))
-        is_frame = is_frame or (tag in ("header", "footer", "aside") and not in_content[parent])
+class Frame:
+    """The boxes that are hidden, or are in something that the markup calls a menu, a footer or the like."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._layout, self._hidden = layout, set(layout.hidden)
+        self._before = [0, *accumulate([len(block.text) - block.link_length for block in layout.texts])]
+        self._known = {0: (False, False)}
+        """By box: whether it is in the frame, and whether it is in a `main`, an `article` or the like."""
+
+    def __contains__(self, box: int) -> bool:
+        layout, unknown = self._layout, []
+        while box not in self._known:
+            unknown.append(box)
+            box = layout.parents[box]
+        is_framed, in_content = self._known[box]
+        for box in reversed(unknown):
+            is_framed = is_framed or box in self._hidden or self._is_named_so(box, in_content)
+            in_content = in_content or layout.tags[box] in CONTENT or bool(_MAIN_NAME(layout.names[box]))
+            self._known[box] = is_framed, in_content
+        return is_framed
+
+    def _is_named_so(self, box: int, in_content: bool) -> bool:
+        layout, before = self._layout, self._before
+        tag, name = layout.tags[box], layout.names[box]
         # What is around nearly all of the text is the page itself, whatever its name.
-        is_page = tag in ("body", "main") or before[layout.ends[box]] - before[layout.starts[box]] > 0.8 * before[-1]
-        marked.append(marked[parent] or box in hidden or (bool(is_frame) and not (is_page and before[-1] > 0)))
-    return marked
+        if tag in ("body", "main") or before[layout.ends[box]] - before[layout.starts[box]] > 0.8 * before[-1] > 0:
+            return False
+        if tag in _FRAME_TAGS or (tag in ("header", "footer", "aside") and not in_content):
+            return True
+        # The id of a section or a heading is its title, which may be "Cookies" or "Related work".
+        is_titled = tag in HEADINGS or (tag == "section" and in_content)
+        return not is_titled and _FRAME_NAME(name.lower()) is not None
 
 
-def choose_by_markup(layout: Layout, marked: list[bool]) -> list[bool]:
-    """For each block with text, whether it is kept. `marked` is what `frames` gives."""
+def choose_by_markup(layout: Layout, frame: Frame) -> list[bool]:
+    """For each block with text, whether it is kept."""
     texts = layout.texts
-    kept = [not marked[block.box] for block in texts]
-    boxes = [box for box, start in enumerate(layout.starts) if layout.ends[box] > start and not marked[box]]
+    kept = [block.box not in frame for block in texts]
+    boxes = [box for box, start in enumerate(layout.starts) if layout.ends[box] > start and box not in frame]
     mains = [box for box in boxes if layout.tags[box] == "main" or _MAIN_NAME(layout.names[box])]
     if mains := mains or [box for box in boxes if layout.tags[box] == "article"]:
         start, end = layout.starts[mains[0]], max(layout.ends[box] for box in mains)

@@ -19,6 +19,7 @@ from hostwise_parser.documents.main_content.tokens import BUCKETS, Floats
 FILE = Path(__file__).with_name("model.npz")
 LEAVES = 16
 _BLOCKS_AT_ONCE = 256
+_SURE, _LEAST_IN_ARTICLE = 0.8, 0.62
 
 Arrays = Mapping[str, NDArray[Any]]
 
@@ -59,7 +60,12 @@ class Model:
         """For each block the probability that it is main content, and the least that is worth keeping."""
         page = describe(layout, head)
         chances = 1 / (1 + np.exp(-self._forest.scores(with_vocabulary(page, self._weights))))
-        return chances.tolist(), best_threshold(chances, page.lengths)
+        least = best_threshold(chances, page.lengths)
+        expected = chances * page.lengths
+        # An article's own text is plain to see, so what is in doubt there is mostly a caption, a teaser or a notice.
+        if head.kind == "article" and head.has_date and (chances * expected).sum() > _SURE * expected.sum():
+            least = max(least, _LEAST_IN_ARTICLE)
+        return chances.tolist(), least
 
 
 @cache

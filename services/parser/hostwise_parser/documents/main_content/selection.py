@@ -1,47 +1,63 @@
 """Chooses the blocks of the main content, and completes the choice so that the content reads whole."""
 
 from collections import defaultdict
+from itertools import compress
 from typing import TYPE_CHECKING
 
 from hostwise_parser.documents.main_content.blocks import HEADINGS, PREFORMATTED, Block, Head, Layout, Structure
-from hostwise_parser.documents.main_content.markup import choose_by_markup, frames
+from hostwise_parser.documents.main_content.markup import Frame, choose_by_markup
 from hostwise_parser.documents.main_content.writer import Places
 
 if TYPE_CHECKING:
     from hostwise_parser.documents.main_content.model import Model
 
-# The model has seen few pages that are smaller, and its memory grows with the number of blocks.
-_FEWEST_BLOCKS, _MOST_BLOCKS = 25, 20_000
+_FEW_BLOCKS, _FEW_NAMES = 25, 20
+_MOST_BLOCKS = 20_000  # the model's memory grows with their number
 _PROSE_TAGS = HEADINGS | PREFORMATTED | {"p", "li", "dt", "dd", "td", "th", "blockquote", "caption"}
 _TITLE_REACH = 40  # blocks between a title and its text
-_GAP = 0.3  # within the text, this probability is enough
+_ALLOWANCE = 0.15  # within the text, a probability may be this much below the threshold
 
 
 def choose(layout: Layout, head: Head, places: Places, model: "Model | None" = None) -> list[Block]:
-    framed = frames(layout)
-    if _FEWEST_BLOCKS <= len(layout.texts) <= _MOST_BLOCKS:
+    frame = Frame(layout)
+    if not _is_plain(layout) and 0 < len(layout.texts) <= _MOST_BLOCKS:
         # Imported here, since numpy takes a tenth of a second to load.
         from hostwise_parser.documents.main_content.model import trained_model
 
         chances, least = (model or trained_model()).judge(layout, head)
         kept = [chance >= least for chance in chances]
-        _fill_gaps(kept, chances, layout, framed)
+        _keep_repeats(kept, layout)
+        _fill_gaps(kept, chances, least - _ALLOWANCE, layout, frame)
         _keep_whole(kept, layout, places)
-        _add_headings(kept, layout, framed)
+        _add_headings(kept, layout, frame)
         _add_title(kept, layout, head)
     else:
-        kept = choose_by_markup(layout, framed)
-    return _with_images(kept, layout, framed, places)
+        kept = choose_by_markup(layout, frame)
+    return _with_images(kept, layout, frame, places)
 
 
-def _fill_gaps(kept: list[bool], chances: list[float], layout: Layout, framed: list[bool]) -> None:
+def _is_plain(layout: Layout) -> bool:
+    """Whether the page has few class names, and is short or marks its content. Its markup is then the better guide."""
+    if sum(map(bool, layout.names)) >= _FEW_NAMES:
+        return False
+    return len(layout.texts) < _FEW_BLOCKS or "main" in layout.tags or "article" in layout.tags
+
+
+def _keep_repeats(kept: list[bool], layout: Layout) -> None:
+    """The model takes repeated text for a second layout of the same content. Within one box it is a refrain."""
+    keys = [(block.text, layout.parents[block.box]) for block in layout.texts]
+    chosen = set(compress(keys, kept))
+    kept[:] = [key in chosen for key in keys]
+
+
+def _fill_gaps(kept: list[bool], chances: list[float], least: float, layout: Layout, frame: Frame) -> None:
     """The model weighs blocks by their words, so it is careless with code and with short lines within the text."""
     texts, tags = layout.texts, layout.tags
     chosen = [at for at, keep in enumerate(kept) if keep]
     for at in range(max(chosen[0] - 1, 0), min(chosen[-1] + 2, len(kept))):
-        if not kept[at] and not framed[box := texts[at].box] and tags[box] in _PROSE_TAGS:
+        if not kept[at] and tags[box := texts[at].box] in _PROSE_TAGS:
             is_within = chosen[0] < at < chosen[-1] and tags[box] not in HEADINGS
-            kept[at] = tags[box] in PREFORMATTED or (is_within and chances[at] > _GAP)
+            kept[at] = (tags[box] in PREFORMATTED or (is_within and chances[at] > least)) and box not in frame
 
 
 def _keep_whole(kept: list[bool], layout: Layout, places: Places) -> None:
@@ -65,13 +81,13 @@ def _keep_whole(kept: list[bool], layout: Layout, places: Places) -> None:
                 kept[at] = keep
 
 
-def _add_headings(kept: list[bool], layout: Layout, framed: list[bool]) -> None:
+def _add_headings(kept: list[bool], layout: Layout, frame: Frame) -> None:
     """A heading is kept if what follows it is."""
     texts, tags = layout.texts, layout.tags
     for at in range(len(kept) - 2, -1, -1):
         if kept[at + 1] and not kept[at] and (structure := texts[at].structure) and structure.tag in HEADINGS:
             following = tags[texts[at + 1].box]
-            kept[at] = not framed[texts[at].box] and not (following in HEADINGS and following <= structure.tag)
+            kept[at] = texts[at].box not in frame and not (following in HEADINGS and following <= structure.tag)
 
 
 def _add_title(kept: list[bool], layout: Layout, head: Head) -> None:
@@ -89,11 +105,11 @@ def _add_title(kept: list[bool], layout: Layout, head: Head) -> None:
             return
 
 
-def _with_images(kept: list[bool], layout: Layout, framed: list[bool], places: Places) -> list[Block]:
+def _with_images(kept: list[bool], layout: Layout, frame: Frame, places: Places) -> list[Block]:
     """An image on its own is kept if it is within the kept text, or in the box with which that begins or ends."""
     chosen = []
     for block in layout.blocks:
-        if kept[block.position] if block.text else not framed[block.box] and _is_amid(block, kept, layout, places):
+        if kept[block.position] if block.text else _is_amid(block, kept, layout, places) and block.box not in frame:
             chosen.append(block)
     return chosen
 

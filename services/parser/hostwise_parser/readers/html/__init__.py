@@ -5,6 +5,7 @@ import re
 from selectolax.lexbor import LexborNode
 
 from hostwise_core.content.script_built import AMPLE_TEXT, looks_script_built
+from hostwise_parser.documents.html import describe
 from hostwise_parser.readers.challenges import firewall_in_page
 from hostwise_parser.readers.html import tree
 from hostwise_parser.readers.html.embeds import WITH_BACKGROUND, read_embeds
@@ -33,6 +34,7 @@ def read_html(html: bytes, references: References, options: ReadOptions) -> None
         return
     reading.flattened = options.flatten
     read_head(page, references, options.agents | {"robots"} if options.obey_meta else frozenset())
+    describe(page, html, references, markdown=options.markdown)
     links = LinkReader(references)
     _read_references(page, links, references, options)
     reading.text = text_of(page.root)

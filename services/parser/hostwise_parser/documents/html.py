@@ -1,0 +1,50 @@
+"""What an HTML page gives its document besides the text: the main content, the author and the date."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from hostwise_parser.documents.byline import find_byline
+from hostwise_parser.documents.main_content import main_content
+from hostwise_parser.documents.main_content.blocks import Head
+from hostwise_parser.documents.not_found import is_not_found
+
+if TYPE_CHECKING:
+    from selectolax.lexbor import LexborNode
+
+    from hostwise_parser.readers.html.tree import Elements
+    from hostwise_parser.readers.reading import Reading
+    from hostwise_parser.readers.references import References
+
+_MARKED = ":is([itemprop~=author],[itemprop~=datePublished],a[rel~=author])"
+
+
+def describe(page: Elements, html: bytes, references: References, *, markdown: bool) -> None:
+    """Fills in the reading, which already has its title and description. Leaves the tree as it is."""
+    reading, metas = references.reading, meta_tags(page)
+    reading.not_found = is_not_found(page.root, reading.title, _openings(page))
+    scripts = [node for node in page.named("script") if "ld+json" in (node.attrs.get("type") or "").lower()]
+    marked = page.root.css(_MARKED) if b"author" in html or b"datePublished" in html else []
+    reading.author, reading.published = find_byline(metas, scripts, marked, page.named("time"))
+    if markdown and not reading.not_found:
+        reading.markdown = main_content(page.root, head_of(reading, metas), references.resolve)
+
+
+def meta_tags(page: Elements) -> dict[str, list[str]]:
+    metas: dict[str, list[str]] = {}
+    for node in page.named("meta"):
+        attributes = node.attributes
+        if name := attributes.get("name") or attributes.get("property"):
+            metas.setdefault(name.strip().lower(), []).append(attributes.get("content") or "")
+    return metas
+
+
+def head_of(reading: Reading, metas: dict[str, list[str]]) -> Head:
+    kind = metas.get("og:type", [""])[0].lower()
+    return Head(reading.title, reading.description or "", kind, bool(reading.author), bool(reading.published))
+
+
+def _openings(page: Elements) -> list[LexborNode]:
+    """The elements with which the content may begin."""
+    headings = page.named("h1")[:2] + page.named("h2")[:1]
+    return headings or page.named("h3")[:1] + page.named("p")[:2] or page.named("body")
