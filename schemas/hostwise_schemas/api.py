@@ -32,6 +32,13 @@ class SeedBatch(Part):
     seeds: list[str | Seed]
 
 
+class Patch(Part):
+    model_config = ConfigDict(extra="forbid")
+
+    missing: dict[str, list[str]]
+    """For each of the job's pages, URLs to fetch as its embeds."""
+
+
 class Counts(Part):
     pending: int = 0
     """Waiting or in flight."""

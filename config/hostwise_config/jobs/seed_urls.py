@@ -4,7 +4,7 @@ import re
 from urllib.parse import unquote
 
 from hostwise_core.errors import InputError
-from hostwise_core.urls import normalize
+from hostwise_core.hash_routes import page_url
 
 _LONGEST = 65_536
 _PLAIN = re.compile(r"https?://[a-z0-9.-]+\.[a-z]+(?:/[!-~]*)?")
@@ -36,10 +36,10 @@ def parse_seed_url(text: str, schemes: frozenset[str]) -> tuple[str, tuple[str, 
     """The normalized URL, and the user name and password that were taken out of it. Raises InputError."""
     if len(text) > _LONGEST:
         raise InputError(f"the URL is longer than {_LONGEST} characters")
-    if _PLAIN.fullmatch(text) and (url := normalize(text)) and url[: url.find(":")] in schemes:
+    if _PLAIN.fullmatch(text) and (url := page_url(text)) and url[: url.find(":")] in schemes:
         return url, None
     text = trimmed(_COMMENT.sub("", text.strip(_BLANK)))
-    url = normalize(_with_scheme(text, schemes))
+    url = page_url(_with_scheme(text, schemes))
     if url is None:
         raise InputError(f"{_shown(text)} is not a valid URL: its host or port is missing or malformed")
     authority = _AUTHORITY.match(url)

@@ -1,6 +1,5 @@
 """Warnings about a valid job: keys that do nothing, or not what their author meant."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -43,8 +42,6 @@ def _in_seed(at: KeyPath, written: Written, seed: SeedSpec, settings: SeedSettin
         if own != folder and not _accepts_folder(folder, settings):
             advice = f"to crawl {describe_prefix(folder)}, add the accept rule `ssurt: {folder}`"
             yield Diagnostic((*at, "url"), f"ends in a file name, so the pages beside it are out of scope; {advice}")
-    if re.search("#[!/]", written["url"]):
-        yield Diagnostic((*at, "url"), "the part after # is left out, so the page's own start view is captured")
     if seed.repeat > 1:
         yield Diagnostic((*at, "url"), "repeats an earlier seed")
     if settings.username and not settings.password:

@@ -16,6 +16,7 @@ from hostwise_config.settings import Settings
 from hostwise_control.jobs import update_warnings
 from hostwise_control.jobs.history import History
 from hostwise_control.jobs.ledger import Ledger
+from hostwise_control.jobs.patches import embeds_of
 from hostwise_control.jobs.refreshing import begin_refresh
 from hostwise_control.jobs.seeding import settings_of
 from hostwise_control.jobs.supervisor import LIMIT_ENDINGS, Supervisor
@@ -24,6 +25,7 @@ from hostwise_core.errors import ConflictError, InputError, NotFoundError
 from hostwise_core.store import Store
 from hostwise_core.topics import Clock, Outbox, Topic
 from hostwise_schemas.base import Message
+from hostwise_schemas.crawldb import UrlRecord
 from hostwise_schemas.jobs import Job, JobSpec, SeedSpec, TrackedSeed
 from hostwise_schemas.progress import Echo
 from hostwise_schemas.reasons import Reason, given_up
@@ -215,6 +217,17 @@ class Control:
         if (job := self.job(job_id)).state == "DELETING":
             raise ConflictError(f"the job {job_id!r} has been deleted")
         return job
+
+    def patch(self, job_id: str, missing: Iterable[tuple[UrlRecord, list[str]]]) -> None:
+        """Fetches URLs as embeds of the job's pages. A finished job runs again."""
+        job = self.job(job_id)
+        if job.stopped or job.state == "DELETING":
+            raise ConflictError(f"the job {job_id!r} has been {'stopped' if job.stopped else 'deleted'}")
+        job = self.ledger.write_job(self._running_again(job))
+        for page, urls in missing:
+            for links in embeds_of(page, urls, job.serial):
+                self.supervisor.seeding.send(links)
+        self.supervisor.reconsider(job_id)
 
     def _running_again(self, job: Job) -> Job:
         """A copy of an idle or finished job that waits for its URLs again."""

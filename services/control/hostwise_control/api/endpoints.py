@@ -16,6 +16,7 @@ from hostwise_schemas.api import (
     JobReport,
     OutputFile,
     Overview,
+    Patch,
     Preview,
     Sample,
     SeedBatch,
@@ -76,6 +77,7 @@ SHARE_SCOPE = Endpoint(
     JobReport,
     SeedBatch,
 )
+PATCH = Endpoint("POST", "/api/jobs/{job}/patch", "patch", "Fetch what pages lack on replay", JobReport, Patch)
 STEER = Endpoint("POST", "/api/jobs/{job}/{action}", "steer", "Steer a job: pause, stop, refresh and so on", JobReport)
 URLS = Endpoint(
     "GET",
@@ -142,6 +144,7 @@ ALL: tuple[Endpoint[Any], ...] = (
     UNDO_EXCLUSION,
     AFFECTED,
     SET_DELAY,
+    PATCH,
     STEER,
     PREVIEW,
     URLS,

@@ -9,6 +9,7 @@ from hostwise_config.jobs.seeds import check_job_key
 from hostwise_control.api.endpoints import Action, Endpoint
 from hostwise_control.api.listings import Listings
 from hostwise_control.jobs import adjustments
+from hostwise_control.jobs.patches import pages_to_patch
 from hostwise_control.reports import explain
 from hostwise_control.reports import job_reports as reports
 from hostwise_control.service import Control
@@ -21,6 +22,7 @@ from hostwise_schemas.api import (
     JobDetail,
     JobReport,
     Overview,
+    Patch,
     Preview,
     Sample,
     SeedBatch,
@@ -61,6 +63,10 @@ class Operations(Listings):
 
     async def share_scope(self, job: str, body: SeedBatch) -> JobReport:
         return await self._change(job, lambda control: control.share_scope(job, _checked(control, body.seeds, job)))
+
+    async def patch(self, job: str, body: Patch) -> JobReport:
+        found = await asyncio.to_thread(lambda: pages_to_patch(self._access.scan(job, UrlRecord), body))
+        return await self._change(job, lambda control: control.patch(job, found))
 
     async def steer(self, job: str, action: Action) -> JobReport:
         return await self._change(job, lambda control: getattr(control, action)(job))

@@ -134,7 +134,10 @@ class Seeding:
             seeds=True,
             refetch=spec.refetch,
         )
-        self._outbox.send(Topic.STATUS, host_of(spec.url), links)
-        self._disturb((job.id, ""))
-        if tracked:
-            self._disturb((job.id, spec.id))
+        self.send(links)
+
+    def send(self, links: Links) -> None:
+        self._outbox.send(Topic.STATUS, host_of(links.urls[0]), links)
+        self._disturb((links.job, ""))
+        if links.route.tracked:
+            self._disturb((links.job, links.route.seed))

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable, Mapping
 
 from hostwise_core.content.charsets import decode, find_encoding, to_utf8
+from hostwise_core.content.css import css_references
 from hostwise_core.content.encoding import GZIP_MAGIC, decode_body
 from hostwise_core.content.sniffing import ContentType, ascii_head, is_binary, parse_content_type
 from hostwise_core.content.xhtml import as_html
 from hostwise_parser.readers import directives
 from hostwise_parser.readers.challenges import firewall_in_headers
-from hostwise_parser.readers.css import css_references
 from hostwise_parser.readers.elements import EMBED_RELATIONS, LINK_RELATIONS
 from hostwise_parser.readers.html import read_html
 from hostwise_parser.readers.location import header_url, link_header, refresh_delay, refresh_reference

@@ -12,14 +12,14 @@ from hostwise_schemas.reasons import Reason
 _BORROWERS_PER_BROWSER = 4
 
 
-def _browser_count(settings: Browser) -> int:
+def browser_count(settings: Browser) -> int:
     return settings.count or (1 if settings.cdp_url else 2)
 
 
 class Pool:
     def __init__(self, settings: Browser, *, sandboxed: bool) -> None:
         self._settings, self._sandboxed = settings, sandboxed
-        self._places = asyncio.Semaphore(_browser_count(settings))
+        self._places = asyncio.Semaphore(browser_count(settings))
         self._idle: list[Chromium] = []
         self._running: set[Chromium] = set()
         self._closing: set[asyncio.Task[None]] = set()
@@ -29,7 +29,7 @@ class Pool:
     @property
     def crowded(self) -> bool:
         """Whether enough pages are waiting to keep every browser busy."""
-        return self._borrowers >= _BORROWERS_PER_BROWSER * _browser_count(self._settings)
+        return self._borrowers >= _BORROWERS_PER_BROWSER * browser_count(self._settings)
 
     @asynccontextmanager
     async def borrow(self) -> AsyncIterator[Chromium]:

@@ -9,6 +9,7 @@ import time
 from base64 import b64decode, b64encode
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from hostwise_config.settings.browser import Browser
@@ -263,6 +264,10 @@ class Relay:
         if reply and request.method == "GET":
             if reply.status != 206:
                 self.loaded[url] = None
+            if request.kind == "Stylesheet" and reply.status == 200:
+                self.embeds |= dict.fromkeys(
+                    islice(reply.style_references(url), max(_MAX_EMBEDS - len(self.embeds), 0))
+                )
             if is_stream_list(reply.header("content-type")) or is_stream_list(url):
                 self.media[url] = None
         return reply.as_document() if reply and request.kind == "Document" else reply

@@ -3,15 +3,17 @@
 import re
 import time
 from collections import OrderedDict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from hostwise_core.content.charsets import find_encoding, to_utf8
+from hostwise_core.content.css import css_references
 from hostwise_core.content.encoding import decode_body
 from hostwise_core.content.sniffing import parse_content_type
 from hostwise_core.content.xhtml import as_html
 from hostwise_core.files import read_body
+from hostwise_core.urls import resolve
 from hostwise_fetcher.transports.browser.xhtml import is_well_formed
 from hostwise_schemas.fetching import Capture
 
@@ -67,6 +69,13 @@ class Reply:
     def _labelled(self, content_type: str) -> "Reply":
         headers = (field for field in self.headers if field[0] != "content-type")
         return replace(self, headers=(*headers, ("content-type", content_type)))
+
+    def style_references(self, url: str) -> Iterator[str]:
+        """Of a style sheet. The browser fetches only those that the page's present state needs."""
+        encoding = find_encoding(self.body, parse_content_type(self.header("content-type")), "css")
+        for reference in css_references(to_utf8(self.body, encoding).decode(errors="replace")):
+            if not reference.startswith(("#", "data:")) and (target := resolve(url, reference)):
+                yield target
 
     def header(self, name: str) -> str:
         return ", ".join(value for key, value in self.headers if key == name)

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from selectolax.lexbor import LexborNode
 
+from hostwise_core.content.css import css_references
 from hostwise_parser.readers import elements, scripts
-from hostwise_parser.readers.css import css_references
 from hostwise_parser.readers.html.tree import Elements
 from hostwise_parser.readers.references import References
 
