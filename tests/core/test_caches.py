@@ -1,9 +1,11 @@
 import tracemalloc
+from contextlib import closing
 
 import pytest
 
 from hostwise_core.caches import BoundedCache, memoize
 from hostwise_core.content.sniffing import parse_content_type
+from hostwise_core.store import TEXT, Database, Store
 from hostwise_core.urls import host_of, registered_domain
 
 
@@ -44,3 +46,14 @@ def test_long_text_from_the_web_does_not_pile_up(function):
         assert tracemalloc.get_traced_memory()[0] < 10_000_000
     finally:
         tracemalloc.stop()
+
+
+def test_a_table_caches_fewer_values_when_they_are_large(tmp_path):
+    with closing(Database(tmp_path)) as database:
+        table = (store := Store(database)).table("texts", TEXT, cached=100)
+        values = [f"{number}" * 10_000 for number in range(100)]
+        for number, value in enumerate(values):
+            table.put(f"{number}", value)
+            store.commit()
+        still_in_memory = [value for number, value in enumerate(values) if table.get(f"{number}") is value]
+    assert 0 < sum(map(len, still_in_memory)) <= 2 * 100 * 1024

@@ -13,6 +13,7 @@ from hyperframe.frame import GoAwayFrame
 
 from devtools.nginx import nginx
 from devtools.web import Reply
+from support.access import tinyproxy
 
 OLD = b"HTTP/1.1 200 OK\r\nContent-Length: 3\r\n\r\nold"
 ONLY_HTTP2 = 'if ($server_protocol != "HTTP/2.0") { return 505; }'
@@ -84,6 +85,13 @@ class TestNginx:
         capture = client.send(url, session, method="POST", body=b"x" * 300_000)
         assert (len(web.log[1].body), web.log[1].headers["cookie"]) == (300_000, "seen=1")
         assert web.log[1].headers["authorization"] and "Authorization: ***" in capture.request
+
+    def test_it_goes_through_a_proxy_and_the_guard(self, site, new_client, ca_file, tmp_path):
+        url, http = site(ONLY_HTTP2) + "/page.html", {"ca_file": ca_file}
+        with tinyproxy(tmp_path) as proxy:
+            capture = new_client(http=http, proxy={"url": proxy}).send(url)
+        assert (capture.body, capture.protocol, capture.address) == (b"Hello", "h2", None)
+        assert new_client(http=http | {"version": 2, "allow_networks": []}).failure(url).reason == "address_refused"
 
     def test_large_headers_are_refused(self, site, speaking):
         url = site(f"add_header X-Large {'a' * 3000};") + "/page.html"

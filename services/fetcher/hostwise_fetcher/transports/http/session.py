@@ -72,7 +72,7 @@ class Session:
     @property
     def has_credentials(self) -> bool:
         """Whether a site may know the crawler as a member, so that the cookies it sets are secrets."""
-        return self._identify(self.seed).has_secrets or "@" in self.seed_url.partition("://")[2].partition("/")[0]
+        return self._identify(self.seed).has_secrets
 
     @property
     def local_storage(self) -> dict[str, list[dict[str, str]]]:
