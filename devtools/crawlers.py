@@ -114,7 +114,7 @@ class Crawler:
         return self.start(*words, job=job).finish(status, limit)
 
     def run(self, *words, status=0):
-        where = self._where if words[0] in ("urls", "explain", "jobs", "export") else ()
+        where = self._where if words[0] in ("urls", "log", "report", "explain", "jobs", "export") else ()
         command = [*HOSTWISE, *map(str, (*words, *where)), *flags(self.settings)]
         done = subprocess.run(command, capture_output=True, text=True, cwd=self.folder, env=self.env, timeout=120)
         assert done.returncode == status, f"exit {done.returncode}: {done.stderr[-3000:]}"

@@ -32,7 +32,7 @@ def log_line(fetched: Fetched, stored: Stored) -> bytes:
         url=sent.url,
         at=date_of(sent.started_at),
         job=request.job,
-        kind=route.role if own else "robots" if fetched.for_robots else "browser",
+        kind=route.role if own else "robots" if fetched.for_robots or sent.url.endswith("/robots.txt") else "browser",
         seconds=sent.seconds,
         parent=route.parent if own else request.url,
         seed=route.seed_url,

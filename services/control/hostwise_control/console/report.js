@@ -61,7 +61,7 @@ const BrokenLinks = ({ job, report }) => html`
     <${Paged} items=${report.broken_links} total=${report.broken_link_count}>${(links) => links.map((link) => html`
       <details>
         <summary>
-          <b class="bad">${link.http_status ?? words(link.reason)}</b> <bdi>${link.url}</bdi>${" "}
+          <b class="bad">${link.http_status >= 400 ? link.http_status : words(link.reason)}</b> <bdi>${link.url}</bdi>${" "}
           <span class="quiet unbroken">from ${plural(link.linked_from_count, "page")}</span>
         </summary>
         <${Examples} job=${job} examples=${link.linked_from.map((url) => ({ url }))} />

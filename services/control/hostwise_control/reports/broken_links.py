@@ -27,7 +27,7 @@ class BrokenLinks:
         self._room = _MAX_BYTES
 
     def add_record(self, record: UrlRecord) -> None:
-        if not has_failed(record) or record.reason in REFUSALS:
+        if not (has_failed(record) or record.reason == "soft_404") or record.reason in REFUSALS:
             return
         parents = {route.parent for route in record.routes if route.parent}
         if not parents or (key := fingerprint(record.url)) in self._links:  # a seed, or the URL in another profile

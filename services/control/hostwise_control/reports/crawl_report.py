@@ -13,7 +13,7 @@ from hostwise_control.reports.causes import KEPT_OUT, LIMITS, cause_of
 from hostwise_control.reports.hosts import HostFigures
 from hostwise_control.reports.job_reports import iso_time
 from hostwise_control.reports.kept_out import KeptOutGroups
-from hostwise_control.reports.seeds import SeedResults
+from hostwise_control.reports.seeds import SeedResults, is_start, redirect_target
 from hostwise_core.wording import plural
 from hostwise_schemas.api import JobDetail, JobReport
 from hostwise_schemas.crawldb import PageLinks, Rejection, UrlRecord
@@ -47,6 +47,7 @@ def build_report(job: JobDetail, sources: Sources) -> CrawlReport:
     broken.add_pages(sources.pages)
     for link in (rejection.link for rejection in sources.rejections):
         urls.kept_out.add_link(link.reason, link.url, link.rule, link.parent)
+        seeds.add_rejection(link)
     hosts.add_log(sources.log)
     missing, seed_results, totals = urls.missing, seeds.results(), job.counts.totals
     for seed in seed_results:
@@ -122,15 +123,14 @@ class _UrlFigures:
         route = record.routes[0]
         if reason in KEPT_OUT or reason in LIMITS:
             self.kept_out.add_url(reason, record.url, None if record.parked else record.message, route.parent)
-        is_dead_seed = has_failed(record) and route.role == "page" and not route.hops  # it is named as that
+        is_dead_seed = has_failed(record) and any(map(is_start, record.routes))  # it is named as that
         if reason not in KEPT_OUT and not is_dead_seed:
             self.missing.add(reason, record.url, record.message)
 
     def _add_redirect(self, record: UrlRecord) -> None:
         self.redirect_count += 1
         if len(self.redirects) < _MAX_LISTED:
-            message, url = record.message or "", record.url[:_MAX_TEXT]
-            to = message.removeprefix("to ") if message.startswith("to ") else None
+            url, to = record.url[:_MAX_TEXT], redirect_target(record)
             self.redirects.append(Redirect(url=url, http_status=record.http_status, to=to, reason=record.reason))
 
 
@@ -140,7 +140,7 @@ def _shortfall(record: UrlRecord) -> str | None:
         return "waiting"
     if record.parked and record.status in ("DISCOVERED", "FETCH_ERROR"):
         return record.parked
-    if record.reason in (*_WHOLE, "redirect") or record.http_status in _NOT_THERE:
+    if record.reason in (*_WHOLE, "redirect", "soft_404") or record.http_status in _NOT_THERE:
         return None
     return record.reason
 
