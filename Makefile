@@ -11,7 +11,7 @@ unexport URL
 crawl: export CRAWL_URL := $(value URL)
 MAKEOVERRIDES :=
 
-.PHONY: help crawl test test-fast lint bench chaos generate constraints kafka-up kafka-down
+.PHONY: help crawl test test-fast test-pods image lint bench chaos generate constraints kafka-up kafka-down
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
@@ -26,6 +26,12 @@ test: .venv/dev-installed ## Install the programs that tests need, then run ever
 
 test-fast: .venv/dev-installed ## Run the quick tests that need nothing but Python
 	$(BIN)/pytest --numprocesses 2 --dist loadscope -m "not programs and not slow"
+
+image: .venv/dev-installed ## Build the image, and crawl a site from it
+	$(BIN)/python -m devtools.image
+
+test-pods: .venv/dev-installed ## Install the chart on a real node, and crawl in its pods
+	$(BIN)/python -m devtools.pods
 
 lint: .venv/dev-installed ## Check style, types and the direction of imports
 	$(BIN)/ruff check .

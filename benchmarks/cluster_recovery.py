@@ -14,8 +14,8 @@ from confluent_kafka import Producer
 
 from devtools.broker import Broker
 from devtools.crawlers import SERVICES, until
+from devtools.growing_sites import GrowingSites
 from devtools.rigs import Rig
-from devtools.thickets import Thicket
 
 SESSION = 6
 HOSTS = 10_000
@@ -25,7 +25,7 @@ WAIT = 3600
 def resume(folder, broker):
     """Each service's only replica is killed and started at once, on an empty disk."""
     settings = {"politeness.delay": 0.05, "kafka.session_timeout": SESSION, "kafka.partitions": 6}
-    with Rig(folder, broker.address, settings, replicas=SERVICES) as it, Thicket(6) as web:
+    with Rig(folder, broker.address, settings, replicas=SERVICES) as it, GrowingSites(6) as web:
         it.submit(*web.seeds)
         for name in SERVICES:
             web.wait_for_progress()

@@ -55,6 +55,7 @@ class Broker:
 
     `address` is always plain. `sasl_users` (name to password) adds `sasl_address`, which takes PLAIN, OAUTHBEARER
     and both SCRAM mechanisms. `tls` adds `tls_address`, signed by `ca_file`. Both together add `sasl_tls_address`.
+    `forwarded` adds a plain port for clients in another network, with the address by which they reach it.
     """
 
     lone = True
@@ -68,6 +69,7 @@ class Broker:
         sasl_users: Mapping[str, str] = {},
         tls: bool = False,
         port: int | None = None,
+        forwarded: tuple[int, str] | None = None,
     ) -> None:
         self.folder = folder.resolve()
         self.log = self.folder / "broker.log"
@@ -81,6 +83,10 @@ class Broker:
         self.tls_address = self._listen("SSL") if tls else None
         self.sasl_tls_address = self._listen("SASL_SSL") if sasl_users and tls else None
         self._listen("CONTROLLER")
+        self._advertised = dict(self._listeners)
+        if forwarded:
+            self._listen("FORWARDED", forwarded[0])
+            self._advertised["FORWARDED"] = forwarded[1]
 
         self.folder.mkdir(parents=True, exist_ok=True)
         merged = {
@@ -151,10 +157,10 @@ class Broker:
 
     def _listener_properties(self) -> dict[str, str]:
         listeners = ",".join(f"{name}://{address}" for name, address in self._listeners.items())
-        protocols = {name: name for name in self._listeners} | {"CONTROLLER": "PLAINTEXT"}
+        protocols = {name: name for name in self._listeners} | {"CONTROLLER": "PLAINTEXT", "FORWARDED": "PLAINTEXT"}
         return {
             "listeners": listeners,
-            "advertised.listeners": listeners,
+            "advertised.listeners": ",".join(f"{name}://{address}" for name, address in self._advertised.items()),
             "listener.security.protocol.map": ",".join(f"{name}:{protocol}" for name, protocol in protocols.items()),
             "controller.quorum.bootstrap.servers": self._listeners["CONTROLLER"],
         }

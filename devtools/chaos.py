@@ -11,9 +11,9 @@ from pathlib import Path
 
 from devtools.broker import Broker
 from devtools.crawlers import SERVICES
+from devtools.growing_sites import GrowingSites
 from devtools.replicated_brokers import replicated_brokers
 from devtools.rigs import Rig
-from devtools.thickets import Thicket
 
 HOSTS, DELAY, SESSION = 12, 0.2, 6
 REPEATS_PER_LOSS = int(HOSTS * 2 / DELAY)  # two seconds of work
@@ -89,7 +89,7 @@ def run(folder, seed, count, kafka):
             settings | {"kafka.partitions": 6, "kafka.replication_factor": len(brokers)},
             replicas=(*SERVICES, "fetcher-2", "status-2"),
         ) as it,
-        Thicket(HOSTS) as web,
+        GrowingSites(HOSTS) as web,
     ):
         job, faults, began = it.submit(*web.seeds), Faults(it, brokers, chance), time.monotonic()
         for _ in range(count):
@@ -98,7 +98,7 @@ def run(folder, seed, count, kafka):
             it.wait_until_ready() if chance.random() < 0.5 else time.sleep(chance.uniform(2, 4))
             if chance.random() < 0.7:  # otherwise the next fault lands on this one's recovery
                 web.wait_for_progress(limit=120)
-        web.wither()
+        web.stop_growing()
         it.finished(job, 180)
         lost, too_soon, repeated = web.audit(it)
     print(f"Seed {seed}: {count} faults, {len(web.log)} requests")

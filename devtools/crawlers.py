@@ -21,12 +21,11 @@ HOSTWISE = (sys.executable, "-m", "hostwise_cli")
 SERVICES = ("control", "status", "frontier", "fetcher", "parser", "archiver")
 OFFLINE = {"dns.hosts": {"*": None}, "http.allow_networks": ["127.0.0.0/8"]}  # a test maps the names that it uses
 SETTINGS = OFFLINE | {"metrics.port": 0, "politeness.delay": 0, "retry.delay": 0.2}
-POLLS_A_SECOND = 20
 
 Record = namedtuple("Record", "file type url fields payload")
 
 
-def until(condition, what, limit=60):
+def until(condition, what, limit=60, pause=0.05):
     """Polls, and returns the first true value."""
     began = time.monotonic()
     while True:
@@ -34,7 +33,7 @@ def until(condition, what, limit=60):
             return value
         if time.monotonic() - began > limit:
             raise AssertionError(f"gave up after {limit} s, waiting until {what}")
-        time.sleep(1 / POLLS_A_SECOND)
+        time.sleep(pause)
 
 
 def flags(settings):

@@ -1,4 +1,4 @@
-"""Helm, and a real Kubernetes API server on loopback. It has no nodes or controllers, so no pod ever runs."""
+"""Helm, and a real Kubernetes API server on loopback. No pod runs until a node joins it."""
 
 import json
 import os
@@ -52,28 +52,12 @@ def pod_specs(objects: Mapping[str, Object]) -> dict[str, Object]:
     return {pod["metadata"]["labels"]["app.kubernetes.io/component"]: pod["spec"] for pod in templates}
 
 
-class Cluster:
-    """Every command fails on a warning, and every namespace warns of what the `restricted` profile forbids."""
+class Client:
+    """Every command fails on a warning, and every namespace enforces the `restricted` profile."""
 
     def __init__(self, folder: Path) -> None:
+        """The folder holds `kubeconfig`."""
         self._folder = folder
-        self._token = secrets.token_hex(16)
-        self._port = free_port()
-        self._url = f"https://127.0.0.1:{self._port}"
-        self._certificate = folder / "certs/apiserver.crt"
-        self._cleanup = ExitStack()
-
-    def __enter__(self) -> Self:
-        try:
-            self._start_api_server(self._start_etcd())
-            self._write_kubeconfig()
-        except BaseException:
-            self._cleanup.close()
-            raise
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._cleanup.close()
 
     def kubectl(self, *arguments: str | Path, stdin: str = "") -> str:
         return _run([require("kubectl"), "--warnings-as-errors", *arguments], self._folder, stdin)
@@ -94,6 +78,32 @@ class Cluster:
         """By `Kind/name`. Kinds are separated by commas."""
         return by_name(json.loads(self.kubectl("get", kinds, "--namespace", namespace, "--output", "json"))["items"])
 
+
+class Cluster(Client):
+    """An API server and its etcd."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        self.token = secrets.token_hex(16)
+        self.port = free_port()
+        self._url = f"https://127.0.0.1:{self.port}"
+        self._certificate = folder / "certs/apiserver.crt"
+        self._cleanup = ExitStack()
+
+    def __enter__(self) -> Self:
+        try:
+            self._start_api_server(self._start_etcd())
+            (self._folder / "kubeconfig").touch(0o600)
+            server = {"server": self._url, "certificate-authority": str(self._certificate)}
+            (self._folder / "kubeconfig").write_text(self.kubeconfig(server))
+        except BaseException:
+            self._cleanup.close()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._cleanup.close()
+
     def _start_etcd(self) -> str:
         clients, peers = (f"http://127.0.0.1:{free_port()}" for _ in range(2))
         self._spawn(
@@ -112,14 +122,15 @@ class Cluster:
             serialization.Encoding.PEM, serialization.PrivateFormat.TraditionalOpenSSL, serialization.NoEncryption()
         )
         (self._folder / "accounts.key").write_bytes(key)
-        (self._folder / "tokens.csv").write_text(f"{self._token},admin,1,system:masters\n")
+        (self._folder / "tokens.csv").write_text(f"{self.token},admin,1,system:masters\n")
         server = self._spawn(
             "kube-apiserver",
             f"--etcd-servers={etcd}",
             "--bind-address=127.0.0.1",
             "--advertise-address=127.0.0.1",
+            "--kubelet-preferred-address-types=Hostname",
             "--endpoint-reconciler-type=none",
-            f"--secure-port={self._port}",
+            f"--secure-port={self.port}",
             "--cert-dir=certs",
             "--token-auth-file=tokens.csv",
             "--authorization-mode=RBAC",
@@ -136,25 +147,29 @@ class Cluster:
             time.sleep(0.2)
 
     def _is_ready(self) -> bool:
-        request = urllib.request.Request(f"{self._url}/readyz", headers={"Authorization": f"Bearer {self._token}"})
+        request = urllib.request.Request(f"{self._url}/readyz", headers={"Authorization": f"Bearer {self.token}"})
         with suppress(OSError):
             tls = urllib.request.HTTPSHandler(context=ssl.create_default_context(cafile=self._certificate))
             with urllib.request.build_opener(urllib.request.ProxyHandler({}), tls).open(request, timeout=5):
                 return True
         return False
 
-    def _write_kubeconfig(self) -> None:
-        server = {"server": self._url, "certificate-authority": str(self._certificate)}
+    def start_controllers(self) -> None:
+        common = ("--kubeconfig=kubeconfig", "--leader-elect=false", "--secure-port=0")
+        self._spawn("kube-scheduler", *common)
+        accounts = ("--service-account-private-key-file=accounts.key", f"--root-ca-file={self._certificate}")
+        self._spawn("kube-controller-manager", *common, *accounts, "--node-monitor-grace-period=10m")
+
+    def kubeconfig(self, server: Object) -> str:
         config = {
             "apiVersion": "v1",
             "kind": "Config",
             "clusters": [{"name": "test", "cluster": server}],
-            "users": [{"name": "admin", "user": {"token": self._token}}],
+            "users": [{"name": "admin", "user": {"token": self.token}}],
             "contexts": [{"name": "test", "context": {"cluster": "test", "user": "admin"}}],
             "current-context": "test",
         }
-        (self._folder / "kubeconfig").touch(0o600)
-        (self._folder / "kubeconfig").write_text(json.dumps(config))
+        return json.dumps(config)
 
     def _spawn(self, program: str, *arguments: str) -> subprocess.Popen[bytes]:
         with (self._folder / f"{program}.log").open("wb") as log:
@@ -168,7 +183,7 @@ class Cluster:
 def _run(command: list[str | Path], home: Path, stdin: str) -> str:
     """In an environment of its own, so that the developer's real clusters are out of reach."""
     environment = {"PATH": os.environ["PATH"], "HOME": str(home), "KUBECONFIG": str(home / "kubeconfig")}
-    done = subprocess.run(command, input=stdin, env=environment, capture_output=True, text=True, timeout=120)
+    done = subprocess.run(command, input=stdin, env=environment, capture_output=True, text=True, timeout=1800)
     if done.returncode or "warning" in done.stderr.lower():  # Helm has no --warnings-as-errors
         raise Refused(done.stderr)
     return done.stdout

@@ -29,6 +29,7 @@ class Source:
 PYWB = Source(pip=("pywb", "setuptools<81"))  # pywb imports pkg_resources
 PROMETHEUS = Source(debian="prometheus", conda="prometheus")
 SOURCES = {
+    "buildah": Source(debian="buildah"),
     "chromium": Source(debian="chromium"),
     "docker-compose": Source(conda="docker-compose"),
     "etcd": Source(conda="etcd"),
@@ -36,14 +37,22 @@ SOURCES = {
     "helm": Source(conda="kubernetes-helm"),
     "java": Source(debian="default-jre-headless", conda="openjdk"),
     "kcat": Source(debian="kcat"),
-    "kube-apiserver": Source(conda="kubernetes-server"),
+    "kind": Source(conda="kubernetes-kind"),
+    **dict.fromkeys(
+        ("kube-apiserver", "kube-controller-manager", "kube-proxy", "kube-scheduler", "kubelet"),
+        Source(conda="kubernetes-server"),
+    ),
     "kubectl": Source(conda="kubernetes-client"),
     "microsocks": Source(debian="microsocks"),
     "javac": Source(debian="default-jdk-headless", conda="openjdk"),
+    "mke2fs": Source(debian="e2fsprogs"),
+    "mmdebstrap": Source(debian="mmdebstrap"),
     "mvn": Source(debian="maven", conda="maven"),
     "nginx": Source(debian="nginx-light", conda="nginx"),
     "prometheus": PROMETHEUS,
     "promtool": PROMETHEUS,
+    "qemu-system-x86_64": Source(debian="qemu-system-x86"),
+    "socat": Source(debian="socat"),
     "tinyproxy": Source(debian="tinyproxy-bin"),
     "tmux": Source(debian="tmux", conda="tmux"),
     "wacz": Source(pip=("wacz", "setuptools<81")),
@@ -51,7 +60,7 @@ SOURCES = {
     "wb-manager": PYWB,
     "weed": Source(conda="seaweedfs"),
 }
-ONLY_FOR_BENCHMARKS = {"javac"}
+NOT_FOR_TESTS = {"buildah", "javac", "kind", "mke2fs", "mmdebstrap", "qemu-system-x86_64", "socat"}
 MANUALS = {
     "postgresql": (Source(debian="postgresql-doc"), "postgresql-doc-*/html/index.html"),
     "python": (Source(debian="python3-doc"), "python3.*[0-9]/html/index.html"),
@@ -172,7 +181,7 @@ def main() -> None:
     """Installs everything ahead of a test run, so that no test's time limit pays for a download."""
     from devtools.opensearch import distribution  # which imports this module
 
-    wanted = (require, sorted(SOURCES.keys() - ONLY_FOR_BENCHMARKS)), (require_manual, MANUALS)
+    wanted = (require, sorted(SOURCES.keys() - NOT_FOR_TESTS)), (require_manual, MANUALS)
     for provide, names in (*wanted, (lambda _: distribution(), ["opensearch"])):
         for name in names:
             try:

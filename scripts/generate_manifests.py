@@ -22,12 +22,13 @@ VARIANTS = {
 def without_helm(item: dict[str, Any]) -> dict[str, Any]:
     del item["metadata"]["labels"]["app.kubernetes.io/managed-by"]
     item["metadata"].pop("annotations", None)
-    item.get("spec", {}).get("template", {}).get("metadata", {}).pop("annotations", None)
+    item.get("spec", {}).get("template", {}).get("metadata", {}).get("annotations", {}).pop("checksum/settings", None)
     return item
 
 
 def variant_files(values: dict[str, Any]) -> dict[str, str]:
     objects = render(values)
+    del objects["Pod/hostwise-test"]  # for `helm test`
     # Kustomize names the ConfigMap after its content, which rolls the pods as the chart's checksum does.
     settings = objects.pop(f"ConfigMap/{SETTINGS}")["data"]["settings.yaml"]
     restricted = {"pod-security.kubernetes.io/enforce": "restricted"}

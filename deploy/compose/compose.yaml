@@ -59,6 +59,7 @@ services:
 
   fetcher:
     <<: *hostwise
+    image: hostwise:1.0.0${FETCHER_IMAGE_SUFFIX:-}  # -browser, to render
     command: [run, fetcher, --config, /etc/hostwise/settings.yaml]
     environment:
       HOSTWISE_SECRETS__KEY: *key

@@ -24,12 +24,12 @@ def settings_of(objects, folder):
 
 
 def test_the_values_schema_is_in_step():
-    generated = runpy.run_path(ROOT / "scripts/generate_values_schema.py")["render"]()
+    generated = runpy.run_path(str(ROOT / "scripts/generate_values_schema.py"))["render"]()
     assert (CHART / "values.schema.json").read_text() == generated, "run `make generate`"
 
 
 def test_the_plain_manifests_are_in_step():
-    generated = runpy.run_path(ROOT / "scripts/generate_manifests.py")["files"]()
+    generated = runpy.run_path(str(ROOT / "scripts/generate_manifests.py"))["files"]()
     committed = {path: path.read_text() for path in (ROOT / "deploy/k8s/manifests").glob("*/*")}
     assert committed == generated, "run `make generate`"
 
@@ -71,6 +71,16 @@ def test_settings_reach_the_program_unchanged(tmp_path):
         ({"settings": {"index": {"api_key": "sesame"}}}, "credentials.index"),
         ({"settings": {"index": {"url": "https://me:sesame@search"}}}, "credentials.index"),
         ({"settings": {"proxy": {"url": "http://me:sesame@proxy:3128"}}}, "credentials.fetcher"),
+        ({"settings": {"politeness": {"delay": "soon"}}}, "delay"),
+        ({"settings": {"politeness": {"connections": 0}}}, "connections"),
+        ({"settings": {"http": {"max_body_size": "5 parsecs"}}}, "max_body_size"),
+        ({"settings": {"output": {"dedup": "perhaps"}}}, "dedup"),
+        ({"settings": {"http": {"allow_networks": "10.0.0.0/8"}}}, "allow_networks"),
+        ({"settings": {"kafka": {"topics": {"fetched": {"retension": "1d"}}}}}, "retension"),
+        ({"settings": {"plugins": {"stages": [{"us": "a:B"}]}}}, "stages"),
+        ({"settings": {"defaults": {"max_page": 5}}}, "max_page"),
+        ({"settings": {"defaults": {"render": "sometimes"}}}, "render"),
+        ({"image": {"digest": "abc"}}, "digest"),
         ({"common": {"terminationGracePeriodSeconds": 5}}, "terminationGracePeriodSeconds"),
         ({"parser": {"autoscaling": {"enabled": True, "minReplicas": 20}}}, "maxReplicas"),
         ({"parser": {"autoscaling": {"enabled": True}}, "autoscaler": {"kind": "keda"}}, "prometheusUrl"),
@@ -169,3 +179,46 @@ def test_prometheus_accepts_the_alerts_and_kedas_queries(tmp_path):
     rules["groups"].append({"name": "keda", "rules": [{"record": "signal", "expr": query} for query in queries]})
     (tmp_path / "rules.yaml").write_text(yaml.safe_dump(rules))
     subprocess.run([require("promtool"), "check", "rules", "--lint=none", tmp_path / "rules.yaml"], check=True)
+
+
+def test_settings_are_taken_in_every_spelling_that_the_program_takes(tmp_path):
+    given = {
+        "politeness": {"delay": "0.5", "connections": "2"},
+        "kafka": {"retention": "never", "topics": {"documents": {"retention": "2D", "max_size": "1.5 GiB"}}},
+        "http": {"version": 2},
+        "plugins": {"url_filters": ["length", {"use": "depth", "params": {"max_hops": 2}}]},
+        "defaults": {"time_limit": "2h", "scope": {"max_hops": 3}},
+    }
+    settings = settings_of(render({"settings": given}), tmp_path)
+    assert (settings.politeness.delay, settings.kafka.retention, settings.http.version) == (0.5, -1, "2")
+
+
+def images(values):
+    return {name: pod["containers"][0]["image"] for name, pod in pod_specs(render(values)).items() if name != "kafka"}
+
+
+def test_an_image_can_be_pinned_or_given_for_one_service():
+    digest, own = "sha256:" + "a" * 64, {"image": {"repository": "filters", "tag": "2"}}
+    found = images({"image": {"digest": digest}, "parser": own})
+    assert found == dict.fromkeys(SERVICES, f"hostwise:{__version__}@{digest}") | {"parser": "filters:2"}
+
+
+def test_only_what_renders_runs_the_browser_image():
+    found = images({"browserPool": {"enabled": True}})
+    assert {name for name, image in found.items() if image.endswith("-browser")} == {"browser", "fetcher"}
+
+
+def test_the_platform_can_choose_the_user():
+    ids = dict.fromkeys(("runAsUser", "runAsGroup", "fsGroup"))
+    own = {"securityContext": {"readOnlyRootFilesystem": False}}
+    pods = pod_specs(render({"common": {"podSecurityContext": ids}, "parser": own, "browserPool": {"enabled": True}}))
+    for name, pod in pods.items():
+        assert pod["securityContext"]["runAsNonRoot"] and ids.keys().isdisjoint(pod["securityContext"])
+        assert pod["containers"][0]["securityContext"]["readOnlyRootFilesystem"] == (name != "parser")
+
+
+@pytest.mark.parametrize("operator", [False, True])
+def test_a_plain_prometheus_finds_the_pods_unless_a_service_monitor_does(operator):
+    pod = render({"serviceMonitor": {"enabled": operator}})["StatefulSet/hostwise-status"]["spec"]["template"]
+    found = {key: value for key, value in pod["metadata"]["annotations"].items() if key.startswith("prometheus.io")}
+    assert found == ({} if operator else {"prometheus.io/scrape": "true", "prometheus.io/port": "9464"})

@@ -63,6 +63,10 @@ BY_ADDRESS = [{"to": [{"ipBlock": {"cidr": "10.1.2.0/24"}}], "ports": [{"port": 
         ({"settings": {"proxy": {"url": "10.1.2.3:3128"}}}, Peer(3128), Peer(3128, "10.9.9.9")),
         ({"settings": {"proxy": {"url": "squid:3128"}}}, Peer(3128, namespace="hostwise"), Peer(3128)),
         ({"settings": {"http": {"allow_networks": ["10.1.0.0/16", "fd00::1"]}}}, Peer(80), Peer(80, "10.2.0.1")),
+        ({}, Peer(8000, namespace="hostwise", component="test"), Peer(80, "169.254.169.254")),
+        ({"networkPolicy": {"cloudIdentity": "gke"}}, Peer(988, "169.254.169.252"), Peer(80, "169.254.170.23")),
+        ({"networkPolicy": {"cloudIdentity": "gke"}}, Peer(80, "169.254.169.254"), Peer(22, "169.254.169.254")),
+        ({"networkPolicy": {"cloudIdentity": "eks"}}, Peer(80, "169.254.170.23"), Peer(80, "169.254.169.254")),
         (
             {"browserPool": {"enabled": True}},
             Peer(9222, namespace="hostwise", component="browser"),

@@ -80,6 +80,8 @@ class Http(Section):
     """Idle connections that a fetcher keeps in all, and never more than a quarter of its limit on open files."""
     allow_networks: tuple[Network, ...] = ()
     """Non-public ranges that may be fetched. An embedded crawl also allows its seeds' own addresses."""
+    allow_hosts: tuple[str, ...] = ()
+    """Names that may be fetched though their addresses are not public."""
 
 
 class Dns(Section):

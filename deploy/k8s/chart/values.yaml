@@ -15,6 +15,7 @@ settings:
 image:
   repository: hostwise
   tag: ""  # the chart's appVersion
+  digest: ""  # sha256:..., which then decides
   pullPolicy: IfNotPresent
   pullSecrets: []
 
@@ -24,6 +25,7 @@ credentials:
   existingSecret: ""
   # The keys of these become environment variables, only in the pods that need them.
   kafka: ""    # every service: HOSTWISE_KAFKA__SASL_PASSWORD
+  control: ""  # control: HOSTWISE_API__TOKENS
   store: ""    # those that use output: AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY
   fetcher: ""  # fetchers: HOSTWISE_PROXY__URL, HOSTWISE_HTTP__BASIC_AUTH
   index: ""    # archivers: HOSTWISE_INDEX__PASSWORD or HOSTWISE_INDEX__API_KEY
@@ -41,6 +43,19 @@ output:
 
 # For every service. Each key may also be given under one service, where it adds to a map or a list.
 common:
+  image: {repository: "", tag: "", digest: ""}  # what differs from `image`
+  # These meet the `restricted` profile. On OpenShift, set the three ids to null.
+  podSecurityContext:
+    runAsNonRoot: true
+    runAsUser: 10001
+    runAsGroup: 10001
+    fsGroup: 10001
+    fsGroupChangePolicy: OnRootMismatch
+    seccompProfile: {type: RuntimeDefault}
+  securityContext:
+    allowPrivilegeEscalation: false
+    readOnlyRootFilesystem: true
+    capabilities: {drop: [ALL]}
   env: []
   volumes: []
   volumeMounts: []
@@ -125,7 +140,8 @@ autoscaler:
 # Chromium in pods of its own, with no network access.
 browserPool:
   enabled: false
-  imageTag: ""  # the image's tag with `-browser` added
+  imageTag: ""  # the image's tag with `-browser` added; fetchers run it too
+  imageDigest: ""
   replicas: 2
   browsersPerReplica: 8  # at most; each fetcher holds settings.browser.count, by default 2
   nodeSelector: {}
@@ -150,6 +166,8 @@ networkPolicy:
     - 224.0.0.0/3
     - fc00::/7
     - fe80::/10
+  # Lets fetchers get the pod's cloud role: `gke` for Workload Identity, `eks` for Pod Identity.
+  cloudIdentity: ""
   # NetworkPolicy egress rules. Each list replaces what the chart works out from the settings (docs/deploying.md).
   broker: []
   store: []

@@ -11,9 +11,9 @@ from confluent_kafka import Producer
 
 from devtools.broker import Broker
 from devtools.crawlers import SERVICES, Cluster, until
+from devtools.growing_sites import GrowingSites
 from devtools.ports import free_port
 from devtools.rigs import Rig
-from devtools.thickets import Thicket
 from hostwise_config.settings import Settings
 from hostwise_config.settings.cluster import Kafka
 from hostwise_core.topics import Topic
@@ -62,7 +62,7 @@ def test_sigterm_ends_a_service_that_still_waits_for_its_first_broker(tmp_path):
 
 def test_a_fetcher_that_is_cut_off_stops_before_its_session_can_end(own_broker, tmp_path):
     settings = {"politeness.delay": 0.1, "frontier.lookahead": 60, "kafka.session_timeout": 6}
-    with Rig(tmp_path, own_broker.address, settings) as it, Thicket(1, ahead=200) as web:
+    with Rig(tmp_path, own_broker.address, settings) as it, GrowingSites(1, ahead=200) as web:
         it.submit(*(f"{web.origins[0]}/seed{number}" for number in range(200)))
         until(lambda: it.metric("all", "fetcher_waiting_requests") > 100, "the fetcher holds ten seconds of work")
         with silent(own_broker):
@@ -74,7 +74,7 @@ def test_a_fetcher_that_is_cut_off_stops_before_its_session_can_end(own_broker, 
 
 def test_a_crawl_rides_out_restarts_of_the_broker(own_broker, tmp_path):
     settings = {"politeness.delay": 0.1, "kafka.session_timeout": 5, "kafka.connect_timeout": 5}
-    with Rig(tmp_path, own_broker.address, settings) as it, Thicket(4) as web:
+    with Rig(tmp_path, own_broker.address, settings) as it, GrowingSites(4) as web:
         waiting = it.start(*web.seeds)
         web.wait_for_progress()
         own_broker.stop()
@@ -85,7 +85,7 @@ def test_a_crawl_rides_out_restarts_of_the_broker(own_broker, tmp_path):
         assert it.get("all", "/healthz")
         own_broker.start()
         web.wait_for_progress()
-        web.wither()
+        web.stop_growing()
         waiting.finish()
         lost, too_soon, repeated = web.audit(it)
         assert (lost, too_soon) == (0, 0)
@@ -141,7 +141,7 @@ def test_a_lone_broker_ends_the_transaction_that_its_crash_left_open(own_broker,
 
 
 def test_sigterm_exits_cleanly_while_the_broker_is_away(own_broker, tmp_path):
-    with Rig(tmp_path, own_broker.address, {"politeness.delay": 0.1}) as it, Thicket(2) as web:
+    with Rig(tmp_path, own_broker.address, {"politeness.delay": 0.1}) as it, GrowingSites(2) as web:
         it.submit(*web.seeds)
         web.wait_for_progress(3)
         service = it.replicas["all"]

@@ -3,7 +3,7 @@
 import time
 
 from devtools.crawlers import until
-from devtools.thickets import Thicket
+from devtools.growing_sites import GrowingSites
 from devtools.web import Web, page
 from hostwise_control.jobs.rounds import Rounds
 from hostwise_core.topics import Topic
@@ -77,12 +77,12 @@ def test_a_slow_host_gets_only_its_credit_and_holds_up_nobody(rig):
 def test_dispatch_waits_for_an_archiver_that_is_behind(rig):
     settings = {"frontier.max_archiver_lag": 20, "politeness.delay": 0.05}
     it = rig("control+status+frontier+fetcher+parser", settings=settings)
-    with Thicket(2) as web:
+    with GrowingSites(2) as web:
         job = it.submit(*web.seeds)
         assert "archiver" in until(lambda: it.api("overview")["hold"], "dispatch is held")
         until(lambda: time.monotonic() - web.log[-1].start > 2, "requests stop")
         assert it.counts(job)["pending"]
-        web.wither()
+        web.stop_growing()
         it.add("archiver")
         it.finished(job)
     assert web.audit(it) == (0, 0, 0)

@@ -3,7 +3,7 @@
 import json
 
 from devtools.crawlers import until
-from devtools.thickets import Thicket
+from devtools.growing_sites import GrowingSites
 
 GROUPS = ("fetcher", "status+frontier", "parser+archiver", "control")
 POLITE = {"politeness.delay": 0.1}
@@ -12,7 +12,7 @@ HOSTS, AHEAD = 6, 6
 
 def test_adding_and_stopping_replicas_repeats_nothing(rig):
     it = rig(*GROUPS, settings=POLITE | {"kafka.session_timeout": 10})
-    with Thicket(HOSTS) as web:
+    with GrowingSites(HOSTS) as web:
         job = it.submit(*web.seeds)
         for name in GROUPS:
             it.add(f"{name}-2")
@@ -22,20 +22,20 @@ def test_adding_and_stopping_replicas_repeats_nothing(rig):
             it.stop(name)
             assert {json.loads(line)["level"] for line in leaving.said.splitlines()} <= {"info", "warning"}
         web.wait_for_progress()
-        web.wither()
+        web.stop_growing()
         it.finished(job)
     assert web.audit(it) == (0, 0, 0)
 
 
 def test_replicas_killed_with_their_disks_lose_nothing(rig):
     it = rig(*GROUPS, settings=POLITE | {"kafka.session_timeout": 4})
-    with Thicket(HOSTS, AHEAD) as web:
+    with GrowingSites(HOSTS, AHEAD) as web:
         waiting = it.start(*web.seeds)
         for name in GROUPS:
             web.wait_for_progress()
             it.crash(name)
             it.wait_until_ready()
-        web.wither()
+        web.stop_growing()
         waiting.finish()
     lost, too_soon, repeated = web.audit(it)
     assert (lost, too_soon) == (0, 0)
@@ -48,7 +48,7 @@ def test_replicas_frozen_past_their_sessions_wake_harmless(rig):
     sleeper = it.replicas["all"]  # it leads, too
     it.add("all-2")
     it.wait_until_shared("fetcher")
-    with Thicket(HOSTS) as web:
+    with GrowingSites(HOSTS) as web:
         job = it.submit(*web.seeds)
         web.wait_for_progress()
         with it.frozen("all"):
@@ -58,7 +58,7 @@ def test_replicas_frozen_past_their_sessions_wake_harmless(rig):
         until(lambda: "session timed out" in sleeper.said, "the sleeper notices")
         it.wait_until_shared("fetcher")
         web.wait_for_progress()
-        web.wither()
+        web.stop_growing()
         it.finished(job)
     lost, too_soon, repeated = web.audit(it)
     assert lost == 0
@@ -72,14 +72,14 @@ def test_a_standby_control_forwards_calls_and_takes_over(rig):
     until(lambda: "control leads" in it.replicas["all"].said, "the first replica leads")
     standby = it.add("control-2")
     it.wait_until_ready()
-    with Thicket(2) as web:
+    with GrowingSites(2) as web:
         job = it.submit(*web.seeds, via="control-2")
         assert [each["id"] for each in it.api("jobs", via="all")] == [job]
         assert "control leads" not in standby.said
         web.wait_for_progress(3)
         it.crash("all")
         until(lambda: "control leads" in standby.said + it.replicas["all"].said, "a replica takes over")
-        web.wither()
+        web.stop_growing()
         it.finished(job)
         assert it.api("jobs", via="all") == it.api("jobs", via="control-2")
     assert web.audit(it)[:2] == (0, 0)

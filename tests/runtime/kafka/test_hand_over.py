@@ -7,7 +7,7 @@ import time
 import pytest
 
 from devtools.crawlers import until
-from devtools.thickets import CLOCK_SLACK, Thicket, gaps
+from devtools.growing_sites import CLOCK_SLACK, GrowingSites, gaps
 from devtools.web import Reply, Web, page
 
 ONE_PARTITION = {"kafka.partitions": 1, "kafka.session_timeout": 3}
@@ -80,10 +80,10 @@ def test_a_status_that_wakes_in_mid_write_changes_nothing(rig):
 def test_an_archiver_killed_while_closing_files_loses_nothing(rig):
     it = rig(all_but("archiver"), settings=ONE_PARTITION)
     doomed = it.add("archiver", failpoint="freeze_before pathlib:Path.replace")
-    with Thicket(1) as web:
+    with GrowingSites(1) as web:
         job = it.submit(*web.seeds)
         web.wait_for_progress(3)
-        web.wither()
+        web.stop_growing()
         until(lambda: "freezing" in doomed.said, "it is about to give a file its final name")
         assert it.state(job) == "DRAINING"
         it.crash("archiver")

@@ -4,8 +4,8 @@ from itertools import accumulate
 
 import pytest
 
+from devtools.growing_sites import GrowingSites
 from devtools.rigs import Rig
-from devtools.thickets import Thicket
 from devtools.web import Web, page
 
 DELAY = 0.1
@@ -21,7 +21,7 @@ def it(broker, tmp_path_factory):
 
 
 def test_a_time_limit_ends_every_seed(it):
-    with Thicket(6) as web:
+    with GrowingSites(6) as web:
         job = it.submit(*web.seeds, time_limit=600)
         web.wait_for_progress(2)  # only now is it known how much time a busy machine needs
         limit = it.api(f"jobs/{job}/progress")["elapsed"] + 3
@@ -35,7 +35,7 @@ def test_a_time_limit_ends_every_seed(it):
 
 def test_a_size_limit_counts_what_both_archivers_wrote(it):
     meta = {"stats": {"buckets": ["all-six"]}, "limits": {"all-six/total/urls": 60}}
-    with Thicket(6) as web:
+    with GrowingSites(6) as web:
         report = it.finished(it.submit(*web.seeds, warcprox_meta=meta))
     assert report["reason"] == "size_limit"
     assert 60 <= report["buckets"]["all-six"]["total/urls"] == len(web.log) <= 60 + 6 * 3 / DELAY

@@ -6,9 +6,9 @@ import signal
 import time
 
 from devtools.crawlers import until
+from devtools.growing_sites import GrowingSites
 from devtools.ports import free_port
 from devtools.programs import require
-from devtools.thickets import Thicket
 from devtools.web import Reply, Web
 from hostwise_config.settings.output import Output
 from hostwise_core.files import open_files
@@ -30,7 +30,7 @@ def test_a_failing_store_pauses_the_crawl_and_loses_nothing(rig, tmp_path_factor
     store = {"endpoint": f"http://127.0.0.1:{port}", "access_key_id": "tester", "secret_access_key": "not-for-logs"}
     with (
         seaweed(tmp_path_factory.mktemp("s3"), port) as server,
-        Thicket(2) as web,
+        GrowingSites(2) as web,
         Web({"/large": Reply(large, type="x/y")}) as downloads,
     ):
         files = open_files(Output(path="s3://crawls/out", object_store=store | {"retries": 10}))
@@ -49,7 +49,7 @@ def test_a_failing_store_pauses_the_crawl_and_loses_nothing(rig, tmp_path_factor
         server.send_signal(signal.SIGCONT)
 
         web.wait_for_progress()
-        web.wither()
+        web.stop_growing()
         it.finished(job)
         it.finished(download)
         until(lambda: not list(files.list("bodies/")), "the large body is cleaned up")

@@ -9,7 +9,7 @@ from confluent_kafka import Producer
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 
 from devtools.crawlers import until
-from devtools.thickets import Thicket
+from devtools.growing_sites import GrowingSites
 from devtools.web import Web, page
 from hostwise_config.settings.cluster import Kafka
 from hostwise_core.topics import Topic
@@ -41,7 +41,7 @@ def restored(it, service):
 
 def test_an_empty_disk_is_rebuilt_from_a_compacted_topic_and_a_kept_one_catches_up(rig):
     it = rig(STORES, OTHERS, settings={"politeness.delay": 0.02})
-    with Thicket(4) as web:
+    with GrowingSites(4) as web:
         job = it.submit(*web.seeds)
         web.wait_for_progress(40)
         it.api(f"jobs/{job}/pause", {})
@@ -59,7 +59,7 @@ def test_an_empty_disk_is_rebuilt_from_a_compacted_topic_and_a_kept_one_catches_
         assert restored(it, "status") == 3
         assert 3 <= restored(it, "frontier") < everything / 2
 
-        web.wither()
+        web.stop_growing()
         it.api(f"jobs/{job}/resume", {})
         fetched = it.finished(job)["counts"]["statuses"]
     assert web.audit(it) == (0, 0, 0)

@@ -67,6 +67,18 @@ podSelector: {}
 - to: [{podSelector: {matchLabels: {{ include "hostwise.selector" (list . "browser") | fromYaml | toJson }}}}]
   ports: [{port: 9222}]
 {{- end }}
+- to: [{podSelector: {matchLabels: {{ include "hostwise.selector" (list . "test") | fromYaml | toJson }}}}]
+  ports: [{port: 8000}]
+{{- /* The address guard still keeps crawled URLs from these addresses. */}}
+{{- if eq $policy.cloudIdentity "gke" }}
+- to: [{ipBlock: {cidr: 169.254.169.252/32}}]
+  ports: [{port: 987}, {port: 988}]
+- to: [{ipBlock: {cidr: 169.254.169.254/32}}]
+  ports: [{port: 80}, {port: 8080}]
+{{- else if eq $policy.cloudIdentity "eks" }}
+- to: [{ipBlock: {cidr: 169.254.170.23/32}}]
+  ports: [{port: 80}]
+{{- end }}
 {{- range dig "http" "allow_networks" list $settings }}
 - to: [{ {{- include "hostwise.ipBlock" . -}} }]
 {{- end }}

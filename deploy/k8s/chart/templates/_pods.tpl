@@ -1,19 +1,13 @@
-{{/* The `restricted` Pod Security profile, and no access to the Kubernetes API. */}}
+{{/* Takes (list $ VALUES), with the pod's security context in the values. No pod has access to the Kubernetes API. */}}
 {{- define "hostwise.podDefaults" -}}
-serviceAccountName: {{ include "hostwise.name" . }}
+serviceAccountName: {{ include "hostwise.name" (first .) }}
 automountServiceAccountToken: false
 enableServiceLinks: false
 {{- /* The pause container becomes process 1, so signals work as usual and orphans are reaped. */}}
 shareProcessNamespace: true
 securityContext:
-  runAsNonRoot: true
-  runAsUser: 10001
-  runAsGroup: 10001
-  fsGroup: 10001
-  fsGroupChangePolicy: OnRootMismatch
-  seccompProfile:
-    type: RuntimeDefault
-{{- with .Values.image.pullSecrets }}
+  {{- toYaml (last .).podSecurityContext | nindent 2 }}
+{{- with (first .).Values.image.pullSecrets }}
 imagePullSecrets:
   {{- range . }}
   - name: {{ . | quote }}
@@ -21,20 +15,28 @@ imagePullSecrets:
 {{- end }}
 {{- end }}
 
+{{/* Takes values with the container's security context. */}}
 {{- define "hostwise.containerDefaults" -}}
 terminationMessagePolicy: FallbackToLogsOnError
 securityContext:
-  allowPrivilegeEscalation: false
-  readOnlyRootFilesystem: true
-  capabilities:
-    drop: [ALL]
+  {{- toYaml .securityContext | nindent 2 }}
 {{- end }}
 
-{{/* Takes (list $ TAG). */}}
+{{/* Takes (list $ IMAGE). What it leaves out comes from `image`, but a digest belongs to one repository and tag. */}}
 {{- define "hostwise.image" -}}
 {{- $root := first . -}}
-image: {{ print $root.Values.image.repository ":" (last .) | quote }}
-imagePullPolicy: {{ $root.Values.image.pullPolicy }}
+{{- $own := last . | default dict -}}
+{{- $usual := $root.Values.image -}}
+{{- $digest := $own.digest | default (and (not (or $own.repository $own.tag)) $usual.digest) -}}
+{{- $name := print ($own.repository | default $usual.repository) ":" ($own.tag | default (include "hostwise.imageTag" $root)) -}}
+image: {{ list $name $digest | compact | join "@" | quote }}
+imagePullPolicy: {{ $usual.pullPolicy }}
+{{- end }}
+
+{{/* The image with Playwright and Chromium, as YAML. */}}
+{{- define "hostwise.browserImage" -}}
+tag: {{ .Values.browserPool.imageTag | default (print (include "hostwise.imageTag" .) "-browser") | quote }}
+digest: {{ .Values.browserPool.imageDigest | quote }}
 {{- end }}
 
 {{/* Takes (list ACCESS_MODE VOLUME_VALUES). */}}
@@ -57,6 +59,10 @@ resources:
 {{- if kindIs "slice" $items -}}
 {{- $_ := set $values $key (concat $items (get $own $key | default list)) -}}
 {{- end -}}
+{{- end -}}
+{{- $drivesBrowser := and (eq (last .) "fetcher") (dig "browser" "cdp_url" "" (include "hostwise.settings" (first .) | fromYaml)) -}}
+{{- if and $drivesBrowser (not (compact (values $values.image))) -}}
+{{- $_ := set $values "image" (include "hostwise.browserImage" (first .) | fromYaml) -}}
 {{- end -}}
 {{ toYaml $values }}
 {{- end }}
@@ -85,11 +91,13 @@ metadata:
     {{- toYaml $labels | nindent 4 }}
   annotations:
     checksum/settings: {{ include "hostwise.settings" $ | sha256sum | quote }}
-    {{- with $values.podAnnotations }}
+    {{- /* The convention of a plain Prometheus. With a ServiceMonitor as well, a pod would be scraped twice. */}}
+    {{- $scrape := dict "prometheus.io/scrape" "true" "prometheus.io/port" (int $settings.metrics.port | toString) }}
+    {{- with merge (deepCopy $values.podAnnotations) ($.Values.serviceMonitor.enabled | ternary dict $scrape) }}
     {{- toYaml . | nindent 4 }}
     {{- end }}
 spec:
-  {{- include "hostwise.podDefaults" $ | nindent 2 }}
+  {{- include "hostwise.podDefaults" (list $ $values) | nindent 2 }}
   {{- range $key, $value := set (pick $values "terminationGracePeriodSeconds" "priorityClassName" "nodeSelector" "tolerations" "topologySpreadConstraints") "affinity" $affinity }}
   {{- if $value }}
   {{- dict $key $value | toYaml | nindent 2 }}
@@ -155,11 +163,11 @@ spec:
 {{- $credentials := .root.Values.credentials -}}
 {{- $secret := include "hostwise.secretName" .root -}}
 command: [hostwise]
-{{ include "hostwise.image" (list .root (include "hostwise.imageTag" .root)) }}
-{{ include "hostwise.containerDefaults" . }}
+{{ include "hostwise.image" (list .root .values.image) }}
+{{ include "hostwise.containerDefaults" .values }}
 resources:
   {{- toYaml .values.resources | nindent 2 }}
-{{- with compact (list $credentials.kafka (and .usesOutput $credentials.store) (and (eq $service "fetcher") $credentials.fetcher) (and (eq $service "archiver") $credentials.index)) }}
+{{- with compact (list $credentials.kafka (and .usesOutput $credentials.store) (and (eq $service "fetcher") $credentials.fetcher) (and (eq $service "archiver") $credentials.index) (and (eq $service "control") $credentials.control)) }}
 envFrom:
   {{- range uniq . }}
   - secretRef: {name: {{ . | quote }}}

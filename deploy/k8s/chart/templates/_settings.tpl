@@ -25,6 +25,9 @@
 {{- range $section, $values := $supplied -}}
 {{- $_ := set $settings $section (merge (get $settings $section | default dict) $values) -}}
 {{- end -}}
+{{- /* The site that `helm test` serves. */ -}}
+{{- $http := get $settings "http" | default dict -}}
+{{- $_ := set $settings "http" (set $http "allow_hosts" (append ($http.allow_hosts | default list) (print $name "-test"))) -}}
 {{ toYaml $settings }}
 {{- end }}
 
@@ -32,6 +35,7 @@
 {{- $settings := .Values.settings -}}
 {{- range $key, $found := dict
   "api.token" (list (dig "api" "token" "" $settings) "existingSecret")
+  "api.tokens" (list (dig "api" "tokens" "" $settings) "control")
   "secrets.key" (list (dig "secrets" "key" "" $settings) "existingSecret")
   "kafka.sasl_password" (list (dig "kafka" "sasl_password" "" $settings) "kafka")
   "output.object_store.secret_access_key" (list (dig "output" "object_store" "secret_access_key" "" $settings) "store")

@@ -25,15 +25,15 @@ spec:
         {{- include "hostwise.selector" (list . "browser") | nindent 8 }}
     spec:
       {{- /* Not the services' account, which may hold a cloud role. */}}
-      {{- omit (include "hostwise.podDefaults" . | fromYaml) "serviceAccountName" | toYaml | nindent 6 }}
+      {{- omit (include "hostwise.podDefaults" (list . .Values.common) | fromYaml) "serviceAccountName" | toYaml | nindent 6 }}
       nodeSelector: {{ toJson $pool.nodeSelector }}
       tolerations: {{ toJson $pool.tolerations }}
       containers:
         - name: browser
           command: [python, /opt/browser_pool.py]
           args: [--host, "", --port, "9222", --browsers, {{ int $pool.browsersPerReplica | quote }}]
-          {{- include "hostwise.image" (list . ($pool.imageTag | default (print (include "hostwise.imageTag" .) "-browser"))) | nindent 10 }}
-          {{- include "hostwise.containerDefaults" . | nindent 10 }}
+          {{- include "hostwise.image" (list . (include "hostwise.browserImage" . | fromYaml)) | nindent 10 }}
+          {{- include "hostwise.containerDefaults" .Values.common | nindent 10 }}
           resources:
             {{- toYaml $pool.resources | nindent 12 }}
           env:

@@ -58,7 +58,7 @@ spec:
       labels:
         {{- include "hostwise.selector" (list . "kafka") | nindent 8 }}
     spec:
-      {{- include "hostwise.podDefaults" . | nindent 6 }}
+      {{- include "hostwise.podDefaults" (list . .Values.common) | nindent 6 }}
       terminationGracePeriodSeconds: 60
       containers:
         - name: kafka
@@ -66,7 +66,7 @@ spec:
           {{- /* Not the image's own scripts, which write to the root file system. */}}
           command: [sh, /config/lone-broker.sh, /config/server.properties]
           args: [java, -Xmx512m, -Dlog4j2.level=WARN, -cp, "/opt/kafka/libs/*"]
-          {{- include "hostwise.containerDefaults" . | nindent 10 }}
+          {{- include "hostwise.containerDefaults" .Values.common | nindent 10 }}
           resources:
             {{- toYaml .Values.trialBroker.resources | nindent 12 }}
           volumeMounts:

@@ -49,17 +49,20 @@ spec:
         app.kubernetes.io/instance: hostwise
         app.kubernetes.io/name: hostwise
         hostwise/role: service
+      annotations:
+        prometheus.io/port: '9464'
+        prometheus.io/scrape: 'true'
     spec:
       serviceAccountName: hostwise
       automountServiceAccountToken: false
       enableServiceLinks: false
       shareProcessNamespace: true
       securityContext:
-        runAsNonRoot: true
-        runAsUser: 10001
-        runAsGroup: 10001
         fsGroup: 10001
         fsGroupChangePolicy: OnRootMismatch
+        runAsGroup: 10001
+        runAsNonRoot: true
+        runAsUser: 10001
         seccompProfile:
           type: RuntimeDefault
       terminationGracePeriodSeconds: 30
@@ -79,10 +82,10 @@ spec:
         terminationMessagePolicy: FallbackToLogsOnError
         securityContext:
           allowPrivilegeEscalation: false
-          readOnlyRootFilesystem: true
           capabilities:
             drop:
             - ALL
+          readOnlyRootFilesystem: true
         resources:
           limits:
             memory: 2Gi
@@ -114,10 +117,10 @@ spec:
         terminationMessagePolicy: FallbackToLogsOnError
         securityContext:
           allowPrivilegeEscalation: false
-          readOnlyRootFilesystem: true
           capabilities:
             drop:
             - ALL
+          readOnlyRootFilesystem: true
         resources:
           limits:
             memory: 2Gi
@@ -198,17 +201,20 @@ spec:
         app.kubernetes.io/instance: hostwise
         app.kubernetes.io/name: hostwise
         hostwise/role: service
+      annotations:
+        prometheus.io/port: '9464'
+        prometheus.io/scrape: 'true'
     spec:
       serviceAccountName: hostwise
       automountServiceAccountToken: false
       enableServiceLinks: false
       shareProcessNamespace: true
       securityContext:
-        runAsNonRoot: true
-        runAsUser: 10001
-        runAsGroup: 10001
         fsGroup: 10001
         fsGroupChangePolicy: OnRootMismatch
+        runAsGroup: 10001
+        runAsNonRoot: true
+        runAsUser: 10001
         seccompProfile:
           type: RuntimeDefault
       terminationGracePeriodSeconds: 30
@@ -228,10 +234,10 @@ spec:
         terminationMessagePolicy: FallbackToLogsOnError
         securityContext:
           allowPrivilegeEscalation: false
-          readOnlyRootFilesystem: true
           capabilities:
             drop:
             - ALL
+          readOnlyRootFilesystem: true
         resources:
           limits:
             memory: 1Gi
@@ -263,10 +269,10 @@ spec:
         terminationMessagePolicy: FallbackToLogsOnError
         securityContext:
           allowPrivilegeEscalation: false
-          readOnlyRootFilesystem: true
           capabilities:
             drop:
             - ALL
+          readOnlyRootFilesystem: true
         resources:
           limits:
             memory: 1Gi
@@ -361,17 +367,20 @@ spec:
         app.kubernetes.io/instance: hostwise
         app.kubernetes.io/name: hostwise
         hostwise/role: service
+      annotations:
+        prometheus.io/port: '9464'
+        prometheus.io/scrape: 'true'
     spec:
       serviceAccountName: hostwise
       automountServiceAccountToken: false
       enableServiceLinks: false
       shareProcessNamespace: true
       securityContext:
-        runAsNonRoot: true
-        runAsUser: 10001
-        runAsGroup: 10001
         fsGroup: 10001
         fsGroupChangePolicy: OnRootMismatch
+        runAsGroup: 10001
+        runAsNonRoot: true
+        runAsUser: 10001
         seccompProfile:
           type: RuntimeDefault
       terminationGracePeriodSeconds: 30
@@ -391,10 +400,10 @@ spec:
         terminationMessagePolicy: FallbackToLogsOnError
         securityContext:
           allowPrivilegeEscalation: false
-          readOnlyRootFilesystem: true
           capabilities:
             drop:
             - ALL
+          readOnlyRootFilesystem: true
         resources:
           limits:
             memory: 2Gi
@@ -426,10 +435,10 @@ spec:
         terminationMessagePolicy: FallbackToLogsOnError
         securityContext:
           allowPrivilegeEscalation: false
-          readOnlyRootFilesystem: true
           capabilities:
             drop:
             - ALL
+          readOnlyRootFilesystem: true
         resources:
           limits:
             memory: 2Gi
@@ -515,17 +524,20 @@ spec:
         app.kubernetes.io/instance: hostwise
         app.kubernetes.io/name: hostwise
         hostwise/role: service
+      annotations:
+        prometheus.io/port: '9464'
+        prometheus.io/scrape: 'true'
     spec:
       serviceAccountName: hostwise
       automountServiceAccountToken: false
       enableServiceLinks: false
       shareProcessNamespace: true
       securityContext:
-        runAsNonRoot: true
-        runAsUser: 10001
-        runAsGroup: 10001
         fsGroup: 10001
         fsGroupChangePolicy: OnRootMismatch
+        runAsGroup: 10001
+        runAsNonRoot: true
+        runAsUser: 10001
         seccompProfile:
           type: RuntimeDefault
       terminationGracePeriodSeconds: 30
@@ -545,10 +557,10 @@ spec:
         terminationMessagePolicy: FallbackToLogsOnError
         securityContext:
           allowPrivilegeEscalation: false
-          readOnlyRootFilesystem: true
           capabilities:
             drop:
             - ALL
+          readOnlyRootFilesystem: true
         resources:
           limits:
             memory: 2Gi
@@ -580,10 +592,10 @@ spec:
         terminationMessagePolicy: FallbackToLogsOnError
         securityContext:
           allowPrivilegeEscalation: false
-          readOnlyRootFilesystem: true
           capabilities:
             drop:
             - ALL
+          readOnlyRootFilesystem: true
         resources:
           limits:
             memory: 2Gi
@@ -681,6 +693,14 @@ spec:
       protocol: TCP
   - ports:
     - port: 9092
+  - ports:
+    - port: 8000
+    to:
+    - podSelector:
+        matchLabels:
+          app.kubernetes.io/component: test
+          app.kubernetes.io/instance: hostwise
+          app.kubernetes.io/name: hostwise
 ---
 apiVersion: v1
 kind: PersistentVolumeClaim
@@ -848,6 +868,24 @@ spec:
     targetPort: metrics
 ---
 apiVersion: v1
+kind: Service
+metadata:
+  name: hostwise-test
+  labels:
+    app.kubernetes.io/name: hostwise
+    app.kubernetes.io/instance: hostwise
+    app.kubernetes.io/component: test
+    app.kubernetes.io/version: 1.0.0
+spec:
+  selector:
+    app.kubernetes.io/name: hostwise
+    app.kubernetes.io/instance: hostwise
+    app.kubernetes.io/component: test
+  ports:
+  - name: site
+    port: 8000
+---
+apiVersion: v1
 kind: ServiceAccount
 metadata:
   name: hostwise
@@ -891,17 +929,20 @@ spec:
         app.kubernetes.io/instance: hostwise
         app.kubernetes.io/name: hostwise
         hostwise/role: service
+      annotations:
+        prometheus.io/port: '9464'
+        prometheus.io/scrape: 'true'
     spec:
       serviceAccountName: hostwise
       automountServiceAccountToken: false
       enableServiceLinks: false
       shareProcessNamespace: true
       securityContext:
-        runAsNonRoot: true
-        runAsUser: 10001
-        runAsGroup: 10001
         fsGroup: 10001
         fsGroupChangePolicy: OnRootMismatch
+        runAsGroup: 10001
+        runAsNonRoot: true
+        runAsUser: 10001
         seccompProfile:
           type: RuntimeDefault
       terminationGracePeriodSeconds: 30
@@ -921,10 +962,10 @@ spec:
         terminationMessagePolicy: FallbackToLogsOnError
         securityContext:
           allowPrivilegeEscalation: false
-          readOnlyRootFilesystem: true
           capabilities:
             drop:
             - ALL
+          readOnlyRootFilesystem: true
         resources:
           limits:
             memory: 2Gi
@@ -956,10 +997,10 @@ spec:
         terminationMessagePolicy: FallbackToLogsOnError
         securityContext:
           allowPrivilegeEscalation: false
-          readOnlyRootFilesystem: true
           capabilities:
             drop:
             - ALL
+          readOnlyRootFilesystem: true
         resources:
           limits:
             memory: 2Gi
@@ -1040,17 +1081,20 @@ spec:
         app.kubernetes.io/instance: hostwise
         app.kubernetes.io/name: hostwise
         hostwise/role: service
+      annotations:
+        prometheus.io/port: '9464'
+        prometheus.io/scrape: 'true'
     spec:
       serviceAccountName: hostwise
       automountServiceAccountToken: false
       enableServiceLinks: false
       shareProcessNamespace: true
       securityContext:
-        runAsNonRoot: true
-        runAsUser: 10001
-        runAsGroup: 10001
         fsGroup: 10001
         fsGroupChangePolicy: OnRootMismatch
+        runAsGroup: 10001
+        runAsNonRoot: true
+        runAsUser: 10001
         seccompProfile:
           type: RuntimeDefault
       terminationGracePeriodSeconds: 30
@@ -1070,10 +1114,10 @@ spec:
         terminationMessagePolicy: FallbackToLogsOnError
         securityContext:
           allowPrivilegeEscalation: false
-          readOnlyRootFilesystem: true
           capabilities:
             drop:
             - ALL
+          readOnlyRootFilesystem: true
         resources:
           limits:
             memory: 2Gi
@@ -1105,10 +1149,10 @@ spec:
         terminationMessagePolicy: FallbackToLogsOnError
         securityContext:
           allowPrivilegeEscalation: false
-          readOnlyRootFilesystem: true
           capabilities:
             drop:
             - ALL
+          readOnlyRootFilesystem: true
         resources:
           limits:
             memory: 2Gi

@@ -1,6 +1,9 @@
 # Written from the chart by `make generate`.
 api:
   port: 8080
+http:
+  allow_hosts:
+  - hostwise-test
 kafka:
   bootstrap_servers: kafka.example.org:9092
   partitions: 24

@@ -112,17 +112,20 @@ spec:
         app.kubernetes.io/name: hostwise
         hostwise/output: hostwise
         hostwise/role: service
+      annotations:
+        prometheus.io/port: '9464'
+        prometheus.io/scrape: 'true'
     spec:
       serviceAccountName: hostwise
       automountServiceAccountToken: false
       enableServiceLinks: false
       shareProcessNamespace: true
       securityContext:
-        runAsNonRoot: true
-        runAsUser: 10001
-        runAsGroup: 10001
         fsGroup: 10001
         fsGroupChangePolicy: OnRootMismatch
+        runAsGroup: 10001
+        runAsNonRoot: true
+        runAsUser: 10001
         seccompProfile:
           type: RuntimeDefault
       affinity:
@@ -149,10 +152,10 @@ spec:
         terminationMessagePolicy: FallbackToLogsOnError
         securityContext:
           allowPrivilegeEscalation: false
-          readOnlyRootFilesystem: true
           capabilities:
             drop:
             - ALL
+          readOnlyRootFilesystem: true
         resources:
           limits:
             memory: 2Gi
@@ -184,10 +187,10 @@ spec:
         terminationMessagePolicy: FallbackToLogsOnError
         securityContext:
           allowPrivilegeEscalation: false
-          readOnlyRootFilesystem: true
           capabilities:
             drop:
             - ALL
+          readOnlyRootFilesystem: true
         resources:
           limits:
             memory: 2Gi
@@ -269,17 +272,20 @@ spec:
         app.kubernetes.io/name: hostwise
         hostwise/output: hostwise
         hostwise/role: service
+      annotations:
+        prometheus.io/port: '9464'
+        prometheus.io/scrape: 'true'
     spec:
       serviceAccountName: hostwise
       automountServiceAccountToken: false
       enableServiceLinks: false
       shareProcessNamespace: true
       securityContext:
-        runAsNonRoot: true
-        runAsUser: 10001
-        runAsGroup: 10001
         fsGroup: 10001
         fsGroupChangePolicy: OnRootMismatch
+        runAsGroup: 10001
+        runAsNonRoot: true
+        runAsUser: 10001
         seccompProfile:
           type: RuntimeDefault
       affinity:
@@ -306,10 +312,10 @@ spec:
         terminationMessagePolicy: FallbackToLogsOnError
         securityContext:
           allowPrivilegeEscalation: false
-          readOnlyRootFilesystem: true
           capabilities:
             drop:
             - ALL
+          readOnlyRootFilesystem: true
         resources:
           limits:
             memory: 1Gi
@@ -341,10 +347,10 @@ spec:
         terminationMessagePolicy: FallbackToLogsOnError
         securityContext:
           allowPrivilegeEscalation: false
-          readOnlyRootFilesystem: true
           capabilities:
             drop:
             - ALL
+          readOnlyRootFilesystem: true
         resources:
           limits:
             memory: 1Gi
@@ -440,17 +446,20 @@ spec:
         app.kubernetes.io/name: hostwise
         hostwise/output: hostwise
         hostwise/role: service
+      annotations:
+        prometheus.io/port: '9464'
+        prometheus.io/scrape: 'true'
     spec:
       serviceAccountName: hostwise
       automountServiceAccountToken: false
       enableServiceLinks: false
       shareProcessNamespace: true
       securityContext:
-        runAsNonRoot: true
-        runAsUser: 10001
-        runAsGroup: 10001
         fsGroup: 10001
         fsGroupChangePolicy: OnRootMismatch
+        runAsGroup: 10001
+        runAsNonRoot: true
+        runAsUser: 10001
         seccompProfile:
           type: RuntimeDefault
       affinity:
@@ -477,10 +486,10 @@ spec:
         terminationMessagePolicy: FallbackToLogsOnError
         securityContext:
           allowPrivilegeEscalation: false
-          readOnlyRootFilesystem: true
           capabilities:
             drop:
             - ALL
+          readOnlyRootFilesystem: true
         resources:
           limits:
             memory: 2Gi
@@ -512,10 +521,10 @@ spec:
         terminationMessagePolicy: FallbackToLogsOnError
         securityContext:
           allowPrivilegeEscalation: false
-          readOnlyRootFilesystem: true
           capabilities:
             drop:
             - ALL
+          readOnlyRootFilesystem: true
         resources:
           limits:
             memory: 2Gi
@@ -602,17 +611,20 @@ spec:
         app.kubernetes.io/name: hostwise
         hostwise/output: hostwise
         hostwise/role: service
+      annotations:
+        prometheus.io/port: '9464'
+        prometheus.io/scrape: 'true'
     spec:
       serviceAccountName: hostwise
       automountServiceAccountToken: false
       enableServiceLinks: false
       shareProcessNamespace: true
       securityContext:
-        runAsNonRoot: true
-        runAsUser: 10001
-        runAsGroup: 10001
         fsGroup: 10001
         fsGroupChangePolicy: OnRootMismatch
+        runAsGroup: 10001
+        runAsNonRoot: true
+        runAsUser: 10001
         seccompProfile:
           type: RuntimeDefault
       affinity:
@@ -639,10 +651,10 @@ spec:
         terminationMessagePolicy: FallbackToLogsOnError
         securityContext:
           allowPrivilegeEscalation: false
-          readOnlyRootFilesystem: true
           capabilities:
             drop:
             - ALL
+          readOnlyRootFilesystem: true
         resources:
           limits:
             memory: 2Gi
@@ -674,10 +686,10 @@ spec:
         terminationMessagePolicy: FallbackToLogsOnError
         securityContext:
           allowPrivilegeEscalation: false
-          readOnlyRootFilesystem: true
           capabilities:
             drop:
             - ALL
+          readOnlyRootFilesystem: true
         resources:
           limits:
             memory: 2Gi
@@ -779,6 +791,14 @@ spec:
     - podSelector:
         matchLabels:
           app.kubernetes.io/component: kafka
+          app.kubernetes.io/instance: hostwise
+          app.kubernetes.io/name: hostwise
+  - ports:
+    - port: 8000
+    to:
+    - podSelector:
+        matchLabels:
+          app.kubernetes.io/component: test
           app.kubernetes.io/instance: hostwise
           app.kubernetes.io/name: hostwise
 ---
@@ -968,6 +988,24 @@ spec:
     targetPort: metrics
 ---
 apiVersion: v1
+kind: Service
+metadata:
+  name: hostwise-test
+  labels:
+    app.kubernetes.io/name: hostwise
+    app.kubernetes.io/instance: hostwise
+    app.kubernetes.io/component: test
+    app.kubernetes.io/version: 1.0.0
+spec:
+  selector:
+    app.kubernetes.io/name: hostwise
+    app.kubernetes.io/instance: hostwise
+    app.kubernetes.io/component: test
+  ports:
+  - name: site
+    port: 8000
+---
+apiVersion: v1
 kind: ServiceAccount
 metadata:
   name: hostwise
@@ -1011,17 +1049,20 @@ spec:
         app.kubernetes.io/instance: hostwise
         app.kubernetes.io/name: hostwise
         hostwise/role: service
+      annotations:
+        prometheus.io/port: '9464'
+        prometheus.io/scrape: 'true'
     spec:
       serviceAccountName: hostwise
       automountServiceAccountToken: false
       enableServiceLinks: false
       shareProcessNamespace: true
       securityContext:
-        runAsNonRoot: true
-        runAsUser: 10001
-        runAsGroup: 10001
         fsGroup: 10001
         fsGroupChangePolicy: OnRootMismatch
+        runAsGroup: 10001
+        runAsNonRoot: true
+        runAsUser: 10001
         seccompProfile:
           type: RuntimeDefault
       terminationGracePeriodSeconds: 30
@@ -1041,10 +1082,10 @@ spec:
         terminationMessagePolicy: FallbackToLogsOnError
         securityContext:
           allowPrivilegeEscalation: false
-          readOnlyRootFilesystem: true
           capabilities:
             drop:
             - ALL
+          readOnlyRootFilesystem: true
         resources:
           limits:
             memory: 2Gi
@@ -1076,10 +1117,10 @@ spec:
         terminationMessagePolicy: FallbackToLogsOnError
         securityContext:
           allowPrivilegeEscalation: false
-          readOnlyRootFilesystem: true
           capabilities:
             drop:
             - ALL
+          readOnlyRootFilesystem: true
         resources:
           limits:
             memory: 2Gi
@@ -1164,11 +1205,11 @@ spec:
       enableServiceLinks: false
       shareProcessNamespace: true
       securityContext:
-        runAsNonRoot: true
-        runAsUser: 10001
-        runAsGroup: 10001
         fsGroup: 10001
         fsGroupChangePolicy: OnRootMismatch
+        runAsGroup: 10001
+        runAsNonRoot: true
+        runAsUser: 10001
         seccompProfile:
           type: RuntimeDefault
       terminationGracePeriodSeconds: 60
@@ -1188,10 +1229,10 @@ spec:
         terminationMessagePolicy: FallbackToLogsOnError
         securityContext:
           allowPrivilegeEscalation: false
-          readOnlyRootFilesystem: true
           capabilities:
             drop:
             - ALL
+          readOnlyRootFilesystem: true
         resources:
           limits:
             memory: 1536Mi
@@ -1262,17 +1303,20 @@ spec:
         app.kubernetes.io/instance: hostwise
         app.kubernetes.io/name: hostwise
         hostwise/role: service
+      annotations:
+        prometheus.io/port: '9464'
+        prometheus.io/scrape: 'true'
     spec:
       serviceAccountName: hostwise
       automountServiceAccountToken: false
       enableServiceLinks: false
       shareProcessNamespace: true
       securityContext:
-        runAsNonRoot: true
-        runAsUser: 10001
-        runAsGroup: 10001
         fsGroup: 10001
         fsGroupChangePolicy: OnRootMismatch
+        runAsGroup: 10001
+        runAsNonRoot: true
+        runAsUser: 10001
         seccompProfile:
           type: RuntimeDefault
       terminationGracePeriodSeconds: 30
@@ -1292,10 +1336,10 @@ spec:
         terminationMessagePolicy: FallbackToLogsOnError
         securityContext:
           allowPrivilegeEscalation: false
-          readOnlyRootFilesystem: true
           capabilities:
             drop:
             - ALL
+          readOnlyRootFilesystem: true
         resources:
           limits:
             memory: 2Gi
@@ -1327,10 +1371,10 @@ spec:
         terminationMessagePolicy: FallbackToLogsOnError
         securityContext:
           allowPrivilegeEscalation: false
-          readOnlyRootFilesystem: true
           capabilities:
             drop:
             - ALL
+          readOnlyRootFilesystem: true
         resources:
           limits:
             memory: 2Gi

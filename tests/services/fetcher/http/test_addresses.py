@@ -63,6 +63,14 @@ def test_seed_allows_its_own_address_alone(host, serve, new_client):
     assert client.failure(web.origins[1]).reason == "address_refused"
 
 
+def test_an_allowed_name_may_be_private(serve, new_client):
+    web = serve(SITE, hosts=2)
+    hosts = {"inside": "127.1.0.1", "other": "127.1.0.2", "*": None}
+    client = new_client(http={"allow_networks": [], "allow_hosts": ["Inside"]}, dns={"hosts": hosts})
+    assert client.send(f"http://inside:{web.port}/").status == 200
+    assert client.failure(f"http://other:{web.port}/").reason == "address_refused"
+
+
 def test_most_specific_mapping_wins(new_client):
     hosts = {"*": None, "*.test": "127.0.0.2", "*.a.test": "127.0.0.3", "X.a.test.": "127.0.0.4", "bü.test": "::1"}
     client = new_client(dns={"hosts": hosts})

@@ -25,6 +25,8 @@ class Network:
         """The bodies that are arriving, each with its job."""
         self.resolver = Resolver(settings.dns, settings.http.timeout)
         self.guard = Guard(settings.http.allow_networks)
+        for name in settings.http.allow_hosts:
+            self.guard.allow_seed(name.lower())
         self.rotation = Rotation(settings.proxy)
         self.pool = Pool(settings.http.pool_size)
         self._dialer = Dialer(settings.http, self.resolver, self.guard)

@@ -23,8 +23,8 @@ def gaps(requests):
     return [later.start - (earlier.end or later.start) for earlier, later in pairwise(ordered)]
 
 
-class Thicket(Web):
-    """Each host is a tree that grows ahead of the crawl until `wither`. A page never changes, and has one parent,
+class GrowingSites(Web):
+    """Each host is a tree that grows ahead of the crawl until `stop_growing`. A page never changes, and has one parent,
     so a lost link loses pages."""
 
     def __init__(self, hosts, ahead=6):
@@ -45,7 +45,7 @@ class Thicket(Web):
                 self._sizes[request.address] += count
         return page(*served[request.target], extra=request.address + request.target)
 
-    def wither(self):
+    def stop_growing(self):
         self._ahead = 0
 
     def wait_for_progress(self, pages=8, limit=90):

@@ -1,0 +1,1 @@
+"""`make test-pods`: the chart on a real kubelet and container runtime."""
