@@ -7,7 +7,7 @@ import logging
 import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -66,6 +66,9 @@ Folder = Annotated[
     ),
 ]
 JobId = Annotated[str | None, typer.Option("--job", metavar="ID", callback=_text, help="Only this job.")]
+Confirm = Annotated[
+    bool, typer.Option("--confirm-deletions", help="Refresh, and delete even where most of a site seems gone.")
+]
 
 
 class JobAction(StrEnum):
@@ -75,6 +78,7 @@ class JobAction(StrEnum):
     RESUME = "resume"
     STOP = "stop"
     RETRY = "retry"
+    REFRESH = "refresh"
     UPDATE = "update"
     DELETE = "delete"
 
@@ -122,6 +126,8 @@ def crawl(
         Path | None, typer.Option(metavar="DIR", help="Where it all goes. By default crawls/FIRST-SEED-HOST.")
     ] = None,
     dashboard: Annotated[bool, typer.Option("--dashboard", help="Serve the console and the API on api.port.")] = False,
+    refresh: Annotated[bool, typer.Option("--refresh", help="Check every known page for changes, once.")] = False,
+    confirm: Confirm = False,
     configs: Configs = None,
     assignments: Assignments = None,
 ) -> None:
@@ -134,7 +140,22 @@ def crawl(
     from hostwise_config.jobs.job_input import JobInput
 
     settings = _settings(configs, assignments)
-    raise typer.Exit(command.crawl(settings, JobInput(settings, urls or (), job, seeds), out, dashboard=dashboard))
+    given = JobInput(settings, urls or (), job, seeds)
+    mode: Literal["refresh", "confirm"] | None = "confirm" if confirm else "refresh" if refresh else None
+    raise typer.Exit(command.crawl(settings, given, out, dashboard=dashboard, refresh=mode))
+
+
+@app.command()
+def reread(
+    out: Folder = None,
+    job: Annotated[str | None, typer.Option(metavar="ID|FILE", help="The job, or a job file to change it to.")] = None,
+    configs: Configs = None,
+    assignments: Assignments = None,
+) -> None:
+    """Parse the stored WARC files again, with today's settings."""
+    from hostwise_cli import reread_command
+
+    reread_command.reread(_settings(configs, assignments), out, job)
 
 
 @app.command()
@@ -286,13 +307,15 @@ def jobs(
         Path | None, typer.Option(metavar="FILE", help="For update: the job file as it should now be.")
     ] = None,
     out: Folder = None,
+    wait: Annotated[bool, typer.Option("--wait", help="Return when the job has finished, or has gone idle.")] = False,
+    confirm: Confirm = False,
     configs: Configs = None,
     assignments: Assignments = None,
 ) -> None:
     """List and steer jobs."""
     from hostwise_cli import job_commands
 
-    job_commands.jobs(_settings(configs, assignments), action.value, job_id, job, out)
+    job_commands.jobs(_settings(configs, assignments), action.value, job_id, job, out, wait=wait, confirm=confirm)
 
 
 @export.command()
@@ -322,10 +345,16 @@ def wacz(
 def dead_letters(
     action: Annotated[LetterAction, typer.Argument(metavar="ACTION")] = LetterAction.LIST,
     everything: Annotated[bool, typer.Option("--all", help="Include those that have been replayed.")] = False,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="A crawl's folder, in place of a cluster.")] = None,
     configs: Configs = None,
     assignments: Assignments = None,
 ) -> None:
     """List or replay the messages that could not be processed."""
+    if out:
+        from hostwise_cli.reread_command import rejected_documents
+
+        rejected_documents(out, replay=action is LetterAction.REPLAY)
+        return
     from hostwise_runtime.kafka.dead_letters import DeadLetters
 
     letters = DeadLetters(_settings(configs, assignments))

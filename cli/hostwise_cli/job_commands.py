@@ -14,6 +14,7 @@ from pathlib import Path
 from hostwise_cli.clients import Client, HttpClient, connect
 from hostwise_config.settings import Settings
 from hostwise_control.api import endpoints
+from hostwise_control.reports.changes import held_deletions
 from hostwise_control.reports.failures import got_no_reply, missing
 from hostwise_core.errors import HostwiseError, InputError
 from hostwise_core.wording import duration, plural
@@ -54,7 +55,7 @@ def submit(
             client.call(endpoints.ADD_SEEDS, job=report.id, body=batch)
         report = client.call(endpoints.STEER, job=report.id, action="seal")
     if wait:
-        _wait(client, report)
+        wait_for(client, report)
 
 
 def _batches(seeds: Iterable[Seed], max_size: int) -> Iterator[SeedBatch]:
@@ -69,7 +70,7 @@ def _batches(seeds: Iterable[Seed], max_size: int) -> Iterator[SeedBatch]:
         yield SeedBatch(seeds=batch)
 
 
-def _wait(client: Client, report: JobReport) -> None:
+def wait_for(client: Client, report: JobReport) -> None:
     logged_at = time.monotonic()
     while report.state not in ("FINISHED", "IDLE", "DELETING"):
         time.sleep(_POLL_EVERY)
@@ -79,6 +80,10 @@ def _wait(client: Client, report: JobReport) -> None:
             log.info("%s", _in_words(report))
     if report.reason != Reason.STOPPED and given_up(report.counts.reasons):
         log.warning("%s", missing(report.counts, f"run `hostwise jobs retry {shlex.quote(report.id)}`"))
+    if held := held_deletions(
+        report.counts, f"run `hostwise jobs refresh {shlex.quote(report.id)} --confirm-deletions`"
+    ):
+        log.warning("%s", held)
     log.info("%s", _in_words(report))
     if report.state == "FINISHED" and got_no_reply(client.call(endpoints.JOB, job=report.id)):
         raise HostwiseError(f"no seed's host gave any reply. `hostwise urls --job {report.id}` lists the causes")
@@ -93,7 +98,18 @@ def _in_words(report: JobReport) -> str:
     )
 
 
-def jobs(settings: Settings, action: str, job: str | None, job_file: Path | None, out: Path | None) -> None:
+def jobs(
+    settings: Settings,
+    action: str,
+    job: str | None,
+    job_file: Path | None,
+    out: Path | None,
+    *,
+    wait: bool,
+    confirm: bool,
+) -> None:
+    if confirm and action != "refresh":
+        raise InputError("--confirm-deletions goes with `jobs refresh`")
     if job_file and action != "update":
         raise InputError(f"--job gives `jobs update` its job file. Name a job as in `hostwise jobs {action} ID`")
     client = connect(settings, out)
@@ -109,7 +125,13 @@ def jobs(settings: Settings, action: str, job: str | None, job_file: Path | None
             raise InputError(f"a folder holds one job. To free its state, delete {client.folder.state}")
         _delete(client, job or _only_job(client))
     else:
-        log.info("%s", _in_words(client.call(endpoints.STEER, job=job or _only_job(client), action=action)))
+        report = client.call(endpoints.STEER, job=job or _only_job(client), action="confirm" if confirm else action)
+        if wait and (client.folder is None or client.folder.is_running()):
+            if isinstance(client, HttpClient):
+                client.patience = math.inf
+            wait_for(client, report)
+        else:
+            log.info("%s", _in_words(report))
     _note_if_left_unfinished(client)
 
 

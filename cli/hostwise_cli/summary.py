@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 from pathlib import Path
 
+from hostwise_control.reports.changes import changes_in_words, held_deletions
 from hostwise_control.reports.failures import FAILED, failed_urls, missing
 from hostwise_core.urls import host_of
 from hostwise_core.wording import amount, duration, plural, shell_word
@@ -30,6 +31,7 @@ def summary(crawl: Crawl) -> Iterator[str]:
     yield _headline(crawl, report)
     yield from (f"  {label:<13}{text}" for label, text in _rows(counts, path).items() if text)
     yield from _blocking_hosts(crawl, counts)
+    yield from _about_changes(crawl, counts)
     yield from _advice(report)
     out = f"--out {shell_word(path)}"
     yield f"`hostwise urls {out}` lists every URL, and `hostwise explain URL {out}` explains one."
@@ -56,17 +58,34 @@ def _rows(counts: Counts, path: Path) -> dict[str, str]:
         "Not followed": _listed(counts.links_not_followed),
         "Waiting": plural(counts.pending, "URL") if counts.pending else "",
         "Scheduled": plural(counts.scheduled, "recrawl") if counts.scheduled else "",
-        "Files": ", ".join(f"{path / name}/" for name in ("warc", "index", "documents") if (path / name).is_dir()),
+        "Files": ", ".join(
+            f"{path / name}/" for name in ("warc", "index", "documents", "deletions") if (path / name).is_dir()
+        ),
     }
 
 
+def _about_changes(crawl: Crawl, counts: Counts) -> Iterator[str]:
+    sinks = crawl.engine.sinks
+    if crawl.engine.control.job(crawl.job).refresh:
+        yield f"  {'Refreshed':<13}{changes_in_words(counts)}"
+    if crawl.completed and (held := held_deletions(counts, "run the command again with --confirm-deletions")):
+        yield held
+    if sinks.rejected:
+        listing = f"`hostwise dead-letters --out {shell_word(crawl.folder.path)}`"
+        yield f"Warning: the index or a sink rejected {plural(sinks.rejected, 'document')}. {listing} says why."
+    if sinks.waiting:
+        yield f"Not yet in the index or sinks: {plural(sinks.waiting, 'change')}. The next run sends them."
+
+
 def _headline(crawl: Crawl, report: JobReport) -> str:
-    if report.state != "FINISHED":
+    if not crawl.completed:
         return f"Interrupted after {duration(report.elapsed)}. Run the same command to resume."
     if crawl.had_ended() and not given_up(report.counts.reasons):
-        afresh = f"To start afresh, delete {crawl.folder.path} or choose another --out."
+        afresh = (
+            f"--refresh checks it for changes. To start afresh, delete {crawl.folder.path} or choose another --out."
+        )
         return f"This crawl had already ended ({report.reason}). {afresh}"
-    ending = "Finished" if report.reason == Reason.FINISHED else f"Ended ({report.reason})"
+    ending = "Finished" if report.reason in (None, Reason.FINISHED) else f"Ended ({report.reason})"
     return f"{ending} after {duration(report.elapsed)}."
 
 

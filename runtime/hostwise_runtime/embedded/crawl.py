@@ -2,12 +2,13 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from hostwise_config.jobs.job_input import JobInput
 from hostwise_config.plugin_loading import close_plugins, load_plugins
@@ -24,7 +25,7 @@ from hostwise_core.store import Database
 from hostwise_core.urls import host_of, is_address
 from hostwise_core.wording import shell_word
 from hostwise_runtime.embedded.engine import Engine
-from hostwise_runtime.embedded.folder import CrawlFolder, folder_for
+from hostwise_runtime.embedded.folder import CrawlFolder, folder_for, newest_folder
 from hostwise_runtime.embedded.listeners import ApiListeners
 from hostwise_runtime.embedded.stored_crawl import FolderReader
 from hostwise_runtime.metrics_sinks import SinkRunner
@@ -35,6 +36,9 @@ from hostwise_schemas.jobs import Job, JobSpec
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
+
+RefreshMode = Literal["refresh", "confirm"]
+"""`confirm` also deletes where most of a site is gone."""
 
 _DRAIN_TIME = 8
 _SEEDS_AT_ONCE = 500
@@ -51,6 +55,7 @@ class Crawl:
     """The job as the last run left it."""
     work: asyncio.Task[None]
     """Ends with the job. Cancel it to interrupt the crawl."""
+    started_at: float
 
     async def end(self) -> None:
         """Waits for the job's end or an interruption, and makes all that was done durable."""
@@ -62,12 +67,19 @@ class Crawl:
     def report(self) -> JobReport:
         return job_report(self.engine.control, self.engine.control.job(self.job))
 
+    @property
+    def completed(self) -> bool:
+        """Whether the job has finished, or recrawls and has had the refresh that was asked for."""
+        return self.report().state == "FINISHED" or (self.work.done() and not self.work.cancelled())
+
     def any_reply(self) -> bool:
         return not got_no_reply(job_detail(self.engine.control, self.job))
 
     def had_ended(self) -> bool:
         """Whether the job had finished before this run, which then found nothing to fetch."""
         before, now = self.before, self.report()
+        if (refresh := self.engine.control.job(self.job).refresh) and refresh.started_at >= self.started_at:
+            return False
         return before is not None and before.state == now.state == "FINISHED" and _answers(before) == _answers(now)
 
 
@@ -91,7 +103,12 @@ def default_folder(given: JobInput) -> Path:
 
 @asynccontextmanager
 async def running_crawl(
-    settings: Settings, given: JobInput, out: Path | None, *, from_console: bool = False
+    settings: Settings,
+    given: JobInput,
+    out: Path | None,
+    *,
+    from_console: bool = False,
+    refresh: RefreshMode | None = None,
 ) -> AsyncIterator[Crawl]:
     """Everything that can be refused is, before the first request.
 
@@ -99,10 +116,13 @@ async def running_crawl(
     seeds, it runs the folder's job as that is stored.
     """
     async with AsyncExitStack() as cleanup:
-        sinks = SinkRunner(settings)
+        sinks, started_at = SinkRunner(settings), time.time()
         sources = load_plugins(settings.plugins.seed_sources, SeedSource, "plugins.seed_sources")  # type: ignore[type-abstract]
         cleanup.callback(close_plugins, sources)
-        if given.first_url() is None and not sources and not from_console:
+        no_seeds = given.first_url() is None and not sources
+        if no_seeds and refresh:
+            CrawlFolder(out := out or newest_folder()).check_format()
+        elif no_seeds and not from_console:
             raise InputError("there is nothing to crawl. Give a URL, --seeds FILE or --job FILE")
         folder = CrawlFolder(out or default_folder(given))
         cleanup.enter_context(folder.claimed())
@@ -116,9 +136,12 @@ async def running_crawl(
             engine.fetcher.prepare_browser()
         old = next(iter(engine.control.ledger.jobs.values()), None)
         before = job_report(engine.control, old) if old else None
-        job = (
-            _resume(engine, old, given, folder, as_stored=from_console) if old else engine.control.create(given.spec).id
-        )
+        if old and refresh:
+            engine.control.refresh(old.id, confirmed=refresh == "confirm")
+        if old:
+            job = _resume(engine, engine.control.job(old.id), given, folder, as_stored=from_console or no_seeds)
+        else:
+            job = engine.control.create(given.spec).id
         listeners = ApiListeners(_Access(engine, database, folder.path), settings.api, folder)
         cleanup.push_async_callback(listeners.close)
         if settings.metrics.port:
@@ -141,9 +164,9 @@ async def running_crawl(
         cleanup.callback(sinks.stop)
         engine.start()
         folder.began = True
-        work = asyncio.create_task(_run(engine, job, given, sources, allow))
+        work = asyncio.create_task(_run(engine, job, given, sources, allow, until_idle=bool(refresh)))
         cleanup.callback(work.cancel)
-        yield Crawl(engine, folder, job, before, work)
+        yield Crawl(engine, folder, job, before, work, started_at)
 
 
 def _resume(engine: Engine, old: Job, given: JobInput, folder: CrawlFolder, *, as_stored: bool) -> str:
@@ -178,7 +201,8 @@ def _shares_a_seed(engine: Engine, job: Job, given: JobInput) -> bool:
 
 
 def _announce(job: Job, given: JobInput, folder: CrawlFolder, *, resumed: bool) -> None:
-    log.info("%s the job %s in %s", "Resuming" if resumed else "Starting", job.id, folder.path)
+    doing = "Refreshing" if job.refreshing else "Resuming" if resumed else "Starting"
+    log.info("%s the job %s in %s", doing, job.id, folder.path)
     starts = [(seed.url, True) for seed in given.spec.seeds[: _SCOPES_SHOWN + 1]]
     starts += [(seed.url, False) for seed in given.first_seeds[: _SCOPES_SHOWN + 1]]
     prefixes = [describe_prefix(seed_prefixes(url, exact=exact)[0]) for url, exact in starts[:_SCOPES_SHOWN]]
@@ -198,7 +222,13 @@ def _has_scope_rules(spec: JobSpec) -> bool:
 
 
 async def _run(
-    engine: Engine, job: str, given: JobInput, sources: list[SeedSource], allow: Callable[[str], None]
+    engine: Engine,
+    job: str,
+    given: JobInput,
+    sources: list[SeedSource],
+    allow: Callable[[str], None],
+    *,
+    until_idle: bool,
 ) -> None:
     control, finished = engine.control, asyncio.get_running_loop().create_future()
     control.supervisor.on_finished = finished.set_result
@@ -208,9 +238,11 @@ async def _run(
     try:
         waiting = {finished, seeding, engine.failure}
         while finished in waiting:
-            done, waiting = await asyncio.wait(waiting, return_when=asyncio.FIRST_COMPLETED)
+            done, waiting = await asyncio.wait(waiting, timeout=0.2, return_when=asyncio.FIRST_COMPLETED)
             for each in done:
                 each.result()
+            if until_idle and control.job(job).state == "IDLE" and not engine.sinks.busy:
+                return
     finally:
         seeding.cancel()
 

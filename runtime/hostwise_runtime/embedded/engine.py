@@ -64,6 +64,8 @@ class Engine:
         )
         self.health = Health("crawl", ready=True)
         self.may_go_on: Callable[[], bool] = lambda: True
+        self.fetches = True
+        """False for a reread, which leaves URLs waiting."""
         self.stopping = False
         self.failure: asyncio.Future[None] = self._loop.create_future()
         self._turn_queued = False
@@ -182,7 +184,7 @@ class Engine:
         self._for_status.deliver()
         if self._store.uncommitted > _MAX_UNCOMMITTED or self._archiver.has_markers or self.sinks.due:
             self.commit()
-        if self._frontier.dispatch() or self._for_status or len(self.pipeline):
+        if (self.fetches and self._frontier.dispatch()) or self._for_status or len(self.pipeline):
             self.wake()
         self.fetcher.go_on()
 

@@ -3,17 +3,20 @@
 import logging
 import time
 from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from hostwise_archiver.sinks.earlier_crawls import earlier_stores
 from hostwise_archiver.stored_replies import RereadCounts, stored_replies
 from hostwise_config.settings import Settings
 from hostwise_core.files import open_files
+from hostwise_core.store import Database
 from hostwise_core.topics import Topic
 from hostwise_core.urls import host_of
 from hostwise_runtime.kafka import overflow, wire
 from hostwise_runtime.kafka.admin import Admin
 from hostwise_runtime.kafka.clients import Clients
-from hostwise_runtime.kafka.crawldb_listing import crawldb_entries
+from hostwise_runtime.kafka.crawldb_copy import CrawlDbCopy
 from hostwise_runtime.kafka.idle_timeout import IdleTimeout
 from hostwise_runtime.kafka.job_feed import decoded
 from hostwise_runtime.kafka.publisher import Publisher
@@ -33,10 +36,14 @@ def reread_cluster(settings: Settings, job: str, counts: RereadCounts) -> None:
     clients, files = Clients(settings.kafka, "reread"), open_files(settings.output)
     admin, partitions = Admin(clients), range(settings.kafka.partitions)
     stores = [files, *earlier_stores(settings.output)]
-    settings.state.path.mkdir(parents=True, exist_ok=True)
-    records = (entry for entry in crawldb_entries(clients, settings, job, None) if isinstance(entry, UrlRecord))
     version = _version_of(job, clients, settings)
-    with closing(Publisher(clients, lambda: False)) as publisher, closing(Reader(clients, "parser")) as parsers:
+    with (
+        TemporaryDirectory(prefix="hostwise-reread-") as scratch,
+        closing(Database(Path(scratch))) as database,
+        closing(Publisher(clients, lambda: False)) as publisher,
+        closing(Reader(clients, "parser")) as parsers,
+    ):
+        records = CrawlDbCopy(clients, settings, database).scan(job, UrlRecord)
 
         def sent_so_far() -> dict[int, int]:
             publisher.flush()
