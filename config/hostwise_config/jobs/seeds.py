@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 _LINES_SEARCHED_FOR_A_HEADER = 50
 _SEVERAL_COLUMNS = re.compile(r'/[,;]\w|[,;] |[,;]"|"[,;]|^[^?]*[,;]https?://|^(?:https?://)?[^/]*[,;]')
 _NOTE_AFTER_URL = re.compile(r"[^\s{\"][^\s]*?(?:/ | {2}) *+[^\s#]")
+_JSON_ARRAY = re.compile(r'\s*\[\s*[{"]')
 _ADD_A_HEADER = "if the file has columns, give it a header row with one named url"
 
 
@@ -65,6 +66,8 @@ def read_seed_file(path: Path, schemes: frozenset[str], on_bad: Callable[[str], 
 
     lines = enumerate(read_lines(path), 1)
     start = list(islice(lines, _LINES_SEARCHED_FOR_A_HEADER))
+    if _JSON_ARRAY.match("\n".join(line[:100] for _, line in start)):
+        raise InputError(f"{name_of(path)}: is a JSON array. Give one seed a line, as `jq -c '.[]'` prints them")
     table = find_table(start, schemes)
     if table is None:
         _warn_of_columns(path, start)

@@ -8,9 +8,15 @@ from weakref import finalize
 
 from pydantic_core import from_json, to_json
 
+from hostwise_core.caches import BoundedCache
 from hostwise_core.scope.automatic import seed_prefixes, site_key
 from hostwise_core.scope.canonical import ssurt_without_query
 from hostwise_schemas.base import Metadata
+
+_Row = tuple[str, str, bytes]
+_SELECT = "SELECT prefix, url, metadata FROM seeds WHERE prefix BETWEEN ? AND ? ORDER BY prefix DESC LIMIT ?"
+_CACHE_SIZE = 4_000_000
+_FEW = 8
 
 
 @dataclass(frozen=True)
@@ -27,19 +33,28 @@ class SharedScope:
         self._database = sqlite3.connect("", check_same_thread=False)
         self._database.execute("CREATE TABLE seeds (prefix TEXT PRIMARY KEY, url TEXT, metadata BLOB) WITHOUT ROWID")
         finalize(self, self._database.close)
+        self._by_site = BoundedCache[str, list[_Row]](_CACHE_SIZE)
 
     def add(self, seeds: Mapping[str, Metadata | None]) -> None:
         """Of seeds with the same scope, the first stays."""
         rows = ((site_key(seed_prefixes(url, exact=False)[0]), url, to_json(each)) for url, each in seeds.items())
+        self._by_site.clear()
         with self._database:
             self._database.executemany("INSERT OR IGNORE INTO seeds VALUES (?, ?, ?)", rows)
 
     def seed_of(self, url: str) -> SharedSeed | None:
         """The seed that the URL is under. Of several, the nearest."""
         key = site_key(ssurt_without_query(url))
-        query = "SELECT prefix, url, metadata FROM seeds WHERE prefix <= ? ORDER BY prefix DESC LIMIT 1"
-        while "/" in key and (row := self._database.execute(query, (key,)).fetchone()):
-            if key.startswith(row[0]):
-                return SharedSeed(row[1], from_json(row[2]))
-            key = commonprefix([key, row[0]])  # noqa: RUF071 (these are not paths)
-        return None
+        site = key.partition("/")[0] + "/"
+        if (rows := self._by_site.get(site)) is None:
+            rows = self._database.execute(_SELECT, (site, site + "\U0010ffff", _FEW + 1)).fetchall()
+            self._by_site.put(site, rows, len(site) + sum(250 + sum(map(len, row)) for row in rows))
+        if len(rows) > _FEW:
+            rows = self._nearest(site, key)
+        return next((SharedSeed(url, from_json(data)) for prefix, url, data in rows if key.startswith(prefix)), None)
+
+    def _nearest(self, site: str, key: str) -> list[_Row]:
+        """The last prefix that sorts before the key is the longest match, or shows how much of the key one can have."""
+        while (rows := self._database.execute(_SELECT, (site, key, 1)).fetchall()) and not key.startswith(rows[0][0]):
+            key = commonprefix([key, rows[0][0]])  # noqa: RUF071 (these are not paths)
+        return rows

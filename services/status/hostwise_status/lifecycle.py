@@ -8,7 +8,6 @@ from hostwise_core.metadata import bounded
 from hostwise_schemas.crawldb import Outcome, Result, UrlRecord
 from hostwise_schemas.reasons import Reason, Status
 from hostwise_schemas.seed_settings import SeedSettings
-from hostwise_status.routes import was_sitemap
 from hostwise_status.schedule import adapt, interval_for
 
 _SAME_TIME = 0.01
@@ -147,7 +146,7 @@ def _record_attempt(record: UrlRecord, status: Status, outcome: Outcome, setting
     record.failures = record.failures + 1 if outcome.result == "FETCH_ERROR" else 0
     record.robots_failures = None
     if outcome.http_status != 304:
-        record.expandable, record.is_sitemap = outcome.expandable, was_sitemap(outcome) or None
+        record.expandable, record.is_sitemap = outcome.expandable, outcome.is_sitemap
         if status is Status.FETCHED:
             record.signature, record.validators = outcome.signature, outcome.validators
     if outcome.metadata:

@@ -47,13 +47,9 @@ def is_nearer(route: Route, kept: Route) -> bool:
     return (route.stale or 0, route.hops) < (kept.stale or 0, kept.hops)
 
 
-def was_sitemap(outcome: Outcome) -> bool:
-    return outcome.is_sitemap or (outcome.metadata or {}).get("isSitemap") == "true"
-
-
 def read_by_every_route(view: JobView, record: UrlRecord, outcome: Outcome) -> bool:
     """Whether a sitemap has gained one route during its request, which follows just what the other does."""
-    if record.revision != outcome.revision + 1 or len(record.routes) != 2 or not was_sitemap(outcome):
+    if record.revision != outcome.revision + 1 or len(record.routes) != 2 or not outcome.is_sitemap:
         return False
     return all(covers(view, *pair, may_redirect=False, listing=True) for pair in permutations(record.routes))
 

@@ -107,3 +107,9 @@ def test_a_list_whose_last_line_is_not_utf_8_is_refused_before_any_seed_is_taken
     (path := tmp_path / "seeds").write_bytes((f"{A}\n" * 5000 + "https://пример.example/").encode("cp1251"))
     with pytest.raises(InputError, match="is not UTF-8"):
         JobInput(Settings(), [], None, path)
+
+
+def test_a_json_array_is_refused_as_one(tmp_path):
+    (path := tmp_path / "seeds").write_text(f'[\n  {{\n    "url": "{A}"\n  }}\n]')
+    with pytest.raises(InputError, match="is a JSON array"):
+        list(read_seed_file(path, WEB, print))

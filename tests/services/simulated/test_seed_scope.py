@@ -51,9 +51,10 @@ def test_seeds_of_a_job_file_or_the_topic_keep_a_scope_each(simulate):
     assert sorted(listed.pages()) == sorted(in_file.pages()) == [A, f"{B}in/", f"{B}in/deeper", f"{B}in/report"]
 
 
-def test_the_nearest_of_nested_seeds_owns_a_link(simulate):
+@pytest.mark.parametrize("others", [0, 20])
+def test_the_nearest_of_nested_seeds_owns_a_link(simulate, others):
     sim = simulate(FakeWeb({A: page(f"{B}x/1", f"{B}y/1", f"{B}z"), "b.test": page()}), FAST)
-    crawl_list(sim, A, B, f"{B}x/", f"{B}y/2/")
+    crawl_list(sim, A, B, f"{B}x/", f"{B}y/2/", *(f"{B}y/0/{number}/" for number in range(others)))
     assert [sim.records()[B + path].routes[0].seed for path in ("x/1", "y/1", "z")] == [f"{B}x/", B, B]
 
 

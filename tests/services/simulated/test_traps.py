@@ -73,21 +73,29 @@ def rotating_tokens(target, tokens=random.Random(1)):  # noqa: B008
     ("reply_to", "most"),
     [
         (empty_paging, 150),
+        (filters, 200),
         (rotating_tokens, 100),
         (lambda _: page("more/"), 50),
-        (lambda _: page("news/", "shop/", "about/team", "api/jobs/", "help/"), 100),
+        (lambda _: page("news/", "shop/", "about/team", "api/jobs/", "help/", embeds=["logo.png"]), 100),
         (lambda target: page("a/", "b/", "c/", text=f"There is nothing at {target}"), 100),
         (lambda _: page("1/", "2/", "3/", "4/", "5/"), 100),
         (lambda target: page(f"/?next={quote(target, safe='')}"), 50),
         (lambda target: page(*(f"{target}{'&' if '?' in target else '?'}sort={order}" for order in "ab")), 100),
         (lambda target: page("on/", text=spelled(len(target))), 80),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_an_endless_site_ends(simulate, reply_to, most):
     sim, fetched = crawl(simulate, reply_to, embeds=False)
     assert 10 < len(fetched) <= most
     assert sim.report().counts.set_aside.keys() == {"no_new_content"}
+
+
+def test_a_catch_all_routes_relative_pictures_are_not_new(simulate):
+    def reply_to(target):
+        return Reply(404) if "." in target else page("a/", "b/", embeds=["logo.png", "../style.css"])
+
+    assert len([target for target in crawl(simulate, reply_to)[1] if "." not in target]) < 60
 
 
 def paged(content):
@@ -107,9 +115,10 @@ def paged(content):
         lambda at: " ".join(map(str, random.Random(at).sample(range(200, 250), 9))),
         lambda at: f"Photo {at}<img src=/photos/{at}.jpg>",
         lambda at: f"<img src=/photo?id={random.Random(at).getrandbits(128):x}>",
+        lambda at: f"<video src=/clips/{at}.mp4></video>",
         lambda at: f"<a href=/item?id={at}>Open</a>",
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_long_listing_of_numbers_pictures_or_links_is_whole(simulate, content):
     assert "/?page=150" in crawl(simulate, paged(content))[1]

@@ -26,6 +26,7 @@ _NUMBER = re.compile(r"(?<![^\W_])\d{1,6}(?![^\W_])")
 _NAME = re.compile(r"(?<![^\W_])[a-z]{3,}(?![^\W_])")
 _TOKEN = re.compile(r"(?<==)(?=[\w.-]{0,99}?\d)[\w.-]{8,}|(?<![\w-])(?=[\w-]{0,99}?\d)[\w-]{16,}")
 _PICTURE_FILE = re.compile(r"[^?]*\.(?:gif|png|jpe?g|svg|webp|avif)\?", re.IGNORECASE)
+_MEDIA_FILE = re.compile(r"/[^/]*\.(?:gif|png|jpe?g|svg|webp|avif|mp[34]|webm|ogg|m3u8|pdf)\Z", re.IGNORECASE)
 
 
 class Novelty(IntEnum):
@@ -56,8 +57,9 @@ class SeenContent:
             return Novelty.NEW
         folder = url[: url.partition("?")[0].rfind("/") + 1]
         links = frozenset(_TOKEN.sub("", link.removeprefix(folder)) for link in reading.links)
-        sources = reading.embeds or reading.images
-        pictures = tuple(_TOKEN.sub("", src) if _PICTURE_FILE.match(src) else src for src in sources)
+        pictures = tuple(_TOKEN.sub("", src) if _PICTURE_FILE.match(src) else src for src in reading.images)
+        # Videos, backgrounds and the like count by file name, which a catch-all route does not change.
+        pictures += tuple(found[0] for each in reading.embeds if (found := _MEDIA_FILE.search(each.partition("?")[0])))
         if not is_new((_FIGURE.sub(_unless_volatile, text.replace(target_of(url), "")), links, pictures)):
             return Novelty.COPY
         # In a numbered folder a relative address, such as `large.jpg`, is another picture on each page.
@@ -86,7 +88,8 @@ def _has_new_words(url: str, lines: list[str], reading: Reading, is_new: Callabl
     def words_of(line: str) -> tuple[str, ...]:
         return tuple(word for word in _WORD.findall(_FIGURE.sub(" ", line.lower())) if word not in ignored)
 
-    if lines and any((words := words_of(label)) and is_new(words) for label in reading.links.values()):
+    new_labels = [label for label in set(reading.links.values()) if is_new((label, "label"))] if lines else []
+    if any((words := words_of(label)) and is_new(words) for label in new_labels):
         return True
     # A row of filter links is another line for each choice of filters, so its links were judged one by one.
     labels = set(words_of(" ".join(reading.links.values()))) if lines else set()
