@@ -62,9 +62,15 @@ class JobView:
                     return ending
             if full and route.is_new_page and not counted:
                 return Reason.PAGE_LIMIT
+        elif route.is_new_page and not counted and self._is_full(route.seed):
+            return Reason.PAGE_LIMIT
         if job.reached and (limit := self._limit_reached(url, route)):
             return limit
         return self._scope_change(url, route) if job.version > route.serial else None
+
+    def _is_full(self, seed: str) -> bool:
+        """Control starts to track a seed when all partitions together have had its `max_pages`."""
+        return self._active.get(seed) or self._ended.get(seed) == Reason.PAGE_LIMIT
 
     def live_routes(
         self, url: str, routes: Sequence[Route], counted: bool = False

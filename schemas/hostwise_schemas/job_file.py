@@ -356,6 +356,8 @@ class SeedEntry(Inherited):
 class JobWide(Inherited):
     max_claimed_sites: Count | None = None
     """The most seeds that are crawled at once. 0 is no limit."""
+    priority: float | None = Field(default=None, ge=0.001, le=1000)
+    """A weight. Jobs share a busy host or cluster in proportion to theirs."""
     pdfs_only: bool | None = None
     """Whether only PDFs are archived. Links in HTML are still followed."""
 

@@ -34,6 +34,7 @@ class JobSpec(Part):
     id: str | None = None
     settings: SeedSettings = Field(default_factory=SeedSettings)
     max_claimed_sites: int | None = None
+    priority: float = 1
     seeds: list[SeedSpec] = Field(default_factory=list)
 
 
@@ -71,6 +72,7 @@ class Job(Message):
     stopped: bool = False
     settings: SeedSettings
     max_claimed_sites: int | None = None
+    priority: float = 1
     exclusions: tuple[Rule, ...] = ()
     """Set while it runs. A URL that matches one is set aside, whatever led to it, until the rule is removed."""
     reached: tuple[str, ...] = ()
@@ -112,6 +114,11 @@ class TrackedSeed(Message):
     """Of its URLs, those that had ended so when it last ended."""
     full: bool = False
     """It has had `max_pages` pages. Their embeds are still fetched."""
+
+    @property
+    def runs_untracked(self) -> bool:
+        """Whether this entry only says if an untracked seed has had its `max_pages`."""
+        return not self.ran and self.reason in ("page_limit", "finished")
 
 
 class SharedSeeds(Message):

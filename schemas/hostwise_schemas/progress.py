@@ -44,6 +44,8 @@ class Tally(Message):
     """Pages let in under `max_pages`."""
     pages: int = 0
     """Pages that have had a reply, not counting embeds and the targets of redirects."""
+    untracked_pages: int = 0
+    """The same for pages that a seed reached while it was untracked, once it has a `max_pages`."""
     counts: dict[str, int] = Field(default_factory=dict)
     """URLs now by `STATUS/reason` and `parked/REASON`; and totals such as `bytes`, `replies` and `links/REASON`."""
     swept: int = 0

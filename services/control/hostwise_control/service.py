@@ -118,6 +118,7 @@ class Control:
             standing=standing,
             settings=base,
             max_claimed_sites=spec.max_claimed_sites,
+            priority=spec.priority,
             created_at=now,
             running_since=now,
         )
@@ -254,6 +255,8 @@ class Control:
             raise InputError(f"the job file's id is {spec.id!r}, not {job_id!r}")
         base, seeds = self._admit(spec)
         warnings = list(dict.fromkeys(self._update_warnings(job, spec)))
+        if spec.priority != job.priority:
+            job = ledger.write_job(job, priority=spec.priority)
         changed = (base, spec.max_claimed_sites) != (job.settings, job.max_claimed_sites)
         new, untracked = [], self.supervisor.seeding.has_untracked(job)
         for seed, profile in seeds:
@@ -286,7 +289,7 @@ class Control:
             if has_fetched:
                 yield from update_warnings.about_fetched_pages(old, new)
             if untracked:
-                yield from update_warnings.about_untracked_seeds(old, new, own=own, partitions=self._partitions)
+                yield from update_warnings.about_untracked_seeds(old, new, own=own)
         yield from update_warnings.about_claims(job.max_claimed_sites, spec.max_claimed_sites)
 
     def _change_rules(self, job: Job, base: SeedSettings, max_claimed_sites: int | None) -> Job:
@@ -303,7 +306,10 @@ class Control:
         if base.time_limit and job.clock(self.clock()) >= base.time_limit:
             reached.add(Reason.TIME_LIMIT.value)
         for seed in freed:
-            self.supervisor.seeding.requeue(seed.model_copy(update={"full": False}))
+            if seed.runs_untracked:
+                ledger.write_seed(seed, reason=Reason.FINISHED.value)
+            else:
+                self.supervisor.seeding.requeue(seed.model_copy(update={"full": False}))
         state = "SEALED" if job.state == "IDLE" else job.state
         job = ledger.write_job(job, version=ledger.next_serial(), reached=tuple(sorted(reached)), state=state)
         self.supervisor.reconsider(job.id)

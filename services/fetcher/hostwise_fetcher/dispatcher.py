@@ -98,7 +98,7 @@ class Dispatcher:
             until = self._wall() + max(queue.interval * queue.size / 2, 0.05 if queue.size else 1)
             self.answer(task, queue, Verdict(result="DEFERRED", reason=Reason.QUEUE_FULL, until=until))
         else:
-            queue.push(task.request.job, task.request.rank, task)
+            queue.push(task.request.job, task.request.rank, task, task.view.job.priority)
             if not queue.busy and (queue.wake_at is None or queue.size == 1):
                 self.scheduler.review(queue, now)
 
@@ -232,7 +232,7 @@ class Dispatcher:
             queue.away_until = availability.next_try
             if availability.probe_due and queue.hold_until - now <= _SHORT_HOLD and not (capture and capture.body_at):
                 task.failed = download
-                queue.push(request.job, -1, task)
+                queue.push(request.job, -1, task, task.view.job.priority)
                 return
         elif capture and not cause:
             availability.page_answered(request.url if capture.status == 200 and capture.request[:4] != "POST" else None)

@@ -190,14 +190,14 @@ class Frontier:
             self._push(LaneKey.of(request.job, host_of(request.url)), UrlKey(subject), request)
 
     def dispatch(self) -> bool:
-        """Hands out URLs, always for the job with the fewest in flight. Returns whether more could go at once."""
+        """Hands out URLs, first for the job with the fewest in flight for its priority. Returns whether more can go."""
         if not self._ready_jobs:
             return False
         in_flight, now, budget = self._in_flight, self._clock(), _STEP
-        jobs = [(in_flight.by_job[job], job) for job in self._ready_jobs if self._may_run(job)]
+        jobs = [(self._load(job), job) for job in self._ready_jobs if self._may_run(job)]
         heapify(jobs)
         while jobs and budget > 0:
-            count, job = jobs[0]
+            count = in_flight.by_job[job := jobs[0][1]]
             if len(in_flight.requests) >= self._max_in_flight and count >= self._small_share(len(jobs)):
                 return False
             first = self._ready.peek(job)
@@ -208,8 +208,12 @@ class Frontier:
             self._ready.drop_first(job)
             self._scheduled.delete(first[1])
             budget -= 1 + self._serve(job, LaneKey(first[1]), now)
-            heapreplace(jobs, (in_flight.by_job[job], job))
+            heapreplace(jobs, (self._load(job), job))
         return bool(jobs)
+
+    def _load(self, job: str) -> float:
+        view = self._catalog.jobs.get(job)
+        return self._in_flight.by_job[job] / (view.job.priority if view else 1)
 
     def _small_share(self, jobs: int) -> int:
         """What a job may have even when slow hosts of other jobs fill `frontier.max_in_flight`."""

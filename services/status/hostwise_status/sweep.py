@@ -83,6 +83,7 @@ class Sweeper:
     def _count(self, view: JobView, key: UrlKey, record: UrlRecord) -> None:
         if not record.routes[0].tracked and (new := self._limits.count_reply(record, view)) is not record:
             self._records.write(key, new)
+            self._records.tallies.count_untracked_page(new)
 
     def _apply_rules(self, view: JobView, retry: bool, now: float, key: UrlKey, record: UrlRecord) -> None:
         was_given_up = record.status == Status.ERROR and record.reason in PASSING and not record.pending

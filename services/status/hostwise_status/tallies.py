@@ -42,6 +42,8 @@ class Tallies:
         if old.routes is not new.routes:
             self.enter(old, -1)
         first_reply = new.http_status is not None and old.http_status is None and new.routes[0].is_new_page
+        if first_reply and new.admitted:
+            self.count_untracked_page(new)
         for tally in self._edit_all(new.job, new.routes):
             if old.routes is new.routes:
                 _count_record(tally, old, -1)
@@ -50,6 +52,11 @@ class Tallies:
                 tally.pages += 1
             for name, number in (counts or {}).items():
                 _add(tally.counts, name, number)
+
+    def count_untracked_page(self, record: UrlRecord) -> None:
+        """Lets control add up a seed's pages in all partitions, as it does for a tracked seed."""
+        if not (route := record.routes[0]).tracked:
+            self.edit(record.job, route.seed).untracked_pages += 1
 
     def count(self, job: str, route: Route, name: str, number: int = 1) -> None:
         for tally in self._edit_all(job, (route,)):

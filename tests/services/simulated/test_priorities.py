@@ -129,3 +129,18 @@ def test_going_in_and_out_of_idle_starts_no_review(simulate):
     sim.add_seeds(None, B)
     sim.wait_for("IDLE", "default")
     assert (len(sim.logs[Topic.JOBS, 0]), told) == (4, [])
+
+
+@pytest.mark.parametrize(
+    ("hosts", "settings"),
+    [(1, {}), (30, {"fetcher.concurrency": 4}), (30, {"frontier.max_in_flight": 20})],
+    ids=["one host", "a busy fetcher", "a busy frontier"],
+)
+def test_priority_shares_out_what_is_scarce(simulate, hosts, settings):
+    names = {job: [f"{job if hosts > 1 else 'a'}{number}.test" for number in range(hosts)] for job in ("low", "high")}
+    web = FakeWeb(*(star(host, 200 if hosts == 1 else 12, takes=2) for each in names.values() for host in each))
+    sim = simulate(web, settings, partitions=1)
+    for job, priority in (("low", 1), ("high", 4)):
+        sim.submit(*(f"http://{host}/" for host in names[job]), id=job, priority=priority, ignore_robots=True)
+    sim.run(until=lambda: len(web.log) >= 150)
+    assert 14 <= [hit.job for hit in web.log[50:150]].count("low") <= 28

@@ -136,7 +136,6 @@ BLOCK = {"blocks": [{"substring": "/9"}]}
         (False, {}, {"max_claimed_sites": 1}, "have not started"),
         (True, {}, {"time_limit": 99}, "from the job's start"),
         (True, {}, {"seeds": [{"url": A, "time_limit": 99}]}, "has no effect"),
-        (True, {}, {"max_pages": 9}, "each partition"),
         (False, {}, {"scope": BLOCK | {"max_hops": 0}, "max_pages": 9, "time_limit": 99}, None),
         (False, {}, {"warcprox_meta": {"limits": {"__all__/total/urls": 99}}}, None),
         (True, {"warcprox_meta": NEW_BUCKET, "scope": BLOCK}, {"warcprox_meta": NEW_BUCKET, "scope": BLOCK}, None),
@@ -161,3 +160,18 @@ def test_a_page_of_two_seeds_takes_a_place_from_the_one_that_has_room(simulate, 
     sim.update(*(seed | {"max_pages": limit} for seed, limit in zip(seeds, limits, strict=True)))
     go_on(sim)
     assert len(web.pages()) == len(set(web.pages())) == 22
+
+
+@pytest.mark.parametrize("standing", [False, True], ids=["tracked", "untracked"])
+def test_a_first_max_pages_counts_a_seeds_pages_on_all_its_hosts(simulate, standing):
+    hosts = [f"h{number}.a.test" for number in range(6)]
+    web = FakeWeb(*(star(host, 20) for host in hosts), {A: page(*(f"http://{host}/" for host in hosts))})
+    sim, scope = simulate(web), {"accepts": [{"domain": "a.test"}]}
+    assert len({sim.partition_of(host) for host in hosts}) > 1
+    sim.submit(standing=standing, scope=scope, recrawl=not standing)
+    sim.add_seeds("job", A)
+    sim.run(4)
+    for limit in (30, 60):
+        assert not sim.update(max_pages=limit, scope=scope, recrawl=not standing)
+        sim.run(100)
+        assert limit <= len(web.pages()) <= limit + len(hosts)  # each host may have a request under way

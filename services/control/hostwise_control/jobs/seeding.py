@@ -46,7 +46,7 @@ class Seeding:
         count = ledger.tracked_count(job.id)
         known = ledger.seed(job.id, spec.id) if count else None
         limited = spec.settings or job.max_claimed_sites or base.time_limit or base.max_pages or base.password
-        if known:
+        if known and not known.runs_untracked:
             self._repeat(job, known, spec)
         elif limited or (count < REPORTED_SEEDS and not job.standing):
             # If it has run untracked, its start has status apply its own settings to the URLs that it has.

@@ -11,7 +11,7 @@ from hostwise_control.jobs.rounds import Barrier, IdleCounts, Rounds, Subject
 from hostwise_control.jobs.seeding import Seeding, settings_of, size_limit_reached
 from hostwise_control.reports.board import Board, Sum
 from hostwise_core.topics import Clock, Outbox, Topic
-from hostwise_schemas.jobs import Job
+from hostwise_schemas.jobs import Job, SeedSpec, TrackedSeed
 from hostwise_schemas.progress import Echo
 from hostwise_schemas.reasons import Reason
 from hostwise_schemas.seed_settings import Limit, SeedSettings
@@ -113,6 +113,8 @@ class Supervisor:
         changed, self._board.changed_seeds = self._board.changed_seeds, set()
         for job_id, seed_id in sorted(changed):
             job, seed = self._ledger.jobs.get(job_id), self._ledger.active.get(job_id, {}).get(seed_id)
+            if job and seed is None:
+                self._limit_untracked_pages(job, seed_id)
             if job is None or seed is None:
                 continue
             total, settings = self._board.total(job_id, seed_id), settings_of(job, seed)
@@ -127,9 +129,26 @@ class Supervisor:
             if not total.pending and not (total.scheduled and (settings.time_limit or _has_own_limits(job, settings))):
                 self.rounds.ask((job_id, seed_id))
 
+    def _limit_untracked_pages(self, job: Job, seed_id: str) -> None:
+        """Ends a seed that got its `max_pages` by an update. Each partition alone would allow it that many."""
+        if job.version == job.born or job.state == "DELETING":
+            return
+        total = self._board.total(job.id, seed_id)
+        if not total.untracked_pages:
+            return
+        seed = self._ledger.seed(job.id, seed_id) or TrackedSeed(
+            serial=0, job=job.id, seed=SeedSpec(url=seed_id), state="ENDED", position=self._ledger.tracked_count(job.id)
+        )
+        most = settings_of(job, seed).max_pages
+        if most and total.pages >= most and seed.state == "ENDED" and seed.reason in (None, Reason.FINISHED):
+            self._ledger.write_seed(seed, reason=Reason.PAGE_LIMIT.value)
+
     def _finish_seed(self, job: Job, seed_id: str) -> None:
         if seed := self._ledger.active.get(job.id, {}).get(seed_id):
-            self.seeding.end(job, seed, _ending(self._board.total(job.id, seed_id)))
+            total = self._board.total(job.id, seed_id)
+            self.seeding.end(
+                job, seed, Reason.PAGE_LIMIT.value if seed.full and total.untracked_pages else _ending(total)
+            )
 
     def _quiet(self, job: Job) -> None:
         if job.state != "SEALED" or self._ledger.waiting(job.id, 1):

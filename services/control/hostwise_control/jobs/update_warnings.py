@@ -21,13 +21,11 @@ def about_fetched_pages(old: SeedSettings, new: SeedSettings) -> Iterator[str]:
         yield f"The bucket {bucket} is new to these seeds, so its limit leaves out what they have captured so far."
 
 
-def about_untracked_seeds(old: SeedSettings, new: SeedSettings, *, own: bool, partitions: int) -> Iterator[str]:
+def about_untracked_seeds(old: SeedSettings, new: SeedSettings, *, own: bool) -> Iterator[str]:
     """`own` is for settings that a seed has to itself."""
     if new.time_limit and not old.time_limit:
         effect = "A seed's own time_limit has no effect on" if own else "time_limit runs from the job's start for"
         yield f"{effect} {_UNTRACKED}."
-    if new.max_pages and not old.max_pages and partitions > 1:
-        yield f"For {_UNTRACKED}, max_pages counts in each partition apart, so one with several hosts may get more."
 
 
 def about_claims(old: int | None, new: int | None) -> Iterator[str]:

@@ -19,6 +19,8 @@ class Sum:
     scheduled: int = 0
     opened: int = 0
     pages: int = 0
+    untracked_pages: int = 0
+    """Those of `pages` that a seed reached while it was untracked."""
     counts: Counter[str] = field(default_factory=Counter)
 
     @classmethod
@@ -28,7 +30,8 @@ class Sum:
             total.pending += tally.pending
             total.scheduled += tally.scheduled
             total.opened += tally.opened
-            total.pages += tally.pages
+            total.pages += tally.pages + tally.untracked_pages
+            total.untracked_pages += tally.untracked_pages
             total.counts.update(tally.counts)
         return total
 

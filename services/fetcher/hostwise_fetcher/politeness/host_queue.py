@@ -2,14 +2,12 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from heapq import heapify, heappop, heappush
-from itertools import count
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
+
+from hostwise_fetcher.politeness.fair_queue import FairQueue
 
 T = TypeVar("T")
-_arrivals = count()
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,58 +27,20 @@ class Spacing(NamedTuple):
     """No other connection may be in use, or still waiting out its delay."""
 
 
-class HostQueue(Generic[T]):
+class HostQueue(FairQueue[T]):
     def __init__(self, name: str, limits: Limits, partition: int = 0, inherited_at: float = -math.inf) -> None:
         """`inherited_at` is the latest that a former owner's request can have ended."""
+        super().__init__()
         self.name, self.limits, self.partition, self.inherited_at = name, limits, partition, inherited_at
         self.inherited_delay = 0.0
         """The longest delay named in any request, which is waited out after a hand-over."""
         self.active = 0
-        self.size = 0
         self.hold_until = -math.inf
         self.wake_at: float | None = None
         """When the scheduler will next look at it."""
-        self._by_job: dict[str, list[tuple[int, int, T]]] = {}  # the next job to be served comes first
         self._free = deque([(inherited_at, 0.0)] * limits.connections)  # each idle connection's last end and delay
         self._not_before = inherited_at + limits.min_gap
         self._alone = False
-
-    def push(self, job: str, rank: int, item: T) -> None:
-        heappush(self._by_job.setdefault(job, []), (rank, next(_arrivals), item))
-        self.size += 1
-
-    def peek(self) -> T:
-        return next(iter(self._by_job.values()))[0][2]
-
-    def pop(self) -> T:
-        """Takes the first, and sends its job to the back."""
-        job = next(iter(self._by_job))
-        waiting = self._by_job.pop(job)
-        item = heappop(waiting)[2]
-        if waiting:
-            self._by_job[job] = waiting
-        self.size -= 1
-        return item
-
-    def __iter__(self) -> Iterator[T]:
-        return (entry[2] for waiting in self._by_job.values() for entry in waiting)
-
-    def remove(self, unwanted: Callable[[T], bool]) -> list[T]:
-        removed = []
-        for job, waiting in list(self._by_job.items()):
-            kept = []
-            for entry in waiting:
-                if unwanted(entry[2]):
-                    removed.append(entry[2])
-                else:
-                    kept.append(entry)
-            if not kept:
-                del self._by_job[job]
-            elif len(kept) < len(waiting):
-                heapify(kept)
-                self._by_job[job] = kept
-        self.size -= len(removed)
-        return removed
 
     @property
     def busy(self) -> bool:

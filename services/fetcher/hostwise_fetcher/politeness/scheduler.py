@@ -5,6 +5,7 @@ from heapq import heappop, heappush
 from itertools import count
 from typing import Any, Generic, TypeVar
 
+from hostwise_fetcher.politeness.fair_queue import FairQueue
 from hostwise_fetcher.politeness.host_queue import HostQueue
 
 Q = TypeVar("Q", bound=HostQueue[Any])
@@ -21,6 +22,7 @@ class Scheduler(Generic[Q]):
         self.active = 0
         self.concurrency, self._advance = concurrency, advance
         self._wake_ups: list[tuple[float, int, Q]] = []
+        self._due: FairQueue[tuple[float, Q]] = FairQueue()
         self._order = count()
 
     def review(self, queue: Q, at: float) -> None:
@@ -34,21 +36,42 @@ class Scheduler(Generic[Q]):
         self.review(queue, now)
 
     def run(self, now: float) -> float | None:
-        """Starts what is due, longest overdue first. Returns when to run again, or None for after a change."""
-        wake_ups = self._wake_ups
-        while wake_ups and self.active < self.concurrency:
-            at, _, queue = wake_ups[0]
+        """Starts what is due: jobs by priority, and within one the longest overdue first.
+
+        Returns when to run again, or None for after a change.
+        """
+        while self.active < self.concurrency:
+            next_due = self._collect_due(now)
+            if not self._due.size:
+                return next_due
+            job, before = self._due.next_job()[0], self.active
+            self._review_now(*self._due.pop(), now)
+            if self.active == before:
+                self._due.refund(job)
+        return None
+
+    def _review_now(self, at: float, queue: Q, now: float) -> None:
+        if at != queue.wake_at or self.queues.get(queue.name) is not queue:
+            return
+        queue.wake_at = None
+        before = queue.active
+        again = self._advance(queue, now) if queue.size else None
+        self.active += queue.active - before
+        if again is not None:
+            self.review(queue, max(again, now))
+
+    def _collect_due(self, now: float) -> float | None:
+        """Returns the time of the first wake-up that is not yet due."""
+        while self._wake_ups:
+            at, _, queue = self._wake_ups[0]
             if at > now and at == queue.wake_at:
                 return at
-            heappop(wake_ups)
-            if at != queue.wake_at or self.queues.get(queue.name) is not queue:
-                continue
-            queue.wake_at = None
-            before = queue.active
-            again = self._advance(queue, now) if queue.size else None
-            self.active += queue.active - before
-            if again is not None:
-                self.review(queue, max(again, now))
+            heappop(self._wake_ups)
+            if at == queue.wake_at and queue.size:
+                job, weight = queue.next_job()
+                self._due.push(job, 0, (at, queue), weight)
+            elif at == queue.wake_at:
+                queue.wake_at = None
         return None
 
     def forget_idle(self, now: float) -> None:
