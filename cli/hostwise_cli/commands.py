@@ -5,12 +5,24 @@ from __future__ import annotations
 import gc
 import logging
 import sys
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from hostwise_cli.options import (
+    Assignments,
+    Configs,
+    Confirm,
+    Folder,
+    JobAction,
+    JobFile,
+    JobId,
+    LetterAction,
+    SeedsFile,
+    Urls,
+    utf8_text,
+)
 from hostwise_core.version import __version__
 from hostwise_runtime.logs import set_up_logging
 from hostwise_schemas import descriptions
@@ -30,62 +42,9 @@ def _group(summary: str) -> typer.Typer:
     )
 
 
-def _text(value: str | None) -> str | None:
-    """A file's name may hold any bytes, but a URL or an id has to be sent on."""
-    if value and any("\ud800" <= character <= "\udfff" for character in value):
-        raise typer.BadParameter("it is not UTF-8 text")
-    return value
-
-
 app = _group("A polite, crash-safe web crawler: one command on a laptop, six services on Kafka.")
 app.add_typer(topics := _group("Manage the Kafka topics."), name="topics")
 app.add_typer(export := _group("Package a crawl's output."), name="export")
-
-Configs = Annotated[
-    list[Path] | None,
-    typer.Option(
-        "--config", metavar="FILE", help="Settings: our YAML, StormCrawler's files or Oracle's XML. Later ones win."
-    ),
-]
-Assignments = Annotated[
-    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="One setting, such as politeness.delay=2.")
-]
-Urls = Annotated[
-    list[str] | None, typer.Argument(metavar="[URL]...", help="Seeds. Without a scheme, https.", show_default=False)
-]
-JobFile = Annotated[Path | None, typer.Option("--job", metavar="FILE", help="A job file.")]
-SeedsFile = Annotated[
-    Path | None, typer.Option("--seeds", metavar="FILE", help="Seeds, one a line. - is standard input.")
-]
-Folder = Annotated[
-    Path | None,
-    typer.Option(
-        "--out",
-        metavar="DIR",
-        help="A crawl's folder. By default the cluster at api.url, or else the newest in crawls/.",
-    ),
-]
-JobId = Annotated[str | None, typer.Option("--job", metavar="ID", callback=_text, help="Only this job.")]
-Confirm = Annotated[
-    bool, typer.Option("--confirm-deletions", help="Refresh, and delete even where most of a site seems gone.")
-]
-
-
-class JobAction(StrEnum):
-    LIST = "list"
-    SHOW = "show"
-    PAUSE = "pause"
-    RESUME = "resume"
-    STOP = "stop"
-    RETRY = "retry"
-    REFRESH = "refresh"
-    UPDATE = "update"
-    DELETE = "delete"
-
-
-class LetterAction(StrEnum):
-    LIST = "list"
-    REPLAY = "replay"
 
 
 def _settings(configs: list[Path] | None, assignments: list[str] | None, *, json_logs: bool = False) -> Settings:
@@ -209,7 +168,7 @@ def dashboard(
 @app.command()
 def explain(
     url: Annotated[
-        str, typer.Argument(metavar="URL", callback=_text, help="Any URL, whether the crawl has met it or not.")
+        str, typer.Argument(metavar="URL", callback=utf8_text, help="Any URL, whether the crawl has met it or not.")
     ],
     out: Folder = None,
     job: JobId = None,
@@ -301,7 +260,7 @@ def submit(
 def jobs(
     action: Annotated[JobAction, typer.Argument(metavar="ACTION")] = JobAction.LIST,
     job_id: Annotated[
-        str | None, typer.Argument(metavar="ID", callback=_text, help="A folder's one job needs none.")
+        str | None, typer.Argument(metavar="ID", callback=utf8_text, help="A folder's one job needs none.")
     ] = None,
     job: Annotated[
         Path | None, typer.Option(metavar="FILE", help="For update: the job file as it should now be.")
@@ -331,7 +290,9 @@ def wacz(
         ),
     ] = None,
     job: JobId = None,
-    title: Annotated[str | None, typer.Option(metavar="TEXT", callback=_text, help="Shown by replay tools.")] = None,
+    title: Annotated[
+        str | None, typer.Option(metavar="TEXT", callback=utf8_text, help="Shown by replay tools.")
+    ] = None,
     configs: Configs = None,
     assignments: Assignments = None,
 ) -> None:
@@ -339,6 +300,36 @@ def wacz(
     from hostwise_cli.export import export
 
     export(_settings(configs, assignments), file, out, job, title)
+
+
+@app.command()
+def qa(
+    patch: Annotated[bool, typer.Option("--patch", help="Fetch what is missing into the same job.")] = False,
+    out: Folder = None,
+    job: JobId = None,
+    job_file: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="For --patch of a folder: the job file, if it has credentials.")
+    ] = None,
+    configs: Configs = None,
+    assignments: Assignments = None,
+) -> None:
+    """Replay each archived page in the browser, and list what the archive cannot answer, as JSON lines."""
+    from hostwise_cli import qa
+
+    qa.qa(_settings(configs, assignments), out, job, patch=patch, job_file=job_file)
+
+
+@app.command()
+def login(
+    url: Annotated[str, typer.Argument(metavar="URL", callback=utf8_text, help="The page to start at.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="What to write, for a job's browser_state.")],
+    configs: Configs = None,
+    assignments: Assignments = None,
+) -> None:
+    """Open a browser to log in by hand, and save its cookies and local storage."""
+    from hostwise_cli import login
+
+    login.login(_settings(configs, assignments), url, file)
 
 
 @app.command("dead-letters")

@@ -135,6 +135,7 @@ class Parser:
             self._follower.robots_sitemaps(page, fetched.sitemaps)
         if verdict:
             judgement = Judgement(verdict.result, verdict.reason, verdict.message, "fetcher")
+            page.expandable = verdict.reason == Reason.ROBOTS_DENIED and page.seed.embeds_ignore_robots  # as an embed
         elif capture:
             judgement = self._use_reply(page, fetched, capture, reading)
         else:

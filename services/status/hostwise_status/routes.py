@@ -17,6 +17,8 @@ def covers(view: JobView, kept: Route, other: Route, *, may_redirect: bool, list
     if mine is not theirs and not _lasts_as_long(mine, theirs):
         return False
     if other.role == "embed":
+        if theirs.embeds_ignore_robots and may_redirect and kept.role != "embed":
+            return False  # robots.txt may deny it as a page
         shallow_enough = kept.role == "page" or kept.nesting <= 1 or other.nesting > 1  # for a frame's own embeds
         return kept.role != "sitemap" and mine.embeds and shallow_enough
     # Once a page has been read, calling it a sitemap finds nothing more in it.

@@ -1,0 +1,61 @@
+"""The arguments and options that several commands share."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def utf8_text(value: str | None) -> str | None:
+    """A file's name may hold any bytes, but a URL or an id has to be sent on."""
+    if value and any("\ud800" <= character <= "\udfff" for character in value):
+        raise typer.BadParameter("it is not UTF-8 text")
+    return value
+
+
+Configs = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--config", metavar="FILE", help="Settings: our YAML, StormCrawler's files or Oracle's XML. Later ones win."
+    ),
+]
+Assignments = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="One setting, such as politeness.delay=2.")
+]
+Urls = Annotated[
+    list[str] | None, typer.Argument(metavar="[URL]...", help="Seeds. Without a scheme, https.", show_default=False)
+]
+JobFile = Annotated[Path | None, typer.Option("--job", metavar="FILE", help="A job file.")]
+SeedsFile = Annotated[
+    Path | None, typer.Option("--seeds", metavar="FILE", help="Seeds, one a line. - is standard input.")
+]
+Folder = Annotated[
+    Path | None,
+    typer.Option(
+        "--out",
+        metavar="DIR",
+        help="A crawl's folder. By default the cluster at api.url, or else the newest in crawls/.",
+    ),
+]
+JobId = Annotated[str | None, typer.Option("--job", metavar="ID", callback=utf8_text, help="Only this job.")]
+Confirm = Annotated[
+    bool, typer.Option("--confirm-deletions", help="Refresh, and delete even where most of a site seems gone.")
+]
+
+
+class JobAction(StrEnum):
+    LIST = "list"
+    SHOW = "show"
+    PAUSE = "pause"
+    RESUME = "resume"
+    STOP = "stop"
+    RETRY = "retry"
+    REFRESH = "refresh"
+    UPDATE = "update"
+    DELETE = "delete"
+
+
+class LetterAction(StrEnum):
+    LIST = "list"
+    REPLAY = "replay"
