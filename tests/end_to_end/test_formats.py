@@ -45,4 +45,4 @@ def test_each_reply_gets_its_document_or_its_reason(crawler, tmp_path):
     assert (documents["/mail"]["title"], documents["/mail"]["text"]) == ("Tides", "High at noon.")
     assert {"/from-the-pdf", "/slipway", "/early"} <= set(web.targets()) and "/no" not in web.targets()
     if isinstance(it, Embedded):
-        assert "Blocked by the firewall of 1 host, which sent challenges in place of pages: 127." in ran.stdout
+        assert "Blocked by the firewall of 1 host, which sent challenges in place of pages: 127." in ran.said
