@@ -11,6 +11,7 @@ from hostwise_core.content.encoding import GZIP_MAGIC, decode_body
 from hostwise_core.files import FileStore, read_body
 from hostwise_parser.isolation import ReaderProcess
 from hostwise_parser.readers import MAX_SHARED_SIZE, NeedsIsolation, Reading, ReadOptions, has_file_reader, read
+from hostwise_parser.readers.html.tree import MAX_BYTES
 from hostwise_parser.readers.media_types import media_type_of
 from hostwise_parser.readers.playlists import is_playlist
 from hostwise_schemas.fetching import Capture
@@ -107,7 +108,11 @@ class IsolatedReaders:
         is_file = has_file_reader(media_type, options) and options.hint != "embed"
         is_hopeless = is_file and capture.size > options.max_size
         if problem == Reason.TOO_LARGE_TO_PARSE and not is_hopeless and _worth_reading_whole(order, data):
-            data, problem = content_of(capture, self._files, options.max_size)
+            is_html = media_type == "text/html" and options.hint != "sitemap"
+            limit = min(options.max_size, 2 * MAX_BYTES + 4) if is_html else options.max_size  # it may be UTF-16
+            data, problem = content_of(capture, self._files, limit)
+            if problem == Reason.TOO_LARGE_TO_PARSE and limit < options.max_size:
+                problem = None  # the reader names its own limit
         if is_file and problem == Reason.TOO_LARGE_TO_PARSE:  # the start of a file is of no use
             return _with_problem(Reading("other", media_type), problem)
         reading = process.read(capture.url, capture.headers, data, options)

@@ -50,6 +50,17 @@ def test_csv(content_type, separator, encoding):
     assert "| 1 |  | 3 |\n| 2 | café crème | 4 |" in reading.markdown
 
 
+def test_a_cell_that_looks_like_markup_stays_text():
+    cells = ["a|b", "*c*", "<br>", "&amp;", "[d](e)", "`f`", "g\\", "# h", "_i_"]
+    reading = read_file(",".join(cells) + "\n" + "1," * 8 + '"two\nlines"', "text/csv")
+    assert (reading.text, reading.links) == (" ".join(cells) + "\n" + "1 " * 8 + "two lines", {})
+
+
+def test_a_long_csv_file_is_cut_at_a_row():
+    reading = read_file("first,second\n" * 100, "text/csv", max_text=30)
+    assert (reading.text, reading.problem) == ("first second\nfirst second", "too_large_to_parse")
+
+
 def test_markdown():
     source = "# Tides\n\nSee *the* [gauge](gauge).\n\n```\n  code\n```"
     reading = read_file(f"---\ndraft: no\n---\n{source}\n", "text/markdown")

@@ -7,6 +7,8 @@ import pytest
 from hostwise_parser.readers.dom import build_dom
 from hostwise_parser.readers.html.flattening import flatten
 from hostwise_parser.readers.location import redirect_target
+from hostwise_parser.readers.reading import Reading
+from hostwise_parser.readers.references import References, absolute
 from support.reading import SITE, paths, read_page
 
 LINKS = [
@@ -275,6 +277,15 @@ def test_xhtml(media_type, prefix):
 )
 def test_a_query_is_in_the_pages_encoding(encoding, href, target):
     assert paths(read_page(f'<a href="{href}">'.encode(encoding), f"text/html;charset={encoding}").links) == target
+
+
+@pytest.mark.parametrize("base", ["http://a.test/", "https://a.test:8443/b/c;d?e/f"])
+def test_references_are_resolved_as_the_url_parser_does(base):
+    pieces = [*"1Ab///.%?#:@'^[\\ -_~é&", "http://", "https://", "a.test", "xn--a", "0x1.", "..", "%2e", "%2E", ":80"]
+    references, random = References(Reading("html", ""), base, 9), Random(1)
+    for _ in range(20_000):
+        reference = random.choice(["", "http://a.test/", "http://"]) + "".join(random.choices(pieces, k=4))
+        assert references.resolve(reference) == absolute(base, reference), reference
 
 
 def test_the_link_limit_is_named_only_when_passed():

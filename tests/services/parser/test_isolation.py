@@ -6,7 +6,7 @@ from hostwise_config.settings.plugins import PluginEntry
 from hostwise_parser.isolation import ReaderProcess
 from hostwise_parser.readers import ReadOptions
 from hostwise_parser.readers.html.cost import may_be_costly
-from hostwise_parser.readers.html.tree import MAX_TAGS, within_limits
+from hostwise_parser.readers.html.tree import MAX_ELEMENTS, within_limits
 from support.reading import SITE, paths, read_page
 
 OPTIONS = ReadOptions("page", frozenset(), max_links=50_000, max_size=10**8, max_text=10**6, markdown=False)
@@ -53,7 +53,7 @@ def test_a_page_that_only_looks_costly_keeps_its_structure(process):
 
 
 @pytest.mark.parametrize(
-    "markup", ["<div>" * 400_000, f"<p><b title='{'x' * 500_000}'>" + "<p>x" * 5000], ids=["time", "memory"]
+    "markup", ["<div>" * 190_000, f"<p><b title='{'x' * 500_000}'>" + "<p>x" * 5000], ids=["time", "memory"]
 )
 def test_a_page_whose_tree_cannot_be_built_is_flattened(process, markup):
     reading = read_apart(process, f"{markup}<a href=/after>End</a>")
@@ -66,7 +66,7 @@ def test_a_page_whose_tree_cannot_be_built_is_flattened(process, markup):
 
 
 def test_a_page_is_cut_at_a_tag():
-    assert within_limits(b"<p>" * MAX_TAGS + b"end<p>rest") == b"<p>" * MAX_TAGS + b"end"
+    assert within_limits(b"<p>" * MAX_ELEMENTS + b"end<p>rest") == b"<p>" * MAX_ELEMENTS + b"end"
 
 
 def test_links_are_limited_by_their_size_too():

@@ -86,7 +86,7 @@ def test_nofollow_binds_a_feed_that_is_not_a_sitemap():
 
 @pytest.mark.parametrize(("entries", "problem"), [(50_000, None), (50_001, "too_many_links")])
 def test_a_full_sitemap_is_whole(entries, problem):
-    reading = read_page(urlset(*(f"p{n}" for n in range(entries))))
+    reading = read_page(urlset(*(f"p{n}" for n in range(entries))), isolated=True)
     assert (len(reading.links), reading.problem) == (50_000, problem)
 
 

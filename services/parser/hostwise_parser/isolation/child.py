@@ -6,13 +6,16 @@ import pickle
 import resource
 import signal
 import sys
+import time
 from contextlib import suppress
 from typing import BinaryIO
+
+from selectolax.lexbor import SelectolaxError
 
 from hostwise_parser.isolation import OUT_OF_MEMORY
 from hostwise_parser.readers import read
 
-_MAX_IDLE_GROWTH = 100_000_000
+_HEAVY_CPU_SECONDS = 1
 
 
 def main(timeout: float, max_memory: int) -> None:
@@ -26,31 +29,27 @@ def main(timeout: float, max_memory: int) -> None:
         resource.setrlimit(resource.RLIMIT_DATA, (max_memory, max_memory))
     gc.freeze()
     gc.set_threshold(50_000)
-    most = _peak_memory() + _MAX_IDLE_GROWTH
     try:
-        while _answer(replies, timeout, most):
+        while _answer(replies, timeout):
             pass
-    except MemoryError:
+    except (MemoryError, SelectolaxError):  # the HTML parser raises its own error when it cannot allocate
         os._exit(OUT_OF_MEMORY)
     except (EOFError, BrokenPipeError, pickle.UnpicklingError):
         pass
     os._exit(0)
 
 
-def _answer(replies: BinaryIO, timeout: float, most_memory: int) -> bool:
-    """Returns whether to go on. A process that has grown ends, since it would not give that memory back."""
+def _answer(replies: BinaryIO, timeout: float) -> bool:
+    """Returns whether to go on. After heavy work the process ends, since it would not give the memory back."""
     request = pickle.load(sys.stdin.buffer)
     signal.setitimer(signal.ITIMER_REAL, timeout)
+    started = time.process_time()
     reading = read(*request)
     signal.setitimer(signal.ITIMER_REAL, 0)
-    is_last = _peak_memory() > most_memory
+    is_last = time.process_time() - started > _HEAVY_CPU_SECONDS
     pickle.dump((reading, is_last), replies, pickle.HIGHEST_PROTOCOL)
     replies.flush()
     return not is_last
-
-
-def _peak_memory() -> int:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
 if __name__ == "__main__":

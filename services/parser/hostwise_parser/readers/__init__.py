@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from itertools import islice
 
 from hostwise_core.content.charsets import decode, find_encoding, to_utf8
 from hostwise_core.content.css import css_references
@@ -27,6 +28,9 @@ __all__ = ["MAX_SHARED_SIZE", "Hint", "NeedsIsolation", "ReadOptions", "Reading"
 MAX_SHARED_SIZE = 1 << 20
 """Bytes after decompression that are read in the service's own process."""
 
+_MAX_SHARED_XML = 1 << 18
+_MAX_XML_TAGS = 2_000_000
+_TAG_START = re.compile(b"<")
 _HEAD = 1 << 14
 _SITEMAP_HEAD = 1 << 18  # a template can leave a blank line for each entry before the root
 _ROOT = re.compile(
@@ -141,10 +145,14 @@ def _read_body(data: bytes, declared: ContentType, references: References, optio
     expect_xml = is_xml or hint == "sitemap"
     head = ascii_head(data, _SITEMAP_HEAD if hint == "sitemap" else _HEAD)
     if kind := _listing_kind(head, expect_xml):
+        if len(data) > _MAX_SHARED_XML and not options.isolated:
+            raise NeedsIsolation
         reading.kind = kind
+        references.allow_characters(len(data))
         _read_listing(decode(data, find_encoding(data, declared, "xml")).encode(), references, expect_xml)
     elif hint == "sitemap" and not is_binary(data) and not head.lstrip().startswith(b"<"):
         reading.kind = "sitemap"
+        references.allow_characters(len(data))
         read_text_sitemap(decode(data, find_encoding(data, declared, "text")), references)
     elif is_playlist(head):
         reading.kind = "playlist"
@@ -193,6 +201,9 @@ def _read_listing(xml: bytes, references: References, expect_xml: bool) -> None:
     root = _root(xml[: 4 * _SITEMAP_HEAD], expect_xml)
     if root is None:
         return
+    if xml.count(b"<") > _MAX_XML_TAGS:
+        xml = xml[: next(islice(_TAG_START.finditer(xml), _MAX_XML_TAGS, None)).start()]
+        references.reading.fall_short(Reason.TOO_LARGE_TO_PARSE, f"only the first {_MAX_XML_TAGS:,} tags are read")
     if references.reading.kind == "sitemap":
         read_xml_sitemap(xml[root.start("tag") :], references)
     else:

@@ -1,8 +1,8 @@
 """Turns the references in a document into absolute URLs (WHATWG URL), and collects them within a limit."""
 
 import re
-from functools import lru_cache
 
+from hostwise_core.caches import memoize
 from hostwise_core.content.charsets import encode_query
 from hostwise_core.urls import resolve
 from hostwise_parser.readers.reading import Reading
@@ -13,7 +13,18 @@ _MAX_BASE = 8192
 _MAX_CHARACTERS = 16_000_000  # in the URLs and anchor texts of one reply
 _TIMEOUT_REFRESH = 20  # seconds, from which a refresh is a session that times out, and no redirect
 _MAX_CACHED = 300
-_PLAIN_PATH = re.compile(r"(?:[\w~-][\w.~-]*+/?)++", re.ASCII).fullmatch
+# Most references need no work beyond a prefix: no dot segments, nothing to escape, and a plain lower-case host.
+_PLAIN = re.compile(
+    r"""(?:
+        (?P<absolute>https?://(?:(?!xn--)[a-z0-9-]++\.)++(?!xn--)[a-z][a-z0-9-]*+/)
+      | (?P<rooted>/(?!/))
+      | (?=[\w~-][^/:]*+(?:/|\Z))
+    )
+    (?:(?!\.|%2[eE])[\w.~!$&()*+,;=:@%-]++/?|/)*+
+    (?:\?[\w.~!$&()*+,;=:@%/?-]*+)?
+    (?=\#|\Z)""",
+    re.ASCII | re.X,
+).match
 _MAY_KEEP_PATH = re.compile(r"(?:[A-Za-z\x00- ]*+:)?[\x00- ]*+(?:[?#]|$)").match
 _AUTHORITY = re.compile(r"[^:]+://(?:([^/?]*@)|[^/?])").match
 
@@ -26,19 +37,16 @@ def absolute(base: str, reference: str) -> str | None:
     return url[: authority.start(1)] + url[authority.end(1) :] if authority[1] else url
 
 
-@lru_cache(maxsize=1 << 14)
+@memoize(4_000_000, growth=3)
 def _within_folder(folder: str, reference: str) -> str | None:
     """The URL, or the empty string if it depends on more of the base than its folder."""
-    path = reference.partition("#")[0]
-    if _PLAIN_PATH(path):
-        return folder + path
     return "" if _MAY_KEEP_PATH(reference) else absolute(folder, reference)
 
 
 class References:
     """Fills in the links and embeds of a reading."""
 
-    __slots__ = ("_characters", "_embedded", "_folder", "_limit", "base", "encoding", "reading", "url")
+    __slots__ = ("_characters", "_embedded", "_folder", "_limit", "_origin", "base", "encoding", "reading", "url")
 
     def __init__(self, reading: Reading, url: str, limit: int) -> None:
         self.reading = reading
@@ -57,8 +65,12 @@ class References:
             self.base = base if base and len(base) <= _MAX_BASE else self.url
         path = self.base.partition("?")[0]
         self._folder = path[: path.rfind("/") + 1] if path.count("/") > 2 else ""
+        self._origin = "/".join(path.split("/", 3)[:3])
 
     def resolve(self, reference: str) -> str | None:
+        if self._folder and (plain := _PLAIN(reference)):
+            kind = plain.lastgroup
+            return plain[0] if kind == "absolute" else (self._origin if kind else self._folder) + plain[0]
         if "?" in reference and not reference.isascii():
             path, mark, query = reference.partition("?")
             reference = path + mark + encode_query(query, self.encoding)
@@ -100,6 +112,10 @@ class References:
         if url and url != self.url and url not in self._embedded and self.has_room(len(self._embedded), len(url)):
             self._embedded.add(url)
             self.reading.embeds.append(url)
+
+    def allow_characters(self, more: int) -> None:
+        """For a listing, whose URLs are written out in full."""
+        self._characters -= more
 
     def has_room(self, taken: int, characters: int) -> bool:
         """Whether one more fits. If not, the reading says so."""

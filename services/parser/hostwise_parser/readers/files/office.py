@@ -1,11 +1,13 @@
 """Reads Word, PowerPoint, Excel, OpenDocument, RTF, EPUB and CSV files with anydoc."""
 
+import html
 import io
 import re
 import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import date
+from itertools import islice
 
 import anydoc
 from lxml import etree
@@ -20,24 +22,32 @@ from hostwise_schemas.reasons import Reason
 _WANTED_PART = re.compile(r"docProps/core\.xml|meta\.xml|.*\.opf|xl/worksheets/_rels/.*\.rels")
 _MAX_PART = 1 << 23
 _DATES = ("created", "creation-date", "date")
+_SHEETS = ("xlsx", "ods", "csv")
+_MAX_CELLS = 500_000
+_CELL_END = re.compile(r"[,;\t|\n]")
+_LINK = re.compile(r"(?<!\\)\[(?P<label>(?:[^\[\]\\\n]|\\.)*+)\]\(<?(?P<url>[^\s<>)]++)>?\)")
+_TABLE_SYNTAX = re.compile(r"\\([!-/:-@\[-`{-~])|^\|(?: -+ \|)++$|^#+ |\||<br>", re.M)
 _EXCEL = "application/vnd.ms-excel"  # which Windows also gives to CSV files
 
 
 class OfficeReader(Reader):
     def read(self, file: File) -> FileContent:
         data, kind = file.content, anydoc.format_from_bytes(file.content)
+        is_cut = False
         if kind is None and (file.media_type == CSV or (file.media_type == _EXCEL and not is_binary(data))):
-            encoding = find_encoding(data, ContentType(CSV, file.charset, None), "text")
-            data, kind = decode(data, encoding).encode(), "csv"
+            rows = decode(data, find_encoding(data, ContentType(CSV, file.charset, None), "text"))
+            start = _first_rows(rows, file.max_text)
+            data, kind, is_cut = start.encode(), "csv", len(start) < len(rows)
         try:
-            content = _text_and_links(anydoc.to_document(data, kind or "docx"))
-            content.markdown = anydoc.to_markdown_bytes(data, kind, ocr="reject").rstrip()  # nothing leaves the machine
+            markdown = anydoc.to_markdown_bytes(data, kind or "docx", ocr="reject").rstrip()  # it stays on this machine
+            content = _from_tables(markdown) if kind in _SHEETS else _text_and_links(anydoc.to_document(data, kind))
         except anydoc.EncryptedError:
             raise UnreadableFile("it needs a password or a key", Reason.FILE_ENCRYPTED) from None
         except anydoc.ResourceLimitError as error:
             raise UnreadableFile(str(error), Reason.TOO_LARGE_TO_PARSE) from None
         except anydoc.ConvertError as error:
             raise UnreadableFile(str(error)) from None
+        content.markdown, content.reason = markdown, Reason.TOO_LARGE_TO_PARSE if is_cut else None
         properties: dict[str, str] = {}
         for name, element in _package_elements(data):
             if name.endswith(".rels"):  # anydoc leaves out the links of cells
@@ -49,6 +59,20 @@ class OfficeReader(Reader):
         content.author = properties.get("initial-creator") or properties.get("creator")
         content.published = _date(next(filter(None, map(properties.get, _DATES)), ""))
         return content
+
+
+def _first_rows(rows: str, max_text: int) -> str:
+    excess = next(islice(_CELL_END.finditer(rows, 0, max_text), _MAX_CELLS, None), None)
+    end = excess.start() if excess else max_text
+    return rows if len(rows) <= end else rows[: rows.rfind("\n", 0, end) + 1 or end]
+
+
+def _from_tables(markdown: str) -> FileContent:
+    """A spreadsheet's text is taken from its Markdown, since anydoc's objects take a kilobyte for each cell."""
+    links = [Outlink(url=found["url"], text=found["label"]) for found in _LINK.finditer(markdown)]
+    plain = _TABLE_SYNTAX.sub(lambda found: found[1] or " ", _LINK.sub(r"\g<label>", markdown))
+    lines = (" ".join(line.split()) for line in html.unescape(plain).split("\n"))
+    return FileContent(text="\n".join(filter(None, lines)), outlinks=links)
 
 
 def _text_and_links(document: anydoc.Document) -> FileContent:

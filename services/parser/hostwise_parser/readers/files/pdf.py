@@ -88,7 +88,8 @@ def _blocks(text: Any) -> Iterator[_Block]:
         first, last = (raw.FPDFText_GetCharIndexFromTextIndex(text, at) for at in (found.start(), found.end() - 1))
         size = _type_size(text, (first + last) // 2) or _type_size(text, first) or block.size
         raw.FPDFText_GetLooseCharBox(text, first, box)
-        if size != block.size or not 0 <= last_bottom - box.bottom < 1.7 * size or _BULLET.match(line):
+        leading = (3 if line[0].islower() else 1.7) * size  # a line that begins in lower case continues a sentence
+        if size != block.size or not 0 <= last_bottom - box.bottom < leading or _BULLET.match(line):
             if block.lines:
                 yield block
             block = _Block(size, [])
@@ -121,10 +122,10 @@ def _heading_levels(blocks: list[_Block]) -> dict[int, int]:
 def _markdown(block: _Block, level: int | None) -> str:
     text = " ".join(block.lines)
     bullet = _BULLET.match(text)
-    text = as_paragraph(escape(text[bullet.end() :] if bullet else text))
+    text = escape(text[bullet.end() :] if bullet else text)
     if level and len(text) <= _MAX_HEADING:
-        return f"{'#' * level} {text}"
-    return f"- {text}" if bullet else text
+        return f"{'#' * level} " + text.replace("#", "\\#")
+    return ("- " if bullet else "") + as_paragraph(text)
 
 
 def _links(pdf: Any, page: Any, text: Any) -> Iterator[Outlink]:

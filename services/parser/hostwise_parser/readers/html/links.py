@@ -6,7 +6,7 @@ from urllib.parse import unquote
 from selectolax.lexbor import LexborNode
 
 from hostwise_parser.readers import elements, scripts
-from hostwise_parser.readers.html.text import anchor_text, collapse
+from hostwise_parser.readers.html.text import collapse
 from hostwise_parser.readers.html.tree import Elements
 from hostwise_parser.readers.references import References
 
@@ -14,6 +14,7 @@ CLICKABLE = "[onclick]"
 
 _MAX_ANCHOR_TEXT = 1000
 _MAX_GATHERED_TEXT = 50_000_000  # in SVG, anchors can nest and each hold the whole page
+_MAX_MENUS = 500
 _MAX_SCRIPT = 2000
 _NEXT_TO_NO_TEXT = 200
 _SCRIPT_TYPE = re.compile(r"|module|.*(?:java|ecma)script.*", re.I)
@@ -38,7 +39,7 @@ class LinkReader:
         for node in clickable:
             if handler := node.attrs.get("onclick"):
                 self._read_handler(node, handler)
-        for node in page.named("select"):
+        for node in page.named("select")[:_MAX_MENUS]:
             self._read_menu(node)
 
     def _read_anchors(self, anchors: list[LexborNode]) -> None:
@@ -69,7 +70,7 @@ class LinkReader:
         """Its text, or else the `alt` of an area or of the image that a link consists of."""
         if self._gathered > _MAX_GATHERED_TEXT:
             return ""
-        text = anchor_text(node)
+        text = node.text()
         self._gathered += len(text)
         if label := collapse(text[:_MAX_ANCHOR_TEXT]):
             return label

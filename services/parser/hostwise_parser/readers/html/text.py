@@ -23,7 +23,7 @@ _LINE_END = b"\0"
 _PRE_START, _PRE_END = b"\0\1\0", b"\0\2\0"
 _PRE_MARK = re.compile(b"\0([\1\2])\0")
 _TO_SPACES = bytes.maketrans(b"\t\n\v\f\r", b"     ")
-_SPACES = re.compile(b"  +")
+_MARKS_TO_SPACES = bytes.maketrans(b"\0\1\2", b"   ")
 _LINE_ENDS = re.compile(b"\n?\0+")
 _SOFT_HYPHEN = "\xad"
 
@@ -42,7 +42,7 @@ def collapse(text: str) -> str:
     """The text on one line, with single spaces."""
     if "  " not in text and text.isprintable():
         return text.strip(" ")
-    return b" ".join(text.replace(_SOFT_HYPHEN, "").encode().replace(_LINE_END, b" ").split()).decode()
+    return b" ".join(text.replace(_SOFT_HYPHEN, "").encode().translate(_MARKS_TO_SPACES).split()).decode()
 
 
 def mark_lines(page: Elements, hidden: list[LexborNode]) -> None:
@@ -72,11 +72,6 @@ def _surround(nodes: list[LexborNode], before: bytes, after: bytes = b"") -> Non
         deque(map(LexborNode.insert_after, nodes, repeat(after)), maxlen=0)
 
 
-def anchor_text(node: LexborNode) -> str:
-    """Of a node in a marked tree."""
-    return node.text().replace("\0\1\0", " ").replace("\0\2\0", " ")
-
-
 def text_of(root: LexborNode) -> str:
     """Of a marked tree."""
     parts = _PRE_MARK.split(root.text().replace(_SOFT_HYPHEN, "").encode())
@@ -89,7 +84,8 @@ def text_of(root: LexborNode) -> str:
 
 def _lines(text: bytes) -> bytes:
     lines = map(bytes.strip, text.translate(_TO_SPACES).split(_LINE_END))
-    return _SPACES.sub(b" ", b"\n".join(filter(None, lines)))
+    text = b"\n".join(filter(None, lines))
+    return b" ".join(filter(None, map(bytes.strip, filter(None, text.split(b"  ")))))  # quicker than a cut at each word
 
 
 def is_hidden(node: LexborNode) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 import signal
+import time
 from collections import defaultdict, deque
 from collections.abc import Iterable
 from itertools import chain, compress, islice
@@ -15,12 +16,13 @@ from hostwise_parser.readers.html.flattening import flatten
 from hostwise_parser.readers.options import NeedsIsolation, ReadOptions
 
 MAX_BYTES = 16_000_000
-MAX_TAGS = 500_000
+MAX_ELEMENTS = 200_000
 
+_SLOW_CPU_SECONDS = 0.25
 _MAX_CPU_SECONDS = 2
 _MAX_NESTED_SHADOW_ROOTS = 8
 _FIXED_IDS = 1024
-_TAG_START = re.compile(b"<")
+_TAG_START = re.compile(rb"<(?:[^/]|/(?i:p|br)(?![a-zA-Z]))")  # a stray </p> or </br> makes an element too
 _TAG_ID = attrgetter("tag_id")
 
 
@@ -69,7 +71,7 @@ def within_limits(html: bytes) -> bytes:
     if len(html) > MAX_BYTES:
         end = html.rfind(b"<", MAX_BYTES - 10_000, MAX_BYTES)
         html = html[: end if end > 0 else MAX_BYTES]
-    if len(html) > MAX_TAGS and (excess := next(islice(_TAG_START.finditer(html), MAX_TAGS, None), None)):
+    if len(html) > MAX_ELEMENTS and (excess := next(islice(_TAG_START.finditer(html), MAX_ELEMENTS, None), None)):
         return html[: excess.start()]
     return html
 
@@ -82,7 +84,10 @@ def build(html: bytes, options: ReadOptions) -> Elements | None:
     elif may_be_costly(html):
         raise NeedsIsolation
     else:
+        started = time.thread_time()
         tree = parse(html)
+        if time.thread_time() - started > _SLOW_CPU_SECONDS:  # the estimates missed it, and the rest may be slower
+            raise NeedsIsolation
     if tree.body is None:  # the parser drops everything but the frames from a frameset page
         tree = parse(flatten(html))
     if tree.root is None:
