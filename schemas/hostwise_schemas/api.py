@@ -24,6 +24,8 @@ class Submission(Part):
     """It takes seeds for ever, and goes IDLE when it has no work."""
     token: str | None = Field(default=None, max_length=100)
     """Any unique text. A request that repeats it gets the same job, so it is safe to retry."""
+    owner: str | None = Field(default=None, max_length=100)
+    """The name in `api.tokens` that may steer it. Such a token always gives its own."""
 
 
 class SeedBatch(Part):
@@ -62,6 +64,8 @@ class JobReport(Part):
     """The id, or the first seed's host if the job was given none."""
     first_seeds: list[str] = Field(default_factory=list)
     """Up to three."""
+    owner: str | None = None
+    """The name in `api.tokens` that may steer it."""
     state: JobState
     paused: bool
     reason: str | None

@@ -63,6 +63,8 @@ class Job(Message):
     """The version with which it was last told to take up the URLs that were given up for a passing cause."""
     submission: str | None = None
     """Chosen by the client, so that a repeated request is not taken for a second job."""
+    owner: str | None = None
+    """The name of the API token that may steer it, beside the administrator's."""
     state: JobState = "OPEN"
     reason: str | None = None
     """Why it ended or is ending."""

@@ -1,9 +1,9 @@
 """Settings for running as services."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, PositiveInt, SecretStr, field_validator
+from pydantic import Field, PositiveInt, SecretStr, field_validator, model_validator
 
 from hostwise_core.section import Section
 from hostwise_core.topics import Topic
@@ -76,6 +76,13 @@ class State(Section):
     """The store's block cache."""
 
 
+class Token(Section):
+    token: SecretStr = Field(min_length=1)
+    """The bearer token."""
+    access: Literal["read", "own"]
+    """`read` reads everything. `own` starts jobs, and steers and reads only those."""
+
+
 class Api(Section):
     port: Port = 8080
     """Where control listens: on loopback, or on every address if a token is set."""
@@ -83,10 +90,20 @@ class Api(Section):
     """Where commands find control."""
     token: SecretStr | None = None
     """The bearer token that the API asks for, and that commands send."""
+    tokens: dict[str, Token] = Field(default_factory=dict)
+    """By name, further tokens, each with its `token` and its `access`: `read` or `own`."""
     advertised_url: str | None = None
     """Where other control replicas reach this one. By default its own address and `api.port`."""
     max_request_size: Size = 16_000_000
     """The largest request body."""
+
+    @model_validator(mode="after")
+    def _tokens_differ(self) -> Self:
+        if self.tokens and not self.token:
+            raise ValueError("api.tokens needs api.token, without which the API is open to all on this machine")
+        if len({self.token, *(each.token for each in self.tokens.values())}) <= len(self.tokens):
+            raise ValueError("api.token and each of api.tokens must differ")
+        return self
 
 
 class Jobs(Section):
@@ -108,6 +125,8 @@ class Metrics(Section):
     """Where that port is opened. Every address for a service, and loopback when embedded."""
     interval: Seconds = Field(default=10, gt=0)
     """How often metrics sinks are written to."""
+    max_jobs: int = Field(default=50, ge=0)
+    """How many jobs get series of their own, running ones first. The rest are added up."""
 
 
 class Log(Section):

@@ -10,6 +10,7 @@ from devtools.crawlers import until
 from devtools.rigs import Rig
 from devtools.web import Reply, Web, page
 from hostwise_runtime.kafka.overflow import folder_of
+from support.api import Api
 
 TOPICS = ("seeds", "status", "crawldb", "urls", "fetched", "documents", "jobs", "progress", "dead-letters")
 
@@ -48,10 +49,13 @@ def test_bad_seeds_are_listed_with_reasons_and_replayed_once(it):
         assert len({each["reason"] for each in listed}) == 5
         assert "there is no job 'later'" in listed[-1]["reason"]
         assert listed[-1]["value"] == early
+        assert Api(it.settings["api.port"]).ok("GET", "/api/dead-letters") == letters(it)
+        assert "there is no job 'later'" in it.replicas["all"].said
 
         it.api("jobs", {"job": {"id": "later"}, "standing": True})
         assert "1 were not kept whole" in it.run("dead-letters", "replay").stderr
         until(lambda: "/" in web.targets(), "the seed that came too early is crawled")
+    assert Api(it.settings["api.port"]).ok("POST", "/api/dead-letters/replay").keys() == {"replayed", "left"}
     assert early not in [each["value"] for each in letters(it)]
     assert early in [each["value"] for each in letters(it, "--all")]
 

@@ -79,6 +79,8 @@ def test_a_job_from_submission_to_deletion(api, web):
     assert api.ok("GET", f"{job}/downloads/crawl.wacz").startswith(b"PK")
     assert api.send("GET", f"{job}/screenshot?url={origin}/").status == 404
 
+    assert api.ok("GET", "/api/dead-letters") == []
+    assert api.ok("POST", "/api/dead-letters/replay") == {"replayed": 0, "left": 0}
     api.ok("DELETE", job)
     until(lambda: api.send("GET", job).status == 404, "the job is deleted")
     assert api.succeeded == {each.operation for each in endpoints.ALL} - {"screenshot"}  # that needs a browser

@@ -35,6 +35,7 @@ from hostwise_runtime.kafka.api_access import BrokerProbe, KafkaAccess
 from hostwise_runtime.kafka.background_loop import BackgroundLoop
 from hostwise_runtime.kafka.clients import BusError
 from hostwise_runtime.kafka.crawldb_copy import CrawlDbCopy
+from hostwise_runtime.kafka.dead_letters import DeadLetters
 from hostwise_runtime.kafka.hanging import HangWatch
 from hostwise_runtime.kafka.job_feed import decoded
 from hostwise_runtime.kafka.publisher import Transactions
@@ -82,7 +83,7 @@ class ControlRunner(Runner):
         self._records = CrawlDbCopy(self.clients, settings, self._database)
         self._job_files = JobFiles(self._files, settings.state.path)
         access = KafkaAccess(self.call, self._records, self._job_files, BrokerProbe(self.clients))
-        self._server = self._background.wait_for(api.serve(access, settings.api, listener))
+        self._server = self._background.wait_for(api.serve(access, settings.api, listener, DeadLetters(settings)))
 
     def close(self) -> None:
         self._refuse_calls()

@@ -5,6 +5,7 @@ from typing import Protocol, TypeVar
 
 from hostwise_control.service import Control
 from hostwise_core.errors import HostwiseError
+from hostwise_schemas.api import Replayed
 from hostwise_schemas.crawldb import PageLinks, Rejection, UrlRecord
 
 T = TypeVar("T")
@@ -33,6 +34,14 @@ class JobOutput(Protocol):
     def screenshot(self, job: str, url: str) -> bytes | None: ...
 
     def wacz(self, job: str) -> Iterator[bytes]: ...
+
+
+class DeadLetterTopic(Protocol):
+    """`everything` includes the letters that have been replayed. Both block."""
+
+    def lines(self, *, everything: bool) -> Iterator[bytes]: ...
+
+    def replay(self, *, everything: bool) -> Replayed: ...
 
 
 class ControlCaller(Protocol):

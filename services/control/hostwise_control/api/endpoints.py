@@ -18,6 +18,7 @@ from hostwise_schemas.api import (
     Overview,
     Patch,
     Preview,
+    Replayed,
     Sample,
     SeedBatch,
     Submission,
@@ -129,6 +130,18 @@ EXPLAIN = Endpoint(
     required=("url",),
     optional=("job",),
 )
+DEAD_LETTERS = Endpoint(
+    "GET",
+    "/api/dead-letters",
+    "dead_letters",
+    "List the messages that could not be processed",
+    dict[str, Any],
+    optional=("replayed",),
+    streams=LINES,
+)
+REPLAY = Endpoint(
+    "POST", "/api/dead-letters/replay", "replay_dead_letters", "Send them to their topics again", Replayed
+)
 OVERVIEW = Endpoint("GET", "/api/overview", "overview", "Show jobs, replicas, busy hosts and recent errors", Overview)
 
 ALL: tuple[Endpoint[Any], ...] = (
@@ -157,5 +170,7 @@ ALL: tuple[Endpoint[Any], ...] = (
     ONE_FILE,
     DOWNLOAD,
     EXPLAIN,
+    DEAD_LETTERS,
+    REPLAY,
     OVERVIEW,
 )

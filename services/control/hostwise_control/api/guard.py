@@ -1,10 +1,13 @@
-"""Who may use the API: whoever has the token or, if none is set, this machine's programs and the console."""
+"""Who may use the API: whoever has a token or, if none is set, this machine's programs and the console."""
 
 import hmac
 import re
+from collections.abc import Mapping
 from urllib.parse import parse_qsl
 
 from aiohttp import web
+
+from hostwise_control.api.permissions import Caller
 
 FORM_ROUTE = "form"
 """The name of the route that also takes the token as a form field."""
@@ -22,11 +25,14 @@ async def given_token(request: web.Request) -> bytes:
     return b""
 
 
-async def require_token(request: web.Request, token: str) -> None:
-    if not hmac.compare_digest(await given_token(request), token.encode()):
-        raise web.HTTPUnauthorized(
-            text="the API needs the token that is set as api.token", headers={"WWW-Authenticate": "Bearer"}
-        )
+async def identify(request: web.Request, callers: Mapping[bytes, Caller]) -> Caller:
+    """`callers` are by their tokens."""
+    given = await given_token(request)
+    if found := [caller for token, caller in callers.items() if hmac.compare_digest(given, token)]:
+        return found[0]
+    raise web.HTTPUnauthorized(
+        text="the API needs the token that is set as api.token", headers={"WWW-Authenticate": "Bearer"}
+    )
 
 
 def require_loopback_name(request: web.Request) -> None:

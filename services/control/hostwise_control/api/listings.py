@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from itertools import chain, islice
 from urllib.parse import unquote
 
-from hostwise_control.api.access import ControlAccess
+from hostwise_control.api.access import ControlAccess, DeadLetterTopic
 from hostwise_control.jobs.adjustments import rule_of
 from hostwise_control.reports import job_reports, spreadsheets
 from hostwise_control.reports.causes import REFUSALS
@@ -13,7 +13,7 @@ from hostwise_control.reports.crawl_report import Sources, build_report
 from hostwise_core.errors import InputError, NotFoundError
 from hostwise_core.scope.rules import RuleSet
 from hostwise_core.urls import host_of, in_domain, normalize
-from hostwise_schemas.api import Affected, Exclusion, OutputFile, UrlRow
+from hostwise_schemas.api import Affected, Exclusion, OutputFile, Replayed, UrlRow
 from hostwise_schemas.crawldb import PageLinks, Rejection, UrlRecord
 from hostwise_schemas.reasons import Status
 from hostwise_schemas.report import CrawlReport
@@ -29,8 +29,9 @@ _STATES: dict[str, Callable[[UrlRecord], bool]] = {
 
 
 class Listings:
-    def __init__(self, access: ControlAccess) -> None:
-        self._access = access
+    def __init__(self, access: ControlAccess, letters: DeadLetterTopic | None = None) -> None:
+        """Without `letters`, dead letters are files in the output."""
+        self._access, self._letters = access, letters
 
     async def _job_ids(self, job: str | None) -> list[str]:
         return await self._access.run(lambda control: [control.job(job).id] if job else sorted(control.ledger.jobs))
@@ -52,6 +53,19 @@ class Listings:
         await self._job_ids(job)
         async for lines in in_thread(self._access.files.lines(job, "log")):
             yield lines
+
+    async def dead_letters(self, replayed: str = "false") -> AsyncIterator[bytes]:
+        if replayed not in ("true", "false"):
+            raise InputError(f"replayed: expected true or false, not {replayed!r:.50}")
+        topic, everything = self._letters, replayed == "true"
+        lines = topic.lines(everything=everything) if topic else self._access.files.lines(None, "dead-letters")
+        async for line in in_thread(lines):
+            yield line
+
+    async def replay_dead_letters(self) -> Replayed:
+        if self._letters is None:
+            raise InputError("a folder's dead letters are documents that the index refused. Use `hostwise reread`")
+        return await asyncio.to_thread(self._letters.replay, everything=False)
 
     async def documents(self, job: str, url: str | None = None) -> AsyncIterator[bytes]:
         await self._job_ids(job)

@@ -19,6 +19,7 @@ _ERRORS = {
     "503": "Control is starting or has lost the broker. Try again.",
 }
 _PARAMETERS = {
+    "replayed": "`true` includes the letters that have been replayed.",
     "job": "A job's id, percent-encoded.",
     "action": "`seal` says that no more seeds will come for a job that was submitted as `open`.",
     "url": "A URL. For `explain`, one with no scheme means https or else http.",

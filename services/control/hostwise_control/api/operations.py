@@ -13,7 +13,7 @@ from hostwise_control.jobs.patches import pages_to_patch
 from hostwise_control.reports import explain
 from hostwise_control.reports import job_reports as reports
 from hostwise_control.service import Control
-from hostwise_core.errors import InputError
+from hostwise_core.errors import ConflictError, InputError
 from hostwise_schemas.api import (
     Delay,
     Draft,
@@ -49,7 +49,12 @@ class Operations(Listings):
             seeds = _checked(control, body.seeds, spec.id)
             if not (spec.seeds or seeds or body.open or body.standing):
                 raise InputError("seeds: a job needs at least one")
+            newest = control.ledger.serial
             job = control.create(spec, standing=body.standing, submission=body.token)
+            if body.owner and job.born > newest:
+                job = control.ledger.write_job(job, owner=body.owner)
+            elif body.owner not in (None, job.owner):
+                raise ConflictError("token: another team's job was started with it")
             if job.state == "OPEN" or job.standing:
                 control.add_seeds(job.id, seeds)
             if not body.open:

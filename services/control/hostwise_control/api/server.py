@@ -15,9 +15,11 @@ from yarl import URL
 from hostwise_config.settings.cluster import Api
 from hostwise_control.api import endpoints, openapi
 from hostwise_control.api import guard as api_guard
-from hostwise_control.api.access import ControlAccess, NotLeaderError
+from hostwise_control.api.access import ControlAccess, DeadLetterTopic, NotLeaderError
 from hostwise_control.api.operations import Operations
+from hostwise_control.api.permissions import ADMIN, Caller, ForbiddenError, authorize, claim
 from hostwise_core.errors import ConflictError, HostwiseError, InputError, NotFoundError
+from hostwise_schemas.api import JobReport
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +34,8 @@ _ASSETS = {"/": _CONSOLE / "index.html"} | {
 }
 _MAX_REQUEST_LINE = 1 << 18  # a URL that was too long to crawl can still be explained
 _FORWARDED = "Hostwise-Forwarded"
-_STATUSES = ((NotFoundError, 404), (ConflictError, 409), (InputError, 400), (HostwiseError, 503))
+_CALLER = web.RequestKey("caller", Caller)
+_STATUSES = ((ForbiddenError, 403), (NotFoundError, 404), (ConflictError, 409), (InputError, 400), (HostwiseError, 503))
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'self'; img-src 'self' data: blob:; frame-ancestors 'none'; base-uri 'none'; form-action 'self'"
@@ -50,14 +53,16 @@ class Backend(Protocol):
     def stream(self, endpoint: endpoints.Endpoint[Any], /, **arguments: Any) -> AsyncIterator[bytes]: ...
 
 
-async def serve(access: ControlAccess, settings: Api, listener: socket.socket) -> web.AppRunner:
-    return await serve_backend(Operations(access), settings, listener)
+async def serve(
+    access: ControlAccess, settings: Api, listener: socket.socket, letters: DeadLetterTopic | None = None
+) -> web.AppRunner:
+    return await serve_backend(Operations(access, letters), settings, listener)
 
 
 async def serve_backend(backend: Backend, settings: Api, listener: socket.socket) -> web.AppRunner:
     """A Unix socket needs no token: its folder's permissions guard it."""
-    token = settings.token.get_secret_value() if settings.token and listener.family != socket.AF_UNIX else None
-    app = web.Application(middlewares=[_errors, _guard(token), _to_leader], client_max_size=settings.max_request_size)
+    callers = _callers(settings) if listener.family != socket.AF_UNIX else {}
+    app = web.Application(middlewares=[_errors, _guard(callers), _to_leader], client_max_size=settings.max_request_size)
     for endpoint in endpoints.ALL:
         path = endpoint.path.replace("{job}", "{job:[^/]+}")  # by default, a part may not hold braces
         app.router.add_route(endpoint.method, path, partial(_call, backend, endpoint))
@@ -100,15 +105,22 @@ async def _errors(request: web.Request, handler: Handler) -> web.StreamResponse:
         return _error(500, "control failed at this request. Its log says why")
 
 
-def _guard(token: str | None) -> Any:
+def _callers(settings: Api) -> dict[bytes, Caller]:
+    others = {each.token: Caller(name, each.access) for name, each in settings.tokens.items()}
+    callers = others | {settings.token: ADMIN} if settings.token else {}
+    return {token.get_secret_value().encode(): caller for token, caller in callers.items()}
+
+
+def _guard(callers: dict[bytes, Caller]) -> Any:
     @web.middleware
     async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
-        if not token:
+        if not callers:
             api_guard.require_loopback_name(request)
         if request.path not in _ASSETS:  # they hold no data, and any page may link to the console
-            if token:
-                await api_guard.require_token(request, token)
+            if callers:
+                request[_CALLER] = await api_guard.identify(request, callers)
             else:
+                request[_CALLER] = ADMIN
                 api_guard.require_own_page(request)
         return await handler(request)
 
@@ -133,6 +145,8 @@ async def _arguments(endpoint: endpoints.Endpoint[Any], request: web.Request) ->
     known = endpoint.required + endpoint.optional
     if unknown := [name for name in request.query if name not in known]:
         raise InputError(f"the query takes {', '.join(known) or 'nothing'}, not {unknown[0]!r}")
+    if len(request.query) > len(set(request.query)):
+        raise InputError("the query gives a parameter twice")
     arguments: dict[str, Any] = {name: value for name, value in request.query.items() if value} | request.match_info
     if missing := [name for name in endpoint.required if name not in arguments]:
         raise InputError(f"the query needs {missing[0]}")
@@ -156,7 +170,16 @@ def _mistake(error: ValidationError) -> str:
 
 
 async def _call(backend: Backend, endpoint: endpoints.Endpoint[Any], request: web.Request) -> web.StreamResponse:
+    async def owner_of(job: str) -> str | None:
+        report: JobReport = await backend.call(endpoints.PROGRESS, job=job)
+        return report.owner
+
+    # First, so that a caller without permission learns nothing from what else is wrong.
+    job = request.query.get("job") if "job" in endpoint.optional else request.match_info.get("job")
+    await authorize(request[_CALLER], endpoint, job, owner_of)
     arguments = await _arguments(endpoint, request)
+    if endpoint is endpoints.SUBMIT:
+        claim(request[_CALLER], arguments["body"])
     if endpoint.streams is None:
         result = await backend.call(endpoint, **arguments)
         return web.Response(body=endpoint.reply_type.dump_json(result), content_type="application/json")

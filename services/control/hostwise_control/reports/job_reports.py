@@ -58,6 +58,7 @@ def job_report(control: Control, job: Job) -> JobReport:
         name=host_of(seeds[0].seed.url) or job.id if seeds and _MADE_UP_ID.fullmatch(job.id) else job.id,
         first_seeds=[seed.seed.url for seed in seeds],
         seconds_left=control.history.seconds_left(job.id, counts.pending) if running else None,
+        owner=job.owner,
         state=job.state,
         paused=job.paused,
         reason=job.reason,

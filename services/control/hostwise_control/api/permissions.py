@@ -1,0 +1,48 @@
+"""What each kind of token may do."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any, Literal, NamedTuple
+
+from hostwise_control.api import endpoints
+from hostwise_control.api.endpoints import Endpoint
+from hostwise_control.service import DEFAULT_JOB
+from hostwise_core.errors import InputError
+from hostwise_schemas.api import Submission
+
+# What a job has fetched may be private to its team. That it exists, and how it is doing, is not.
+_ABOUT_THE_CLUSTER = (endpoints.JOBS, endpoints.PROGRESS, endpoints.HISTORY, endpoints.OVERVIEW, endpoints.PREVIEW)
+
+
+class Caller(NamedTuple):
+    name: str | None
+    access: Literal["admin", "read", "own"]
+
+
+ADMIN = Caller(None, "admin")
+
+
+class ForbiddenError(InputError):
+    pass
+
+
+async def authorize(
+    caller: Caller, endpoint: Endpoint[Any], job: str | None, owner_of: Callable[[str], Awaitable[str | None]]
+) -> None:
+    if caller.access == "admin" or endpoint in _ABOUT_THE_CLUSTER:
+        return
+    if caller.access == "read":
+        if endpoint.method != "GET":
+            raise ForbiddenError(f"the token {caller.name} may only read")
+    elif job:
+        if await owner_of(job) != caller.name:
+            raise ForbiddenError(f"the job {job!r} was not started with the token {caller.name}")
+    elif endpoint is not endpoints.SUBMIT:
+        raise ForbiddenError(f"the token {caller.name} is for its own jobs, so the request must name one")
+
+
+def claim(caller: Caller, submission: Submission) -> None:
+    """A job that a team's token starts becomes that team's."""
+    if caller.access == "own":
+        if submission.job.get("id") == DEFAULT_JOB:
+            raise ForbiddenError(f"the job {DEFAULT_JOB!r} takes everyone's seeds, so it needs api.token")
+        submission.owner = caller.name
