@@ -120,6 +120,15 @@ def jobs(
         print(client.call(endpoints.JOB, job=job or _only_job(client)).model_dump_json(indent=2))
     elif action == "update":
         log.info("%s", _in_words(_update(settings, client, job, job_file)))
+    elif action == "refresh" and client.folder and not client.folder.is_running():
+        from hostwise_cli.crawl_command import crawl
+        from hostwise_config.jobs.job_input import JobInput
+
+        client.call(endpoints.PROGRESS, job=job or _only_job(client))  # refuses another job's id
+        given = JobInput(settings, (), None, None)
+        sys.exit(
+            crawl(settings, given, client.folder.path, dashboard=False, refresh="confirm" if confirm else "refresh")
+        )
     elif action == "delete":
         if client.folder:
             raise InputError(f"a folder holds one job. To free its state, delete {client.folder.state}")

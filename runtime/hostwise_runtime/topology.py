@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from hostwise_core.topics import Topic
-from hostwise_schemas.changes import Change, Deletion, IndexEntry
+from hostwise_schemas.changes import Change, Deletion, IndexEntry, IndexUpdate
 from hostwise_schemas.crawldb import Links, Outcome, PageLinks, Rejection, Rejections, UrlRecord
 from hostwise_schemas.dead_letters import DeadLetter
 from hostwise_schemas.documents import Document
@@ -36,7 +36,7 @@ class ServiceSpec:
 
 TOPICS = {
     Topic.SEEDS: TopicSpec(Seed, "any or none", "any", users="write"),
-    Topic.STATUS: TopicSpec(Links | Outcome | Rejections | Marker, "host"),
+    Topic.STATUS: TopicSpec(Links | Outcome | Rejections | IndexUpdate | Marker, "host"),
     Topic.CRAWLDB: TopicSpec(
         UrlRecord | Tally | Rejection | PageLinks | IndexEntry, "kind, job, URL, profile", compacted=True
     ),
@@ -57,7 +57,9 @@ SERVICES = {
         reads=(Topic.JOBS, Topic.SEEDS, Topic.PROGRESS),
         writes=(Topic.JOBS, Topic.STATUS, Topic.FETCHED, Topic.PROGRESS),
     ),
-    "status": ServiceSpec(reads=(Topic.STATUS,), writes=(Topic.CRAWLDB, Topic.CHANGES, Topic.CURRENT, Topic.PROGRESS)),
+    "status": ServiceSpec(
+        reads=(Topic.STATUS,), writes=(Topic.CRAWLDB, Topic.STATUS, Topic.CHANGES, Topic.CURRENT, Topic.PROGRESS)
+    ),
     "frontier": ServiceSpec(reads=(Topic.CRAWLDB,), writes=(Topic.URLS, Topic.STATUS)),
     "fetcher": ServiceSpec(reads=(Topic.URLS,), writes=(Topic.FETCHED, Topic.URLS)),
     "parser": ServiceSpec(reads=(Topic.FETCHED,), writes=(Topic.STATUS, Topic.DOCUMENTS)),

@@ -32,6 +32,26 @@ class Deletion(Message):
     """ISO 8601, in UTC."""
 
 
+class IndexUpdate(Message):
+    """On the `status` topic, from the partition of a URL's host to that of its registered domain."""
+
+    type: Literal["index_update"] = "index_update"
+    job: str
+    serial: int
+    """That of the job's first entry."""
+    url: str
+    document: Document | None = None
+    """None if it is gone."""
+    fingerprint: str | None = None
+    known: bool = True
+    """Whether the URL had a document before, which a sink may hold."""
+    resend: bool = False
+    """Whether sinks get it even if it has not changed."""
+
+    def newest_serial(self) -> int:
+        return self.serial
+
+
 class IndexEntry(Message):
     """What status keeps of a URL's document, to choose among duplicates. It is on the `crawldb` topic."""
 
@@ -43,7 +63,7 @@ class IndexEntry(Message):
     content: str | None = None
     """The content hash. None for a page with no text, which is nobody's duplicate."""
     canonical: str | None = None
-    """The URL on the same host that it declares as canonical, which may be its own."""
+    """The URL in the same registered domain that it declares as canonical, which may be its own."""
     gives_way: bool = False
     """Whether that page stands in for it."""
     fetched_at: str = ""

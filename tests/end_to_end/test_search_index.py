@@ -243,5 +243,7 @@ def test_a_refresh_fills_a_new_index_and_ends_a_job_that_recrawls(tmp_path, open
     with Web({"/": site}) as web, Embedded(tmp_path, {"defaults.recrawl": True}) as it:
         it.crawl(*web.origins, "--refresh")
         it.settings |= index
-        assert "is new to this crawl" in refresh(it)
+        refresh(it)
+        opensearch.call("DELETE", f"/{index['index.name']}")
+        it.run("jobs", "refresh")
     assert indexed(opensearch, index).keys() == {""} and len(lines(it, "documents")) == 1

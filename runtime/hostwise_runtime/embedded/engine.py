@@ -21,7 +21,6 @@ from hostwise_core.errors import OutputError
 from hostwise_core.files import Folder
 from hostwise_core.store import Database, Store
 from hostwise_core.topics import Topic
-from hostwise_core.wording import plural
 from hostwise_fetcher.service import Fetcher
 from hostwise_fetcher.transports.http import WebClient
 from hostwise_fetcher.transports.spool import empty_spool
@@ -100,7 +99,7 @@ class Engine:
         self._workers = Workers(settings.parser.workers)
         self.pipeline = Pipeline(self._archiver, self._parser, self._workers, self.wake)
         self.sinks = SinkQueue(settings, store, self._archiver.files, self.pipeline.receive)
-        self._status.current.enabled = self.sinks.enabled
+        self._status.current.enabled, self._status.current.only_partition = self.sinks.enabled, True
         self._for_status = Inbox(self._to_status)
         bus.listen(Topic.JOBS, lambda _, key, entry: catalog.apply(key, entry))
         bus.connect(self.control.receive, "control")
@@ -127,19 +126,16 @@ class Engine:
 
     def _start_sinks_afresh(self) -> None:
         """Forgets what earlier sinks were given, so that a refresh downloads those pages again."""
-        documents = 0
-        for record in self.entries(None, None):
-            if isinstance(record, UrlRecord) and record.has_document:
-                self._status.current.forget(record.job, record.url)
-                if (documents := documents + 1) % _MAX_UNCOMMITTED == 0:
-                    self._store.commit()
+        for job in self.control.ledger.jobs:
+            while self._status.current.forget_some(job):
+                self._store.commit()
+            if (
+                self.fetches
+                and self.control.board.total(job).counts["documents"]
+                and not self.control.job(job).refreshing
+            ):
+                log.warning("The index or sink is new to this crawl. `hostwise reread` gives it the earlier documents")
         self.sinks.note_targets()
-        if documents:
-            log.warning(
-                "The index or sink is new to this crawl, which has %s already. "
-                "`hostwise reread` gives it those, and so does --refresh",
-                plural(documents, "document"),
-            )
 
     def _fetch_lost_again(self) -> bool:
         """Tells status of some of the URLs whose output files are lost. Returns whether there were any."""

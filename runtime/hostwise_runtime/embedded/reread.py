@@ -44,6 +44,8 @@ async def reread_folder(
         if spec:
             control.update(job, spec)
             engine.marks.note_job_file()
+        elif settings.defaults and not engine.marks.from_job_file:  # as `hostwise crawl` would take them
+            control.update(job, control.spec_of({}))
         engine.start()
 
         async def wait_until(condition: Callable[[], object]) -> None:

@@ -54,8 +54,8 @@ class SinkQueue:
 
     @property
     def is_new(self) -> bool:
-        """Whether the sinks differ from those of the last run that had any."""
-        return bool(self._feed) and self._notes.get("targets") != self._targets
+        """Whether the index had to be created, or the sinks differ from those of the last run that had any."""
+        return bool(self._feed) and (self._feed.created_index or self._notes.get("targets") != self._targets)
 
     def note_targets(self) -> None:
         self._notes.put("targets", self._targets)

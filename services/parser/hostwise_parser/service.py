@@ -23,6 +23,7 @@ from hostwise_parser.links.extensions import Extensions
 from hostwise_parser.links.following import Follower
 from hostwise_parser.parsed_page import ParsedPage
 from hostwise_parser.readers import Hint, Reading, ReadOptions
+from hostwise_parser.readers.directives import obey_header
 from hostwise_parser.readers.location import redirect_target
 from hostwise_parser.rendered import add_links, count_browsing, with_problem
 from hostwise_parser.replies import Judgement, as_challenge, is_shown, judge, judge_refusal
@@ -185,6 +186,8 @@ class Parser:
                 self._follower.references(page, capture, reading)
                 page.expandable = True
             return self._follow_redirect(page, capture)
+        if capture.status == 304 and self._header_says_noindex(page, capture):
+            page.withdrawn, page.read_from = "noindex", ""
         if judgement.result != "FETCHED" or (reading := self._filtered_reading(page, fetched, reading)) is None:
             return judgement
         if reading.firewall and not _is_provisional(fetched, capture, reading):
@@ -197,6 +200,13 @@ class Parser:
         if reading.problem and judgement.reason == Reason.OK:
             return Judgement("FETCHED", reading.problem, reading.problem_message, "parser")
         return judgement
+
+    def _header_says_noindex(self, page: ParsedPage, capture: Capture) -> bool:
+        """A server can add or drop the header while the file, and so its ETag, stays the same."""
+        robots, said = self._settings.robots, Reading("other", "")
+        if robots.obey_header and (header := capture.headers.get("x-robots-tag")):
+            obey_header(said, header, _agents(page.seed.user_agent or self._settings.http.user_agent, robots.agents))
+        return said.noindex
 
     def _filtered_reading(self, page: ParsedPage, fetched: Fetched, reading: Reading | None) -> Reading | None:
         if (reading and not self._has_filters) or (order := self.read_order(fetched)) is None:
@@ -264,7 +274,9 @@ class Parser:
         if page.seed.recrawl or any(page.view.rules(route.seed).settings.recrawl for route in routes[1:]):
             page.signature = signature_of(capture, reading, page.metadata, self._files)
         # A script-built page can change while its file does not, and a reading that failed deserves another try.
-        if not fetched.rendered and (page.document or not reading.problem):
+        if not fetched.rendered and (
+            page.document or not (reading.problem or self._header_says_noindex(page, capture))
+        ):
             page.validators = validators_of(capture, archived=archived)
 
     def _send_document(self, page: ParsedPage, capture: Capture, reading: Reading, *, archived: bool) -> None:

@@ -1,22 +1,24 @@
-"""The documents that sinks and the `current` topic hold. Of duplicates on one host, only the best is among them.
+"""The documents that sinks and the `current` topic hold. Of one site's duplicates, only the best is among them.
 
 A page gives way to the canonical URL that it declares, while that has a document. The remaining pages are grouped by
-content, and each group's best URL is indexed.
+content, and each group's best URL is indexed. A site is a registered domain, and one partition has all of its entries.
 """
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from hostwise_core import keys
 from hostwise_core.document_ids import document_id
 from hostwise_core.keys import IndexKey
 from hostwise_core.store import TEXT, Store, model_codec
 from hostwise_core.topics import Clock, Outbox, Topic
-from hostwise_core.urls import host_of, target_of
+from hostwise_core.urls import host_of, registered_domain, target_of
 from hostwise_schemas.base import Message
-from hostwise_schemas.changes import Change, IndexEntry
+from hostwise_schemas.changes import Change, IndexEntry, IndexUpdate
 from hostwise_schemas.documents import Document
 
+_STEP = 500
 _FRONT_PAGE = re.compile(r"/((index|default|home)(\.\w+)?/?)?(\?.*)?", re.IGNORECASE)
 
 
@@ -26,40 +28,45 @@ class CurrentDocuments:
         self._by_content = store.table("index_by_content", TEXT)  # each group's URLs, best first
         self._by_canonical = store.table("index_by_canonical", TEXT)
         self._outbox, self._clock, self._partition = outbox, clock, partition
+        self._forgotten: dict[str, str] = {}
         self.enabled = True
         """An embedded crawl without sinks has no use for any of this."""
+        self.only_partition = False
 
     def lacks(self, job: str, url: str) -> bool:
-        """Whether the URL's document, if it has one, has to be read again before sinks can have it."""
-        return self.enabled and self._present(job, url) is None
+        """Whether the URL's document is known to be missing here, and has to be read again before sinks can have it."""
+        return self.enabled and self._is_here(url) and self._present(job, url) is None
 
-    def put(self, job: str, url: str, document: Document, fingerprint: str, *, known: bool, resend: bool) -> None:
-        """A sink may hold a `known` document from before there was an entry. `resend` is for a sink that is new."""
-        if not self.enabled:
-            return
-        old = self._entries.get(IndexKey.of(job, url)) or IndexEntry(job=job, url=url, indexed=known)
-        if old.fingerprint != fingerprint or resend:
-            new = IndexEntry(
-                job=job,
-                url=url,
-                fingerprint=fingerprint,
-                content=document.content_hash if document.text.strip() else None,
-                canonical=_believed_canonical(url, document.canonical_url),
-                fetched_at=document.fetched_at,
-                warc_record_id=document.warc_record_id,
-            )
-            self._replace(old, new, document)
+    def send(self, update: IndexUpdate) -> None:
+        if self._is_here(update.url):
+            self.apply(update)
+        else:
+            self._outbox.send(Topic.STATUS, _site(update.url), update)
 
-    def remove(self, job: str, url: str) -> None:
-        if self.enabled:
-            old = self._entries.get(IndexKey.of(job, url)) or IndexEntry(job=job, url=url, indexed=True)
-            self._replace(old, IndexEntry(job=job, url=url), None)
+    def apply(self, update: IndexUpdate) -> None:
+        job, url, document = update.job, update.url, update.document
+        old = self._entries.get(IndexKey.of(job, url)) or IndexEntry(job=job, url=url, indexed=update.known)
+        new = IndexEntry(job=job, url=url, fingerprint=update.fingerprint)
+        if document:
+            if old.fingerprint == new.fingerprint and not update.resend:
+                return
+            new.content = document.content_hash if document.text.strip() else None
+            new.canonical = _believed_canonical(url, document.canonical_url)
+            new.fetched_at, new.warc_record_id = document.fetched_at, document.warc_record_id
+        self._replace(old, new, document)
 
-    def forget(self, job: str, url: str) -> None:
-        """Drops the entry, and tells no sink."""
-        if old := self._entries.get(key := IndexKey.of(job, url)):
-            self._store(key, old, None)
+    def forget_some(self, job: str) -> bool:
+        """Drops some of a job's entries, and tells no sink. Returns whether any are left."""
+        batch = list(islice(self._entries.scan(keys.prefix(job), self._forgotten.pop(job, "")), _STEP))
+        for name, old in batch:
+            self._store(key := IndexKey(name), old, None)
             self._outbox.send(Topic.CRAWLDB, key.on_topic, None, self._partition)
+        if len(batch) == _STEP:
+            self._forgotten[job] = batch[-1][0]
+        return job in self._forgotten
+
+    def _is_here(self, url: str) -> bool:
+        return self.only_partition or _site(url) == host_of(url)
 
     def restore(self, key: IndexKey, message: Message | None) -> None:
         self._store(key, self._entries.get(key), message if isinstance(message, IndexEntry) else None)
@@ -130,8 +137,12 @@ def _lookups(entry: IndexEntry) -> Iterator[tuple[bool, str]]:
         yield False, keys.prefix(entry.job, entry.canonical) + entry.url
 
 
+def _site(url: str) -> str:
+    return registered_domain(host_of(url))
+
+
 def _group(entry: IndexEntry) -> str | None:
-    return keys.prefix(entry.job, host_of(entry.url), entry.content) if entry.content and not entry.gives_way else None
+    return keys.prefix(entry.job, _site(entry.url), entry.content) if entry.content and not entry.gives_way else None
 
 
 def _rank(entry: IndexEntry) -> str:
@@ -146,7 +157,7 @@ def _names_another(entry: IndexEntry) -> bool:
 
 def _believed_canonical(url: str, canonical: str | None) -> str | None:
     """Many sites name their front page as every page's canonical by mistake. Believing it would leave one page."""
-    if canonical is None or host_of(canonical) != host_of(url):
+    if canonical is None or _site(canonical) != _site(url):
         return None
     mistaken = _FRONT_PAGE.fullmatch(target_of(canonical)) and not _FRONT_PAGE.fullmatch(target_of(url))
     return None if mistaken and "?" not in canonical else canonical

@@ -5,8 +5,9 @@ from datetime import UTC, datetime
 from hostwise_core.catalog import LEFT_THE_SCOPE
 from hostwise_core.document_ids import document_id
 from hostwise_core.topics import Clock, Outbox, Topic
-from hostwise_schemas.changes import Deletion
+from hostwise_schemas.changes import Deletion, IndexUpdate
 from hostwise_schemas.crawldb import Outcome, UrlRecord
+from hostwise_schemas.documents import Document
 from hostwise_schemas.jobs import Job
 from hostwise_schemas.reasons import Reason
 from hostwise_status.current import CurrentDocuments
@@ -17,7 +18,7 @@ _BY_STATUS: dict[tuple[str, int | None], str] = {
     (Reason.REDIRECT, 301): "moved",
     (Reason.REDIRECT, 308): "moved",
 }
-_BY_REASON = (Reason.ROBOTS_DENIED, "soft_404", *LEFT_THE_SCOPE)
+_BY_REASON = (Reason.ROBOTS_DENIED, Reason.SOFT_404, *LEFT_THE_SCOPE)
 
 
 def why_gone(outcome: Outcome) -> str | None:
@@ -41,8 +42,7 @@ class Documents:
             if not known or (record.fingerprint != fingerprint and record.change != "new"):
                 record.change = "changed" if known else "new"
             record.has_document, record.fingerprint, record.gone = True, fingerprint, None
-            resend = bool(outcome.reread)
-            self._current.put(job.id, record.url, outcome.document, fingerprint, known=known, resend=resend)
+            self._tell_sinks(record, job, outcome.document, known=known, resend=bool(outcome.reread))
         elif outcome.counts and "documents" in outcome.counts:  # from a parser of an earlier release
             record.has_document, record.fingerprint, record.gone = True, None, None
         elif record.has_document and (reason := why_gone(outcome)):
@@ -50,11 +50,11 @@ class Documents:
             waits = (job.refreshing or record.gone) and reason not in LEFT_THE_SCOPE
             record.gone, record.validators = reason, None
             if not waits:
-                self.delete(record)
+                self.delete(record, job)
         elif record.has_document and not outcome.reread:
             record.gone = None
 
-    def delete(self, record: UrlRecord) -> None:
+    def delete(self, record: UrlRecord, job: Job) -> None:
         assert record.gone
         record.has_document, record.fingerprint, record.validators, record.change = False, None, None, "gone"
         name, now = document_id(record.job, record.url), datetime.fromtimestamp(self._clock(), UTC)
@@ -62,7 +62,13 @@ class Documents:
             id=name, url=record.url, job=record.job, reason=record.gone, deleted_at=f"{now:%Y-%m-%dT%H:%M:%SZ}"
         )
         self._outbox.send(Topic.CHANGES, f"{name}\tdeletion", deletion)
-        self._current.remove(record.job, record.url)
+        self._tell_sinks(record, job, None, known=True, resend=False)
+
+    def _tell_sinks(self, record: UrlRecord, job: Job, document: Document | None, *, known: bool, resend: bool) -> None:
+        if self._current.enabled:
+            update = IndexUpdate(job=job.id, serial=job.born, url=record.url, known=known, resend=resend)
+            update.document, update.fingerprint = document, record.fingerprint
+            self._current.send(update)
 
     def ask_for_changes(self, record: UrlRecord) -> None:
         """Makes a waiting record's request conditional, unless sinks still need its document."""

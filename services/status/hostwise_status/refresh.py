@@ -67,7 +67,7 @@ class Refresher:
         if job.refresh.phase != "deletions":
             walk.done = self._visit_next(job, walk, lambda key, record: self._take_up(key, record, view, now))
         elif walk.counted:
-            walk.done = self._visit_next(job, walk, lambda key, record: self._delete_if_gone(key, record, walk))
+            walk.done = self._visit_next(job, walk, lambda key, record: self._delete_if_gone(key, record, job, walk))
         elif self._visit_next(job, walk, walk.count):
             walk.end_site()
             walk.counted = True
@@ -101,7 +101,7 @@ class Refresher:
         elif obstacle in LEFT_THE_SCOPE and record.has_document and not record.pending:
             new = set_aside(record, obstacle)
             new.gone, new.refresh = obstacle, refresh.number
-            self.documents.delete(new)
+            self.documents.delete(new, view.job)
             return new
         elif record.attempts:
             new = record.model_copy()
@@ -112,9 +112,9 @@ class Refresher:
             self.documents.ask_for_changes(new)
         return new
 
-    def _delete_if_gone(self, key: UrlKey, record: UrlRecord, walk: _Walk) -> None:
+    def _delete_if_gone(self, key: UrlKey, record: UrlRecord, job: Job, walk: _Walk) -> None:
         if record.gone and record.has_document and origin_of(record.url) not in walk.held_sites:
-            self.documents.delete(new := record.model_copy())
+            self.documents.delete(new := record.model_copy(), job)
             self._records.replace(key, record, new)
 
     def with_last_modified(self, record: UrlRecord, listed: Metadata, view: JobView, now: float) -> UrlRecord:

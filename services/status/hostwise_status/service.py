@@ -12,6 +12,7 @@ from hostwise_core.keys import IndexKey, UrlKey
 from hostwise_core.store import Store
 from hostwise_core.topics import Clock, Outbox, Topic
 from hostwise_schemas.base import Message
+from hostwise_schemas.changes import IndexUpdate
 from hostwise_schemas.crawldb import Links, Outcome, Rejections
 from hostwise_schemas.progress import Echo, Marker
 from hostwise_status.current import CurrentDocuments
@@ -70,6 +71,12 @@ class Status:
                 self._tallies.edit(message.job)  # so that a deletion waits for this partition
                 for link in message.links:
                     self._records.reject(message.job, link)
+        elif isinstance(message, IndexUpdate):
+            view = self._catalog.jobs.get(message.job)
+            if view and view.job.born == message.serial and view.job.state != "DELETING":
+                if self._tallies.peek(message.job) is None:
+                    self._tallies.edit(message.job)  # so that a deletion waits for this partition
+                self.current.apply(message)
         elif isinstance(message, Marker):
             self._tallies.publish()
             echo = Echo(partition=self._partition, token=message.token)

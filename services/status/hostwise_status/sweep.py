@@ -97,9 +97,10 @@ class Sweeper:
         urls = list(islice(records.of_job(job, self._cursor(job, -1)), _STEP))
         for key, record in urls:
             records.delete_url(key, record)
-            self._current.forget(job, record.url)
         if len(urls) == _STEP:
             self._cursors[job] = -1, urls[-1][0]
+            return False
+        if self._current.forget_some(job):
             return False
         records.delete_rejections(job)
         records.stale_runs.forget(job)

@@ -34,7 +34,7 @@ class Site:
         name = hit.url.removeprefix(A)
         reply = self.pages.get(name, Reply(404)) if name else page(*dict.fromkeys([*self._names, *self.pages]))
         etag = reply.headers.get("etag")
-        return Reply(304) if etag and hit.headers.get("If-None-Match") == etag else reply
+        return Reply(304, headers=reply.headers) if etag and hit.headers.get("If-None-Match") == etag else reply
 
     def refresh(self, **options):
         self.sim.web.log.clear()
@@ -228,6 +228,35 @@ def test_the_best_duplicate_is_indexed_and_the_next_takes_its_place(simulate, se
 )
 def test_declared_canonicals(simulate, pages, indexed):
     assert Site(simulate, pages).indexed.keys() == indexed
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_duplicates_are_found_across_a_domains_hosts(simulate, seed):
+    urls = [f"http://{host}/story" for host in ("www.a.test", "m.a.test", "amp.a.test", "b.test")]
+    web = FakeWeb(dict(zip(urls, [text("same"), text("same"), text("brief", urls[1]), text("same")], strict=True)))
+    sim = simulate(web, QUICK, seed=seed)
+
+    def current():
+        latest = dict(entry for number in sim.partitions for entry in sim.logs[Topic.CURRENT, number])
+        return {document.url for document in latest.values() if document}
+
+    sim.crawl(*urls)
+    assert current() == {urls[1], urls[3]}
+    del web[urls[1]]
+    sim.control.refresh("job")
+    sim.finish()
+    assert current() == {urls[0], urls[2], urls[3]}
+    sim.control.delete("job")
+    sim.run(until=lambda: not sim.control.ledger.jobs)
+    assert not [entry for number in sim.partitions for entry in sim._compacted(Topic.CRAWLDB, number)]
+
+
+def test_a_noindex_header_that_comes_and_goes_while_the_file_stays(simulate):
+    site = Site(simulate, {"a": text("a", etag='"1"')})
+    for header, indexed in (({"x-robots-tag": "noindex"}, {}), ({"x-robots-tag": "noindex"}, {}), ({}, {"a": "a"})):
+        site.pages["a"] = text("a", etag='"1"', **header)
+        site.refresh()
+        assert site.indexed == indexed
 
 
 @pytest.mark.parametrize("seed", range(10))

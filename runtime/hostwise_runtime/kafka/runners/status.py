@@ -33,12 +33,13 @@ class _Partition:
     def __init__(self, settings: Settings, catalog: Catalog, cache: Cache, number: int) -> None:
         self.cache = cache
         self.status = Status(settings, catalog, cache.store, self, time.time, number)
-        self.unsent: dict[tuple[Topic, str], Message | None] = {}
+        self.unsent: dict[tuple[Topic, str, int], Message | None] = {}
         self.offset = self.committed_offset = 0
 
     def send(self, topic: Topic, key: str, message: Message | None, partition: int | None = None) -> None:
-        self.unsent.pop((topic, key), None)
-        self.unsent[topic, key] = message
+        slot = topic, key, len(self.unsent) if topic is Topic.STATUS else 0  # there, a key stands for many URLs
+        self.unsent.pop(slot, None)
+        self.unsent[slot] = message
 
 
 class StatusRunner(Runner):
@@ -158,7 +159,7 @@ class StatusRunner(Runner):
 
     def _send(self, number: int, partition: _Partition, ends: dict[int, int]) -> None:
         note_end = partial(ends.__setitem__, number)
-        for (topic, key), message in partition.unsent.items():
+        for (topic, key, _), message in partition.unsent.items():
             value = None if message is None else wire.encode(message)
             headers = wire.headers_of(message)
             if topic is Topic.CRAWLDB:

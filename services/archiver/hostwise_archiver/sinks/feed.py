@@ -42,12 +42,14 @@ def first_batch(changes: Iterable[Change]) -> list[Change]:
 
 class SinkFeed:
     def __init__(self, settings: Settings) -> None:
+        self.created_index = False
         with closed_on_failure():
             self._sinks = load_plugins(settings.plugins.sinks, Sink, "plugins.sinks")  # type: ignore[type-abstract]
             if settings.index.url:
                 from hostwise_archiver.sinks.opensearch import SearchIndex  # its client is slow to import
 
-                self._sinks.insert(0, SearchIndex(index=settings.index))
+                self._sinks.insert(0, index := SearchIndex(index=settings.index))
+                self.created_index = index.created
 
     def __bool__(self) -> bool:
         return bool(self._sinks)

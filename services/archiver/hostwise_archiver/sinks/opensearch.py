@@ -66,14 +66,17 @@ def connect(server: SearchServer) -> OpenSearch:
     return OpenSearch([server.url], ssl_context=context, timeout=server.timeout, max_retries=0, **options)
 
 
-def create_unless_present(client: OpenSearch, name: str, definition: dict[str, Any]) -> None:
+def create_unless_present(client: OpenSearch, name: str, definition: dict[str, Any]) -> bool:
+    """Returns whether it was missing."""
     with suppress(AuthorizationException):  # a user who may only write
         try:
             if not client.indices.exists(index=name):
                 client.indices.create(index=name, body=definition)
+                return True
         except RequestError as error:
             if error.error != "resource_already_exists_exception":
                 raise
+    return False
 
 
 class SearchIndex(Sink):
@@ -84,6 +87,7 @@ class SearchIndex(Sink):
     _client: OpenSearch
     _prepared: bool = False
     _written: bool = False
+    _created: bool = False
 
     def model_post_init(self, context: Any) -> None:
         """Refuses wrong settings at once. A server that is merely away is waited for, in `write`."""
@@ -93,6 +97,10 @@ class SearchIndex(Sink):
         except TransportError as error:
             if isinstance(error, SSLError) or error.status_code in (401, 404):
                 raise InputError(self._describe(error)) from None
+
+    @property
+    def created(self) -> bool:
+        return self._created
 
     def close(self) -> None:
         with suppress(TransportError):
@@ -111,7 +119,7 @@ class SearchIndex(Sink):
     def _prepare(self) -> None:
         if self._prepared:
             return
-        create_unless_present(self._client, self.index.name, DOCUMENTS_INDEX)
+        self._created |= create_unless_present(self._client, self.index.name, DOCUMENTS_INDEX)
         if self.index.pipeline:  # without it, the server would reject every document
             with suppress(AuthorizationException):
                 self._client.ingest.get_pipeline(id=self.index.pipeline)

@@ -12,8 +12,8 @@ _ALWAYS_COUNTED = ("__all__", "__unspecified__")
 def about_fetched_pages(old: SeedSettings, new: SeedSettings) -> Iterator[str]:
     if _may_follow_more(old, new):
         yield (
-            "Pages already fetched are not read again, so the wider scope applies only to links found from now on. "
-            "To get a page's other links, add them as seeds or start a new job."
+            "Pages already fetched are not read again until you run `hostwise reread`, "
+            "which queues their links that the wider scope takes."
         )
     counted = {*_ALWAYS_COUNTED, *(bucket.name for bucket in old.archive.buckets)}
     counted.update(f"{bucket.name}:{domain}" for bucket in old.archive.buckets for domain in bucket.tally_domains)
