@@ -22,7 +22,7 @@ class LoneControl:
     """While `failure` is set, every call raises it. `records` is what a listing reads."""
 
     def __init__(self, settings, database, output):
-        self.files = JobFiles(Folder(output))
+        self.output, self.files = output, JobFiles(Folder(output))
         self.control = Control(settings, Store(database), self, time.time, Vault(None), shared_cluster(settings))
         self.failure, self.records = None, ()
 
