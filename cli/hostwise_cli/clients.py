@@ -83,9 +83,9 @@ class HttpClient:
             {name: arguments[name] for name in endpoint.required + endpoint.optional if arguments.get(name)}
         )
         target = ("" if self.folder else self._parts.path.rstrip("/")) + path + (f"?{query}" if query else "")
-        headers = {"Content-Type": "application/json"} | (
-            {"Authorization": f"Bearer {self._token}"} if self._token else {}
-        )
+        headers = {"Content-Type": b"application/json"}
+        if self._token:
+            headers["Authorization"] = f"Bearer {self._token}".encode()
         where = f"the crawl in {self.folder.path}" if self.folder else f"control at {self._url} (api.url)"
         with closing(self._connection()) as connection:
             try:

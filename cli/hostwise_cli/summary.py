@@ -2,19 +2,23 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
+from hostwise_control.jobs.seeding import REPORTED_SEEDS
 from hostwise_control.reports.changes import changes_in_words, held_deletions
 from hostwise_control.reports.failures import FAILED, failed_urls, missing
+from hostwise_control.reports.job_reports import job_detail
+from hostwise_control.reports.seeds import SeedResults, dead_seeds
 from hostwise_core.urls import host_of
-from hostwise_core.wording import amount, duration, plural, shell_word
+from hostwise_core.wording import amount, duration, needs_browser, plural, shell_word
 from hostwise_runtime.embedded.crawl import Crawl
 from hostwise_schemas.api import Counts, JobReport
 from hostwise_schemas.crawldb import UrlRecord
 from hostwise_schemas.reasons import Reason, given_up
 
-_SHOWN = 3
+_SHOWN = 10
 _HOSTS_SHOWN = 10
 _LIMITS = (Reason.TIME_LIMIT, Reason.SIZE_LIMIT, Reason.PAGE_LIMIT)
 _NEVER_REQUESTED = (Reason.ROBOTS_DENIED, Reason.CRAWL_DELAY_TOO_LONG, Reason.BLOCKED, Reason.ADDRESS_REFUSED)
@@ -24,16 +28,19 @@ _WHOLE = (Reason.OK, Reason.NOT_MODIFIED)
 def summary(crawl: Crawl) -> Iterator[str]:
     report, path = crawl.report(), crawl.folder.path
     counts = report.counts
+    if pages := counts.totals.get("script_built"):
+        yield needs_browser(pages)
     if report.state == "FINISHED" and report.reason != Reason.STOPPED and given_up(counts.reasons):
         yield missing(counts, "run the same command again")
-    if report.state == "FINISHED" and not counts.statuses.get("FETCHED") and failed_urls(counts):
-        yield from _no_seed_fetched(crawl)
+    if report.state == "FINISHED":
+        yield from _dead_seeds(crawl, counts)
     yield _headline(crawl, report)
     yield from (f"  {label:<13}{text}" for label, text in _rows(counts, path).items() if text)
     yield from _blocking_hosts(crawl, counts)
     yield from _about_changes(crawl, counts)
     yield from _advice(report)
     out = f"--out {shell_word(path)}"
+    yield f"`hostwise report {out}` writes {path / 'report.html'}: what the crawl got and missed."
     yield f"`hostwise urls {out}` lists every URL, and `hostwise explain URL {out}` explains one."
 
 
@@ -89,11 +96,22 @@ def _headline(crawl: Crawl, report: JobReport) -> str:
     return f"{ending} after {duration(report.elapsed)}."
 
 
-def _no_seed_fetched(crawl: Crawl) -> Iterator[str]:
-    yield "No seed could be fetched:"
-    records = (entry for entry in crawl.engine.entries(crawl.job, None) if isinstance(entry, UrlRecord))
-    for record in islice((record for record in records if record.status in FAILED), _SHOWN):
-        yield f"  {record.url}: {record.message or ''} ({record.reason})"
+def _dead_seeds(crawl: Crawl, counts: Counts) -> Iterator[str]:
+    tracked = job_detail(crawl.engine.control, crawl.job).seeds
+    if len(tracked) < REPORTED_SEEDS or not failed_urls(counts):
+        dead, unlisted = list(dead_seeds(tracked, partial(crawl.engine.entries, crawl.job))), 0
+    else:  # only the records know the other seeds
+        results = SeedResults(tracked)
+        for entry in crawl.engine.entries(crawl.job, None):
+            if isinstance(entry, UrlRecord):
+                results.add_record(entry)
+        dead, unlisted = [seed for seed in results.results() if seed.dead], results.unlisted_dead
+    if dead:
+        some = plural(len(dead) + unlisted, "seed") + " could not"
+        yield f"{some if counts.statuses.get('FETCHED') else 'No seed could'} be fetched:"
+        yield from (f"  {seed.url}: {seed.message or ''} ({seed.reason})" for seed in dead[:_SHOWN])
+    if (more := len(dead) + unlisted - _SHOWN) > 0:
+        yield f"  and {more:,} more"
 
 
 def _blocking_hosts(crawl: Crawl, counts: Counts) -> Iterator[str]:
@@ -122,11 +140,6 @@ def _advice(report: JobReport) -> Iterator[str]:
         yield (
             "Warning: scope rejected every link. A seed's scope is the URLs that start with it, "
             "so start a new crawl with a shorter seed, or with `scope.accepts` in a job file."
-        )
-    if count := counts.totals.get("script_built"):
-        yield (
-            f"{plural(count, 'page')} looked script-built. "
-            "A new crawl with `--set defaults.render=auto` renders such pages in a browser."
         )
     if count := counts.totals.get("dropped_routes"):
         yield f"{plural(count, 'route')} to URLs that many seeds share were dropped, so links may be missing."

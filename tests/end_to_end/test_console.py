@@ -56,8 +56,7 @@ def console(crawler):
     """Call it with settings. It gives the crawler, with `api` set and a console that has no jobs yet."""
 
     def make(settings):
-        port = free_port()
-        it = crawler(NAMES | settings | {"api.port": port})
+        it = crawler(NAMES | settings | {"api.port": free_port()})
         if isinstance(it, Embedded):
             it.dashboard = it.spawn("dashboard")
         it.api = served(it)
@@ -228,6 +227,22 @@ def test_a_crawl_is_steered(console, tab):
         tab.get_by_role("button", name=re.compile("^Stop .*example")).click()
         tab.get_by_role("button", name="Stop the job").click()
         expect(tab.locator("#job")).to_contain_text("Ended: stopped")
+
+
+def test_a_finished_crawl_is_opened_and_refreshed(crawler, tab):
+    site = {"/": page("/a", "/b", "/c"), "/a": page(), "/b": page(), "/c": page()}
+    with Web(site) as web:
+        it = crawler({"api.port": (port := free_port()), "api.url": f"http://127.0.0.1:{port}"})
+        if isinstance(it, Embedded):
+            it.settings["http.allow_networks"] = []  # the owner's own seed stays allowed
+        it.crawl(job={"id": "one", "seeds": [{"url": f"{web.origins[0]}/"}]})
+        if isinstance(it, Embedded):
+            it.spawn("dashboard", "--out", it.out)
+        tab.goto(f"{served(it).url}/#/report?job=one")
+        expect(tab.locator("#verdict")).to_contain_text("Complete: 4 URLs captured")
+        site |= {"/a": page("/new", extra="<h1>Other words</h1>"), "/b": None, "/new": page()}
+        tab.get_by_role("button", name="Refresh").click()
+        expect(tab.locator("#changes summary")).to_have_text(["1 new", "1 changed", "1 gone"])
 
 
 def test_a_crawl_from_the_console_obeys_the_address_guard(console, tab):

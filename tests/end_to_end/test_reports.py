@@ -33,7 +33,11 @@ def test_the_log_has_every_request_and_the_report_what_is_missing(crawler):
     with Web(troubled_site()) as web:
         site = web.origins[0]
         seeds = [{"url": f"{site}/"}, {"url": f"{site}/gone/"}]
-        it.crawl(job={"id": "one", "render": "never", "seeds": seeds, "scope": {"blocks": [{"substring": "/tag/"}]}})
+        crawl = it.crawl(
+            job={"id": "one", "render": "never", "seeds": seeds, "scope": {"blocks": [{"substring": "/tag/"}]}}
+        )
+
+    assert f"1 seed could not be fetched:\n  {site}/gone/" in crawl.said and "`hostwise report --" in crawl.said
 
     lines = [json.loads(line) for line in it.run("log", "--job", "one").stdout.splitlines()]
     assert sorted(line["url"] for line in lines) == sorted(site + target for target in web.targets())

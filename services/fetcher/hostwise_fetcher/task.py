@@ -17,7 +17,7 @@ from hostwise_schemas.lineage import Pace
 if TYPE_CHECKING:
     from hostwise_fetcher.transports.downloader import Download
 
-_SLOW_REPLY = 1.0
+_SLOW_REPLY = 0.5
 _PROBE_SIZE = 1024
 
 Attempt = tuple[str, str, str, int, int, str | None]
@@ -74,7 +74,7 @@ class TaskQueue(HostQueue[Task]):
 
     def note_download(self, seconds: float) -> None:
         self.duration += (seconds - self.duration) / 4
-        self.response_time = seconds if self.response_time is None else (3 * self.response_time + seconds) / 4
+        self.response_time = seconds if self.response_time is None else (7 * self.response_time + seconds) / 8
 
     def has_longer_delay_than(self, task: Task) -> bool:
         """Such a request is sent back, and returns with the Crawl-delay in it, which then survives a hand-over."""

@@ -69,7 +69,11 @@ def test_a_job_has_only_its_own_files_and_they_are_never_shown_as_pages(api):
 def test_a_form_can_carry_the_token_only_to_a_download(serve):
     api = serve(token="sesame")
     api.ok("POST", "/api/jobs", {"job": {"id": "one"}, "seeds": [SEED]})
-    for path, token, status in (("downloads/urls.csv", "sesame", 200), ("downloads/urls.csv", "x", 401), ("stop", "sesame", 401)):
+    for path, token, status in (
+        ("downloads/urls.csv", "sesame", 200),
+        ("downloads/urls.csv", "x", 401),
+        ("stop", "sesame", 401),
+    ):
         assert api.send("POST", f"/api/jobs/one/{path}", f"token={token}", {"Authorization": ""}).status == status
 
 

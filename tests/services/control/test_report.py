@@ -105,7 +105,11 @@ def test_hosts_have_their_times_and_what_slowed_them():
     report = report_of(record("", **OK), log=[line.model_copy(update=each).model_dump_json() for each in changes])
     (host,) = report.hosts
     assert (host.median_seconds, host.p95_seconds) == pytest.approx((0.5, 0.95), rel=0.05)
-    assert (host.slowed_by, report.media_types, report.sizes["under 1 kB"]) == ({"crawl_delay": 100}, {"text/html": 100}, 49)
+    assert (host.slowed_by, report.media_types, report.sizes["under 1 kB"]) == (
+        {"crawl_delay": 100},
+        {"text/html": 100},
+        49,
+    )
 
 
 def test_a_refresh_lists_what_is_new_changed_and_gone():

@@ -19,8 +19,8 @@ export function Hosts({ overview: { at, queues } }) {
     <//>`;
 }
 
-function cause({ slowed_by: code, delay, until }, now) {
-  if (!code) return "–";
+function cause({ slowed_by: code, delay, until, response_time: time }, now) {
+  if (!code || (code === "delay" && time == null)) return "–";
   const held = ["retry_after", "back_off"].includes(code);
   const detail = code.endsWith("delay") ? shortTime(delay) : held && until - now >= 1 && `${duration(until - now)} more`;
   return html`<span class=${code === "delay" ? "" : "warn"}>${slowedBy(code)}</span> <span class="quiet unbroken">${detail}</span>`;

@@ -22,7 +22,7 @@ const SLOWED_BY = {
   back_off: "Back-off after errors",
   crawl_delay: "Crawl-delay",
   slow_replies: "Slow replies",
-  delay: "The configured delay",
+  delay: "Delay",
 };
 
 export const slowedBy = (code) => SLOWED_BY[code] ?? words(code);

@@ -48,7 +48,7 @@ export function Progress({ job }) {
   const known = sum(parts.map(([number]) => number));
   const key = (number, tone, text, status) =>
     number > 0 && html`<a class="key ${tone}" href=${addressOf("urls", { job: job.id, status })}>${text}</a>`;
-  const left = job.seconds_left != null && !job.interrupted && `, about ${duration(job.seconds_left)} left`;
+  const left = job.seconds_left != null && !job.interrupted && `, about ${duration(job.seconds_left)} left at this rate`;
   return html`
     <div class="progress">
       <div class="bar" role="progressbar" aria-label="Known URLs of ${job.name} that are done"
@@ -61,6 +61,7 @@ export function Progress({ job }) {
         ${key(refused, "info", `${count(refused)} refused`, "refused")}
         ${key(aside, "warn", `${count(aside)} set aside`, "set_aside")}
         ${key(pending, "rest", `${count(pending)} waiting`, "waiting")}
+        ${key(job.counts.statuses.FETCH_ERROR, "warn", `${count(job.counts.statuses.FETCH_ERROR ?? 0)} to retry`, "FETCH_ERROR")}
         ${retries > 0 && html`<span class="warn">${count(retries)} ${retries === 1 ? "retry" : "retries"}</span>`}
         ${job.counts.scheduled > 0 && html`<span>${count(job.counts.scheduled)} to recrawl</span>`}
         <span class="totals">${size(bytes)} in ${duration(job.elapsed)}${left}</span>

@@ -8,7 +8,7 @@ const PAGE = 100;
 
 export function Report({ job }) {
   // It is read again when the job's state changes, since reading it takes a pass over every URL.
-  return html`<${ReportOfState} key=${job.state} job=${job.id} />`;
+  return html`<${ReportOfState} key="${job.state} ${job.finished_at}" job=${job.id} />`;
 }
 
 function ReportOfState({ job }) {
@@ -49,7 +49,7 @@ const Verdict = ({ job, report: { verdict, generated_at: at }, reload }) => html
     </div>
     ${verdict.missing.map((finding, index) => html`
       <details open=${index < 3}>
-        <summary><b>${count(finding.count)}</b> ${finding.text}</summary>
+        <summary>${finding.text}: <b>${count(finding.count)}</b></summary>
         ${finding.remedy && html`<p>To get them: <${WithCode} text=${finding.remedy} />.</p>`}
         <${Examples} job=${job} examples=${finding.examples} />
       </details>`)}
@@ -73,7 +73,7 @@ const KeptOut = ({ job, report }) => html`
   <${Card} id="kept-out" title="Kept out">
     <${Paged} items=${report.kept_out}>${(kinds) => kinds.map((kind) => html`
       <details open>
-        <summary><b>${count(kind.count)}</b> ${kind.text}</summary>
+        <summary>${kind.text}: <b>${count(kind.count)}</b></summary>
         ${kind.setting && html`<p>Lifted by <${WithCode} text=${kind.setting} />.</p>`}
         ${kind.groups.map((group) => html`
           <details>

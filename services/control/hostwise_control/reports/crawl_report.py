@@ -10,6 +10,7 @@ from pydantic_core import from_json
 
 from hostwise_control.reports.broken_links import REFERRERS_LISTED, BrokenLinks, has_failed
 from hostwise_control.reports.causes import KEPT_OUT, LIMITS, cause_of
+from hostwise_control.reports.changes import held_deletions
 from hostwise_control.reports.hosts import HostFigures
 from hostwise_control.reports.job_reports import iso_time
 from hostwise_control.reports.kept_out import KeptOutGroups
@@ -25,6 +26,7 @@ _MAX_TEXT = 2000
 _WHOLE = ("ok", "not_modified")
 _NOT_THERE = (404, 410)
 _REPLAY_DIFFERENCE = 0.2
+_FOLLOWED_ANYWAY = ("session_id", "tracking_parameter")
 _FIRST = ("script_built", "dead_seed")
 
 
@@ -168,6 +170,8 @@ def _verdict(job: JobDetail, missing: list[Finding], broken: int, kept_out: list
         text = f"Complete: {captured} captured, which is all that the job's rules allow."
     if broken:
         text += f" {plural(broken, 'link')} {'is' if broken == 1 else 'are'} broken."
-    if left_out := sum(each.count for each in kept_out if each.reason not in LIMITS):
+    if left_out := sum(each.count for each in kept_out if each.reason not in (*LIMITS, *_FOLLOWED_ANYWAY)):
         text += f" Scope, robots.txt and traps kept out {plural(left_out, 'URL')}."
+    if held := held_deletions(job.counts, "run `hostwise jobs confirm`"):
+        text += f" {held}"
     return Verdict(complete=ended and not missing, text=text, missing=missing)
