@@ -15,11 +15,11 @@ from hostwise_cli.clients import Client, HttpClient, connect
 from hostwise_config.settings import Settings
 from hostwise_control.api import endpoints
 from hostwise_control.reports.changes import held_deletions
-from hostwise_control.reports.failures import got_no_reply, missing
+from hostwise_control.reports.failures import failed_urls, got_no_reply, missing
 from hostwise_core.errors import HostwiseError, InputError
 from hostwise_core.wording import duration, plural
 from hostwise_runtime.logs import printable
-from hostwise_schemas.api import JobReport, SeedBatch, Submission
+from hostwise_schemas.api import JobDetail, JobReport, SeedBatch, Submission
 from hostwise_schemas.reasons import Reason, given_up
 from hostwise_schemas.seeds import Seed
 
@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 
 _SEEDS_AT_ONCE = 2000
 _BYTES_AT_ONCE = 1_000_000
+_SEEDS_NAMED = 10
 _POLL_EVERY = 0.2
 _LOG_EVERY = 10
 
@@ -84,9 +85,20 @@ def wait_for(client: Client, report: JobReport) -> None:
         report.counts, f"run `hostwise jobs refresh {shlex.quote(report.id)} --confirm-deletions`"
     ):
         log.warning("%s", held)
+    detail = client.call(endpoints.JOB, job=report.id) if report.state == "FINISHED" else None
+    if detail:
+        _name_dead_seeds(detail)
+        log.info("`hostwise report --job %s` says what it got and missed.", shlex.quote(report.id))
     log.info("%s", _in_words(report))
-    if report.state == "FINISHED" and got_no_reply(client.call(endpoints.JOB, job=report.id)):
+    if detail and got_no_reply(detail):
         raise HostwiseError(f"no seed's host gave any reply. `hostwise urls --job {report.id}` lists the causes")
+
+
+def _name_dead_seeds(job: JobDetail) -> None:
+    dead = [seed for seed in job.seeds if failed_urls(seed.counts) and not seed.counts.statuses.get("FETCHED")]
+    if dead:
+        named = ", ".join(f"{seed.url} ({seed.reason})" for seed in dead[:_SEEDS_NAMED])
+        log.warning("%s could not be fetched: %s", plural(len(dead), "seed"), named)
 
 
 def _in_words(report: JobReport) -> str:

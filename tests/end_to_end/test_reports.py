@@ -1,6 +1,7 @@
 """The log and the report of a site with one of each kind of trouble."""
 
 import json
+import re
 import threading
 from base64 import b32encode
 from collections import Counter
@@ -37,7 +38,9 @@ def test_the_log_has_every_request_and_the_report_what_is_missing(crawler):
             job={"id": "one", "render": "never", "seeds": seeds, "scope": {"blocks": [{"substring": "/tag/"}]}}
         )
 
-    assert f"1 seed could not be fetched:\n  {site}/gone/" in crawl.said and "`hostwise report --" in crawl.said
+    assert (
+        re.search(rf"1 seed could not be fetched:\s+{site}/gone/", crawl.said) and "`hostwise report --" in crawl.said
+    )
 
     lines = [json.loads(line) for line in it.run("log", "--job", "one").stdout.splitlines()]
     assert sorted(line["url"] for line in lines) == sorted(site + target for target in web.targets())
