@@ -114,7 +114,7 @@ class QemuNode(Node):
 def _add_initramfs(root: Path) -> None:
     """The packaged one has the modules that the host needed when it was made."""
     version = next(root.glob("boot/vmlinuz-*")).name.removeprefix("vmlinuz-")
-    command = ["mktirfs", "-o", f"/boot/initrd.img-{version}", "--modules=no", "--microcode=no"]
+    command = ["mktirfs", "-o", f"/boot/initrd.img-{version}", "--auto-modules=no", "--microcode=no"]
     subprocess.run(["chroot", root, *command, "--include-modules=virtio_pci,virtio_blk,ext4", version], check=True)
 
 
