@@ -25,8 +25,8 @@ def holds(new, old):
     return new == old
 
 
-def test_every_topic_has_a_sample():
-    assert {file.name.partition(".")[0] for file in MESSAGES} == set(Topic)
+def test_every_topic_of_its_time_has_a_sample():
+    assert {file.name.partition(".")[0] for file in MESSAGES} == set(Topic) - {Topic.CHANGES, Topic.CURRENT}
 
 
 @pytest.mark.parametrize("file", MESSAGES, ids=lambda file: file.name)
@@ -58,3 +58,15 @@ def test_a_crawl_that_was_killed_is_listed_and_resumed(tmp_path):
     assert sorted(web.targets()) == [SITE + path for path in ("/new", "/robots.txt", "/slow", "/waiting")]
     assert crawler.archived() == {*crawler.urls(), f"{SITE}/robots.txt"}
     assert set(crawler.documents()) == {SITE + path for path in ("/", "/a", "/slow", "/waiting", "/new")}
+
+
+def test_a_crawl_is_read_again_and_refreshed(tmp_path):
+    shutil.copytree(FIXTURES / "crawl", tmp_path / "out")
+    with Web({f"{SITE}/": page("/a", extra="Edited"), f"{SITE}/gone": page(extra="Back")}) as web:
+        settings = {"proxy.url": web.origins[0], "dns.hosts": {"site.example": web.addresses[0], "*": None}}
+        with Embedded(tmp_path, settings) as crawler:
+            assert "Read 2 stored pages" in crawler.run("reread", "--out", crawler.out).stderr and not web.log
+            crawler.crawl(f"{SITE}/", "--refresh")
+    documents, (deletions,) = crawler.documents(), (crawler.out / "deletions").iterdir()
+    assert "Edited" in documents[f"{SITE}/"]["text"] and "Back" in documents[f"{SITE}/gone"]["text"]
+    assert json.loads(deletions.read_text())["url"] == f"{SITE}/a"
