@@ -46,3 +46,34 @@ def test_each_reply_gets_its_document_or_its_reason(crawler, tmp_path):
     assert {"/from-the-pdf", "/slipway", "/early"} <= set(web.targets()) and "/no" not in web.targets()
     if isinstance(it, Embedded):
         assert "Blocked by the firewall of 1 host, which sent challenges in place of pages: 127." in ran.said
+
+
+WAITING_READER = """
+import pathlib, time
+import hostwise
+
+class Waiting(hostwise.Reader):
+    media_types = ("text/x-slow",)
+
+    def read(self, file):
+        while not pathlib.Path("go-on").exists():
+            time.sleep(0.05)
+        return hostwise.FileContent(text="At last")
+"""
+
+
+def test_pages_pass_a_file_that_is_still_being_read(crawler, tmp_path):
+    """The reader ends only once a chain of pages, each found on the one before, has been crawled."""
+    (tmp_path / "waiting.py").write_text(WAITING_READER)
+    site = {"/": page("/slow", "/0"), "/slow": Reply("...", type="text/x-slow")}
+    site |= {f"/{number}": page(f"/{number + 1}") for number in range(3)}
+
+    def respond(request):
+        if request.target == "/3":
+            (tmp_path / "go-on").touch()
+        return site.get(request.target)
+
+    it = crawler({"plugins.readers": ["waiting:Waiting"], "parser.timeout": 80})
+    with Web(respond) as web:
+        it.crawl(web.origins[0])
+    assert it.documents()[f"{web.origins[0]}/slow"]["text"] == "At last"
