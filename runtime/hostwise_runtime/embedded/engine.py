@@ -260,7 +260,10 @@ class Engine:
         """Lets the requests that are under way end, and closes the files."""
         self.stopping = True
         await self.fetcher.release({0}, seconds)
+        deadline = time.monotonic() + seconds
         while not (self.pipeline.empty or self.health.problem or self.failure.done()):
+            if self.pipeline.empty_but_for_isolated and time.monotonic() > deadline:
+                break  # files that are still being read are neither archived nor done, so the next run fetches them
             await asyncio.sleep(0.005)
         if not self.failure.done():
             self._deliver_all()

@@ -60,7 +60,11 @@ class Pipeline:
 
     @property
     def empty(self) -> bool:
-        return not (len(self) or self._workers.busy or self._held or self._isolated)
+        return self.empty_but_for_isolated and not self._isolated
+
+    @property
+    def empty_but_for_isolated(self) -> bool:
+        return not (len(self) or self._workers.busy or self._held)
 
     @property
     def full(self) -> bool:

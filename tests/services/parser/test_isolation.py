@@ -18,6 +18,7 @@ COSTLY = {
     "long formatting tag": f"<p><B title='>{'x' * 100_000}'>" + "<p>x" * 3000,
     "long anchor": f"<p><a href='{'x' * 100_000}'>" + "<p>x" * 3000,
     "attributes": "<p " + " ".join(f"a{n}" if n % 100 else f"a{n}='>'" for n in range(20_000)) + ">",
+    "names": "".join(f"<p a{n} b{n} c{n} d{n} e{n}>" for n in range(10_000)),
     "merged attributes": "".join(f"<body a{n} b{n} c{n}>" for n in range(5000)),
 }
 
