@@ -5,6 +5,10 @@ PYTHON ?= $(or $(shell for name in python3 python3.14 python3.13 python3.12 pyth
 	$(error Hostwise needs Python 3.11 or newer, up to 3.14. Install it, or name it with PYTHON=/path/to/python))
 BIN := .venv/bin
 DEVTOOLS := PYTHONPATH=.
+# Many tests wait more than they compute, so even two cores keep this many processes busy.
+WORKERS ?= 4
+# Tests start the command hundreds of times, and without cached bytecode each start would compile it again.
+PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --dist loadscope --no-loadscope-reorder
 
 # The URL reaches the shell in a variable, and make never expands it, so it stays text whatever it holds.
 unexport URL
@@ -22,10 +26,10 @@ crawl: .venv/runtime-installed ## Crawl a site: make crawl URL=https://example.o
 
 test: .venv/dev-installed ## Install the programs that tests need, then run every test
 	$(BIN)/python -m devtools.programs
-	$(BIN)/pytest --numprocesses 2 --dist loadscope
+	$(PYTEST) --numprocesses $(WORKERS)
 
 test-fast: .venv/dev-installed ## Run the quick tests that need nothing but Python
-	$(BIN)/pytest --numprocesses 2 --dist loadscope -m "not programs and not slow"
+	$(PYTEST) --numprocesses auto --maxprocesses 4 -m "not programs and not slow"
 
 image: .venv/dev-installed ## Build the image, and crawl a site from it
 	$(BIN)/python -m devtools.image

@@ -1,14 +1,29 @@
-"""Ports for servers that cannot be told to pick their own."""
+"""Ports for servers that cannot be told to pick their own, and for addresses at which nothing answers."""
 
-import random
 import socket
+from collections import deque
 
-# Below the ephemeral range, so that no outgoing connection takes a port while its server restarts.
-_CANDIDATES = range(20_000, 32_000)
-_handed_out: set[int] = set()
+_MAX_RESERVED = 256  # each is an open file. By then the oldest one's test is long over.
+_reserved = deque[socket.socket]()
+
+
+def free_port() -> int:
+    """A port that the kernel gives to nobody else, even while its server restarts.
+
+    It stays bound here, but not listening, so connections to it are refused. Linux lets a server that sets
+    SO_REUSEADDR, as servers do, bind the same port and listen on it.
+    """
+    holder = socket.socket()
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("", 0))  # on every address, since a test's server may use any of 127.0.0.0/8
+    _reserved.append(holder)
+    if len(_reserved) > _MAX_RESERVED:
+        _reserved.popleft().close()
+    return holder.getsockname()[1]
 
 
 def is_free(port: int) -> bool:
+    """Whether no server listens there."""
     with socket.socket() as probe:
         probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         try:
@@ -16,11 +31,3 @@ def is_free(port: int) -> bool:
         except OSError:
             return False
     return True
-
-
-def free_port() -> int:
-    for port in random.SystemRandom().sample(_CANDIDATES, 200):
-        if port not in _handed_out and is_free(port):
-            _handed_out.add(port)
-            return port
-    raise RuntimeError("no free port on 127.0.0.1")
