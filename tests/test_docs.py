@@ -52,6 +52,8 @@ def test_settings_exist(page):
     text = prose(page)
     if page.name in ("migrating.md", "metrics.md"):  # a table's first column has another crawler's keys
         text = re.sub(r"^\|[^|]*", "", text, flags=re.MULTILINE)
+    if page.name == "CHANGELOG.md":  # an upgrade step may name settings that are gone
+        text = re.sub(r"\*\*Upgrade:\*\* remove (`[^`]+`(,|\s+and)?\s*)+", "", text)
     keys = re.findall(r"`(?:--set '?)?(?:settings\.)?(\w+(?:\.\w+)+)", text)
     ours = {key for key in keys if key.partition(".")[0] in Settings.model_fields} - NOT_SETTINGS
     assert sorted(key for key in ours if key.islower() and not exists(key)) == []  # the chart's values are camelCase

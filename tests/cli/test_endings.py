@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import subprocess
+import threading
 
 import pytest
 
@@ -104,7 +105,8 @@ def test_a_reader_that_leaves_early_is_no_failure(it):
 @pytest.mark.slow
 def test_a_terminal_shows_live_progress(it):
     screen, terminal = pty.openpty()
-    with Web({"/": page("/slow"), "/slow": Reply(wait=1.5)}) as web:
+    seen = threading.Event()
+    with Web({"/": page("/slow"), "/slow": lambda _: seen.wait(60) and Reply()}) as web:
         env = os.environ | {"TERM": "xterm"}
         with subprocess.Popen(
             [*HOSTWISE, "crawl", web.origins[0], *flags(it.settings)], cwd=it.folder, stderr=terminal, env=env
@@ -113,6 +115,8 @@ def test_a_terminal_shows_live_progress(it):
             shown = b""
             while b"explains one" not in shown:
                 shown += os.read(screen, 4096)
+                if b"1 page, " in shown and b"1 waiting, 0 errors" in shown:
+                    seen.set()
     os.close(screen)
     assert process.returncode == 0
     assert b"1 page, " in shown

@@ -15,7 +15,7 @@ class Client:
     """Loopback is allowed, and no name is looked up, unless the sections say otherwise."""
 
     def __init__(self, spool, unseal=str, loop=uvloop.new_event_loop, **sections):
-        sections["http"] = {"allow_networks": ["127.0.0.0/8"], "timeout": 5} | sections.get("http", {})
+        sections["http"] = {"allow_networks": ["127.0.0.0/8"], "timeout": 60} | sections.get("http", {})
         sections.setdefault("dns", {"hosts": {"*": None}})
         self.web = WebClient(Settings.model_validate(sections), spool, unseal)
         self._runner = asyncio.Runner(loop_factory=loop)

@@ -2,6 +2,7 @@
 
 import asyncio
 from pathlib import Path
+from unittest.mock import patch
 
 import uvloop
 
@@ -64,6 +65,10 @@ class Rig:
 
     def render(self, url, visit=None, **options):
         return self.run(self.rendering(url, visit or self.visit(url, **options)))
+
+    def briefly(self, **limits):
+        """Short time limits for the one page that is meant to exceed them. On a busy machine any page could."""
+        return patch.dict(vars(self.settings.browser), limits)
 
     def bodies(self):
         return {capture.url: capture.body for capture in self.kept}

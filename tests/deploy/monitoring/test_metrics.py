@@ -5,12 +5,13 @@ import re
 
 from devtools.programs import ROOT
 
-BOUNDED_LABELS = {"service", "topic", "status", "reason", "result", "state", "type", "kind"}
+BOUNDED_LABELS = {"service", "topic", "status", "reason", "result", "state", "type", "kind", "of"}
+CAPPED_LABELS = {"crawl"}  # by metrics.max_jobs
 
 
 def declared():
     """Read from the source, so that no module can be forgotten."""
-    files = [file for folder in ("core", "services", "cli") for file in (ROOT / folder).rglob("*.py")]
+    files = [file for folder in ("core", "services", "runtime", "cli") for file in (ROOT / folder).rglob("*.py")]
     for text in (text for file in files if "prometheus_client" in (text := file.read_text())):
         for node in ast.walk(ast.parse(text)):
             match node:
@@ -28,4 +29,4 @@ def test_the_manual_lists_every_metric_with_its_type_and_labels():
 def test_names_share_a_prefix_and_no_label_grows_with_the_crawl():
     metrics = list(declared())
     assert {name.partition("_")[0] for name, _, _ in metrics} == {"hostwise"}
-    assert {label for _, _, labels in metrics for label in labels} <= BOUNDED_LABELS
+    assert {label for _, _, labels in metrics for label in labels} <= BOUNDED_LABELS | CAPPED_LABELS

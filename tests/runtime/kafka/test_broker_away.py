@@ -137,7 +137,7 @@ def test_a_lone_broker_ends_the_transaction_that_its_crash_left_open(own_broker,
         own_broker.kill()
         own_broker.start()
         it.produce("crawldb", b"after it", key=b"key", partition=0)
-        until(lambda: [each.value() for each in it.read("crawldb")] == [b"after it"], "it can be read past", 30)
+        until(lambda: [each.value() for each in it.read("crawldb")] == [b"after it"], "it can be read past")
 
 
 def test_sigterm_exits_cleanly_while_the_broker_is_away(own_broker, tmp_path):

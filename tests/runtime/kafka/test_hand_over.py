@@ -52,11 +52,11 @@ def test_a_killed_fetchers_successor_makes_just_the_unfinished_requests(rig):
         held = it.submit(f"{web.origins[0]}/held")
         until(lambda: "/held" in web.targets(0), "one request is under way")
         it.finished(it.submit(f"{web.origins[1]}/"))
-        until(lambda: not it.uncommitted("fetcher", "urls"), "the later requests are committed", 20)
+        until(lambda: not it.uncommitted("fetcher", "urls"), "the later requests are committed")
         time.sleep(1)  # one more commit, for the last of their answers
         it.crash("fetcher")
         killed.set()
-        it.finished(held, 40)
+        it.finished(held)
     assert web.targets(0).count("/held") == 2
     assert sorted(web.targets(1)) == ["/", "/a", "/b", "/c", "/d", "/e", "/robots.txt"]
 

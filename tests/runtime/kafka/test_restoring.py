@@ -125,7 +125,7 @@ def test_a_topic_that_is_never_quiet_is_still_read_to_an_end(rig):
 
     threading.Thread(target=chatter, daemon=True).start()
     settings = Kafka(bootstrap_servers=it.client["bootstrap.servers"], topic_prefix=it.settings["kafka.topic_prefix"])
-    deadline = time.monotonic() + 20
+    deadline = time.monotonic() + 120
     try:
         with closing(Reader(Clients(settings, "test"), "test")) as reader:
             batches = list(reader.read_all({(Topic.PROGRESS, 0): BEGINNING}, lambda: time.monotonic() > deadline))

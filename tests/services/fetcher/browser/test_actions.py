@@ -30,7 +30,7 @@ def acted(tmp_path_factory):
     """One page that has been through every action."""
     actions = [
         action("DismissOverlay", selectors=["#absent", "#banner button"], remove_selectors=[".wall"]),
-        action("ExpandClickables", selectors=[".tab"], root=".tabs", body=".panel", wait=0, click_timeout=1),
+        action("ExpandClickables", selectors=[".tab"], root=".tabs", body=".panel", wait=0, click_timeout=20),
         action("ScrollToBottom", wait=0.25),
         action("WaitForSelector", selector="#end"),
         action("Evaluate", expressions=["end.innerText", "null", "({n: [1, NaN]})"], key_prefix="js."),
@@ -73,7 +73,7 @@ def test_an_action_that_fails_is_logged_and_the_rest_run(tmp_path, caplog):
         action("Evaluate", expressions=["new Promise(() => {})"]),
         action("Evaluate", expressions=["'last'", "'x'.repeat(1e6)"], key_prefix="b"),
     ]
-    with Rig(tmp_path, actions, action_timeout=1) as rig, Web({"/": page()}) as web:
+    with Rig(tmp_path, actions, action_timeout=5) as rig, Web({"/": page()}) as web:
         assert rig.render(f"{web.origins[0]}/").metadata == {"a1": "next", "b0": "last"}
     assert (caplog.text.count("WaitForSelector failed"), caplog.text.count("Evaluate failed")) == (1, 2)
 

@@ -3,10 +3,10 @@ import os
 import signal
 import subprocess
 import sys
-import time
 
 import pytest
 
+from devtools.crawlers import until
 from devtools.programs import ROOT
 from devtools.web import Reply, Web, page
 from hostwise_config.settings import Settings
@@ -60,9 +60,10 @@ def test_importing_the_package_imports_neither_extra():
 
 @pytest.mark.programs
 def test_a_hung_page_costs_one_attempt_and_browsers_are_recycled(tmp_path):
-    with Web(SITE) as web, Rig(tmp_path, page_timeout=3, recycle_after=2) as rig:
+    with Web(SITE) as web, Rig(tmp_path, recycle_after=2) as rig:
         url = f"{web.origins[0]}/"
-        with pytest.raises(FetchError, match="page_timeout") as failure:
+        rig.render(url)  # starts the browser
+        with rig.briefly(page_timeout=2, recycle_after=9), pytest.raises(FetchError, match="page_timeout") as failure:
             rig.render(f"{url}hung")
         assert (failure.value.reason, failure.value.final) == (Reason.RENDER_FAILED, False)
         seen = []
@@ -87,7 +88,7 @@ def test_crashes_and_a_cancellation_leave_a_working_renderer(tmp_path):
         return lambda _: [os.kill(pid, signal.SIGKILL) for pid in descendants(os.getpid(), containing)]
 
     site = SITE | {"/waiting": page(extra="<script>fetch('/slow')</script>"), "/slow": Reply(wait=60)}
-    with Web(site) as web, Rig(tmp_path, settle_timeout=2) as rig:
+    with Web(site) as web, Rig(tmp_path) as rig:
         url = f"{web.origins[0]}/"
         for victim in ("--type=renderer", "run-driver"):
             with pytest.raises(FetchError, match="the browser failed"):
@@ -126,7 +127,4 @@ def test_a_browser_survives_ctrl_c_but_not_its_process(tmp_path):
             family = descendants(crawler.pid, "")
         finally:
             crawler.kill()
-    deadline = time.monotonic() + 20
-    while family & living().keys():
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
+    until(lambda: not family & living().keys(), "its processes have ended")

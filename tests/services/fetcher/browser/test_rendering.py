@@ -144,13 +144,14 @@ def test_requests_are_bounded_in_number_size_and_concurrency(tmp_path):
             "/poll": Reply(wait=60),
         }.get(request.target, Reply(wait=0.02))
 
-    limits = {"max_requests": 10, "connections": 2, "max_resource_size": 5000, "settle_timeout": 1.5}
+    limits = {"max_requests": 10, "connections": 2, "max_resource_size": 5000}
     with Rig(tmp_path, **limits) as rig, Web(site) as web:
         rig.render(f"{web.origins[0]}/")
         assert len(web.log) == 11
         assert max(sum(other.start <= one.start < other.end for other in web.log) for one in web.log) <= 2
         assert ">cut<" in rig.render(f"{web.origins[0]}/big").html
-        assert "Shown" in rig.render(f"{web.origins[0]}/busy").html
+        with rig.briefly(settle_timeout=1.5):
+            assert "Shown" in rig.render(f"{web.origins[0]}/busy").html
 
 
 def test_a_delay_longer_than_the_timeouts_does_not_lose_a_redirect(tmp_path):

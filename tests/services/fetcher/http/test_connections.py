@@ -61,14 +61,14 @@ def test_late_stray_bytes_are_not_the_next_reply(serve, client):
 
     def two_replies():
         yield b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n"
-        answered.wait(5)
+        answered.wait(60)
         yield b"HTTP/1.1 500 Stray\r\nContent-Length: 0\r\n\r\n"
         strayed.set()
 
     async def twice(url):
         await client.session(url).send(url + "/first")
         answered.set()
-        strayed.wait(5)
+        strayed.wait(60)
         return await client.session(url).send(url)
 
     web = serve(SITE | {"/first": Reply(raw=two_replies(), close=False)})

@@ -7,15 +7,16 @@ from pathlib import Path
 import pytest
 
 from devtools.web import Reply
+from hostwise_fetcher.transports.http import connection
 
 BLOCK = bytes(range(256)) * 1024
 
 
-def trickle(first=b"a"):
+def trickle(first, piece):
     yield first
-    for _ in range(500):
+    while True:
         time.sleep(0.01)
-        yield b"a"
+        yield piece
 
 
 def test_large_body_goes_to_a_file(serve, client, spool):
@@ -41,10 +42,17 @@ def test_endless_body_is_cut(serve, client):
     assert (Path(capture.body_at).stat().st_size, capture.truncated) == (2_000_000, "length")
 
 
-def test_download_time_cuts_a_body_and_fails_a_head(serve, new_client):
-    web = serve({"/": Reply(trickle()), "/head": Reply(raw=trickle(b"HTTP/1.1 200 OK\r\nA: "))})
-    client = new_client(http={"max_download_time": 0.3})
-    capture = client.send(web.origins[0])
+def test_download_time_cuts_a_body_and_fails_a_head(serve, new_client, monkeypatch):
+    def start_the_clock(_head):
+        monkeypatch.undo()
+        return True
+
+    head, chunk = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n", b"1\r\na\r\n"
+    body, endless_head = trickle(head + b"\r\n" + chunk, chunk), trickle(head + b"A: ", b"a")
+    web = serve({"/": Reply(raw=body), "/head": Reply(raw=endless_head)})
+    client, began = new_client(http={"max_download_time": 0.3}), time.monotonic()
+    monkeypatch.setattr(connection, "monotonic", lambda: began)
+    capture = client.send(web.origins[0], wanted=start_the_clock)
     assert (capture.truncated, set(capture.body)) == ("time", set(b"a"))
     assert client.failure(web.origins[0] + "/head").reason == "timeout"
 
@@ -67,7 +75,7 @@ def test_cancelling_deletes_the_file(serve, client, spool):
 
     def stalls():
         yield BLOCK * 8
-        release.wait(10)
+        release.wait(60)
 
     async def cancel(url):
         task = asyncio.create_task(client.session(url).send(url))
