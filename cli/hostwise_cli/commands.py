@@ -260,11 +260,15 @@ def submit(
 def jobs(
     action: Annotated[JobAction, typer.Argument(metavar="ACTION")] = JobAction.LIST,
     job_id: Annotated[
-        str | None, typer.Argument(metavar="ID", callback=utf8_text, help="A folder's one job needs none.")
+        str | None,
+        typer.Argument(metavar="ID", callback=utf8_text, help="A folder's one job needs none. For import: the file."),
     ] = None,
     job: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="For update: the job file as it should now be.")
+        Path | None, typer.Option(metavar="FILE", help="The job file: for update, or for an import's credentials.")
     ] = None,
+    to: Annotated[Path | None, typer.Option(metavar="FILE", help="For export: the file to write.")] = None,
+    keep_running: Annotated[bool, typer.Option("--keep-running", help="For export: only make a backup.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Resume or import a job that may run elsewhere.")] = False,
     out: Folder = None,
     wait: Annotated[bool, typer.Option("--wait", help="Return when the job has finished, or has gone idle.")] = False,
     confirm: Confirm = False,
@@ -274,7 +278,8 @@ def jobs(
     """List and steer jobs."""
     from hostwise_cli import job_commands
 
-    job_commands.jobs(_settings(configs, assignments), action.value, job_id, job, out, wait=wait, confirm=confirm)
+    options = job_commands.JobOptions(job, to, wait=wait, confirm=confirm, keep_running=keep_running, force=force)
+    raise typer.Exit(job_commands.jobs(_settings(configs, assignments), action.value, job_id, out, options))
 
 
 @export.command()

@@ -8,6 +8,7 @@ import time
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import closing
+from dataclasses import KW_ONLY, dataclass
 from itertools import chain, islice
 from pathlib import Path
 
@@ -110,20 +111,50 @@ def _in_words(report: JobReport) -> str:
     )
 
 
-def jobs(
-    settings: Settings,
-    action: str,
-    job: str | None,
-    job_file: Path | None,
-    out: Path | None,
-    *,
-    wait: bool,
-    confirm: bool,
-) -> None:
-    if confirm and action != "refresh":
-        raise InputError("--confirm-deletions goes with `jobs refresh`")
-    if job_file and action != "update":
-        raise InputError(f"--job gives `jobs update` its job file. Name a job as in `hostwise jobs {action} ID`")
+@dataclass(frozen=True)
+class JobOptions:
+    job_file: Path | None
+    to: Path | None
+    _: KW_ONLY
+    wait: bool
+    confirm: bool
+    keep_running: bool
+    force: bool
+
+    def check(self, action: str) -> None:
+        if self.job_file and action not in ("update", "import"):
+            raise InputError(f"--job gives `jobs update` its job file. Name a job as in `hostwise jobs {action} ID`")
+        for given, flag, actions in (
+            (self.confirm, "--confirm-deletions", ["refresh"]),
+            (self.to, "--to", ["export"]),
+            (self.keep_running, "--keep-running", ["export"]),
+            (self.force, "--force", ["resume", "import"]),
+        ):
+            if given and action not in actions:
+                raise InputError(f"{flag} goes with {' or '.join(f'`jobs {each}`' for each in actions)}")
+
+
+def jobs(settings: Settings, action: str, job: str | None, out: Path | None, options: JobOptions) -> int:
+    """Returns the exit status."""
+    options.check(action)
+    if action not in ("export", "import"):
+        _list_or_steer(settings, action, job, out, options)
+        return 0
+    from hostwise_cli import move_commands
+
+    if action == "import" and job:
+        return move_commands.import_job(
+            settings, Path(job), options.job_file, out, wait=options.wait, force=options.force
+        )
+    if options.to is None:
+        raise InputError("name the file, as in `hostwise jobs export ID --to FILE` or `hostwise jobs import FILE`")
+    client = connect(settings, out)
+    move_commands.export_job(client, job or _only_job(client), options.to, keep_running=options.keep_running)
+    return 0
+
+
+def _list_or_steer(settings: Settings, action: str, job: str | None, out: Path | None, options: JobOptions) -> None:
+    job_file, wait, confirm = options.job_file, options.wait, options.confirm
     client = connect(settings, out)
     if action == "list":
         for report in [client.call(endpoints.PROGRESS, job=job)] if job else client.call(endpoints.JOBS):
@@ -146,6 +177,8 @@ def jobs(
             raise InputError(f"a folder holds one job. To free its state, delete {client.folder.state}")
         _delete(client, job or _only_job(client))
     else:
+        if options.force:
+            client.call(endpoints.STEER, job=job or _only_job(client), action="take_back")
         report = client.call(endpoints.STEER, job=job or _only_job(client), action="confirm" if confirm else action)
         if wait and (client.folder is None or client.folder.is_running()):
             if isinstance(client, HttpClient):

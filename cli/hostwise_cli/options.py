@@ -54,6 +54,8 @@ class JobAction(StrEnum):
     REFRESH = "refresh"
     UPDATE = "update"
     DELETE = "delete"
+    EXPORT = "export"
+    IMPORT = "import"
 
 
 class LetterAction(StrEnum):

@@ -199,5 +199,9 @@ def read_lane_entry(entry: str) -> tuple[int, UrlKey]:
     return int(turn or -1), UrlKey(key)
 
 
+def bucket(job: str, name: str, partition: int) -> str:
+    return f"{BUCKET}{job}\t{name}\t{partition}"
+
+
 def echo(service: str, partition: int) -> str:
     return f"{ECHO}{service}\t{partition}"

@@ -10,6 +10,7 @@ from hostwise_schemas.dead_letters import DeadLetter
 from hostwise_schemas.documents import Document
 from hostwise_schemas.fetching import Fetched, FetchRequest
 from hostwise_schemas.jobs import Cluster, Job, SharedSeeds, TrackedSeed
+from hostwise_schemas.moving import Imported
 from hostwise_schemas.progress import BucketTally, Echo, Heartbeat, Marker, Tally
 from hostwise_schemas.seeds import Seed
 
@@ -36,7 +37,7 @@ class ServiceSpec:
 
 TOPICS = {
     Topic.SEEDS: TopicSpec(Seed, "any or none", "any", users="write"),
-    Topic.STATUS: TopicSpec(Links | Outcome | Rejections | IndexUpdate | Marker, "host"),
+    Topic.STATUS: TopicSpec(Links | Outcome | Imported | Rejections | IndexUpdate | Marker, "host"),
     Topic.CRAWLDB: TopicSpec(
         UrlRecord | Tally | Rejection | PageLinks | IndexEntry, "kind, job, URL, profile", compacted=True
     ),

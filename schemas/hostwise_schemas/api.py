@@ -68,6 +68,8 @@ class JobReport(Part):
     """The name in `api.tokens` that may steer it."""
     state: JobState
     paused: bool
+    exported: bool = False
+    """It is paused because it may now be running elsewhere."""
     reason: str | None
     created_at: str
     finished_at: str | None

@@ -72,6 +72,10 @@ class Job(Message):
     """It takes seeds for ever."""
     paused: bool = False
     stopped: bool = False
+    exported: bool = False
+    """It is paused because it may now be running elsewhere."""
+    importing: Literal["running", "stopped"] | None = None
+    """Set until all of its export has come, to what it will be then."""
     settings: SeedSettings
     max_claimed_sites: int | None = None
     priority: float = 1

@@ -15,7 +15,9 @@ from hostwise_core.files import Folder
 from hostwise_core.store import NUMBER, Database, Store, Table
 from hostwise_core.topics import Topic
 from hostwise_schemas.base import Message
+from hostwise_schemas.changes import IndexEntry
 from hostwise_schemas.crawldb import PageLinks, Rejection, UrlRecord
+from hostwise_status.current import index_table
 from hostwise_status.records import links_table, rejection_table, stored_entries, url_table
 
 T = TypeVar("T")
@@ -24,6 +26,7 @@ _TABLES: dict[type, Callable[[Store], Table[Any]]] = {
     UrlRecord: url_table,
     PageLinks: links_table,
     Rejection: rejection_table,
+    IndexEntry: index_table,
 }
 
 

@@ -17,9 +17,10 @@ from hostwise_runtime.kafka.clients import Clients
 from hostwise_runtime.kafka.idle_timeout import IdleTimeout
 from hostwise_runtime.kafka.publisher import partition_of
 from hostwise_runtime.kafka.reader import BEGINNING, Reader
+from hostwise_schemas.changes import IndexEntry
 from hostwise_schemas.crawldb import PageLinks, Rejection, UrlRecord
 
-_KINDS = {UrlRecord: keys.URL, PageLinks: keys.LINKS, Rejection: keys.REJECTION}
+_KINDS = {UrlRecord: keys.URL, PageLinks: keys.LINKS, Rejection: keys.REJECTION, IndexEntry: keys.INDEX}
 _AS_IS = Codec[bytes](bytes, bytes)
 _BYTES_AT_ONCE = 4 << 20
 _KEPT_FOR = 1800

@@ -16,6 +16,7 @@ from hostwise_config.settings import Settings
 from hostwise_control.jobs import update_warnings
 from hostwise_control.jobs.history import History
 from hostwise_control.jobs.ledger import Ledger
+from hostwise_control.jobs.ownership import check_is_here
 from hostwise_control.jobs.patches import embeds_of
 from hostwise_control.jobs.refreshing import begin_refresh
 from hostwise_control.jobs.seeding import settings_of
@@ -65,7 +66,7 @@ class Control:
         self, settings: Settings, store: Store, outbox: Outbox, clock: Clock, vault: Vault, hosting: Hosting
     ) -> None:
         self.settings, self.clock, self._vault, self.hosting = settings, clock, vault, hosting
-        self._schemes = settings.plugins.schemes
+        self.outbox, self._schemes = outbox, settings.plugins.schemes
         self._partitions = partitions = hosting.partitions
         self.ledger, self.board = Ledger(store, outbox, clock), Board(store, outbox, partitions)
         self.history = History(store)
@@ -134,11 +135,11 @@ class Control:
             if seed.settings is None:
                 seeds.append((seed, ""))
             else:
-                sealed = seed.model_copy(update={"settings": self._admit_settings(seed.settings)})
+                sealed = seed.model_copy(update={"settings": self.admit_settings(seed.settings)})
                 seeds.append((sealed, profile_of(seed.settings, spec.settings)))
-        return self._admit_settings(spec.settings), seeds
+        return self.admit_settings(spec.settings), seeds
 
-    def _admit_settings(self, settings: SeedSettings) -> SeedSettings:
+    def admit_settings(self, settings: SeedSettings) -> SeedSettings:
         sealed = seal_settings(settings, self._vault)
         if self.hosting.shared:
             check_allowed(settings, self.settings)
@@ -181,8 +182,17 @@ class Control:
         self.ledger.write_job(job, paused=True, elapsed=job.clock(self.clock()), running_since=None)
 
     def resume(self, job_id: str) -> None:
-        if (job := self.running_job(job_id)).paused:
+        check_is_here(job := self.running_job(job_id))
+        if job.paused:
             self.ledger.write_job(job, paused=False, running_since=self.clock())
+
+    def hand_over(self, job_id: str) -> None:
+        """Pauses a job that is about to be exported, until it is taken back."""
+        self.pause(job_id)
+        self.ledger.write_job(self.job(job_id), exported=True)
+
+    def take_back(self, job_id: str) -> None:
+        self.ledger.write_job(self.job(job_id), exported=False)
 
     def stop(self, job_id: str) -> None:
         if (job := self.job(job_id)).state in ("OPEN", "SEALED", "IDLE"):
@@ -232,7 +242,7 @@ class Control:
 
     def _running_again(self, job: Job) -> Job:
         """A copy of an idle or finished job that waits for its URLs again."""
-        job = job.model_copy()
+        check_is_here(job := job.model_copy())
         if job.state == "FINISHED":
             job.running_since, job.finished_at = self.clock(), None
         if job.state != "OPEN":
@@ -325,7 +335,7 @@ class Control:
 
     def reopen(self, job_id: str, stopped_at: float) -> Job:
         """For an embedded crawl that is run again. The time since it last ran is a pause."""
-        job = self.job(job_id)
+        check_is_here(job := self.job(job_id))
         clock = {"elapsed": job.clock(max(stopped_at, job.running_since or 0))}
         running_since = None if job.paused else self.clock()
         if job.stopped:

@@ -11,7 +11,7 @@ from itertools import islice
 from hostwise_core import keys
 from hostwise_core.document_ids import document_id
 from hostwise_core.keys import IndexKey
-from hostwise_core.store import TEXT, Store, model_codec
+from hostwise_core.store import TEXT, Store, Table, model_codec
 from hostwise_core.topics import Clock, Outbox, Topic
 from hostwise_core.urls import host_of, registered_domain, target_of
 from hostwise_schemas.base import Message
@@ -22,9 +22,13 @@ _STEP = 500
 _FRONT_PAGE = re.compile(r"/((index|default|home)(\.\w+)?/?)?(\?.*)?", re.IGNORECASE)
 
 
+def index_table(store: Store) -> Table[IndexEntry]:
+    return store.table("index_entries", model_codec(IndexEntry))
+
+
 class CurrentDocuments:
     def __init__(self, store: Store, outbox: Outbox, clock: Clock, partition: int) -> None:
-        self._entries = store.table("index_entries", model_codec(IndexEntry))
+        self._entries = index_table(store)
         self._by_content = store.table("index_by_content", TEXT)  # each group's URLs, best first
         self._by_canonical = store.table("index_by_canonical", TEXT)
         self._outbox, self._clock, self._partition = outbox, clock, partition
@@ -67,6 +71,11 @@ class CurrentDocuments:
 
     def _is_here(self, url: str) -> bool:
         return self.only_partition or _site(url) == host_of(url)
+
+    def take_in(self, entry: IndexEntry) -> None:
+        """For an imported job, whose sinks have its documents already."""
+        self.restore(key := IndexKey.of(entry.job, entry.url), entry)
+        self._outbox.send(Topic.CRAWLDB, key.on_topic, entry, self._partition)
 
     def restore(self, key: IndexKey, message: Message | None) -> None:
         self._store(key, self._entries.get(key), message if isinstance(message, IndexEntry) else None)

@@ -93,11 +93,13 @@ class Records:
     def note_links(self, outcome: Outcome) -> None:
         """A page that was not read this time, as after a 304, keeps those that it had."""
         if outcome.links:
-            key = LinksKey.of(outcome.job, outcome.url)
-            self._links.put(key, links := PageLinks(job=outcome.job, url=outcome.url, links=outcome.links))
-            self._outbox.send(Topic.CRAWLDB, key.on_topic, links, self._partition)
+            self.write_links(PageLinks(job=outcome.job, url=outcome.url, links=outcome.links))
         elif outcome.turn and (outcome.links == "" or outcome.result == "ERROR"):
             self._delete_links(outcome.job, outcome.url)
+
+    def write_links(self, links: PageLinks) -> None:
+        self._links.put(key := LinksKey.of(links.job, links.url), links)
+        self._outbox.send(Topic.CRAWLDB, key.on_topic, links, self._partition)
 
     def _delete_links(self, job: str, url: str) -> None:
         if self._links.get(key := LinksKey.of(job, url)):

@@ -14,10 +14,12 @@ from hostwise_core.topics import Clock, Outbox, Topic
 from hostwise_schemas.base import Message
 from hostwise_schemas.changes import IndexUpdate
 from hostwise_schemas.crawldb import Links, Outcome, Rejections
+from hostwise_schemas.moving import Imported
 from hostwise_schemas.progress import Echo, Marker
 from hostwise_status.current import CurrentDocuments
 from hostwise_status.discovery import Discovery
 from hostwise_status.documents import Documents
+from hostwise_status.importing import take_in
 from hostwise_status.lifecycle import after_outcome, lost, requeued
 from hostwise_status.page_limits import PageLimits
 from hostwise_status.records import Records
@@ -77,6 +79,10 @@ class Status:
                 if self._tallies.peek(message.job) is None:
                     self._tallies.edit(message.job)  # so that a deletion waits for this partition
                 self.current.apply(message)
+        elif isinstance(message, Imported):
+            view = self._catalog.jobs.get(message.job)
+            if view and view.job.born == message.serial and view.job.state != "DELETING":
+                take_in(message, self._records, self.current)
         elif isinstance(message, Marker):
             self._tallies.publish()
             echo = Echo(partition=self._partition, token=message.token)

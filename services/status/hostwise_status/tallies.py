@@ -38,6 +38,18 @@ class Tallies:
         for tally in self._edit_all(record.job, record.routes):
             _count_record(tally, record, number)
 
+    def enter_imported(self, record: UrlRecord) -> None:
+        """Also counts what it added under `max_pages` where it came from."""
+        self.enter(record)
+        route = record.routes[0]
+        if record.admitted:
+            self.edit(record.job, route.seed).admitted += 1
+        if record.http_status is not None and route.is_new_page:
+            for tally in self._edit_all(record.job, record.routes):
+                tally.pages += 1
+            if record.admitted:
+                self.count_untracked_page(record)
+
     def replace(self, old: UrlRecord, new: UrlRecord, counts: Mapping[str, int] | None = None) -> None:
         if old.routes is not new.routes:
             self.enter(old, -1)

@@ -81,8 +81,12 @@ def test_a_job_from_submission_to_deletion(api, web):
 
     assert api.ok("GET", "/api/dead-letters") == []
     assert api.ok("POST", "/api/dead-letters/replay") == {"replayed": 0, "left": 0}
+    lines = api.ok("GET", f"{job}/export")
     api.ok("DELETE", job)
     until(lambda: api.send("GET", job).status == 404, "the job is deleted")
+    api.ok("POST", f"{job}/import", {"token": lines[0]["token"], "lines": lines})
+    until(lambda: api.ok("GET", job)["state"] == "FINISHED", "the imported job finishes")
+    assert api.ok("GET", job)["counts"] == detail["counts"]
     assert api.succeeded == {each.operation for each in endpoints.ALL} - {"screenshot"}  # that needs a browser
 
 

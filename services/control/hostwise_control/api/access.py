@@ -6,10 +6,11 @@ from typing import Protocol, TypeVar
 from hostwise_control.service import Control
 from hostwise_core.errors import HostwiseError
 from hostwise_schemas.api import Replayed
+from hostwise_schemas.changes import IndexEntry
 from hostwise_schemas.crawldb import PageLinks, Rejection, UrlRecord
 
 T = TypeVar("T")
-E = TypeVar("E", UrlRecord, PageLinks, Rejection)
+E = TypeVar("E", UrlRecord, PageLinks, Rejection, IndexEntry)
 
 
 class NotLeaderError(HostwiseError):

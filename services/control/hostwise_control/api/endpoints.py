@@ -27,11 +27,12 @@ from hostwise_schemas.api import (
 )
 from hostwise_schemas.crawl_log import LogLine
 from hostwise_schemas.documents import Document
+from hostwise_schemas.moving import ImportBatch
 from hostwise_schemas.report import CrawlReport
 
 R = TypeVar("R")
 
-Action = Literal["pause", "resume", "stop", "open", "seal", "retry", "refresh", "confirm"]
+Action = Literal["pause", "resume", "stop", "open", "seal", "retry", "refresh", "confirm", "hand_over", "take_back"]
 ACTIONS = get_args(Action)
 DOWNLOADS = ("report.html", "log.jsonl", "documents.jsonl", "crawl.wacz", "urls.csv", "broken-links.csv")
 LINES, FILE, IMAGE = "application/x-ndjson", "application/octet-stream", "image/*"
@@ -79,6 +80,8 @@ SHARE_SCOPE = Endpoint(
     SeedBatch,
 )
 PATCH = Endpoint("POST", "/api/jobs/{job}/patch", "patch", "Fetch what pages lack on replay", JobReport, Patch)
+EXPORT = Endpoint("GET", "/api/jobs/{job}/export", "export", "Get a paused job's whole state", bytes, streams=LINES)
+IMPORT = Endpoint("POST", "/api/jobs/{job}/import", "take_import", "Make a job from that", JobReport, ImportBatch)
 STEER = Endpoint("POST", "/api/jobs/{job}/{action}", "steer", "Steer a job: pause, stop, refresh and so on", JobReport)
 URLS = Endpoint(
     "GET",
@@ -158,6 +161,8 @@ ALL: tuple[Endpoint[Any], ...] = (
     AFFECTED,
     SET_DELAY,
     PATCH,
+    EXPORT,
+    IMPORT,
     STEER,
     PREVIEW,
     URLS,

@@ -6,9 +6,10 @@ from functools import partial
 from typing import Any
 
 from hostwise_config.jobs.seeds import check_job_key
+from hostwise_control.api import exporting
 from hostwise_control.api.endpoints import Action, Endpoint
 from hostwise_control.api.listings import Listings
-from hostwise_control.jobs import adjustments
+from hostwise_control.jobs import adjustments, importing
 from hostwise_control.jobs.patches import pages_to_patch
 from hostwise_control.reports import explain
 from hostwise_control.reports import job_reports as reports
@@ -31,6 +32,7 @@ from hostwise_schemas.api import (
 )
 from hostwise_schemas.crawl_log import LogLine
 from hostwise_schemas.crawldb import Rejection, UrlRecord
+from hostwise_schemas.moving import ImportBatch
 from hostwise_schemas.reasons import Reason
 from hostwise_schemas.seeds import Seed
 
@@ -72,6 +74,12 @@ class Operations(Listings):
     async def patch(self, job: str, body: Patch) -> JobReport:
         found = await asyncio.to_thread(lambda: pages_to_patch(self._access.scan(job, UrlRecord), body))
         return await self._change(job, lambda control: control.patch(job, found))
+
+    def export(self, job: str) -> AsyncIterator[bytes]:
+        return exporting.export(self._access, job)
+
+    async def take_import(self, job: str, body: ImportBatch) -> JobReport:
+        return await self._change(job, lambda control: importing.take_batch(control, job, body))
 
     async def steer(self, job: str, action: Action) -> JobReport:
         return await self._change(job, lambda control: getattr(control, action)(job))

@@ -76,8 +76,9 @@ class Ledger:
         if self._shared.get(key) is None:
             self._write(keys.SHARED_SEEDS + key, seeds)
 
-    def shared(self, job: str) -> Iterator[tuple[str, SharedSeeds]]:
-        return ((keys.SHARED_SEEDS + key, seeds) for key, seeds in self._shared.scan(keys.prefix(job)))
+    def shared(self, job: str, after: str = "") -> Iterator[tuple[str, SharedSeeds]]:
+        found = self._shared.scan(keys.prefix(job), keys.after(after.removeprefix(keys.SHARED_SEEDS)))
+        return ((keys.SHARED_SEEDS + key, seeds) for key, seeds in found)
 
     def write_cluster(self, cluster: Cluster, **changes: object) -> None:
         self._write(keys.CLUSTER, cluster.model_copy(update=changes | {"serial": self.next_serial()}))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from itertools import islice
+from weakref import WeakSet
 
 from hostwise_config.settings import Settings
 from hostwise_control.jobs.ledger import Ledger
@@ -32,6 +33,7 @@ class Supervisor:
         self.seeding = Seeding(settings, ledger, outbox, clock, self.rounds.disturb)
         self.on_finished: Callable[[Job], None] = lambda _: None
         self._closing: dict[str, Barrier] = {}
+        self._other_barriers: WeakSet[Barrier] = WeakSet()
         self._idle_closed_at: dict[str, float] = {}
         self._idle_unclosed: set[str] = set()
         self._deleted_up_to: dict[str, str] = {}
@@ -45,8 +47,19 @@ class Supervisor:
 
     def hear(self, echo: Echo) -> None:
         self.rounds.hear(echo)
-        for barrier in self._closing.values():
+        for barrier in (*self._closing.values(), *self._other_barriers):
             barrier.hear(echo)
+
+    @property
+    def is_running(self) -> bool:
+        """False over the folder of a crawl that is not."""
+        return not self._asleep
+
+    def new_barrier(self, topic: Topic, close_job: str | None) -> Barrier:
+        """It is given the echoes for as long as the caller keeps it."""
+        barrier = Barrier(self._outbox, topic, self._partitions, self._ledger.serial, close_job)
+        self._other_barriers.add(barrier)
+        return barrier
 
     def reconsider(self, job: str) -> None:
         """Its rules have changed, so whatever was seen of it has to be seen again."""
@@ -97,7 +110,7 @@ class Supervisor:
     def _idle_counts(self, subject: Subject) -> IdleCounts | None:
         job_id, seed = subject
         job, tallies = self._ledger.jobs.get(job_id), self._board.by_job.get(job_id, {}).values()
-        if job is None:
+        if job is None or (job.importing and not job.stopped):
             return None
         if any(tally.swept < job.version for tally in tallies):
             # Status may yet bring back URLs. If there are none, no tally of the seed changes to remind us of it.

@@ -61,6 +61,7 @@ def job_report(control: Control, job: Job) -> JobReport:
         owner=job.owner,
         state=job.state,
         paused=job.paused,
+        exported=job.exported,
         reason=job.reason,
         created_at=iso_time(job.created_at) or "",
         finished_at=iso_time(job.finished_at),

@@ -1,0 +1,18 @@
+"""An archiver whose open file is deleted."""
+
+from devtools.thickets import Thicket
+
+from devtools.crawlers import until
+
+
+def test_it_reads_its_messages_again(rig):
+    it = rig("all", settings={"kafka.partitions": 1})
+    with Thicket(1) as web:
+        job = it.submit(*web.seeds)
+        web.wait_for_progress(3)
+        until(lambda: list(it.out.glob("warc/*.open")), "a file is open")[0].unlink()
+        web.wait_for_progress(3)
+        web.wither()
+        it.finished(job)
+    assert web.audit(it) == (0, 0, 0)
+    assert not list(it.out.rglob("*.open"))
