@@ -1,5 +1,7 @@
 """The main content of made-up pages of each kind, small ones and those that the model judges."""
 
+import gc
+
 import numpy as np
 import pytest
 from selectolax.lexbor import LexborHTMLParser
@@ -84,6 +86,22 @@ def test_content_is_kept_and_the_frame_is_not(content, wanted, menu_items):
 )
 def test_small_pages(page, expected):
     assert content_of(page) == expected
+
+
+def test_a_manual_keeps_its_title_and_its_notes():
+    contents = "".join(f'<dt><a href="#{n}">Section {n}</a>' for n in range(8))
+    sections = "".join(f"<div class=sect2><h3>Part {n}</h3><p>{prose(n)}</div>" for n in range(24))
+    ending = "<h3>See also</h3><p><a href=/gauge>Gauges</a><p class=footnote>[1] In summer."
+    markdown = content_of(f"<div class=sect1><h2>Tides</h2><dl class=toc>{contents}</dl>{sections}{ending}</div>")
+    assert markdown.startswith("## Tides\n\n")
+    assert markdown.endswith("### See also\n\n[Gauges](http://site.test/gauge)\n\n\\[1\\] In summer.")
+
+
+def test_nothing_is_left_that_holds_the_tree():
+    content_of(page := framed(KINDS["documentation"][0], 30))
+    gc.collect()
+    content_of(page)
+    assert gc.collect() == 0
 
 
 def test_a_page_too_large_for_the_model_is_kept_whole():

@@ -58,6 +58,7 @@ CASES = {
     ),
     "code beside line numbers": ("<table><tr><td class=linenos><pre>1</pre><td><pre>a</pre></table>", "```\na\n```"),
     "code in a line": ("<p>a <code>`b` *c*</code>", "a `` `b` *c* ``"),
+    "emphasis in code": ("<p><code>--to=<i><code>file</code></i></code>", "`--to=file`"),
     "table": (
         "<table><caption>T</caption><tr><th>a<th>b<th>c<tr><td>1|2<td><td><p>3<p>4</table>",
         "T\n\n| a | b | c |\n| --- | --- | --- |\n| 1\\|2 |  | 3 4 |",
@@ -71,6 +72,7 @@ CASES = {
     "formula": ('<p>a <math alttext="x^2"><mi>x</mi><mn>2</mn></math>', "a `x^2`"),
     "soft hyphen": ("<p>lit&shy;eral snake_case AT&amp;T rocks", "literal snake_case AT&T rocks"),
     "neighbours": ("<div><span>Price</span><span>12</span></div><p><span>T</span>ide", "Price 12\n\nTide"),
+    "neighbours that are no words": ("<p><span>-h</span><span><span>,</span></span> b", "-h, b"),
     "what is not shown": ("<p>a<span hidden>b</span><script>c</script></p><p style='display: none'>d", "a"),
 }
 

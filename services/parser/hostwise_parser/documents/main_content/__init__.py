@@ -1,5 +1,7 @@
 """A page's main content as Markdown: `blocks` cuts the page up, `selection` chooses, and `writer` writes."""
 
+from typing import TYPE_CHECKING
+
 from selectolax.lexbor import LexborNode
 
 from hostwise_parser.documents.main_content.blocks import Head, lay_out
@@ -7,8 +9,11 @@ from hostwise_parser.documents.main_content.inline import Resolver
 from hostwise_parser.documents.main_content.selection import choose
 from hostwise_parser.documents.main_content.writer import Places, write
 
+if TYPE_CHECKING:
+    from hostwise_parser.documents.main_content.model import Model
 
-def main_content(root: LexborNode, head: Head, resolve: Resolver) -> str:
+
+def main_content(root: LexborNode, head: Head, resolve: Resolver, model: "Model | None" = None) -> str:
     layout = lay_out(root)
     places = Places(layout)
-    return write(layout, choose(layout, head, places), places, resolve)
+    return write(layout, choose(layout, head, places, model), places, resolve)

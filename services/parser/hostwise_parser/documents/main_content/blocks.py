@@ -1,6 +1,7 @@
 """Cuts a page into blocks: the runs of text that a browser would set on lines of their own."""
 
 import re
+from collections import defaultdict
 from dataclasses import dataclass, field
 
 from selectolax.lexbor import LexborNode
@@ -69,7 +70,8 @@ class Structure:
     node: LexborNode
     parent: "Structure | None"
     box: int
-    children: "list[Structure]"
+    number: int
+    """How many others its parent has before it."""
 
 
 @dataclass(slots=True, eq=False)
@@ -103,6 +105,8 @@ class Layout:
     ends: list[int] = field(default_factory=lambda: [0])
     hidden: list[int] = field(default_factory=list)
     """The boxes that the markup hides."""
+    children: dict[Structure | None, list[Structure]] = field(default_factory=lambda: defaultdict(list))
+    """Kept apart from the structures, since a cycle of references would keep the page's whole tree in memory."""
 
 
 class _Run:
@@ -222,9 +226,9 @@ def _walk(root: LexborNode, skips: int) -> Layout:
                 if not content_box and part in CONTENT:
                     content_box = box
                 if tag in _STRUCTURES:
-                    structure = Structure(tag, node, structure, box, [])
-                    if structure.parent:
-                        structure.parent.children.append(structure)
+                    siblings = layout.children[structure]
+                    structure = Structure(tag, node, structure, box, len(siblings))
+                    siblings.append(structure)
                     if tag in PREFORMATTED:
                         pieces.append(_code_text(node))
                         styles.append(PLAIN)
@@ -243,7 +247,8 @@ def _walk(root: LexborNode, skips: int) -> Layout:
                     if "href" in attributes:
                         style = (style[0], attributes, None)
                 elif tag in _STYLES:
-                    style = (style[0] | _STYLES[tag], style[1], None)
+                    bits = style[0] | _STYLES[tag]
+                    style = (bits & ~(BOLD | ITALIC) if bits & CODE else bits, style[1], None)
                 inline_names.append(f"{tag} {name}" if name else tag)
                 node = child
                 continue
@@ -263,7 +268,12 @@ def _starts_word(node: LexborNode, tag: str, style: Style, before: str) -> bool:
     """Style sheets set apart neighbours such as `<span>Price</span><span>12</span>`, whose text would run together."""
     if style[0] & CODE or tag in _STYLES or (previous := node.prev) is None or not previous.is_element_node:
         return False
-    first = ((node.first_child and node.first_child.text_content) or "A")[:1]
+    inner = node.first_child
+    for _ in range(3):
+        inner = inner and (inner.first_child or inner)
+    first = ((inner and inner.text_content) or "")[:1]
+    if not first.isalnum():
+        return False
     return len(before) > 1 and (first.isupper() or (first.isdigit() != before[-1].isdigit()) or tag == "a")
 
 

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 _FEW_BLOCKS, _FEW_NAMES = 25, 20
 _MOST_BLOCKS = 20_000  # the model's memory grows with their number
 _PROSE_TAGS = HEADINGS | PREFORMATTED | {"p", "li", "dt", "dd", "td", "th", "blockquote", "caption"}
+_NEARLY_ALL = 0.9
 _TITLE_REACH = 40  # blocks between a title and its text
 _ALLOWANCE = 0.15  # within the text, a probability may be this much below the threshold
 
@@ -28,6 +29,8 @@ def choose(layout: Layout, head: Head, places: Places, model: "Model | None" = N
         kept = [chance >= least for chance in chances]
         _keep_repeats(kept, layout)
         _fill_gaps(kept, chances, least - _ALLOWANCE, layout, frame)
+        if head.kind != "article":
+            _complete_document(kept, layout, frame)
         _keep_whole(kept, layout, places)
         _add_headings(kept, layout, frame)
         _add_title(kept, layout, head)
@@ -60,13 +63,31 @@ def _fill_gaps(kept: list[bool], chances: list[float], least: float, layout: Lay
             kept[at] = (tags[box] in PREFORMATTED or (is_within and chances[at] > least)) and box not in frame
 
 
+def _complete_document(kept: list[bool], layout: Layout, frame: Frame) -> None:
+    """If nearly all of the content's box is kept, as in a manual, the rest is its notes and its cross-references."""
+    texts, tags = layout.texts, layout.tags
+    box, last = texts[kept.index(True)].box, len(kept) - kept[::-1].index(True)
+    while layout.ends[box] < last:
+        box = layout.parents[box]
+    start, end = layout.starts[box], layout.ends[box]
+    sizes = [len(block.text) - block.link_length for block in texts[start:end]]
+    if sum(compress(sizes, kept[start:end])) < _NEARLY_ALL * sum(sizes):
+        return
+    for at in range(start + 1, end):
+        if not kept[at] and tags[box := texts[at].box] in _PROSE_TAGS and tags[box] not in HEADINGS:
+            is_text = 2 * texts[at].link_length < len(texts[at].text)
+            is_reference = tags[box] == "p" and tags[texts[at - 1].box] in HEADINGS
+            kept[at] = (is_text or is_reference) and box not in frame
+
+
 def _keep_whole(kept: list[bool], layout: Layout, places: Places) -> None:
     """A table of data, or a list of short items, is kept whole or not at all."""
     texts = layout.texts
     wholes: dict[Structure, list[int]] = defaultdict(list)
+    has_tables = "table" in layout.tags
     for at, block in enumerate(texts):
         if structure := block.structure:
-            if table := places.of(block).table:
+            if has_tables and (table := places.of(block).table):
                 wholes[table].append(at)
             elif (
                 structure.tag == "li"
@@ -82,8 +103,11 @@ def _keep_whole(kept: list[bool], layout: Layout, places: Places) -> None:
 
 
 def _add_headings(kept: list[bool], layout: Layout, frame: Frame) -> None:
-    """A heading is kept if what follows it is."""
+    """A heading is kept if what follows it is, and does not end the content."""
     texts, tags = layout.texts, layout.tags
+    chosen = list(compress(range(len(kept)), kept))
+    if len(chosen) > 1 and tags[texts[chosen[-1]].box] in HEADINGS and tags[texts[chosen[-2]].box] not in HEADINGS:
+        kept[chosen[-1]] = False
     for at in range(len(kept) - 2, -1, -1):
         if kept[at + 1] and not kept[at] and (structure := texts[at].structure) and structure.tag in HEADINGS:
             following = tags[texts[at + 1].box]
@@ -91,18 +115,15 @@ def _add_headings(kept: list[bool], layout: Layout, frame: Frame) -> None:
 
 
 def _add_title(kept: list[bool], layout: Layout, head: Head) -> None:
-    """The nearest `h1` before the text, unless it is the site's name."""
-    if True not in kept:
-        return
-    first = kept.index(True)
-    titles = [at for at, block in enumerate(layout.texts) if block.structure and block.structure.tag == "h1"]
-    if any(kept[at] for at in titles):
-        return
-    for at in reversed(titles):
+    """The nearest heading before the text that is the page's title, or is an `h1` and no link, as a site's name is."""
+    first = kept.index(True) if True in kept else 0
+    for at in range(min(first + 3, len(kept) - 1), max(first - _TITLE_REACH, -1), -1):
         block = layout.texts[at]
-        if first - _TITLE_REACH <= at <= first + 3 and (not block.link_length or head.title.startswith(block.text)):
-            kept[at] = True
-            return
+        if block.structure and block.structure.tag in HEADINGS:
+            is_title = " ".join(head.title.split()).startswith(block.text)
+            if (is_title and at <= first) or (block.structure.tag == "h1" and (is_title or not block.link_length)):
+                kept[at] = True
+                return
 
 
 def _with_images(kept: list[bool], layout: Layout, frame: Frame, places: Places) -> list[Block]:

@@ -9,19 +9,19 @@ _LONG_CELL = 500
 _BLOCKS_IN_CELL = 6
 
 
-def rows_of(table: Structure) -> list[Structure]:
-    return [row for row in table.children if row.tag == "tr" and row.children]
+def rows_of(table: Structure, layout: Layout) -> list[Structure]:
+    return [row for row in layout.children[table] if row.tag == "tr" and layout.children[row]]
 
 
 def holds_data(table: Structure, layout: Layout) -> bool:
-    rows = rows_of(table)
-    if not any(len(row.children) > 1 for row in rows) or table.node.attributes.get("role") == "presentation":
+    rows = rows_of(table, layout)
+    if not any(len(layout.children[row]) > 1 for row in rows) or table.node.attributes.get("role") == "presentation":
         return False
-    cells = [cell for row in rows for cell in row.children]
+    cells = [cell for row in rows for cell in layout.children[row]]
     has_headers = any(cell.tag == "th" for cell in cells)
     for cell in cells:
         blocks = layout.texts[layout.starts[cell.box] : layout.ends[cell.box]]
-        for inner in cell.children:
+        for inner in layout.children[cell]:
             if inner.tag == "table" or (inner.tag in ("h1", "h2") and not has_headers):
                 return False
             if inner.tag in PREFORMATTED and any("\n" in block.pieces[0].strip() for block in blocks):
@@ -33,11 +33,11 @@ def holds_data(table: Structure, layout: Layout) -> bool:
 
 def write_table(table: Structure, layout: Layout, text_of: Callable[[Structure], str]) -> str:
     """A cell that spans several is followed by empty ones, so that every value stays in its column."""
-    rows, grid = rows_of(table), []
+    rows, grid = rows_of(table, layout), []
     covered_until: dict[int, int] = {}
     for number, row in enumerate(rows):
         line: list[str] = []
-        for cell in row.children:
+        for cell in layout.children[row]:
             while covered_until.get(len(line), 0) > number:
                 line.append("")
             attributes, first = cell.node.attributes, len(line)
@@ -61,7 +61,7 @@ def _span(value: str | None) -> int:
 
 def _is_header(row: Structure, layout: Layout) -> bool:
     section = row.node.parent
-    if row.children[-1].tag == "th" or (section is not None and section.tag == "thead"):
+    if layout.children[row][-1].tag == "th" or (section is not None and section.tag == "thead"):
         return True
     blocks = layout.texts[layout.starts[row.box] : layout.ends[row.box]]
     return all(block.styles[0][0] & BOLD for block in blocks)

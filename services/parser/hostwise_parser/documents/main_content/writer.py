@@ -129,9 +129,7 @@ def _marker(container: Structure, before: Structure | None, marker_before: str) 
     if continues:
         return f"{int(marker_before[:-2]) + 1}{marker_before[-2:]}"
     start = (owner.node.attributes.get("start") or "").strip()
-    number = (int(start) if start.isdecimal() and len(start) < 9 else 1) + (
-        0 if owner.children[0] is container else sum(1 for each in owner.children[:1000] if each.box < container.box)
-    )
+    number = (int(start) if start.isdecimal() and len(start) < 9 else 1) + container.number
     return f"{number}) " if marker_before.endswith(". ") else f"{number}. "
 
 
