@@ -68,6 +68,7 @@ def test_with_no_reply_the_cause_comes_first_and_a_second_run_tries_again(it):
     ],
 )
 def test_a_crawl_that_got_little_says_why(it, reply, message):
+    it.settings["defaults.render"] = "never"
     with Web({"/site/": reply}) as web:
         assert message in it.crawl(f"{web.origins[0]}/site/").said
 

@@ -206,6 +206,7 @@ def test_a_crawl_is_steered(console, tab):
         tab.keyboard.press("Enter")
         expect(tab.get_by_role("status")).to_contain_text("Excluded URLs that match")
         expect(rows(tab, "exclusions")).to_contain_text("/day/")
+        expect(tab.locator("#job")).to_contain_text(re.compile(r"Paused.*\d\d\d set aside", re.DOTALL))
         tab.get_by_role("button", name="Resume").click()
         until(lambda: count("reason=excluded") > 200 and not count("status=waiting&search=/day/"), "they are set aside")
         tab.get_by_role("button", name="Undo").click()

@@ -17,6 +17,7 @@ from hostwise_core.store import NUMBER, Store, model_codec
 from hostwise_core.topics import Clock, Outbox, Topic
 from hostwise_core.urls import host_of, origin_of
 from hostwise_frontier.in_flight import InFlight, Sent
+from hostwise_frontier.new_blocks import NewBlocks
 from hostwise_frontier.priority import rank_of
 from hostwise_frontier.queues import PriorityQueues
 from hostwise_frontier.timers import Timers
@@ -55,10 +56,12 @@ class Frontier:
         self._active_until: dict[LaneKey, float] = {}  # soonest first
         for job in catalog.jobs:
             self._timers.start_review(job)
-        catalog.listeners.append(self._timers.start_review)
+        self._new_blocks = NewBlocks(catalog, self._requests)
+        catalog.listeners += self._timers.start_review, self._new_blocks.notice
 
     def close(self) -> None:
         self._catalog.listeners.remove(self._timers.start_review)
+        self._catalog.listeners.remove(self._new_blocks.notice)
 
     @property
     def in_flight(self) -> int:
@@ -170,7 +173,20 @@ class Frontier:
             if request := self._requests.get(key):
                 self._wake(key, str(request.turn))
         self._deactivate_old_lanes(now)
-        return bool(due) or self._timers.reviewing
+        return self._skip_newly_blocked(now) or bool(due) or self._timers.reviewing
+
+    def _skip_newly_blocked(self, now: float) -> bool:
+        """Returns whether it did any work. It waits while status is behind."""
+        if not self._new_blocks or self.in_flight > self._max_in_flight + _STEP:
+            return False
+        for key, request, obstacle in self._new_blocks.next_matches():
+            if key not in self._in_flight.requests:
+                self._skip(key, LaneKey.of(request.job, host_of(request.url)), request, obstacle, now)
+        return True
+
+    def _skip(self, key: UrlKey, lane: LaneKey, request: FetchRequest, obstacle: str, now: float) -> None:
+        self._in_flight.add(key, Sent(request.job, lane, now, skipped=True))
+        self._outbox.send(Topic.STATUS, lane.host, _skipped(request, obstacle))
 
     def _deactivate_old_lanes(self, now: float) -> None:
         for lane, _ in list(takewhile(lambda entry: entry[1] <= now, self._active_until.items())):
@@ -240,8 +256,7 @@ class Frontier:
                 if not (obstacle or request.admitted or request.counted) and all(map(view.limited_since, routes)):
                     obstacle = Reason.PAGE_LIMIT  # status sends it back with a slot, if there is one
                 if obstacle:
-                    in_flight.add(key, Sent(job, lane, now, skipped=True))
-                    self._outbox.send(Topic.STATUS, host, _skipped(request, obstacle))
+                    self._skip(key, lane, request, obstacle, now)
                 elif paused_until > now:
                     self._scheduled.put(lane, 1)
                     self._timers.set(job, paused_until, lane, _LANE_TIMER)

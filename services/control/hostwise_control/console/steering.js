@@ -30,7 +30,7 @@ export function Exclusions({ job, reload }) {
   const path = jobPath(job.id, "/exclusions");
   const affected = useRequest(rule && `${path}/preview${query(rule)}`, { wait: 0.3 });
   const exclude = onSubmit(async () => {
-    const done = `Excluded ${inWords(rule)}.${job.paused ? " Waiting URLs are set aside when the job goes on." : ""}`;
+    const done = `Excluded ${inWords(rule)}.`;
     if (await act(`exclude ${inWords(rule)}`, done, path, { body: rule })) setText("");
   });
   const undo = (each) => act("undo the exclusion", `No longer excluded: ${inWords(each)}.`, path + query(each), { method: "DELETE" });

@@ -20,6 +20,7 @@ from hostwise_schemas.seed_settings import Limit, SeedSettings
 _LIMITS_EVERY = 0.2
 _IDLE_CLOSE_EVERY = 30  # an idle job's files are closed, but a trickle of seeds must not make a file each
 _STEP = 2000
+_BY_A_RULE = (f"parked/{Reason.EXCLUDED}", f"parked/{Reason.SCOPE_BLOCK}")
 LIMIT_ENDINGS = (Reason.SIZE_LIMIT, Reason.TIME_LIMIT, Reason.PAGE_LIMIT)
 
 
@@ -112,6 +113,8 @@ class Supervisor:
         job, tallies = self._ledger.jobs.get(job_id), self._board.by_job.get(job_id, {}).values()
         if job is None or (job.importing and not job.stopped):
             return None
+        if job.paused and not seed and any(name in tally.counts for tally in tallies for name in _BY_A_RULE):
+            return None  # the rule may yet be undone
         if any(tally.swept < job.version for tally in tallies):
             # Status may yet bring back URLs. If there are none, no tally of the seed changes to remind us of it.
             if seed:
