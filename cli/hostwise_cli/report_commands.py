@@ -6,19 +6,27 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
+from hostwise_archiver.job_files import JobFiles
 from hostwise_cli.clients import connect
 from hostwise_config.settings import Settings
 from hostwise_control.api import endpoints
 from hostwise_core.errors import InputError
-from hostwise_core.files import failure
+from hostwise_core.files import Folder, failure
 from hostwise_runtime.logs import printable
 
 log = logging.getLogger(__name__)
 
 
 def crawl_log(settings: Settings, job: str | None, out: Path | None) -> None:
-    with closing(connect(settings, out).stream(endpoints.LOG, job=job)) as lines:
-        sys.stdout.buffer.writelines(lines)
+    client = connect(settings, out)
+    if client.folder is None:
+        with closing(client.stream(endpoints.LOG, job=job)) as lines:
+            sys.stdout.buffer.writelines(lines)
+        return
+    if job:
+        client.call(endpoints.PROGRESS, job=job)
+    # Straight from the files, since the crawl may end while a long log is being read.
+    sys.stdout.buffer.writelines(JobFiles(Folder(client.folder.path)).lines(job, "log"))
 
 
 def report(settings: Settings, file: Path | None, job: str | None, out: Path | None, *, as_json: bool) -> None:

@@ -34,10 +34,6 @@ def stored_entries(store: Store, job: str, url: str | None) -> Iterator[UrlRecor
         yield rejection
 
 
-def rejection_slot(url: str) -> str:
-    return RejectionKey.of("", url).removeprefix(keys.prefix(""))
-
-
 def _over_limit_key(record: UrlRecord) -> OverLimitKey:
     route = record.routes[0]
     return OverLimitKey.of(record.job, route.seed, route.hops, record.url, record.profile)
