@@ -160,6 +160,7 @@ def dashboard(
     assignments: Assignments = None,
 ) -> None:
     """Serve the console for crawls on this machine, running or finished."""
+    descriptions.wanted = True  # for the OpenAPI description
     from hostwise_cli.dashboard import dashboard
 
     dashboard(_settings(configs, assignments), out, job)

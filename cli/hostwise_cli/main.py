@@ -1,5 +1,7 @@
 """The command's entry point, and how each way of ending becomes a message and an exit status."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -10,12 +12,17 @@ def main() -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda number, _: sys.exit(128 + number))
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # looking for them reads every installed package
+    # Imports make many objects and no garbage. Scanning them, at the start and again at the exit, is wasted time.
+    gc.set_threshold(50_000, 20, 100)
+    atexit.register(gc.freeze)
 
     import logging
 
     from hostwise_core.errors import HostwiseError
     from hostwise_runtime.logs import set_up_logging
+    from hostwise_schemas import descriptions
 
+    descriptions.wanted = False  # the commands that serve the API switch it on
     set_up_logging()
     try:
         _run()
