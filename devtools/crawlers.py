@@ -10,12 +10,17 @@ import time
 import urllib.request
 import uuid
 from collections import namedtuple
+from concurrent.futures import wait
 from contextlib import suppress
 
 import yaml
+from confluent_kafka.admin import AdminClient
 from warcio.archiveiterator import ArchiveIterator
 
 from devtools.ports import free_port
+from hostwise_config.settings.loading import settings_from
+from hostwise_core.topics import Topic
+from hostwise_runtime.kafka.topics import create_topics
 
 HOSTWISE = (sys.executable, "-m", "hostwise_cli")
 SERVICES = ("control", "status", "frontier", "fetcher", "parser", "archiver")
@@ -177,7 +182,7 @@ class Cluster(Crawler):
 
     def __enter__(self):
         try:
-            self.run("topics", "create")
+            self._create_topics()
             for name in self._first:
                 self.add(name)
             self.wait_until_ready()
@@ -185,6 +190,16 @@ class Cluster(Crawler):
             self.__exit__()
             raise
         return self
+
+    def _create_topics(self):
+        """As `hostwise topics create` does, without the cost of another process."""
+        wanted = {key: value for key, value in self.settings.items() if key.startswith(("kafka.", "politeness."))}
+        create_topics(settings_from(wanted))
+
+    def delete_topics(self):
+        """A broker that many tests share would slow down with every partition that they left on it."""
+        admin = AdminClient({"bootstrap.servers": self.settings["kafka.bootstrap_servers"], "log_level": 0})
+        wait(admin.delete_topics([self.topic(topic) for topic in Topic], operation_timeout=0).values())
 
     def topic(self, name):
         return f"{self.settings['kafka.topic_prefix']}.{name}"

@@ -15,6 +15,8 @@ def crawler(request, tmp_path):
         def make(settings=None, env=None):
             if request.param == "embedded":
                 return cleanup.enter_context(Embedded(tmp_path, settings, env))
-            return cleanup.enter_context(Cluster(tmp_path, request.getfixturevalue("broker").address, settings, env))
+            cluster = Cluster(tmp_path, request.getfixturevalue("broker").address, settings, env)
+            cleanup.callback(cluster.delete_topics)
+            return cleanup.enter_context(cluster)
 
         yield make

@@ -11,6 +11,8 @@ def rig(broker, tmp_path):
     with ExitStack() as cleanup:
 
         def start(*replicas, settings=None):
-            return cleanup.enter_context(Rig(tmp_path, broker.address, settings, replicas=replicas))
+            cluster = Rig(tmp_path, broker.address, settings, replicas=replicas)
+            cleanup.callback(cluster.delete_topics)
+            return cleanup.enter_context(cluster)
 
         yield start

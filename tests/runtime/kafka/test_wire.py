@@ -4,11 +4,11 @@ import json
 import random
 
 import pytest
-from hostwise_runtime.kafka.tickets import Partition, Ticket, Tickets
 
 from hostwise_core.topics import Topic
 from hostwise_runtime.kafka import overflow, unfinished, wire
 from hostwise_runtime.kafka.publisher import partition_of
+from hostwise_runtime.kafka.request_offsets import Partition, RequestOffset, RequestOffsets
 from hostwise_schemas.base import FORMAT
 from hostwise_schemas.fetching import Capture, Fetched, FetchRequest
 from hostwise_schemas.lineage import Route
@@ -74,15 +74,15 @@ def test_a_foreign_note_means_that_nothing_is_unfinished(note):
 
 
 def test_an_offset_stays_unfinished_until_its_answer_is_acknowledged():
-    tickets, first, second = Tickets(), Partition(0, 9, {5, 6}), Partition(0, 9, {5})
-    assert tickets.take("attempt", Ticket(first, 5))
-    assert not tickets.take("attempt", Ticket(first, 6))
-    tickets.answered("attempt")
+    offsets, first, second = RequestOffsets(), Partition(0, 9, {5, 6}), Partition(0, 9, {5})
+    assert offsets.take("attempt", RequestOffset(first, 5))
+    assert not offsets.take("attempt", RequestOffset(first, 6))
+    offsets.answered("attempt")
     assert first.unfinished == {5}
-    tickets.release({0})
-    assert not tickets.take("attempt", Ticket(second, 5))
+    offsets.release({0})
+    assert not offsets.take("attempt", RequestOffset(second, 5))
     assert second.unfinished == {5}
-    tickets.finish("attempt")
+    offsets.finish("attempt")
     assert second.unfinished == set()
 
 
