@@ -104,6 +104,7 @@ PASSING = frozenset(
     {
         Reason.HTTP_SERVER_ERROR,
         Reason.RATE_LIMITED,
+        Reason.BOT_CHALLENGE,
         Reason.DNS_FAILURE,
         Reason.CONNECTION_FAILED,
         Reason.CONNECTION_LOST,

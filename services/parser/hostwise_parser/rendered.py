@@ -1,7 +1,7 @@
 """What the parser does with a page's time in the browser, besides reading its DOM."""
 
 from hostwise_parser.parsed_page import ParsedPage
-from hostwise_parser.readers import Reading
+from hostwise_parser.readers import Reading, challenges
 from hostwise_parser.replies import Judgement
 from hostwise_schemas.fetching import BrowsingReport, Fetched
 from hostwise_schemas.reasons import Reason
@@ -36,3 +36,9 @@ def with_problem(judgement: Judgement, report: BrowsingReport) -> Judgement:
     if report.problem and (judgement.result, judgement.reason) == ("FETCHED", Reason.OK):
         return Judgement("FETCHED", report.problem, report.message, "fetcher")
     return judgement
+
+
+def firewall_after_rendering(rendered: Reading, source: Reading) -> str | None:
+    """A browser that passes a challenge ends on another page. If the title is the same, it has not."""
+    is_same_page = rendered.title == source.title and len(rendered.text) <= challenges.MAX_TEXT
+    return rendered.firewall or (source.firewall if is_same_page else None)

@@ -25,7 +25,7 @@ from hostwise_parser.parsed_page import ParsedPage
 from hostwise_parser.readers import Hint, Reading, ReadOptions
 from hostwise_parser.readers.directives import obey_header
 from hostwise_parser.readers.location import redirect_target
-from hostwise_parser.rendered import add_links, count_browsing, with_problem
+from hostwise_parser.rendered import add_links, count_browsing, firewall_after_rendering, with_problem
 from hostwise_parser.replies import Judgement, as_challenge, is_shown, judge, judge_refusal
 from hostwise_schemas.base import Message
 from hostwise_schemas.crawldb import Outcome
@@ -190,10 +190,12 @@ class Parser:
             page.withdrawn, page.read_from = "noindex", ""
         if judgement.result != "FETCHED" or (reading := self._filtered_reading(page, fetched, reading)) is None:
             return judgement
+        if fetched.rendered and (as_sent := self.read_order(fetched.model_copy(update={"rendered": None}))):
+            source = self._read(as_sent)
+            add_links(reading, source, fetched)
+            reading.firewall = firewall_after_rendering(reading, source)
         if reading.firewall and not _is_provisional(fetched, capture, reading):
             return as_challenge("ERROR", reading.firewall)
-        if fetched.rendered and (as_sent := self.read_order(fetched.model_copy(update={"rendered": None}))):
-            add_links(reading, self._read(as_sent), fetched)
         self._use_reading(page, fetched, capture, reading)
         if reading.not_found and judgement.reason == Reason.OK:
             return Judgement("FETCHED", Reason.SOFT_404, "the page says that it was not found", "parser")

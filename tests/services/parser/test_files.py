@@ -80,10 +80,11 @@ def test_a_vague_type_yields_to_the_files_name():
         (pdf(pdf_line("Secret"), trailer=LOCKED), "application/pdf", "file_encrypted"),
         (pdf(PICTURE), "application/pdf", "file_scanned"),
         (b"%PDF-1.5\n\0\1", "text/html", "file_damaged"),
+        (b"<b>Warning</b>\n%PDF-1.5\n%\xe2\xe3", "text/html", "file_damaged"),
         (office_files.docx("a", "/")[:200], WORD, "file_damaged"),
         (b"", WORD, "file_damaged"),
     ],
-    ids=["encrypted", "scanned", "damaged", "cut off", "empty"],
+    ids=["encrypted", "scanned", "damaged", "after a warning", "cut off", "empty"],
 )
 def test_an_unreadable_file_has_its_reason_and_no_document(data, content_type, reason):
     reading = read_file(data, content_type)

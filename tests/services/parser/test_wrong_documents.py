@@ -6,6 +6,7 @@ import zipfile
 
 import pytest
 
+from hostwise_parser.rendered import firewall_after_rendering
 from support.reading import paths, read_page
 
 
@@ -26,6 +27,12 @@ from support.reading import paths, read_page
 )
 def test_challenge_pages(headers, html, firewall):
     assert read_page(html, headers=headers).firewall == firewall
+
+
+@pytest.mark.parametrize(("title", "firewall"), [("Wait", "Cloudflare"), ("The story", None)])
+def test_a_rendered_challenge_is_one_unless_the_browser_passed_it(title, firewall):
+    source = read_page("<title>Wait</title>", headers={"cf-mitigated": "challenge"})
+    assert firewall_after_rendering(read_page(f"<title>{title}</title><p>Text"), source) == firewall
 
 
 def _zip():

@@ -47,6 +47,7 @@ _STATED_IN_ZIP = re.compile(rb"mimetype(application/(?:epub\+zip|vnd\.oasis\.ope
 _PART_IN_ZIP = re.compile(rb"PK\x03\x04.{26}(word|ppt|xl)/", re.S)
 _BY_PART = {b"word": "docx", b"ppt": "pptx", b"xl": "xlsx"}
 _FILE_NAME = re.compile(r"""filename\*?\s*=\s*"?([^";\n]*)""", re.I)
+_PDF_START = re.compile(rb"%PDF-\d\.\d\s+%[\x80-\xff]")
 _HEAD = 1445
 _CONTROLS = bytes([*range(9), 11, *range(14, 27), *range(28, 32)])
 _HTML_TAG = re.compile(rb"<(?:!doctype|html|head|body|title|meta|script|div|table|a href|p>)", re.I)
@@ -59,7 +60,7 @@ def media_type_of(url: str, headers: Mapping[str, str], data: bytes) -> str:
     is_vague = _VAGUE.fullmatch(media_type) is not None
     if not (is_vague or media_type in ("text/html", "application/xhtml+xml") or media_type in FILES):
         return media_type
-    if data[:100].lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"%PDF-"):
+    if _is_pdf(data):
         return PDF
     if media_type in FILES:  # sites send their error pages under the type of the file that was asked for
         is_page = media_type not in (MARKDOWN, CSV) and sniff(None, data) == "text/html"
@@ -72,6 +73,14 @@ def media_type_of(url: str, headers: Mapping[str, str], data: bytes) -> str:
         found = sniff(None, data)
         return BINARY if found.startswith("text/") else found
     return media_type
+
+
+def _is_pdf(data: bytes) -> bool:
+    """Viewers accept a kilobyte of other text first, such as a warning from the script that sent it."""
+    if (start := data.find(b"%PDF-", 0, 1024)) < 0:
+        return False
+    before = data[:start].strip(b"\xef\xbb\xbf \t\r\n")
+    return not before or (_PDF_START.match(data, start) is not None and not _HTML_TAG.search(before))
 
 
 def _office_type(data: bytes) -> str | None:
