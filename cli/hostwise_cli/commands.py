@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import logging
 import sys
 from pathlib import Path
@@ -23,12 +22,12 @@ from hostwise_cli.options import (
     Urls,
     utf8_text,
 )
+from hostwise_cli.start_up import import_quickly, settings_from
 from hostwise_core.version import __version__
-from hostwise_runtime.logs import set_up_logging
 from hostwise_schemas import descriptions
 
 if TYPE_CHECKING:
-    from hostwise_config.settings import Settings
+    pass
 
 
 def _group(summary: str) -> typer.Typer:
@@ -45,20 +44,6 @@ def _group(summary: str) -> typer.Typer:
 app = _group("A polite, crash-safe web crawler: one command on a laptop, six services on Kafka.")
 app.add_typer(topics := _group("Manage the Kafka topics."), name="topics")
 app.add_typer(export := _group("Package a crawl's output."), name="export")
-
-
-def _settings(configs: list[Path] | None, assignments: list[str] | None, *, json_logs: bool = False) -> Settings:
-    from hostwise_config.settings.loading import load_settings
-
-    set_up_logging(as_json=json_logs)
-    settings = load_settings(configs or (), assignments or ())
-    logging.getLogger().setLevel(settings.log.level.upper())
-    return settings
-
-
-def _import_quickly(*, serves_api: bool) -> None:
-    gc.disable()  # importing makes no garbage, and `tune_process` switches it on again
-    descriptions.wanted = serves_api  # only the OpenAPI description needs them
 
 
 def _print_version(asked: bool) -> None:
@@ -94,11 +79,11 @@ def crawl(
 
     It needs no broker. After Ctrl-C or a crash, the same command goes on from where it was.
     """
-    _import_quickly(serves_api=dashboard)
+    import_quickly(serves_api=dashboard)
     from hostwise_cli import crawl_command as command
     from hostwise_config.jobs.job_input import JobInput
 
-    settings = _settings(configs, assignments)
+    settings = settings_from(configs, assignments)
     given = JobInput(settings, urls or (), job, seeds)
     mode: Literal["refresh", "confirm"] | None = "confirm" if confirm else "refresh" if refresh else None
     raise typer.Exit(command.crawl(settings, given, out, dashboard=dashboard, refresh=mode))
@@ -114,7 +99,7 @@ def reread(
     """Parse the stored WARC files again, with today's settings."""
     from hostwise_cli import reread_command
 
-    reread_command.reread(_settings(configs, assignments), out, job)
+    reread_command.reread(settings_from(configs, assignments), out, job)
 
 
 @app.command()
@@ -122,7 +107,7 @@ def urls(out: Folder = None, job: JobId = None, configs: Configs = None, assignm
     """List every URL and its status, as JSON lines."""
     from hostwise_cli import job_commands
 
-    job_commands.urls(_settings(configs, assignments), job, out)
+    job_commands.urls(settings_from(configs, assignments), job, out)
 
 
 @app.command("log")
@@ -130,7 +115,7 @@ def crawl_log(out: Folder = None, job: JobId = None, configs: Configs = None, as
     """List every request that was made, as JSON lines."""
     from hostwise_cli import report_commands
 
-    report_commands.crawl_log(_settings(configs, assignments), job, out)
+    report_commands.crawl_log(settings_from(configs, assignments), job, out)
 
 
 @app.command()
@@ -147,7 +132,7 @@ def report(
     """Report what a crawl got and missed, as one HTML page."""
     from hostwise_cli import report_commands
 
-    report_commands.report(_settings(configs, assignments), file, job, out, as_json=as_json)
+    report_commands.report(settings_from(configs, assignments), file, job, out, as_json=as_json)
 
 
 @app.command()
@@ -163,7 +148,7 @@ def dashboard(
     descriptions.wanted = True  # for the OpenAPI description
     from hostwise_cli.dashboard import dashboard
 
-    dashboard(_settings(configs, assignments), out, job)
+    dashboard(settings_from(configs, assignments), out, job)
 
 
 @app.command()
@@ -180,7 +165,7 @@ def explain(
     """Say why a URL was or was not crawled."""
     from hostwise_cli import job_commands
 
-    job_commands.explain(_settings(configs, assignments), url, job, out, as_json=as_json)
+    job_commands.explain(settings_from(configs, assignments), url, job, out, as_json=as_json)
 
 
 @app.command()
@@ -192,7 +177,7 @@ def validate(
     """Check a job file."""
     from hostwise_cli import job_checks
 
-    job_checks.validate(file, _settings(configs, assignments))
+    job_checks.validate(file, settings_from(configs, assignments))
 
 
 @app.command()
@@ -204,7 +189,7 @@ def scope(
     """Judge the links on standard input by a job's scope."""
     from hostwise_cli import job_checks
 
-    job_checks.scope(job, _settings(configs, assignments))
+    job_checks.scope(job, settings_from(configs, assignments))
 
 
 @app.command()
@@ -212,7 +197,7 @@ def config(configs: Configs = None, assignments: Assignments = None) -> None:
     """Print the effective settings, with secrets masked."""
     from hostwise_config.settings.display import settings_as_yaml
 
-    sys.stdout.write(settings_as_yaml(_settings(configs, assignments)))
+    sys.stdout.write(settings_as_yaml(settings_from(configs, assignments)))
 
 
 @topics.command("create")
@@ -220,7 +205,7 @@ def create_topics(configs: Configs = None, assignments: Assignments = None) -> N
     """Create the topics, or check them. Safe to repeat."""
     from hostwise_runtime.kafka import topics
 
-    topics.create_topics(_settings(configs, assignments))
+    topics.create_topics(settings_from(configs, assignments))
 
 
 @app.command()
@@ -233,10 +218,10 @@ def run(
     assignments: Assignments = None,
 ) -> None:
     """Run services on Kafka."""
-    _import_quickly(serves_api=not {"control", "all"}.isdisjoint(services))
+    import_quickly(serves_api=not {"control", "all"}.isdisjoint(services))
     from hostwise_runtime.kafka.services import run_services
 
-    run_services(services, _settings(configs, assignments, json_logs=True))
+    run_services(services, settings_from(configs, assignments, json_logs=True))
 
 
 @app.command()
@@ -254,7 +239,7 @@ def submit(
     """Start a job on the cluster, and print its id."""
     from hostwise_cli import job_commands
 
-    job_commands.submit(_settings(configs, assignments), urls or [], job, seeds, wait=wait, standing=standing)
+    job_commands.submit(settings_from(configs, assignments), urls or [], job, seeds, wait=wait, standing=standing)
 
 
 @app.command()
@@ -280,7 +265,7 @@ def jobs(
     from hostwise_cli import job_commands
 
     options = job_commands.JobOptions(job, to, wait=wait, confirm=confirm, keep_running=keep_running, force=force)
-    raise typer.Exit(job_commands.jobs(_settings(configs, assignments), action.value, job_id, out, options))
+    raise typer.Exit(job_commands.jobs(settings_from(configs, assignments), action.value, job_id, out, options))
 
 
 @export.command()
@@ -305,7 +290,7 @@ def wacz(
     """Write the closed WARC files, their index and a list of pages as one WACZ, and print its name."""
     from hostwise_cli.export import export
 
-    export(_settings(configs, assignments), file, out, job, title)
+    export(settings_from(configs, assignments), file, out, job, title)
 
 
 @app.command()
@@ -322,7 +307,7 @@ def qa(
     """Replay each archived page in the browser, and list what the archive cannot answer, as JSON lines."""
     from hostwise_cli import qa
 
-    qa.qa(_settings(configs, assignments), out, job, patch=patch, job_file=job_file)
+    qa.qa(settings_from(configs, assignments), out, job, patch=patch, job_file=job_file)
 
 
 @app.command()
@@ -335,7 +320,7 @@ def login(
     """Open a browser to log in by hand, and save its cookies and local storage."""
     from hostwise_cli import login
 
-    login.login(_settings(configs, assignments), url, file)
+    login.login(settings_from(configs, assignments), url, file)
 
 
 @app.command("dead-letters")
@@ -354,7 +339,7 @@ def dead_letters(
         return
     from hostwise_runtime.kafka.dead_letters import DeadLetters
 
-    letters = DeadLetters(_settings(configs, assignments))
+    letters = DeadLetters(settings_from(configs, assignments))
     if action is LetterAction.LIST:
         sys.stdout.buffer.writelines(letters.lines(everything=everything))
         return

@@ -9,10 +9,15 @@ _ENOUGH_TEXT = 200
 _ENOUGH_LINKS = 5
 
 _SCRIPT = re.compile(rb"<script(?=[\s>])(?![^<>]{0,200}(?:json|template)[\"'\s>](?<!\.json.))", re.I)
-_MOUNT_POINT = re.compile(
-    rb"""id=(?<=\sid=)["']?(?:root|app|__next|__nuxt|___gatsby|svelte|react-root)(?=["'\s>])[^<>]{0,200}>\s*</"""
-)
-_MOUNT_ELEMENT = re.compile(rb"<app-root[^<>]{0,200}>\s*</")
+_MOUNT_IDS = rb"root|app|__next|__nuxt|___gatsby|svelte|react-root|q-app|main|content|view|gallery|feed"
+_EMPTY = rb"[^<>]{0,200}>\s*(?:Loading[^<>]{0,30})?</"
+# Each starts with fixed text, which is far quicker to search for than alternatives are.
+_APPLICATION_SIGNS = [
+    re.compile(rb"""id=(?<=\sid=)["']?(?:%s)(?=["'\s>])%s(?!a>|span>)""" % (_MOUNT_IDS, _EMPTY)),
+    re.compile(rb"<app-root" + _EMPTY),
+    re.compile(rb"<main" + _EMPTY),
+    re.compile(rb"""#(?<=href=["']#)!?/\w"""),
+]
 _TOKEN = re.compile(
     rb"<(script|style|noscript|template|title|svg)[\s>].*?(?:</\1[^>]*>?|\Z)|<!--.*?(?:-->|\Z)"
     rb"|<(a\s)?[^>]*>?|([^<]+)",
@@ -25,11 +30,11 @@ def has_script(html: bytes) -> bool:
 
 
 def looks_script_built(html: bytes) -> bool:
-    """True for a page with scripts and next to no content, or little beside an application's empty mount point."""
+    """True for a page with scripts and next to no content, or little beside an empty mount point or routes."""
     if not has_script(html):
         return False
     text = links = 0
-    has_mount_point = False
+    is_application = False
     for token in _TOKEN.finditer(html):
         if token[3]:
             text += len(token[3].strip())
@@ -37,8 +42,8 @@ def looks_script_built(html: bytes) -> bool:
             links += 1
         if text >= AMPLE_TEXT:
             return False
-        if not has_mount_point and (text >= _ENOUGH_TEXT or links >= _ENOUGH_LINKS):
-            has_mount_point = bool(_MOUNT_POINT.search(html) or _MOUNT_ELEMENT.search(html))
-            if not has_mount_point:
+        if not is_application and (text >= _ENOUGH_TEXT or links >= _ENOUGH_LINKS):
+            is_application = any(sign.search(html) for sign in _APPLICATION_SIGNS)
+            if not is_application:
                 return False
     return True

@@ -89,7 +89,7 @@ class Browsing:
         mode = task.rules.settings.default_render
         if mode is None or self._unavailable or task.request.routes[0].role != "page":
             return False
-        return self.is_needed(task, capture, mode)
+        return self.is_needed(task, capture, "always" if task.rules.settings.controls else mode)
 
     async def render(self, task: Task, first: Capture, visit: Visit) -> Rendering:
         _, mark, route = task.request.url.partition("#")

@@ -46,7 +46,7 @@ def videos(count):
 
 
 def test_max_videos(rig):
-    assert asked(rig, videos(3), Reply(b"clip", type="video/mp4")) == ["/0.mp4", "/1.mp4"]
+    assert asked(rig, videos(3), Reply(b"clip", type="video/mp4"), behaviors=False) == ["/0.mp4", "/1.mp4"]
 
 
 @pytest.mark.parametrize(("size", "segments"), [(1, 3), (SIZE, 2)], ids=["max_video_requests", "max_video_size"])

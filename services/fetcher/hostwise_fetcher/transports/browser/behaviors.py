@@ -34,7 +34,8 @@ async def dismiss_consent(tab: Tab, settings: Browser) -> None:
     with suppress(Error):  # It navigated before the script returned.
         pressed = await tab.page.evaluate(scripts.CONSENT)
     if pressed:
-        await tab.settle(settings.timer_wait)
+        async with tab.own_time(settings.page_timeout):
+            await tab.settle(settings.timer_wait)
 
 
 class Behaviors:
@@ -80,9 +81,10 @@ class Behaviors:
                 self.problem = "it had more to load after browser.behavior_timeout"
                 await self._tab.settle()
                 break
-            if await behaviors.evaluate("behaviors => behaviors.step()"):
+            acted, requested = await behaviors.evaluate("behaviors => behaviors.step()")
+            if acted:
                 settled = False
-                if relay.requests > waited_for:
+                if requested or relay.requests > waited_for:
                     with suppress(TimeoutError):
                         await asyncio.wait_for(relay.wait_until_quiet(), _STEP_PATIENCE)
             elif settled:

@@ -62,12 +62,15 @@ class VideoCapture:
             return []
         try:
             async with asyncio.timeout(self._settings.video_timeout):
-                for url in media:
-                    await self._save(url)
-                allowed = seed.video_capture in ("ENABLE_VIDEO_CAPTURE", "BLOCK_VIDEO_MIME_TYPES")
                 streams = [url for url in media if is_stream_list(url)]
+                for url in media:
+                    if url not in streams:
+                        await self._save(url)
+                allowed = seed.video_capture in ("ENABLE_VIDEO_CAPTURE", "BLOCK_VIDEO_MIME_TYPES")
                 if allowed and (streams or _SIGNS.search(html.lower())) and _has_ytdlp():
                     await self._run_ytdlp(html, streams)
+                for url in streams:  # those that yt-dlp has not fetched
+                    await self._save(url)
         except TimeoutError:
             self._note("it was cut short by browser.video_timeout")
         return list(self._fetched)

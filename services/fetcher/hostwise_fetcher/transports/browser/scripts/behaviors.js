@@ -162,14 +162,20 @@ const pressControl = async () => {
   return tab ? operate(tab, {replaces: true}) : false;
 };
 
+const act = async () => {
+  if (await openDetailsAndMedia()) return true;
+  if (screens++ < SCREENS_IN_A_ROW && await scroll()) return true;
+  screens = 0;  // an endless page still has its controls used
+  return await useJobControls() || await pressControl() || await scroll();
+};
+
 return {
+  // Says whether it did something, and whether a script made a request, which may not have reached the caller yet.
   async step() {
+    const requests = watch.requests;
     added = new WeakSet();
     keepsText = false;
-    if (await openDetailsAndMedia()) return true;
-    if (screens++ < SCREENS_IN_A_ROW && await scroll()) return true;
-    screens = 0;  // an endless page still has its controls used
-    return await useJobControls() || await pressControl() || await scroll();
+    return [await act(), watch.requests > requests];
   },
 
   // Returns what the page has stopped showing, as HTML.

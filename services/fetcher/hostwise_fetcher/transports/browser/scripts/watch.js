@@ -14,6 +14,7 @@
     label: '',
     listensToScroll: false,
     observesView: false,
+    requests: 0,  // made by scripts
 
     // Resolves to whether the page was idle already.
     async idle(patience) {
@@ -57,6 +58,9 @@
     if (watch.held) { event.preventDefault(); event.stopImmediatePropagation(); }
   }, true);
 
+  for (const [owner, name] of [[window, 'fetch'], [XMLHttpRequest.prototype, 'send']]) {
+    owner[name] = new Proxy(owner[name], {apply: (...call) => (watch.requests++, Reflect.apply(...call))});
+  }
   const listen = EventTarget.prototype.addEventListener, observe = IntersectionObserver.prototype.observe;
   EventTarget.prototype.addEventListener = function (type, ...rest) {
     if (type === 'scroll' || type === 'scrollend') watch.listensToScroll = true;
