@@ -43,7 +43,7 @@ def allowed(admin, name, job):
 def test_a_read_only_token_changes_nothing(admin):
     assert start(admin, "news", "daily") == 200
     reads = {each.operation for each in endpoints.ALL if each.method == "GET"}
-    assert allowed(admin, "wall", "daily") == reads | {"preview"}
+    assert allowed(admin, "wall", "daily") == reads - {"export"} | {"preview"}
 
 
 def test_a_team_steers_and_reads_only_its_own_jobs(admin):
@@ -58,6 +58,7 @@ def test_a_team_steers_and_reads_only_its_own_jobs(admin):
     assert status(admin, "news", "GET", "/api/urls?job=daily") == 200
     assert status(admin, "news", "POST", "/api/jobs/daily/pause") == 200
     assert admin.access.control.job("daily").paused
+    assert status(admin, "news", "POST", "/api/jobs/daily/import", b"{}") == 403
 
 
 @pytest.mark.parametrize(("token", "cause"), [(None, "needs api.token"), ("news-secret", "must differ")])

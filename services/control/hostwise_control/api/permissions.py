@@ -30,6 +30,8 @@ async def authorize(
 ) -> None:
     if caller.access == "admin" or endpoint in _ABOUT_THE_CLUSTER:
         return
+    if endpoint in (endpoints.EXPORT, endpoints.IMPORT):  # they carry sealed secrets, and records that nobody checks
+        raise ForbiddenError("moving a job needs api.token")
     if caller.access == "read":
         if endpoint.method != "GET":
             raise ForbiddenError(f"the token {caller.name} may only read")
