@@ -51,7 +51,7 @@ MISTAKES = [
     ("PUT", "/api/jobs/one", {"id": "two"}, 400, "'two'"),
     ("PUT", "/api/jobs/one", b"id: one", 400, "the body: Invalid JSON"),
     ("POST", "/api/jobs/one/seeds", {}, 400, "seeds: Field required"),
-    ("POST", "/api/jobs/one/create", None, 400, "pause, resume, stop, seal"),
+    ("POST", "/api/jobs/one/create", None, 400, "pause, resume, stop, open, seal"),
     ("DELETE", "/api/jobs/one", None, 409, "Stop it first"),
     ("GET", "/api/jobs/two", None, 404, "no job 'two'"),
     ("GET", "/api/jobs/%ff%00", None, 404, "no job"),

@@ -87,6 +87,9 @@ def test_a_job_from_submission_to_deletion(api, web):
     api.ok("POST", f"{job}/import", {"token": lines[0]["token"], "lines": lines})
     until(lambda: api.ok("GET", job)["state"] == "FINISHED", "the imported job finishes")
     assert api.ok("GET", job)["counts"] == detail["counts"]
+    api.ok("POST", f"{job}/patch", {"missing": {f"{origin}/a": [f"{origin}/late.css"]}})
+    until(lambda: api.ok("GET", job)["state"] == "FINISHED", "the patched job finishes")
+    assert "/late.css" in web.targets()
     assert api.succeeded == {each.operation for each in endpoints.ALL} - {"screenshot"}  # that needs a browser
 
 
@@ -107,7 +110,7 @@ def test_an_embedded_crawl_takes_seeds_for_its_own_job(tmp_path):
 
 def test_the_manuals_examples_work(api, web):
     """All but the first line, which says where control is."""
-    (script,) = re.findall(r"```sh\n.*?\n(.*?)```", (ROOT / "docs/api.md").read_text(), re.DOTALL)
+    (script,) = filter(None, re.findall(r"```sh\n.*?\n(.*?)```", (ROOT / "docs/api.md").read_text(), re.DOTALL))
     script = script.replace("https://example.org", web.origins[0]).replace("api() { curl", "api() { curl --noproxy '*'")
     done = subprocess.run(
         ["bash", "-ec", f"API={api.url}/api TOKEN='{TOKEN}'\n{script}"], capture_output=True, text=True, check=True
