@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
@@ -25,9 +25,6 @@ from hostwise_cli.options import (
 from hostwise_cli.start_up import import_quickly, settings_from
 from hostwise_core.version import __version__
 from hostwise_schemas import descriptions
-
-if TYPE_CHECKING:
-    pass
 
 
 def _group(summary: str) -> typer.Typer:

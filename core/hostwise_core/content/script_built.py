@@ -7,6 +7,7 @@ AMPLE_TEXT = 2000
 
 _ENOUGH_TEXT = 200
 _ENOUGH_LINKS = 5
+_NEARBY = 10_000  # Every page with a script is judged, so signs are looked for only around its first content.
 
 _SCRIPT = re.compile(rb"<script(?=[\s>])(?![^<>]{0,200}(?:json|template)[\"'\s>](?<!\.json.))", re.I)
 _MOUNT_IDS = rb"root|app|__next|__nuxt|___gatsby|svelte|react-root|q-app|main|content|view|gallery|feed"
@@ -43,7 +44,8 @@ def looks_script_built(html: bytes) -> bool:
         if text >= AMPLE_TEXT:
             return False
         if not is_application and (text >= _ENOUGH_TEXT or links >= _ENOUGH_LINKS):
-            is_application = any(sign.search(html) for sign in _APPLICATION_SIGNS)
+            around = max(token.start() - _NEARBY, 0), token.start() + _NEARBY
+            is_application = any(sign.search(html, *around) for sign in _APPLICATION_SIGNS)
             if not is_application:
                 return False
     return True
