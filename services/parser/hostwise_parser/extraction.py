@@ -8,6 +8,7 @@ from itertools import islice
 from typing import TypeVar
 
 from hostwise_core.content.encoding import GZIP_MAGIC, decode_body
+from hostwise_core.content.sniffing import parse_content_type
 from hostwise_core.files import FileStore, read_body
 from hostwise_parser.isolation import ReaderProcess
 from hostwise_parser.readers import MAX_SHARED_SIZE, NeedsIsolation, Reading, ReadOptions, has_file_reader, read
@@ -98,7 +99,8 @@ class IsolatedReaders:
         self._processes = [ReaderProcess(timeout, max_memory) for _ in range(2)]
 
     def submit(self, order: ReadOrder) -> Future[Reading]:
-        is_page = any(part in order.capture.headers.get("content-type", "") for part in ("html", "/xml", "script"))
+        declared = parse_content_type(order.capture.headers.get("content-type")).media_type
+        is_page = order.options.hint == "sitemap" or declared.endswith(_READ_WHOLE)
         return self._threads[is_page].submit(self._read, self._processes[is_page], order)
 
     def _read(self, process: ReaderProcess, order: ReadOrder) -> Reading:
