@@ -38,6 +38,7 @@ def test_a_message_is_read_whole(file):
     assert new_body == old_body
 
 
+@pytest.mark.slow
 def test_a_crawl_that_was_killed_is_listed_and_resumed(tmp_path):
     shutil.copytree(FIXTURES / "crawl", tmp_path / "out")
     # The test server is the proxy, since the stored URLs cannot follow it to a new port.
@@ -60,6 +61,7 @@ def test_a_crawl_that_was_killed_is_listed_and_resumed(tmp_path):
     assert set(crawler.documents()) == {SITE + path for path in ("/", "/a", "/slow", "/waiting", "/new")}
 
 
+@pytest.mark.slow
 def test_a_crawl_is_read_again_and_refreshed(tmp_path):
     shutil.copytree(FIXTURES / "crawl", tmp_path / "out")
     with Web({f"{SITE}/": page("/a", extra="Edited"), f"{SITE}/gone": page(extra="Back")}) as web:

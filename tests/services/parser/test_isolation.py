@@ -56,6 +56,7 @@ def test_a_page_that_only_looks_costly_keeps_its_structure(process):
 @pytest.mark.parametrize(
     "markup", ["<div>" * 190_000, f"<p><b title='{'x' * 500_000}'>" + "<p>x" * 5000], ids=["time", "memory"]
 )
+@pytest.mark.slow
 def test_a_page_whose_tree_cannot_be_built_is_flattened(process, markup):
     reading = read_apart(process, f"{markup}<a href=/after>End</a>")
     assert (reading.flattened, paths(reading.links), reading.text[-3:], reading.problem) == (
@@ -108,6 +109,7 @@ def readers(tmp_path, monkeypatch):
     return {"text/x-notes": PluginEntry(use="notes_reader:Notes", params={"title": "Notes"})}
 
 
+@pytest.mark.slow
 def test_a_failing_reader_costs_only_that_file(process, readers):
     reasons = {"crash": "reader_failed", "grow": "too_large_to_parse", "raise": "reader_failed"}
     for body, reason in (reasons | {"refuse": "file_encrypted"}).items():

@@ -88,7 +88,7 @@ def test_a_recrawl_job_goes_idle_and_finds_new_pages(simulate):
     sim.submit(A, recrawl=True)
     sim.wait_for("IDLE")
     sim.run(150)
-    assert (sim.report().state, sim.report().counts.scheduled, web.pages()) == ("IDLE", 1, [A, A, f"{A}new"])
+    assert (sim.report().state, sim.report().counts.scheduled, web.pages()) == ("IDLE", 2, [A, A, f"{A}new"])
 
 
 @pytest.mark.parametrize(

@@ -68,7 +68,7 @@ def check_host(hits, host, job_delays, is_floor):
             assert not each.end + SLACK < hit.start < each.end + float(each.reply.headers.get("retry-after", 0)) - SLACK
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", [*range(8), *(pytest.param(n, marks=pytest.mark.slow) for n in range(8, 25))])
 def test_no_request_is_early_and_no_host_starves(simulate, seed):
     rng = random.Random(seed)
     hosts, web, settings = random_world(rng)

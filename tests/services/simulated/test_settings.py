@@ -16,7 +16,7 @@ def sent(sim, topic, kind):
 
 
 def test_a_type_that_is_not_captured_still_gives_its_links(simulate):
-    pdf = Reply(body=office_files.pdf("").decode(), headers={"content-type": "application/pdf"})
+    pdf = Reply(body=office_files.pdf("", link="/").decode(), headers={"content-type": "application/pdf"})
     sim = simulate(FakeWeb({A: page("/a.pdf"), f"{A}a.pdf": pdf}))
     sim.crawl(A, pdfs_only=True)
     assert {url: record.reason for url, record in sim.records().items()} == {A: "type_not_captured", f"{A}a.pdf": "ok"}
