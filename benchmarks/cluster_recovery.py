@@ -13,9 +13,9 @@ from pathlib import Path
 from confluent_kafka import Producer
 
 from devtools.broker import Broker
+from devtools.cluster_under_test import ClusterUnderTest
 from devtools.crawlers import SERVICES, until
 from devtools.growing_sites import GrowingSites
-from devtools.rigs import Rig
 
 SESSION = 6
 HOSTS = 10_000
@@ -25,7 +25,7 @@ WAIT = 3600
 def resume(folder, broker):
     """Each service's only replica is killed and started at once, on an empty disk."""
     settings = {"politeness.delay": 0.05, "kafka.session_timeout": SESSION, "kafka.partitions": 6}
-    with Rig(folder, broker.address, settings, replicas=SERVICES) as it, GrowingSites(6) as web:
+    with ClusterUnderTest(folder, broker.address, settings, replicas=SERVICES) as it, GrowingSites(6) as web:
         it.submit(*web.seeds)
         for name in SERVICES:
             web.wait_for_progress()
@@ -53,7 +53,9 @@ def cpu_seconds(process):
 
 def flood(folder, broker, seeds, job):
     """The job is paused, so that every seed stays waiting and nothing is requested."""
-    with Rig(folder, broker.address, {"kafka.partitions": 6, "kafka.session_timeout": 30}, replicas=SERVICES) as it:
+    with ClusterUnderTest(
+        folder, broker.address, {"kafka.partitions": 6, "kafka.session_timeout": 30}, replicas=SERVICES
+    ) as it:
         it.api("jobs", {"job": {"id": job}, "standing": True})
         it.api(f"jobs/{job}/pause", {})
         form = "{}" if job == "default" else '{{"url": "{}", "job": "' + job + '"}}'

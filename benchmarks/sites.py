@@ -17,7 +17,7 @@ from lxml import etree
 
 from benchmarks import synthetic_server
 from benchmarks.usage import SERVER_CORE, Failed, Tree, Watched
-from devtools.ports import free_port
+from devtools.ports import reserve_port
 from devtools.programs import require, require_manual
 
 # The first two are linked from the manuals' front pages, so a crawler that ignores robots.txt is caught.
@@ -97,7 +97,7 @@ def page_hits(hits: Sequence[Hit]) -> list[Hit]:
 @contextmanager
 def manual(name: str, hosts: float, *, tls: bool = False) -> Iterator[Site]:
     """A copy of the manual on each host, behind nginx. For a fraction of a host the manual is cut short."""
-    addresses, port, source = _addresses(math.ceil(hosts)), free_port(), require_manual(name)
+    addresses, port, source = _addresses(math.ceil(hosts)), reserve_port(), require_manual(name)
     paths = _reachable(source, math.ceil(len(list(source.rglob("*.html"))) * hosts / len(addresses)))
     with TemporaryDirectory(prefix="hostwise-site-") as temporary:
         folder = Path(temporary)
@@ -121,7 +121,7 @@ def manual(name: str, hosts: float, *, tls: bool = False) -> Iterator[Site]:
 def synthetic(shape: str, hosts: int, pages: int, latency: float = 0) -> Iterator[Site]:
     """In a `star` the seed links to every page, and in a `chain` each page to the next. A `catalogue` is a star
     whose pages also link to a thousand pages each of the last host, which asks for a long delay."""
-    addresses, port = _addresses(hosts), free_port()
+    addresses, port = _addresses(hosts), reserve_port()
     command = [sys.executable, synthetic_server.__file__, shape, pages, latency, port, *addresses]
     with TemporaryDirectory(prefix="hostwise-site-") as temporary, _serving(command, Path(temporary)) as server:
         yield Site(Path(temporary), server, "http", port, addresses, [f"/{n}.html" for n in range(pages)])

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from devtools.maven import jars
-from devtools.ports import free_port
+from devtools.ports import reserve_port
 from devtools.programs import ROOT, require
 
 POM = ROOT / "scripts/kafka-pom.xml"
@@ -152,7 +152,7 @@ class Broker:
             self._process = None
 
     def _listen(self, name: str, port: int | None = None) -> str:
-        self._listeners[name] = f"127.0.0.1:{port or free_port()}"
+        self._listeners[name] = f"127.0.0.1:{port or reserve_port()}"
         return self._listeners[name]
 
     def _listener_properties(self) -> dict[str, str]:

@@ -10,10 +10,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from devtools.broker import Broker
+from devtools.cluster_under_test import ClusterUnderTest
 from devtools.crawlers import SERVICES
 from devtools.growing_sites import GrowingSites
 from devtools.replicated_brokers import replicated_brokers
-from devtools.rigs import Rig
 
 HOSTS, DELAY, SESSION = 12, 0.2, 6
 REPEATS_PER_LOSS = int(HOSTS * 2 / DELAY)  # two seconds of work
@@ -83,7 +83,7 @@ def run(folder, seed, count, kafka):
     chance, settings = random.Random(seed), {"politeness.delay": DELAY, "kafka.session_timeout": SESSION}
     with (
         kafka(folder / "kafka") as brokers,
-        Rig(
+        ClusterUnderTest(
             folder,
             ",".join(broker.address for broker in brokers),
             settings | {"kafka.partitions": 6, "kafka.replication_factor": len(brokers)},

@@ -17,7 +17,7 @@ import yaml
 from confluent_kafka.admin import AdminClient
 from warcio.archiveiterator import ArchiveIterator
 
-from devtools.ports import free_port
+from devtools.ports import reserve_port
 from hostwise_config.settings.loading import settings_from
 from hostwise_core.topics import Topic
 from hostwise_runtime.kafka.topics import create_topics
@@ -166,7 +166,7 @@ class Cluster(Crawler):
     _start_words = ("submit", "--wait")
 
     def __init__(self, folder, address, settings=None, env=None, replicas=("all",)):
-        port = free_port()
+        port = reserve_port()
         own = {
             "kafka.bootstrap_servers": address,
             "kafka.topic_prefix": f"test{uuid.uuid4().hex[:8]}",
@@ -208,7 +208,7 @@ class Cluster(Crawler):
         state = self.folder / f"state-{name}"
         if not keep_disk:
             shutil.rmtree(state, ignore_errors=True)
-        self.metrics_ports[name] = free_port()
+        self.metrics_ports[name] = reserve_port()
         own = {"state.path": str(state), "metrics.port": self.metrics_ports[name], "metrics.address": "127.0.0.1"}
         services = name.partition("-")[0].split("+")
         self.replicas[name] = self.spawn("run", *services, settings=own | (settings or {}), name=name)

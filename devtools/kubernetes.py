@@ -17,7 +17,7 @@ import yaml
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from devtools.ports import free_port
+from devtools.ports import reserve_port
 from devtools.programs import ROOT, require
 
 CHART = ROOT / "deploy/k8s/chart"
@@ -85,7 +85,7 @@ class Cluster(Client):
     def __init__(self, folder: Path) -> None:
         super().__init__(folder)
         self.token = secrets.token_hex(16)
-        self.port = free_port()
+        self.port = reserve_port()
         self._url = f"https://127.0.0.1:{self.port}"
         self._certificate = folder / "certs/apiserver.crt"
         self._cleanup = ExitStack()
@@ -105,7 +105,7 @@ class Cluster(Client):
         self._cleanup.close()
 
     def _start_etcd(self) -> str:
-        clients, peers = (f"http://127.0.0.1:{free_port()}" for _ in range(2))
+        clients, peers = (f"http://127.0.0.1:{reserve_port()}" for _ in range(2))
         self._spawn(
             "etcd",
             "--data-dir=etcd",

@@ -7,7 +7,7 @@ _MAX_RESERVED = 256  # each is an open file. By then the oldest one's test is lo
 _reserved = deque[socket.socket]()
 
 
-def free_port() -> int:
+def reserve_port() -> int:
     """A port that the kernel gives to nobody else, even while its server restarts.
 
     It stays bound here, but not listening, so connections to it are refused. Linux lets a server that sets

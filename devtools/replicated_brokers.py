@@ -3,7 +3,7 @@
 from contextlib import ExitStack, contextmanager
 
 from devtools.broker import Broker
-from devtools.ports import free_port
+from devtools.ports import reserve_port
 
 SIZE = 3
 PROPERTIES = {
@@ -25,7 +25,7 @@ class Peer(Broker):
 
 @contextmanager
 def replicated_brokers(folder):
-    quorum = f"127.0.0.1:{free_port()}"
+    quorum = f"127.0.0.1:{reserve_port()}"
 
     def node(number, role, listener):
         own = {"node.id": number, "process.roles": role, "listeners": listener, "advertised.listeners": listener}
@@ -35,7 +35,7 @@ def replicated_brokers(folder):
         running.enter_context(Broker(folder / "controller", properties=node(0, "controller", f"CONTROLLER://{quorum}")))
         peers = []
         for number in range(1, SIZE + 1):
-            port = free_port()
+            port = reserve_port()
             properties = node(number, "broker", f"PLAINTEXT://127.0.0.1:{port}")
             peers.append(running.enter_context(Peer(folder / str(number), port=port, properties=properties)))
         yield peers

@@ -12,9 +12,9 @@ from html import escape
 from http.client import HTTPException, parse_headers, responses
 from selectors import EVENT_READ, DefaultSelector
 
-from devtools.ports import free_port
+from devtools.ports import reserve_port
 
-__all__ = ["Reply", "Request", "Web", "free_port", "page"]
+__all__ = ["Reply", "Request", "Web", "page", "reserve_port"]
 
 
 @dataclass

@@ -23,7 +23,7 @@ from devtools.kubernetes import CHART, Refused
 from devtools.pods.kind import KindNode
 from devtools.pods.node import Node
 from devtools.pods.qemu import QemuNode
-from devtools.ports import free_port
+from devtools.ports import reserve_port
 from devtools.programs import require
 
 NAMESPACE = "crawl"
@@ -118,7 +118,7 @@ def start_prometheus(node: Node) -> str:
         ],
     }
     (node.folder / "prometheus.yaml").write_text(json.dumps({"scrape_configs": [job]}))
-    address = f"127.0.0.1:{free_port()}"
+    address = f"127.0.0.1:{reserve_port()}"
     command = [require("prometheus"), "--config.file=prometheus.yaml", "--storage.tsdb.path=metrics"]
     with (node.folder / "prometheus.log").open("wb") as log:
         server = subprocess.Popen([*command, f"--web.listen-address={address}"], cwd=node.folder, stderr=log)
@@ -163,7 +163,7 @@ def test(node: Node, image: str, archive: Path) -> bool:
     web = node.cleanup.enter_context(GrowingSites(HOSTS))
     sites = [node.forward(address, web.port) for address in web.addresses]
     web.origins = [f"http://{site}" for site in sites]
-    inside = node.forward("127.0.0.1", port := free_port())
+    inside = node.forward("127.0.0.1", port := reserve_port())
     broker = node.cleanup.enter_context(Broker(node.folder / "broker", forwarded=(port, inside)))
     node.start(archive)
     say(f"the node is ready, by {type(node).__name__}")

@@ -18,7 +18,7 @@ from devtools.crawlers import until
 from devtools.debian import root_archive
 from devtools.kubernetes import Cluster
 from devtools.pods.node import Node
-from devtools.ports import free_port
+from devtools.ports import reserve_port
 from devtools.programs import require
 
 PACKAGES = (
@@ -47,7 +47,7 @@ class QemuNode(Node):
     def __init__(self, folder: Path, cleanup: ExitStack) -> None:
         super().__init__(folder, cleanup)
         self._forwards: list[str] = []
-        self._kubelet_port, self._proxy_port = free_port(), free_port()
+        self._kubelet_port, self._proxy_port = reserve_port(), reserve_port()
         self.proxy_url = f"http://127.0.0.1:{self._proxy_port}"
         self.client = self._cluster = cleanup.enter_context(Cluster(folder))
         self._api = f"https://{self.forward('127.0.0.1', self._cluster.port)}"

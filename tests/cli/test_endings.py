@@ -9,7 +9,7 @@ import threading
 import pytest
 
 from devtools.crawlers import HOSTWISE, flags
-from devtools.ports import free_port
+from devtools.ports import reserve_port
 from devtools.web import Reply, Web, page
 from support.sites import moved, robots, tree
 
@@ -76,7 +76,7 @@ def test_a_crawl_that_got_little_says_why(it, reply, message):
 @pytest.mark.slow
 def test_a_limit_that_ends_a_crawl_with_no_reply_is_a_failure(it):
     it.settings["retry.delay"] = 60
-    job = {"time_limit": 2, "ignore_robots": True, "seeds": [f"http://127.0.0.1:{free_port()}/"]}
+    job = {"time_limit": 2, "ignore_robots": True, "seeds": [f"http://127.0.0.1:{reserve_port()}/"]}
     assert "connection_failed" in it.crawl(job=job, status=1).said
 
 

@@ -10,7 +10,7 @@ import aiohttp
 import pytest
 
 from devtools.kubernetes import pod_specs, render
-from devtools.ports import free_port, is_free
+from devtools.ports import is_free, reserve_port
 from devtools.programs import ROOT, require
 from hostwise_config.settings.browser import Browser
 from hostwise_fetcher.transports.browser.chromium import Chromium
@@ -27,7 +27,7 @@ def address():
         0
     ]
     assert f"COPY deploy/browser_pool.py {container['command'][1]}" in (ROOT / "Dockerfile").read_text()
-    port = free_port()
+    port = reserve_port()
     command = [
         sys.executable,
         ROOT / "deploy/browser_pool.py",

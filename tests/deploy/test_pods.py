@@ -18,7 +18,7 @@ import yaml
 
 from devtools.crawlers import SERVICES, until
 from devtools.kubernetes import CHART, Cluster, pod_specs
-from devtools.ports import free_port
+from devtools.ports import reserve_port
 from devtools.programs import ROOT, require
 from devtools.web import Web, page
 from support.api import Api
@@ -108,8 +108,8 @@ def release(broker, tmp_path_factory):
         "http": {"allow_networks": ["127.1.0.0/16"]},
         "dns": {"hosts": {"*": None}},
         "politeness": {"delay": 0},
-        "api": {"port": free_port()},
-        "metrics": {"port": free_port()},
+        "api": {"port": reserve_port()},
+        "metrics": {"port": reserve_port()},
     }
     with Cluster(tmp_path_factory.mktemp("kubernetes")) as cluster:
         cluster.create_namespace(NAMESPACE)

@@ -12,7 +12,7 @@ from confluent_kafka.admin import AdminClient, NewTopic
 
 from devtools.broker import libraries
 from devtools.kubernetes import pod_specs, render
-from devtools.ports import free_port
+from devtools.ports import reserve_port
 from devtools.programs import ROOT, require
 
 pytestmark = pytest.mark.programs
@@ -44,14 +44,14 @@ def running(command):
 @pytest.mark.parametrize("described", [in_the_chart, in_compose])
 def test_it_formats_its_disk_once_and_keeps_a_transaction_through_a_crash(tmp_path, described):
     require("java")
-    address, inside = f"127.0.0.1:{free_port()}", f"127.0.0.1:{free_port()}"
+    address, inside = f"127.0.0.1:{reserve_port()}", f"127.0.0.1:{reserve_port()}"
     stand_ins = {
         "//:9092": f"//{address}",
         "//127.0.0.1:9092": f"//{address}",
         "hostwise-kafka.hostwise.svc:9092": address,
         "//:19092": f"//{inside}",
         "kafka:19092": inside,
-        "127.0.0.1:9093": f"127.0.0.1:{free_port()}",
+        "127.0.0.1:9093": f"127.0.0.1:{reserve_port()}",
         "=/data/": f"={tmp_path}/",
         "/var/lib/kafka/": f"{tmp_path}/",
         "/config/": f"{tmp_path}/",

@@ -7,7 +7,7 @@ from confluent_kafka import KafkaException
 from confluent_kafka.admin import AdminClient, NewTopic
 
 from devtools.broker import Broker, libraries
-from devtools.ports import free_port, is_free
+from devtools.ports import is_free, reserve_port
 from devtools.programs import ROOT
 
 pytestmark = pytest.mark.programs
@@ -37,7 +37,7 @@ def test_every_listener_serves_the_same_disk_after_a_crash(tmp_path):
 
 def test_kafka_up_and_down_can_each_be_repeated():
     libraries()
-    port = free_port()
+    port = reserve_port()
 
     def make(target):
         subprocess.run(["make", target, f"KAFKA_PORT={port}"], cwd=ROOT, check=True)

@@ -4,11 +4,11 @@ import socket
 
 import pytest
 
-from devtools.ports import free_port, is_free
+from devtools.ports import is_free, reserve_port
 
 
 def test_a_port_is_held_before_and_after_its_server_runs():
-    address = ("127.0.0.1", free_port())
+    address = ("127.0.0.1", reserve_port())
     for _ in range(2):
         with socket.socket() as stranger, pytest.raises(OSError, match="in use"):
             stranger.bind(address)

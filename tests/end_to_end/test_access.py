@@ -5,7 +5,7 @@ from base64 import b64encode
 import pytest
 
 from devtools.crawlers import Cluster, Embedded
-from devtools.web import Reply, Web, free_port, page
+from devtools.web import Reply, Web, page, reserve_port
 from support.access import PROXY_PASSWORD, certified, tinyproxy
 from support.leaks import places_holding
 
@@ -58,6 +58,6 @@ def test_everything_goes_through_the_proxy_and_nothing_without_it(crawler, tmp_p
 def test_a_bad_proxy_setting_stops_a_crawl_and_a_fetcher(setting, tmp_path):
     with Web({}) as web, Embedded(tmp_path, setting) as it:
         said = it.crawl(web.origins[0], status=2).said
-    said += Cluster(tmp_path, f"127.0.0.1:{free_port()}", setting).run("run", "fetcher", status=2).stderr
+    said += Cluster(tmp_path, f"127.0.0.1:{reserve_port()}", setting).run("run", "fetcher", status=2).stderr
     assert said.count("proxy") >= 2 and "s3cret" not in said and "Traceback" not in said
     assert web.log == []

@@ -10,7 +10,7 @@ import trustme
 from devtools.crawlers import Embedded, until
 from devtools.nginx import nginx
 from devtools.programs import require
-from devtools.web import Reply, Web, free_port, page
+from devtools.web import Reply, Web, page, reserve_port
 from support.archives import serving
 from support.leaks import places_holding
 
@@ -51,7 +51,7 @@ def test_a_site_that_takes_only_http2_is_crawled_and_replays_in_pywb(crawler, tm
 
     shutil.copytree(it.out / "warc", tmp_path / "collections/crawl/archive")
     shutil.copytree(it.out / "index", tmp_path / "collections/crawl/indexes")
-    port = free_port()
+    port = reserve_port()
     with serving([require("wayback"), "--bind", "127.0.0.1", "--port", str(port)], port, tmp_path):
         reply = build_opener(ProxyHandler({})).open(f"http://127.0.0.1:{port}/crawl/id_/{seed}7.html", timeout=60)
         assert reply.read() == b"<p>Page 7"

@@ -13,7 +13,7 @@ import pytest
 from warcio.archiveiterator import ArchiveIterator
 
 from devtools.crawlers import Cluster, until
-from devtools.ports import free_port, is_free
+from devtools.ports import is_free, reserve_port
 from devtools.programs import require, require_manual
 from devtools.web import Reply, Web, page
 
@@ -70,7 +70,7 @@ def test_a_large_download_is_streamed(crawler):
 @contextmanager
 def nginx(root, folder):
     folder.mkdir()
-    (folder / "nginx.conf").write_text(NGINX.format(port=(port := free_port()), root=root))
+    (folder / "nginx.conf").write_text(NGINX.format(port=(port := reserve_port()), root=root))
     with subprocess.Popen([require("nginx"), "-p", folder, "-e", "error.log", "-c", "nginx.conf"]) as server:
         try:
             until(lambda: (folder / "nginx.pid").exists() and not is_free(port), "nginx listens")

@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from devtools.ports import free_port
+from devtools.ports import reserve_port
 from hostwise_config.settings.loading import settings_from
 from hostwise_control.api.access import NotLeaderError
 from hostwise_parser.extraction import ReadOrder, extract
@@ -16,7 +16,7 @@ from hostwise_runtime.embedded import workers
 from hostwise_runtime.embedded.folder import CrawlFolder
 from hostwise_runtime.kafka.runners.control import ControlRunner
 from hostwise_schemas.jobs import Cluster
-from support.archives import Bench, fetched
+from support.archives import ArchiveWriter, fetched
 
 
 @pytest.mark.parametrize("count", [0, 2])
@@ -42,13 +42,13 @@ def test_parser_workers_read_as_the_crawl_itself_does(monkeypatch, count):
 
 
 def test_output_prefix_gives_way_to_a_jobs(tmp_path):
-    bench = Bench(tmp_path)
-    with closing(bench.database):
-        bench.start(prefix="library")
-        bench.add(fetched("/1"))
-        bench.add(fetched("/2", job="other"), prefix="city")
-        bench.close()
-    assert sorted(path.name.partition("-")[0] for path in (bench.out / "warc").iterdir()) == ["city", "library"]
+    writer = ArchiveWriter(tmp_path)
+    with closing(writer.database):
+        writer.start(prefix="library")
+        writer.add(fetched("/1"))
+        writer.add(fetched("/2", job="other"), prefix="city")
+        writer.close()
+    assert sorted(path.name.partition("-")[0] for path in (writer.out / "warc").iterdir()) == ["city", "library"]
 
 
 def test_state_cache_size(tmp_path):
@@ -60,7 +60,7 @@ def test_state_cache_size(tmp_path):
 @pytest.mark.parametrize(("leader", "forwarded_to"), [("http://own.test", None), ("http://other.test",) * 2])
 def test_a_replica_knows_itself_by_its_advertised_url(tmp_path, leader, forwarded_to):
     settings = {"state.path": str(tmp_path / "state"), "output.path": str(tmp_path / "out")}
-    settings["api"] = {"port": free_port(), "advertised_url": "http://own.test"}
+    settings["api"] = {"port": reserve_port(), "advertised_url": "http://own.test"}
     with ExitStack() as stack:
         silent = stack.enter_context(socket.create_server(("127.0.0.1", 0)))  # it never starts, so needs no broker
         settings["kafka.bootstrap_servers"] = f"127.0.0.1:{silent.getsockname()[1]}"

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import trustme
 
 from devtools.crawlers import until
-from devtools.ports import free_port
+from devtools.ports import reserve_port
 from devtools.programs import require
 
 PROXY_PASSWORD = "proxy-s3cret"
@@ -17,7 +17,7 @@ PROXY_PASSWORD = "proxy-s3cret"
 @contextmanager
 def tinyproxy(folder):
     """Gives its URL, with the credentials that it wants. It adds a Via header, and logs to `proxy.log`."""
-    port, config = free_port(), folder / "tinyproxy.conf"
+    port, config = reserve_port(), folder / "tinyproxy.conf"
     config.write_text(f"Port {port}\nListen 127.0.0.1\nTimeout 60\nBasicAuth user {PROXY_PASSWORD}\n")
     command = [require("tinyproxy"), "-d", "-c", config]
     with (folder / "proxy.log").open("wb") as log, subprocess.Popen(command, stdout=log, stderr=log) as process:

@@ -66,7 +66,7 @@ class Record:
         return self.fields["WARC-Target-URI"].removeprefix(SITE)
 
 
-class Bench:
+class ArchiveWriter:
     """An archiver with a real store and a clock that stands still."""
 
     def __init__(self, folder):

@@ -90,7 +90,7 @@ class FakeWeb(dict):
         return [later.start - earlier.end for earlier, later in pairwise(self.hits(url))]
 
 
-class FakeCarrier:
+class FakeTransports:
     def __init__(self, simulation, go_on):
         self._simulation, self._go_on = simulation, go_on
         self._serials = count()

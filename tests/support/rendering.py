@@ -17,7 +17,7 @@ from hostwise_schemas.seed_settings import SeedSettings
 QUICK = {"count": 1, "quiet_time": 0.1, "timer_wait": 0.5}
 
 
-class Rig:
+class BrowserClient:
     """`kept` has the captures since the last `visit`, with their bodies in memory."""
 
     def __init__(self, spool, actions=(), **browser):

@@ -31,7 +31,7 @@ from hostwise_runtime.kafka import wire
 from hostwise_runtime.topology import SERVICES
 from hostwise_schemas.crawldb import Rejection, UrlRecord
 from hostwise_status.service import Status
-from support.fake_web import FakeCarrier, FakeWeb
+from support.fake_web import FakeTransports, FakeWeb
 
 START = 1_800_000_000.0
 _TICK = 0.05
@@ -223,9 +223,9 @@ class Simulation:
 
     def _start_fetcher(self):
         self.fetcher = self._replica()
-        self.carrier = FakeCarrier(self, self._start_requests)
+        self.transports = FakeTransports(self, self._start_requests)
         self.dispatcher = Dispatcher(
-            self.settings, self.fetcher.catalog, self._outbox("fetcher"), self.carrier, self.clock, self.clock
+            self.settings, self.fetcher.catalog, self._outbox("fetcher"), self.transports, self.clock, self.clock
         )
         for number in self.partitions:
             self._consume(self.fetcher, "fetcher", number, partial(self._take_request, number))

@@ -13,7 +13,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from devtools.crawlers import SERVICES, Cluster, until
 from devtools.kubernetes import CHART, render
-from devtools.ports import free_port
+from devtools.ports import reserve_port
 from devtools.programs import ROOT, require
 from devtools.web import Reply, Web, page
 
@@ -56,7 +56,7 @@ def scraping(cluster):
         "scrape_configs": [{"job_name": "hostwise-metrics", "honor_labels": True, "static_configs": targets}],
     }
     (cluster.folder / "prometheus.yml").write_text(yaml.safe_dump(config))
-    port = free_port()
+    port = reserve_port()
     own_files = ["--config.file=prometheus.yml", "--storage.tsdb.path=data"]  # Debian's build defaults to the system's
     command = [require("prometheus"), *own_files, f"--web.listen-address=127.0.0.1:{port}", "--log.level=warn"]
     with subprocess.Popen(command, cwd=cluster.folder) as process:

@@ -11,7 +11,7 @@ from hostwise_config.settings.loading import settings_from
 from hostwise_runtime.embedded import pipeline
 from hostwise_runtime.embedded.crawl import running_crawl
 from hostwise_schemas.crawldb import UrlRecord
-from support.archives import Bench
+from support.archives import ArchiveWriter
 
 FILM = bytes(range(256)) * 8000
 
@@ -49,6 +49,8 @@ def test_other_hosts_are_committed_while_a_huge_body_is_written(tmp_path, monkey
         early, late = asyncio.run(crawl(films, pages))
     assert early == {f"{pages}/", f"{pages}/1", f"{pages}/2"}
     assert late - early == {f"{films}/a.mp4", f"{films}/b.mp4"}
-    stored = [record for record in Bench(tmp_path).records("response", "revisit") if record.path.endswith(".mp4")]
+    stored = [
+        record for record in ArchiveWriter(tmp_path).records("response", "revisit") if record.path.endswith(".mp4")
+    ]
     assert sorted((record.type, record.payload) for record in stored) == [("response", FILM), ("revisit", b"")]
     assert not list((tmp_path / "out").rglob("*.open"))

@@ -2,16 +2,16 @@ from contextlib import ExitStack
 
 import pytest
 
-from devtools.rigs import Rig
+from devtools.cluster_under_test import ClusterUnderTest
 
 
 @pytest.fixture
-def rig(broker, tmp_path):
+def start_cluster(broker, tmp_path):
     """Call it with the replicas to start, and any settings."""
     with ExitStack() as cleanup:
 
         def start(*replicas, settings=None):
-            cluster = Rig(tmp_path, broker.address, settings, replicas=replicas)
+            cluster = ClusterUnderTest(tmp_path, broker.address, settings, replicas=replicas)
             cleanup.callback(cluster.delete_topics)
             return cleanup.enter_context(cluster)
 

@@ -10,10 +10,10 @@ import pytest
 from confluent_kafka import Producer
 
 from devtools.broker import Broker
+from devtools.cluster_under_test import ClusterUnderTest
 from devtools.crawlers import SERVICES, Cluster, until
 from devtools.growing_sites import GrowingSites
-from devtools.ports import free_port
-from devtools.rigs import Rig
+from devtools.ports import reserve_port
 from hostwise_config.settings import Settings
 from hostwise_config.settings.cluster import Kafka
 from hostwise_core.topics import Topic
@@ -45,13 +45,13 @@ def silent(broker):
     "words", [("topics", "create"), ("dead-letters",), *(("run", each) for each in SERVICES)], ids=" ".join
 )
 def test_an_unreachable_broker_is_one_clear_line(tmp_path, words):
-    address = f"127.0.0.1:{free_port()}"
+    address = f"127.0.0.1:{reserve_port()}"
     (line,) = Cluster(tmp_path, address, {"kafka.connect_timeout": 0.3}).run(*words, status=1).stderr.splitlines()
     assert f"cannot reach Kafka at {address}" in (json.loads(line)["message"] if words[0] == "run" else line)
 
 
 def test_sigterm_ends_a_service_that_still_waits_for_its_first_broker(tmp_path):
-    it = Rig(tmp_path, f"127.0.0.1:{free_port()}", {"kafka.connect_timeout": 200})
+    it = ClusterUnderTest(tmp_path, f"127.0.0.1:{reserve_port()}", {"kafka.connect_timeout": 200})
     try:
         it.add("parser")
         until(lambda: it.get("parser", "/healthz"), "it has started")
@@ -62,7 +62,7 @@ def test_sigterm_ends_a_service_that_still_waits_for_its_first_broker(tmp_path):
 
 def test_a_fetcher_that_is_cut_off_stops_before_its_session_can_end(own_broker, tmp_path):
     settings = {"politeness.delay": 0.1, "frontier.lookahead": 60, "kafka.session_timeout": 6}
-    with Rig(tmp_path, own_broker.address, settings) as it, GrowingSites(1, ahead=200) as web:
+    with ClusterUnderTest(tmp_path, own_broker.address, settings) as it, GrowingSites(1, ahead=200) as web:
         it.submit(*(f"{web.origins[0]}/seed{number}" for number in range(200)))
         until(lambda: it.metric("all", "fetcher_waiting_requests") > 100, "the fetcher holds ten seconds of work")
         with silent(own_broker):
@@ -74,7 +74,7 @@ def test_a_fetcher_that_is_cut_off_stops_before_its_session_can_end(own_broker, 
 
 def test_a_crawl_rides_out_restarts_of_the_broker(own_broker, tmp_path):
     settings = {"politeness.delay": 0.1, "kafka.session_timeout": 5, "kafka.connect_timeout": 5}
-    with Rig(tmp_path, own_broker.address, settings) as it, GrowingSites(4) as web:
+    with ClusterUnderTest(tmp_path, own_broker.address, settings) as it, GrowingSites(4) as web:
         waiting = it.start(*web.seeds)
         web.wait_for_progress()
         own_broker.stop()
@@ -128,7 +128,7 @@ def test_the_end_of_a_topic_is_found_after_its_leader_has_changed(own_broker):
 
 
 def test_a_lone_broker_ends_the_transaction_that_its_crash_left_open(own_broker, tmp_path):
-    with Rig(tmp_path, own_broker.address, replicas=()) as it:
+    with ClusterUnderTest(tmp_path, own_broker.address, replicas=()) as it:
         producer = Producer(it.client | {"transactional.id": "left open", "transaction.timeout.ms": 3000})
         producer.init_transactions(30)
         producer.begin_transaction()
@@ -141,7 +141,7 @@ def test_a_lone_broker_ends_the_transaction_that_its_crash_left_open(own_broker,
 
 
 def test_sigterm_exits_cleanly_while_the_broker_is_away(own_broker, tmp_path):
-    with Rig(tmp_path, own_broker.address, {"politeness.delay": 0.1}) as it, GrowingSites(2) as web:
+    with ClusterUnderTest(tmp_path, own_broker.address, {"politeness.delay": 0.1}) as it, GrowingSites(2) as web:
         it.submit(*web.seeds)
         web.wait_for_progress(3)
         service = it.replicas["all"]

@@ -12,8 +12,8 @@ from hostwise_schemas.progress import Echo
 ANY_HOST = {"scope": {"accepts": [{"substring": "127.1."}]}}
 
 
-def test_wait_outlasts_a_link_in_a_stalled_partition_and_a_restart_of_control(rig):
-    it = rig("control", "status+frontier+fetcher+parser+archiver")
+def test_wait_outlasts_a_link_in_a_stalled_partition_and_a_restart_of_control(start_cluster):
+    it = start_cluster("control", "status+frontier+fetcher+parser+archiver")
     with Web(lambda request: page(last) if request.target == "/" else page(), hosts=6) as web:
         home = it.partition_of(web.addresses[0])
         away = next(n for n, address in enumerate(web.addresses) if it.partition_of(address) != home)
@@ -32,8 +32,8 @@ def test_wait_outlasts_a_link_in_a_stalled_partition_and_a_restart_of_control(ri
     assert not list(it.out.rglob("*.open"))
 
 
-def test_a_page_is_not_done_until_its_slow_links_have_arrived(rig):
-    it = rig("control+status+frontier+fetcher+archiver")
+def test_a_page_is_not_done_until_its_slow_links_have_arrived(start_cluster):
+    it = start_cluster("control+status+frontier+fetcher+archiver")
     it.add("parser", failpoint="delay_links 4")
     with Web({"/": page("last"), "/last": page()}) as web:
         it.finished(it.submit(f"{web.origins[0]}/"))
@@ -65,8 +65,8 @@ def test_one_quiet_round_does_not_end_a_job():
     assert round_that_finds(3) == [job]
 
 
-def test_a_slow_host_gets_only_its_credit_and_holds_up_nobody(rig):
-    it = rig("all", settings={"kafka.partitions": 1})
+def test_a_slow_host_gets_only_its_credit_and_holds_up_nobody(start_cluster):
+    it = start_cluster("all", settings={"kafka.partitions": 1})
     with Web(lambda _: page(), hosts=2) as web:
         slow = it.submit(*(f"{web.origins[0]}/{number}" for number in range(2000)), delay=20)
         until(lambda: it.counts(slow)["pending"] == 2000, "the seeds are in")
@@ -74,9 +74,9 @@ def test_a_slow_host_gets_only_its_credit_and_holds_up_nobody(rig):
         assert sum(message.key().decode() == web.addresses[0] for message in it.read("urls")) < 50
 
 
-def test_dispatch_waits_for_an_archiver_that_is_behind(rig):
+def test_dispatch_waits_for_an_archiver_that_is_behind(start_cluster):
     settings = {"frontier.max_archiver_lag": 20, "politeness.delay": 0.05}
-    it = rig("control+status+frontier+fetcher+parser", settings=settings)
+    it = start_cluster("control+status+frontier+fetcher+parser", settings=settings)
     with GrowingSites(2) as web:
         job = it.submit(*web.seeds)
         assert "archiver" in until(lambda: it.api("overview")["hold"], "dispatch is held")

@@ -10,8 +10,8 @@ POLITE = {"politeness.delay": 0.1}
 HOSTS, AHEAD = 6, 6
 
 
-def test_adding_and_stopping_replicas_repeats_nothing(rig):
-    it = rig(*GROUPS, settings=POLITE | {"kafka.session_timeout": 10})
+def test_adding_and_stopping_replicas_repeats_nothing(start_cluster):
+    it = start_cluster(*GROUPS, settings=POLITE | {"kafka.session_timeout": 10})
     with GrowingSites(HOSTS) as web:
         job = it.submit(*web.seeds)
         for name in GROUPS:
@@ -27,8 +27,8 @@ def test_adding_and_stopping_replicas_repeats_nothing(rig):
     assert web.audit(it) == (0, 0, 0)
 
 
-def test_replicas_killed_with_their_disks_lose_nothing(rig):
-    it = rig(*GROUPS, settings=POLITE | {"kafka.session_timeout": 4})
+def test_replicas_killed_with_their_disks_lose_nothing(start_cluster):
+    it = start_cluster(*GROUPS, settings=POLITE | {"kafka.session_timeout": 4})
     with GrowingSites(HOSTS, AHEAD) as web:
         waiting = it.start(*web.seeds)
         for name in GROUPS:
@@ -43,8 +43,8 @@ def test_replicas_killed_with_their_disks_lose_nothing(rig):
     assert not list(it.out.rglob("*.open"))
 
 
-def test_replicas_frozen_past_their_sessions_wake_harmless(rig):
-    it = rig("all", settings=POLITE | {"kafka.session_timeout": 4})
+def test_replicas_frozen_past_their_sessions_wake_harmless(start_cluster):
+    it = start_cluster("all", settings=POLITE | {"kafka.session_timeout": 4})
     sleeper = it.replicas["all"]  # it leads, too
     it.add("all-2")
     it.wait_until_shared("fetcher")
@@ -67,8 +67,8 @@ def test_replicas_frozen_past_their_sessions_wake_harmless(rig):
     assert {row["status"] for row in it.urls().values()} == {"FETCHED"}
 
 
-def test_a_standby_control_forwards_calls_and_takes_over(rig):
-    it = rig("all", settings=POLITE | {"kafka.session_timeout": 4})
+def test_a_standby_control_forwards_calls_and_takes_over(start_cluster):
+    it = start_cluster("all", settings=POLITE | {"kafka.session_timeout": 4})
     until(lambda: "control leads" in it.replicas["all"].said, "the first replica leads")
     standby = it.add("control-2")
     it.wait_until_ready()

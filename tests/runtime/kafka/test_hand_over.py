@@ -20,8 +20,8 @@ def all_but(service):
 
 
 @pytest.mark.parametrize(("leave", "seconds"), [("stop", 3), ("kill", 6)])
-def test_a_crawl_delay_and_a_retry_after_outlive_their_fetcher(rig, leave, seconds):
-    it = rig(all_but("fetcher"), "fetcher", settings=ONE_PARTITION)
+def test_a_crawl_delay_and_a_retry_after_outlive_their_fetcher(start_cluster, leave, seconds):
+    it = start_cluster(all_but("fetcher"), "fetcher", settings=ONE_PARTITION)
     it.add("fetcher-2")
     it.wait_until_ready()
 
@@ -42,8 +42,8 @@ def test_a_crawl_delay_and_a_retry_after_outlive_their_fetcher(rig, leave, secon
     assert gaps(busy)[1] >= seconds + 3 - CLOCK_SLACK
 
 
-def test_a_killed_fetchers_successor_makes_just_the_unfinished_requests(rig):
-    it = rig(all_but("fetcher"), "fetcher", settings=ONE_PARTITION)
+def test_a_killed_fetchers_successor_makes_just_the_unfinished_requests(start_cluster):
+    it = start_cluster(all_but("fetcher"), "fetcher", settings=ONE_PARTITION)
     killed = threading.Event()
     site = {"/held": lambda _: killed.wait(90) and page(), "/": page(*"abcde")} | {
         f"/{each}": page() for each in "abcde"
@@ -61,8 +61,8 @@ def test_a_killed_fetchers_successor_makes_just_the_unfinished_requests(rig):
     assert sorted(web.targets(1)) == ["/", "/a", "/b", "/c", "/d", "/e", "/robots.txt"]
 
 
-def test_a_status_that_wakes_in_mid_write_changes_nothing(rig):
-    it = rig(all_but("status"), settings=ONE_PARTITION)
+def test_a_status_that_wakes_in_mid_write_changes_nothing(start_cluster):
+    it = start_cluster(all_but("status"), settings=ONE_PARTITION)
     sleeper = it.add("status", failpoint="freeze_before hostwise_runtime.kafka.publisher:Transactions.send_bytes")
     with Web({"/": page()}) as web:
         job = it.submit(url := f"{web.origins[0]}/")
@@ -77,8 +77,8 @@ def test_a_status_that_wakes_in_mid_write_changes_nothing(rig):
     assert web.targets() == ["/robots.txt", "/"]
 
 
-def test_an_archiver_killed_while_closing_files_loses_nothing(rig):
-    it = rig(all_but("archiver"), settings=ONE_PARTITION)
+def test_an_archiver_killed_while_closing_files_loses_nothing(start_cluster):
+    it = start_cluster(all_but("archiver"), settings=ONE_PARTITION)
     doomed = it.add("archiver", failpoint="freeze_before pathlib:Path.replace")
     with GrowingSites(1) as web:
         job = it.submit(*web.seeds)
@@ -93,14 +93,14 @@ def test_an_archiver_killed_while_closing_files_loses_nothing(rig):
 
 
 @pytest.mark.parametrize("mode", ["domain", "ip"])
-def test_hosts_that_share_a_queue_share_it_across_fetchers(rig, mode):
+def test_hosts_that_share_a_queue_share_it_across_fetchers(start_cluster, mode):
     with Web(lambda request: page(*"abc"), hosts=4) as web:
         sites = {address: [f"{sub}.site{n}.test" for sub in "abcd"] for n, address in enumerate(web.addresses)}
         if mode == "ip":
             sites = {address: [name.replace(".site", "-site") for name in names] for address, names in sites.items()}
         addresses = {name: address for address, names in sites.items() for name in names}
         settings = {"politeness.queue_mode": mode, "politeness.delay": 0.1, "dns.hosts": {"*": None} | addresses}
-        it = rig("all", "fetcher-2", settings=settings | {"kafka.partitions": 4})
+        it = start_cluster("all", "fetcher-2", settings=settings | {"kafka.partitions": 4})
         it.wait_until_shared("fetcher")
         it.finished(it.submit(*(f"http://{name}:{web.port}/" for name in addresses)))
     assert {request.headers["User-Agent"] for request in web.log} == {"all", "fetcher-2"}
@@ -110,8 +110,8 @@ def test_hosts_that_share_a_queue_share_it_across_fetchers(rig, mode):
         assert min(gaps(requests)) >= 0.1 - CLOCK_SLACK
 
 
-def test_a_control_that_wakes_in_mid_write_stands_by(rig):
-    it = rig(all_but("control"), settings=ONE_PARTITION)
+def test_a_control_that_wakes_in_mid_write_stands_by(start_cluster):
+    it = start_cluster(all_but("control"), settings=ONE_PARTITION)
     sleeper = it.add("control", failpoint="freeze_before hostwise_runtime.kafka.publisher:Transactions.commit")
     until(lambda: "freezing" in sleeper.said, "it is about to commit that it leads")
     successor = it.add("control-2")

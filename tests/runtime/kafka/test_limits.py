@@ -4,8 +4,8 @@ from itertools import accumulate
 
 import pytest
 
+from devtools.cluster_under_test import ClusterUnderTest
 from devtools.growing_sites import GrowingSites
-from devtools.rigs import Rig
 from devtools.web import Web, page
 
 DELAY = 0.1
@@ -14,7 +14,9 @@ DELAY = 0.1
 @pytest.fixture(scope="module")
 def it(broker, tmp_path_factory):
     settings = {"politeness.delay": DELAY, "kafka.partitions": 4, "kafka.session_timeout": 10}
-    with Rig(tmp_path_factory.mktemp("rig"), broker.address, settings, replicas=("all", "all-2")) as running:
+    with ClusterUnderTest(
+        tmp_path_factory.mktemp("cluster"), broker.address, settings, replicas=("all", "all-2")
+    ) as running:
         for service in ("status", "frontier", "fetcher", "parser", "archiver"):
             running.wait_until_shared(service)
         yield running

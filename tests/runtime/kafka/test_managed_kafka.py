@@ -8,8 +8,8 @@ import pytest
 from confluent_kafka.admin import ConfigResource, NewPartitions, NewTopic
 
 from devtools.broker import Broker
+from devtools.cluster_under_test import ClusterUnderTest
 from devtools.crawlers import until
-from devtools.rigs import Rig
 from devtools.web import Web, page
 from hostwise_config.settings.cluster import Kafka
 from hostwise_config.settings.loading import settings_from
@@ -47,11 +47,11 @@ def crawl_one_page(it):
     "way", [("SSL", None), ("SASL_PLAINTEXT", "PLAIN"), ("SASL_PLAINTEXT", "SCRAM-SHA-256")], ids=str
 )
 def test_each_way_in(guarded, tmp_path, way):
-    assert "Created" in Rig(tmp_path, *access(guarded, *way)).run("topics", "create").stderr
+    assert "Created" in ClusterUnderTest(tmp_path, *access(guarded, *way)).run("topics", "create").stderr
 
 
 def test_a_crawl_over_tls_with_scram(guarded, tmp_path):
-    with Rig(tmp_path, *access(guarded, "SASL_SSL", "SCRAM-SHA-512")) as it:
+    with ClusterUnderTest(tmp_path, *access(guarded, "SASL_SSL", "SCRAM-SHA-512")) as it:
         it.client["bootstrap.servers"] = guarded.address
         crawl_one_page(it)
         assert "sesame" not in it.replicas["all"].said
@@ -64,7 +64,7 @@ def test_a_crawl_over_tls_with_scram(guarded, tmp_path):
 )
 def test_a_refusal_is_one_line_with_the_cause(guarded, tmp_path, wrong, cause):
     address, settings = access(guarded, "SASL_SSL", "PLAIN")
-    it = Rig(tmp_path, address, settings | wrong | {"kafka.connect_timeout": 3})
+    it = ClusterUnderTest(tmp_path, address, settings | wrong | {"kafka.connect_timeout": 3})
     (line,) = it.run("topics", "create", status=1).stderr.splitlines()
     assert cause in line.lower()
     assert "barley" not in line
@@ -72,14 +72,14 @@ def test_a_refusal_is_one_line_with_the_cause(guarded, tmp_path, wrong, cause):
 
 def test_any_client_property_is_passed_on(guarded, tmp_path):
     properties = {"security.protocol": "SSL", "ssl.ca.location": str(guarded.ca_file), "linger.ms": 1}
-    it = Rig(tmp_path, guarded.tls_address, {"kafka.properties": properties})
+    it = ClusterUnderTest(tmp_path, guarded.tls_address, {"kafka.properties": properties})
     it.run("topics", "create")
     it.settings["kafka.properties"] = {"no.such.property": 1}
     assert "no.such.property" in it.run("topics", "create", status=2).stderr
 
 
 def test_replication_and_retention_are_settings(guarded, tmp_path):
-    it = Rig(tmp_path, guarded.address, {"kafka.replication_factor": 3})
+    it = ClusterUnderTest(tmp_path, guarded.address, {"kafka.replication_factor": 3})
     assert "replication factor" in it.run("topics", "create", status=1).stderr.lower()
     it.settings |= {"kafka.replication_factor": 1, "kafka.retention": "2h", "kafka.tombstone_retention": "1h"}
     it.run("topics", "create")
@@ -97,7 +97,7 @@ def make_topics(it, compacted):
 
 
 def test_topics_made_by_someone_else(guarded, tmp_path):
-    it = Rig(tmp_path, guarded.address)
+    it = ClusterUnderTest(tmp_path, guarded.address)
     assert "hostwise topics create" in it.run("run", "parser", status=1).stderr
     make_topics(it, COMPACTED)
     try:
@@ -109,12 +109,12 @@ def test_topics_made_by_someone_else(guarded, tmp_path):
 
 
 def test_a_state_topic_that_is_not_compacted_is_refused(guarded, tmp_path):
-    make_topics(it := Rig(tmp_path, guarded.address), ("jobs", "progress"))
+    make_topics(it := ClusterUnderTest(tmp_path, guarded.address), ("jobs", "progress"))
     assert "crawldb has cleanup.policy=delete" in it.run("run", "status", status=2).stderr
 
 
 def test_the_queue_mode_cannot_change(guarded, tmp_path):
-    it = Rig(tmp_path, guarded.address)
+    it = ClusterUnderTest(tmp_path, guarded.address)
     it.run("topics", "create")
     for words in (("topics", "create"), ("run", "fetcher")):
         assert "queue_mode=host" in it.spawn(*words, settings={"politeness.queue_mode": "ip"}).finish(2).said
@@ -127,7 +127,7 @@ def grow(it, count, *topics):
 
 
 def test_added_partitions_do_no_harm(guarded, tmp_path):
-    with Rig(tmp_path, guarded.address) as it, Web(lambda _: page("/a"), hosts=8) as web:
+    with ClusterUnderTest(tmp_path, guarded.address) as it, Web(lambda _: page("/a"), hosts=8) as web:
         grow(it, 5, *Topic)
         it.produce("seeds", *web.origins[:4], partition=4)
         until(lambda: len(it.documents()) == 8, "a new partition of seeds is read with no restart")
@@ -142,7 +142,7 @@ def test_added_partitions_do_no_harm(guarded, tmp_path):
 
 
 def test_too_few_partitions_are_refused(guarded, tmp_path):
-    make_topics(it := Rig(tmp_path, guarded.address, {"kafka.partitions": 4}), COMPACTED)
+    make_topics(it := ClusterUnderTest(tmp_path, guarded.address, {"kafka.partitions": 4}), COMPACTED)
     assert "has 3 partitions, and kafka.partitions needs 4" in it.run("run", "status", status=2).stderr
 
 
@@ -152,7 +152,7 @@ def config_of(it, topic):
 
 
 def test_limits_are_applied_to_topics_that_exist(guarded, tmp_path):
-    it = Rig(tmp_path, guarded.address, {"kafka.retention": "2h"})
+    it = ClusterUnderTest(tmp_path, guarded.address, {"kafka.retention": "2h"})
     it.run("topics", "create")
     del it.settings["kafka.retention"]
     it.settings["kafka.topics"] = {"documents": {"retention": "1h", "max_size": "3GB"}}
@@ -166,7 +166,7 @@ def test_limits_are_applied_to_topics_that_exist(guarded, tmp_path):
 
 
 def test_the_topics_must_take_the_largest_message(guarded, tmp_path):
-    it = Rig(tmp_path, guarded.address)
+    it = ClusterUnderTest(tmp_path, guarded.address)
     it.run("topics", "create")
     it.settings["kafka.max_message_size"] = "5MB"
     assert "max.message.bytes" in it.run("run", "parser", status=2).stderr
@@ -176,13 +176,13 @@ def test_the_topics_must_take_the_largest_message(guarded, tmp_path):
 
 def test_a_refused_tuning_value_does_not_stop_the_set_up(guarded, tmp_path, monkeypatch):
     monkeypatch.setitem(topic_configs._TUNING, Topic.JOBS, {"segment.bytes": 1, "segment.ms": 600_000})
-    it = Rig(tmp_path, guarded.address)
+    it = ClusterUnderTest(tmp_path, guarded.address)
     create_topics(settings_from(it.settings))
     assert config_of(it, "jobs").items() >= {("cleanup.policy", "compact"), ("segment.ms", "600000")}
 
 
 def test_what_has_been_archived_leaves_the_broker(guarded, tmp_path):
-    with Rig(tmp_path, guarded.address, {"kafka.keep_fetched": 1}) as it, Web({"/": page()}) as web:
+    with ClusterUnderTest(tmp_path, guarded.address, {"kafka.keep_fetched": 1}) as it, Web({"/": page()}) as web:
         it.finished(it.submit(*web.origins))
         until(lambda: not it.read("fetched"), "`fetched` is empty")
         it.stop("all")
@@ -195,7 +195,7 @@ def test_what_has_been_archived_leaves_the_broker(guarded, tmp_path):
 
 
 def test_messages_have_headers(guarded, tmp_path):
-    with Rig(tmp_path, guarded.address) as it, Web({"/": page()}) as web:
+    with ClusterUnderTest(tmp_path, guarded.address) as it, Web({"/": page()}) as web:
         it.finished(it.submit(*web.origins, id="tagged"))
         for topic in ("status", "crawldb", "urls", "fetched", "documents", "jobs"):
             messages = [message for message in it.read(topic) if message.value()]
@@ -222,7 +222,7 @@ def test_a_crawl_with_tokens_from_a_callback(guarded, tmp_path):
     (tmp_path / "tokens.py").write_text(TOKENS)
     address, settings = access(guarded, "SASL_PLAINTEXT", None)
     settings |= {"kafka.sasl_mechanism": "OAUTHBEARER", "kafka.token_provider": "tokens:unsigned"}
-    with Rig(tmp_path, address, settings) as it:
+    with ClusterUnderTest(tmp_path, address, settings) as it:
         it.client["bootstrap.servers"] = guarded.address
         crawl_one_page(it)
         it.settings["kafka.token_provider"] = "tokens:broken"

@@ -6,8 +6,8 @@ import random
 
 import pytest
 
+from devtools.cluster_under_test import ClusterUnderTest
 from devtools.crawlers import until
-from devtools.rigs import Rig
 from devtools.web import Reply, Web, page
 from hostwise_runtime.kafka.overflow import folder_of
 from support.api import Api
@@ -18,7 +18,7 @@ TOPICS = ("seeds", "status", "crawldb", "urls", "fetched", "documents", "jobs", 
 @pytest.fixture(scope="module")
 def it(broker, tmp_path_factory):
     settings = {"kafka.max_message_size": 100_000, "politeness.delay": 0.01}
-    with Rig(tmp_path_factory.mktemp("rig"), broker.address, settings) as running:
+    with ClusterUnderTest(tmp_path_factory.mktemp("cluster"), broker.address, settings) as running:
         yield running
         assert running.replicas["all"].poll() is None
 
@@ -141,8 +141,8 @@ def test_a_password_reaches_its_site_and_no_topic_log_or_reply(it):
     assert not [text[:200] for text in said if "sesame" in text or header in text]
 
 
-def test_control_refuses_what_the_operator_has_not_allowed(rig):
-    it = rig("control", settings={"secrets.key": None, "politeness.delay": 1, "jobs.allow": ["delay"]})
+def test_control_refuses_what_the_operator_has_not_allowed(start_cluster):
+    it = start_cluster("control", settings={"secrets.key": None, "politeness.delay": 1, "jobs.allow": ["delay"]})
     seeds = {"seeds": [{"url": "http://site.test/"}]}
     refusals = {
         "secrets.key": {"basic_auth": "user:sesame"},

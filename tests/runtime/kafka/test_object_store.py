@@ -7,7 +7,7 @@ import time
 
 from devtools.crawlers import until
 from devtools.growing_sites import GrowingSites
-from devtools.ports import free_port
+from devtools.ports import reserve_port
 from devtools.programs import require
 from devtools.web import Reply, Web
 from hostwise_config.settings.output import Output
@@ -18,15 +18,15 @@ from support.archives import serving
 def seaweed(folder, port):
     rights = {"credentials": [{"accessKey": "tester", "secretKey": "not-for-logs"}], "actions": ["Admin"]}
     (folder / "s3.json").write_text(json.dumps({"identities": [{"name": "tester"} | rights]}))
-    ports = [f"-{part}.port{kind}={free_port()}" for part in ("master", "volume", "filer") for kind in ("", ".grpc")]
-    ports += [f"-s3.port={port}", f"-s3.port.grpc={free_port()}", "-s3.port.iceberg=0"]
+    ports = [f"-{part}.port{kind}={reserve_port()}" for part in ("master", "volume", "filer") for kind in ("", ".grpc")]
+    ports += [f"-s3.port={port}", f"-s3.port.grpc={reserve_port()}", "-s3.port.iceberg=0"]
     command = [require("weed"), "server", "-dir=.", "-ip=127.0.0.1", "-master.telemetry=false", "-s3", *ports]
     command += ["-s3.config=s3.json", "-master.volumeSizeLimitMB=64", "-volume.minFreeSpace=0", "-master.peers=none"]
     return serving(command, port, folder)
 
 
-def test_a_failing_store_pauses_the_crawl_and_loses_nothing(rig, tmp_path_factory):
-    port, large = free_port(), random.Random(1).randbytes(2_000_000)
+def test_a_failing_store_pauses_the_crawl_and_loses_nothing(start_cluster, tmp_path_factory):
+    port, large = reserve_port(), random.Random(1).randbytes(2_000_000)
     store = {"endpoint": f"http://127.0.0.1:{port}", "access_key_id": "tester", "secret_access_key": "not-for-logs"}
     with (
         seaweed(tmp_path_factory.mktemp("s3"), port) as server,
@@ -36,7 +36,9 @@ def test_a_failing_store_pauses_the_crawl_and_loses_nothing(rig, tmp_path_factor
         files = open_files(Output(path="s3://crawls/out", object_store=store | {"retries": 10}))
         files.put_bytes("ready", b"yes")
         output = {"path": "s3://crawls/out", "max_file_age": 1, "object_store": store | {"timeout": 2, "retries": 0}}
-        it = rig("all", settings={f"output.{key}": value for key, value in output.items()} | {"politeness.delay": 0.1})
+        it = start_cluster(
+            "all", settings={f"output.{key}": value for key, value in output.items()} | {"politeness.delay": 0.1}
+        )
         job = it.submit(*web.seeds)
         web.wait_for_progress()
 

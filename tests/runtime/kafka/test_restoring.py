@@ -39,8 +39,8 @@ def restored(it, service):
     return it.metric(STORES, "restored_messages_total", service=service)
 
 
-def test_an_empty_disk_is_rebuilt_from_a_compacted_topic_and_a_kept_one_catches_up(rig):
-    it = rig(STORES, OTHERS, settings={"politeness.delay": 0.02})
+def test_an_empty_disk_is_rebuilt_from_a_compacted_topic_and_a_kept_one_catches_up(start_cluster):
+    it = start_cluster(STORES, OTHERS, settings={"politeness.delay": 0.02})
     with GrowingSites(4) as web:
         job = it.submit(*web.seeds)
         web.wait_for_progress(40)
@@ -66,8 +66,8 @@ def test_an_empty_disk_is_rebuilt_from_a_compacted_topic_and_a_kept_one_catches_
     assert fetched == {"FETCHED": len(it.documents())}
 
 
-def test_other_partitions_work_while_one_restores(rig):
-    it = rig(OTHERS)
+def test_other_partitions_work_while_one_restores(start_cluster):
+    it = start_cluster(OTHERS)
     with Web({"/": page("next"), "/next": page()}, hosts=6) as web:
         blocked = it.partition_of(web.addresses[0])
         free = next(n for n, address in enumerate(web.addresses) if it.partition_of(address) != blocked)
@@ -85,8 +85,8 @@ def test_other_partitions_work_while_one_restores(rig):
         assert it.metric(STORES, "restoring_partitions") == 0
 
 
-def test_unread_messages_lost_to_retention_stop_the_service(rig):
-    it = rig("control+status+frontier+fetcher+archiver")
+def test_unread_messages_lost_to_retention_stop_the_service(start_cluster):
+    it = start_cluster("control+status+frontier+fetcher+archiver")
     with Web({"/": page()}) as web:
         it.submit(f"{web.origins[0]}/")
         until(lambda: len(it.read("fetched")) == 2, "the results are in the topic")
@@ -98,8 +98,8 @@ def test_unread_messages_lost_to_retention_stop_the_service(rig):
     assert willing.poll() is None
 
 
-def test_messages_that_expire_after_being_read_raise_no_alarm(rig):
-    it = rig("all")
+def test_messages_that_expire_after_being_read_raise_no_alarm(start_cluster):
+    it = start_cluster("all")
     with Web({"/": page()}) as web:
         it.finished(it.submit(f"{web.origins[0]}/"))
         until(lambda: not it.uncommitted("status", "status"), "status has committed all that it read", 20)
@@ -112,8 +112,8 @@ def test_messages_that_expire_after_being_read_raise_no_alarm(rig):
     assert "DATA LOSS" not in service.said
 
 
-def test_a_topic_that_is_never_quiet_is_still_read_to_an_end(rig):
-    it = rig()
+def test_a_topic_that_is_never_quiet_is_still_read_to_an_end(start_cluster):
+    it = start_cluster()
     writer, done = Producer(it.client | {"linger.ms": 0}), threading.Event()
     for _ in range(2000):
         writer.produce(it.topic("progress"), b"early", b"key")

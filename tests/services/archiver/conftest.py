@@ -1,11 +1,11 @@
 import pytest
 
-from support.archives import Bench
+from support.archives import ArchiveWriter
 
 
 @pytest.fixture
-def bench(tmp_path):
-    bench = Bench(tmp_path)
-    bench.start()
-    yield bench
-    bench.database.close()
+def writer(tmp_path):
+    writer = ArchiveWriter(tmp_path)
+    writer.start()
+    yield writer
+    writer.database.close()

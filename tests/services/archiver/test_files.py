@@ -7,7 +7,7 @@ from uuid import uuid4
 
 import pytest
 
-from devtools.ports import free_port
+from devtools.ports import reserve_port
 from devtools.programs import require
 from hostwise_archiver.wacz import WaczSummary, export_wacz
 from hostwise_config.settings.output import Output
@@ -25,12 +25,12 @@ def at_port(port):
 @pytest.fixture(scope="module")
 def s3(tmp_path_factory):
     """The settings for SeaweedFS, which makes a bucket when an administrator first writes to it."""
-    folder, port = tmp_path_factory.mktemp("s3"), free_port()
+    folder, port = tmp_path_factory.mktemp("s3"), reserve_port()
     credentials = [{"accessKey": KEYS["access_key_id"], "secretKey": KEYS["secret_access_key"]}]
     identity = {"name": "tester", "credentials": credentials, "actions": ["Admin", "Read", "Write", "List"]}
     (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
-    ports = [f"-{part}.port{kind}={free_port()}" for part in ("master", "volume", "filer") for kind in ("", ".grpc")]
-    ports += [f"-s3.port={port}", f"-s3.port.grpc={free_port()}", "-s3.port.iceberg=0"]
+    ports = [f"-{part}.port{kind}={reserve_port()}" for part in ("master", "volume", "filer") for kind in ("", ".grpc")]
+    ports += [f"-s3.port={port}", f"-s3.port.grpc={reserve_port()}", "-s3.port.iceberg=0"]
     command = [require("weed"), "server", "-dir=.", "-ip=127.0.0.1", "-master.telemetry=false", "-s3", *ports]
     command += ["-s3.config=s3.json", "-master.volumeSizeLimitMB=64", "-volume.minFreeSpace=0", "-master.peers=none"]
     with serving(command, port, folder):
@@ -96,12 +96,12 @@ def test_bodies(files, tmp_path):
 )
 def test_bad_locations(path, options, message):
     with pytest.raises(InputError, match=message) as refusal:
-        open_files(Output(path=path, object_store=at_port(free_port()) | {"options": options}))
+        open_files(Output(path=path, object_store=at_port(reserve_port()) | {"options": options}))
     assert "hidden" not in str(refusal.value)
 
 
 def test_a_store_that_is_down_is_one_clear_line():
-    files = open_files(Output(path="s3://crawls", object_store=at_port(free_port())))
+    files = open_files(Output(path="s3://crawls", object_store=at_port(reserve_port())))
     with pytest.raises(OutputError, match=r"^cannot write s3://crawls/a: .*[Cc]onnection refused.*\Z"):
         files.put_bytes("a", b"")
 
@@ -113,22 +113,22 @@ def test_a_missing_bucket_is_not_a_missing_file(s3):
 
 
 @pytest.mark.programs
-def test_an_archive_reaches_s3_whole_after_the_store_has_refused_it(bench, s3):
+def test_an_archive_reaches_s3_whole_after_the_store_has_refused_it(writer, s3):
     path, large = f"s3://crawls/{uuid4()}", random.Random(1).randbytes(10_000_000)
-    bench.start(path=path, object_store=s3 | {"secret_access_key": "not-the-key"})
-    bench.add(fetched("/1"), fetched("/2"), document("/1"))
+    writer.start(path=path, object_store=s3 | {"secret_access_key": "not-the-key"})
+    writer.add(fetched("/1"), fetched("/2"), document("/1"))
     with pytest.raises(OutputError, match="403") as refusal:
-        bench.close()
-    assert "not-the-key" not in str(refusal.value) and bench.archiver.due()
+        writer.close()
+    assert "not-the-key" not in str(refusal.value) and writer.archiver.due()
 
-    bench.start(path=path, object_store=s3)
-    bench.files.put_bytes("bodies/1", large)
-    bench.add(fetched("/3", b"", body_at="bodies/1"))
-    bench.close()
-    assert not list(bench.folder.glob("work/*/*"))
-    assert export_wacz(bench.files, bench.folder / "a.wacz") == WaczSummary(warcs=2, records=3, pages=3)
-    copy = open_files(Output(path=str(bench.out)))
-    for name, _ in bench.files.list("warc/"):
-        copy.put_bytes(name, b"".join(bench.files.read(name)))
-    payloads = {record.path: record.payload for record in bench.records("response", "revisit")}
+    writer.start(path=path, object_store=s3)
+    writer.files.put_bytes("bodies/1", large)
+    writer.add(fetched("/3", b"", body_at="bodies/1"))
+    writer.close()
+    assert not list(writer.folder.glob("work/*/*"))
+    assert export_wacz(writer.files, writer.folder / "a.wacz") == WaczSummary(warcs=2, records=3, pages=3)
+    copy = open_files(Output(path=str(writer.out)))
+    for name, _ in writer.files.list("warc/"):
+        copy.put_bytes(name, b"".join(writer.files.read(name)))
+    payloads = {record.path: record.payload for record in writer.records("response", "revisit")}
     assert payloads == {"/1": b"text", "/2": b"", "/3": large}

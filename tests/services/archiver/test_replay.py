@@ -9,7 +9,7 @@ from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
-from devtools.ports import free_port
+from devtools.ports import reserve_port
 from devtools.programs import require
 from hostwise_archiver.wacz import WaczSummary, export_wacz
 from hostwise_core.errors import InputError, OutputError
@@ -21,18 +21,18 @@ STYLE, IMAGE = b"body { color: teal }", b"\x89PNG\r\n\x1a\n" + bytes(range(256))
 
 
 @pytest.fixture
-def site(bench):
+def site(writer):
     css = {"content-type": "text/css", "content-encoding": "gzip", "transfer-encoding": "chunked"}
     page = fetched("/", PAGE)
-    bench.add(page, fetched("/Style.css?v=1&a=2", gzip.compress(STYLE), headers=css), document(), prefix="Sïte")
-    bench.add(fetched("/logo.png", IMAGE, headers={"content-type": "image/png"}))
-    bench.close()
+    writer.add(page, fetched("/Style.css?v=1&a=2", gzip.compress(STYLE), headers=css), document(), prefix="Sïte")
+    writer.add(fetched("/logo.png", IMAGE, headers={"content-type": "image/png"}))
+    writer.close()
     earlier = Validators(record_id=page.capture.record_id, captured_at=NOW)
-    bench.add(fetched("/copy/", PAGE, started_at=NOW + 5), document("/copy/"))
-    bench.add(fetched("/", b"", status=304, validators=earlier, started_at=NOW + 9))
-    bench.close()
-    assert ("/copy/", "revisit") in bench.replies()
-    return bench
+    writer.add(fetched("/copy/", PAGE, started_at=NOW + 5), document("/copy/"))
+    writer.add(fetched("/", b"", status=304, validators=earlier, started_at=NOW + 9))
+    writer.close()
+    assert ("/copy/", "revisit") in writer.replies()
+    return writer
 
 
 @pytest.mark.programs
@@ -46,7 +46,7 @@ def test_pywb_replays_a_page_with_its_stylesheet_its_image_and_a_revisit(site, i
         export_wacz(site.files, site.folder / "crawl.wacz")
         for words in (["init", "crawl"], ["add", "--unpack-wacz", "crawl", "crawl.wacz"]):
             subprocess.run([require("wb-manager"), *words], cwd=site.folder, check=True)
-    port = free_port()
+    port = reserve_port()
 
     def replay(path, mode="id_"):
         url = f"http://127.0.0.1:{port}/crawl/2024{mode}/{SITE}{path}"
@@ -88,12 +88,12 @@ def test_an_export_holds_the_files_the_index_and_the_pages(site):
     assert lines == sorted(line for path in site.out.glob("index/*") for line in path.read_bytes().splitlines())
 
 
-def test_a_job_is_exported_with_the_files_that_its_revisits_need(bench):
+def test_a_job_is_exported_with_the_files_that_its_revisits_need(writer):
     for job, bodies in {"first": [b"1"], "second": [b"1", b"2"], "third": [b"2"], "apart": [b"3"]}.items():
-        bench.add(*(fetched(f"/{job}", body, job=job) for body in bodies), document(f"/{job}", job=job), prefix=job)
-    bench.close()
-    assert export_wacz(bench.files, bench.folder / "a.wacz", job="third").pages == 1
-    with zipfile.ZipFile(bench.folder / "a.wacz") as package:
+        writer.add(*(fetched(f"/{job}", body, job=job) for body in bodies), document(f"/{job}", job=job), prefix=job)
+    writer.close()
+    assert export_wacz(writer.files, writer.folder / "a.wacz", job="third").pages == 1
+    with zipfile.ZipFile(writer.folder / "a.wacz") as package:
         warcs = [name.partition("-")[0] for name in package.namelist() if name.startswith("archive/")]
     assert warcs == ["archive/first", "archive/second", "archive/third"]
 

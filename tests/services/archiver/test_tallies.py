@@ -9,49 +9,49 @@ def changed(archiver, unit="urls"):
     }
 
 
-def test_groups_and_wire_bytes(bench):
+def test_groups_and_wire_bytes(writer):
     size = len(fetched().capture.head) + len(b"text")
     sizes = [4 * size, size, size]
-    bench.add(fetched("/new"), fetched("/revisit"), fetched("/filtered", archive=False))
-    bench.add(fetched("/unwritten"), prefix="-")
-    bench.add(fetched("/failed").model_copy(update={"capture": None}))
-    assert changed(bench.archiver, "wire_bytes") == {"__all__": sizes, "__unspecified__": sizes}
-    assert changed(bench.archiver) == {}
-    bench.close()
-    assert len(bench.replies()) == 2
+    writer.add(fetched("/new"), fetched("/revisit"), fetched("/filtered", archive=False))
+    writer.add(fetched("/unwritten"), prefix="-")
+    writer.add(fetched("/failed").model_copy(update={"capture": None}))
+    assert changed(writer.archiver, "wire_bytes") == {"__all__": sizes, "__unspecified__": sizes}
+    assert changed(writer.archiver) == {}
+    writer.close()
+    assert len(writer.replies()) == 2
 
 
-def test_buckets_and_domains(bench):
+def test_buckets_and_domains(writer):
     buckets = [{"name": "b", "tally_domains": ["site.test", "else.test"]}, {"name": "b"}]
-    bench.add(*(fetched(f"http://{host}/") for host in ("site.test", "a.site.test", "nosite.test")), buckets=buckets)
-    assert changed(bench.archiver) == {"__all__": [3, 1, 2], "b": [3, 1, 2], "b:site.test": [2, 1, 1]}
+    writer.add(*(fetched(f"http://{host}/") for host in ("site.test", "a.site.test", "nosite.test")), buckets=buckets)
+    assert changed(writer.archiver) == {"__all__": [3, 1, 2], "b": [3, 1, 2], "b:site.test": [2, 1, 1]}
 
 
-def test_tallies_are_cumulative_copies_that_outlast_a_restart(bench):
-    bench.add(fetched())
-    first = bench.archiver.changed_tallies()[0]
-    bench.add(fetched())
-    bench.commit()
-    bench.add(fetched())
+def test_tallies_are_cumulative_copies_that_outlast_a_restart(writer):
+    writer.add(fetched())
+    first = writer.archiver.changed_tallies()[0]
+    writer.add(fetched())
+    writer.commit()
+    writer.add(fetched())
     assert (first.partition, first.job, first.counts["total/urls"]) == (3, "job", 1)
-    assert changed(bench.start())["__all__"] == [2, 1, 1]
+    assert changed(writer.start())["__all__"] == [2, 1, 1]
 
 
-def test_a_new_owner_counts_no_message_twice(bench):
-    archiver = bench.start(resumable=False)
+def test_a_new_owner_counts_no_message_twice(writer):
+    archiver = writer.start(resumable=False)
     archiver.add_capture(fetched("/stale", b"stale"), seed(), 2)
     archiver.restore_tally(BucketTally(partition=3, job="job", bucket="__all__", counts={"total/urls": 50}, offset=7))
     for offset in (6, 7, 8):
         archiver.add_capture(fetched(f"/{offset}", b"%d" % offset), seed(), offset)
     assert changed(archiver)["__all__"] == [51, 1, 0]
-    bench.close()
-    assert len(bench.replies()) == 4, "a replayed message is written all the same"
+    writer.close()
+    assert len(writer.replies()) == 4, "a replayed message is written all the same"
 
 
-def test_forgetting_a_job(bench):
-    bench.add(fetched(job="a"), fetched(job="a:b"))
-    bench.commit()
-    bench.archiver.forget("a")
-    assert {tally.job for tally in bench.archiver.changed_tallies()} == {"a:b"}
-    bench.add(fetched(job="a"))
-    assert changed(bench.archiver)["__all__"] == [1, 0, 1]
+def test_forgetting_a_job(writer):
+    writer.add(fetched(job="a"), fetched(job="a:b"))
+    writer.commit()
+    writer.archiver.forget("a")
+    assert {tally.job for tally in writer.archiver.changed_tallies()} == {"a:b"}
+    writer.add(fetched(job="a"))
+    assert changed(writer.archiver)["__all__"] == [1, 0, 1]

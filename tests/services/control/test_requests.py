@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 import pytest
 
-from devtools.ports import free_port
+from devtools.ports import reserve_port
 from hostwise_control.api.access import NotLeaderError
 from hostwise_core.errors import HostwiseError
 from hostwise_schemas.crawldb import UrlRecord
@@ -132,5 +132,5 @@ def test_a_replica_that_stands_by_passes_requests_to_the_leader(serve):
 
     leader.access.failure = NotLeaderError(standby.url)  # each believes that the other leads
     assert standby.send("GET", "/api/jobs").status == 503
-    standby.access.failure = NotLeaderError(f"http://127.0.0.1:{free_port()}")
+    standby.access.failure = NotLeaderError(f"http://127.0.0.1:{reserve_port()}")
     assert "does not answer" in standby.send("GET", "/api/jobs").value["error"]

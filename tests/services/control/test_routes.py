@@ -10,7 +10,7 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from devtools.crawlers import Cluster, Embedded, until
-from devtools.ports import free_port
+from devtools.ports import reserve_port
 from devtools.programs import ROOT
 from devtools.web import Web, page
 from hostwise_control.api import endpoints
@@ -95,7 +95,7 @@ def test_a_job_from_submission_to_deletion(api, web):
 
 @pytest.mark.slow
 def test_an_embedded_crawl_takes_seeds_for_its_own_job(tmp_path):
-    api, asked = Api(free_port()), threading.Event()
+    api, asked = Api(reserve_port()), threading.Event()
     site = {"/": lambda _: asked.wait(60) and page(), "/more/": page()}
     with Web(site) as web, Embedded(tmp_path, {"api.port": api.port}) as it:
         running = it.start("--dashboard", job={"id": "one", "seeds": [{"url": web.origins[0]}]})

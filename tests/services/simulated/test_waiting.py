@@ -44,7 +44,7 @@ def test_disk_full(simulate, monkeypatch):
     sim = simulate(web := FakeWeb({A: page()}), {"retry.max_attempts": 2})
     sim.submit(A, ignore_robots=True)
     with monkeypatch.context() as disk:
-        disk.setattr(sim.carrier, "_download", lambda _: Download(error=FetchError(Reason.DISK_FULL, "no space")))
+        disk.setattr(sim.transports, "_download", lambda _: Download(error=FetchError(Reason.DISK_FULL, "no space")))
         assert "room on the disk" in sim.explain(first_waiting_for(sim, "disk_full")).text
         sim.run(60)
     assert len(web.log) > 2

@@ -1,10 +1,10 @@
 import pytest
 
-from support.rendering import Rig
+from support.rendering import BrowserClient
 
 
 @pytest.fixture(scope="module")
-def rig(tmp_path_factory):
+def chromium(tmp_path_factory):
     """One browser for the tests of a file that need no settings of their own."""
-    with Rig(tmp_path_factory.mktemp("spool")) as shared:
+    with BrowserClient(tmp_path_factory.mktemp("spool")) as shared:
         yield shared

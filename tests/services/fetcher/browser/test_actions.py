@@ -2,7 +2,7 @@ import pytest
 
 from devtools.web import Reply, Web, page
 from hostwise_core.errors import InputError
-from support.rendering import Rig
+from support.rendering import BrowserClient
 
 pytestmark = pytest.mark.programs
 
@@ -37,8 +37,11 @@ def acted(tmp_path_factory):
         action("Evaluate", expressions=["document.title"]),
         action("Screenshot", metadata_key="picture", type="jpeg", quality=10),
     ]
-    with Rig(tmp_path_factory.mktemp("spool"), actions) as rig, Web({"/": Reply(f"<title>T</title>{PAGE}")}) as web:
-        return rig.render(f"{web.origins[0]}/"), rig.kept, web.targets()
+    with (
+        BrowserClient(tmp_path_factory.mktemp("spool"), actions) as chromium,
+        Web({"/": Reply(f"<title>T</title>{PAGE}")}) as web,
+    ):
+        return chromium.render(f"{web.origins[0]}/"), chromium.kept, web.targets()
 
 
 def test_dismiss_overlay(acted):
@@ -73,11 +76,11 @@ def test_an_action_that_fails_is_logged_and_the_rest_run(tmp_path, caplog):
         action("Evaluate", expressions=["new Promise(() => {})"]),
         action("Evaluate", expressions=["'last'", "'x'.repeat(1e6)"], key_prefix="b"),
     ]
-    with Rig(tmp_path, actions, action_timeout=5) as rig, Web({"/": page()}) as web:
-        assert rig.render(f"{web.origins[0]}/").metadata == {"a1": "next", "b0": "last"}
+    with BrowserClient(tmp_path, actions, action_timeout=5) as chromium, Web({"/": page()}) as web:
+        assert chromium.render(f"{web.origins[0]}/").metadata == {"a1": "next", "b0": "last"}
     assert (caplog.text.count("WaitForSelector failed"), caplog.text.count("Evaluate failed")) == (1, 2)
 
 
 def test_bad_parameters_fail_at_the_start(tmp_path):
     with pytest.raises(InputError, match="remove_selectors"):
-        Rig(tmp_path, [action("DismissOverlay")])
+        BrowserClient(tmp_path, [action("DismissOverlay")])

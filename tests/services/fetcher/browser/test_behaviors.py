@@ -3,7 +3,7 @@ import pytest
 from devtools.web import Reply, Web, page
 from hostwise_schemas.reasons import Reason
 from hostwise_schemas.seed_settings import Control, PageActionSettings
-from support.rendering import Rig
+from support.rendering import BrowserClient
 
 pytestmark = pytest.mark.programs
 
@@ -16,12 +16,12 @@ def echoing(html):
     return lambda request: page(extra=GET + html) if request.target == "/" else Reply(f"Said {request.target}.")
 
 
-def rendered(rig, html, **seed):
+def rendered(chromium, html, **seed):
     with Web(echoing(html)) as web:
-        return rig.render(f"{web.origins[0]}/", **seed), web
+        return chromium.render(f"{web.origins[0]}/", **seed), web
 
 
-def test_lazy_content_of_every_kind_is_loaded(rig):
+def test_lazy_content_of_every_kind_is_loaded(chromium):
     html = f"""{TALL}<img id=seen width=9 height=9>{TALL}<img id=polled width=9 height=9>{TALL * 4}
         <img loading=lazy src=/native><video preload=none src=/clip></video>
         <div style="height: 200px; overflow: auto">{TALL}<img id=inner width=9 height=9></div><script>
@@ -32,11 +32,11 @@ def test_lazy_content_of_every_kind_is_loaded(rig):
           const top = polled.getBoundingClientRect().top;
           if (top > 0 && top < innerHeight) polled.src = 'polled' }}, 150) }})
         </script>"""
-    _, web = rendered(rig, html, video_capture="DISABLE_YTDLP_CAPTURE")
+    _, web = rendered(chromium, html, video_capture="DISABLE_YTDLP_CAPTURE")
     assert set(web.targets()) == {"/", "/seen", "/polled", "/native", "/inner", "/clip"}
 
 
-def test_controls_are_opened_and_what_they_replace_is_kept(rig):
+def test_controls_are_opened_and_what_they_replace_is_kept(chromium):
     html = """<div style="position: fixed" id=banner>We use cookies <button onclick="get('/agreed'); banner.remove()">
           Accept all</button></div>
         <ul id=list></ul><button id=more>Load more</button>
@@ -49,14 +49,14 @@ def test_controls_are_opened_and_what_they_replace_is_kept(rig):
         more.onclick = () => get('/batch' + ++batch, t => { list.innerHTML += `<li>${t}`;
           if (batch == 3) more.remove() })
         </script>"""
-    rendering, web = rendered(rig, html)
+    rendering, web = rendered(chromium, html)
     numbered = [f"/batch{n}" for n in (1, 2, 3)] + [f"/slide{n}" for n in range(4)]
     assert set(web.targets()) == {"/", "/agreed", "/tab1", "/tab2", "/detail", "/answer", *numbered}
     assert all(text in rendering.html for text in ("Said /batch3.", "Said /tab1.", "Said /tab2.", "At first"))
     assert rendering.report.problem is None
 
 
-def test_nothing_that_changes_something_is_pressed(rig):
+def test_nothing_that_changes_something_is_pressed(chromium):
     html = """<form method=post action=/sent><button>Load more</button></form>
         <button onclick="get('/1')">Buy more</button> <button role=tab onclick="get('/2')">Log out</button>
         <button aria-expanded=false class=delete-icon onclick="get('/3')"></button>
@@ -65,35 +65,35 @@ def test_nothing_that_changes_something_is_pressed(rig):
         <button onclick="fetch('/6', {method: 'DELETE'})">Show more</button>
         <div class=cookie-notice>Cookies <button onclick="get('/7')">Accept and subscribe</button></div>"""
     with Web(echoing(html)) as web:
-        visit = rig.visit(f"{web.origins[0]}/")
-        rendering = rig.render(f"{web.origins[0]}/", visit)
+        visit = chromium.visit(f"{web.origins[0]}/")
+        rendering = chromium.render(f"{web.origins[0]}/", visit)
     assert (web.targets(), visit.session.cookies(), rendering.url) == (["/"], [], f"{web.origins[0]}/")
 
 
 def test_an_endless_page_is_cut_short_and_says_so(tmp_path):
     html = "<button onclick=\"get('/' + Math.random(), t => document.body.append(t))\">Show more</button>"
-    with Rig(tmp_path, behavior_timeout=1) as rig:
-        report = rendered(rig, html)[0].report
+    with BrowserClient(tmp_path, behavior_timeout=1) as chromium:
+        report = rendered(chromium, html)[0].report
     assert (report.problem, "behavior_timeout" in report.message) == (Reason.RENDER_INCOMPLETE, True)
 
 
-def test_a_job_chooses_what_is_done(rig):
+def test_a_job_chooses_what_is_done(chromium):
     html = """<i class=own onclick="get('/own')">x</i><b onmouseover="get('/hovered')">y</b>
         <button onclick="get('/more')">Load more</button>"""
     controls = (Control(selector=".own"), Control(selector="b", event="mouseover"))
-    assert set(rendered(rig, html, controls=controls)[1].targets()) == {"/", "/own", "/hovered", "/more"}
+    assert set(rendered(chromium, html, controls=controls)[1].targets()) == {"/", "/own", "/hovered", "/more"}
     actions = (PageActionSettings(use="evaluate", params={"expressions": ["6 * 7"]}),)
-    rendering, web = rendered(rig, html, behaviors=False, page_actions=actions)
+    rendering, web = rendered(chromium, html, behaviors=False, page_actions=actions)
     assert (web.targets(), rendering.metadata) == (["/"], {"6 * 7": 42})
 
 
-def test_routes_by_fragment_and_by_push_state(rig):
+def test_routes_by_fragment_and_by_push_state(chromium):
     html = """<a href="#/guide">Guide</a> <a href="#!/old">Old</a> <a href="#top">Top</a> <a href="#/">Home</a>
         <a href="#/private" rel=nofollow>Private</a> <button onclick="history.pushState(0, '', '/about')">About</button>
         <span style="cursor: pointer" id=team>Team</span>
         <button onclick="history.pushState(0, '', '/bye')">Sign out</button>
         <script>team.addEventListener('click', () => location.hash = '/team')</script>"""
-    rendering, web = rendered(rig, html)
+    rendering, web = rendered(chromium, html)
     routes = {url.removeprefix(web.origins[0]): text for url, text in rendering.report.routes.items()}
     assert routes == {"/#/guide": "Guide", "/#!/old": "Old", "/": "Home", "/about": "About", "/#/team": "Team"}
     assert (rendering.url, web.targets()) == (f"{web.origins[0]}/", ["/"])

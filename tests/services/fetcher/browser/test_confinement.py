@@ -11,7 +11,7 @@ from devtools.programs import require
 from devtools.web import Reply, Web, page
 from hostwise_fetcher.transports.browser.chromium import FAIL_CLOSED_FLAGS
 from hostwise_fetcher.transports.failure import FetchError
-from support.rendering import Rig
+from support.rendering import BrowserClient
 
 pytestmark = pytest.mark.programs
 
@@ -30,7 +30,7 @@ WAYS_OUT = """<link rel=prefetch href=OTHER/prefetch><link rel=preconnect href=O
 </script>"""
 
 
-def assert_confined(rig, web):
+def assert_confined(chromium, web):
     own, other = web.origins
     with socket.socket(type=socket.SOCK_DGRAM) as stun:
         stun.bind((web.addresses[1], 0))
@@ -46,18 +46,18 @@ def assert_confined(rig, web):
                 for name in ("worker", "shared", "service")
             },
         }
-        html = rig.render(f"{own}/", blocked=[other]).html
+        html = chromium.render(f"{own}/", blocked=[other]).html
         with pytest.raises(BlockingIOError):
             stun.recv(1)
     assert web.targets(1) == []
     assert {"/hop2", "/from-worker", "/from-shared", "/popup"} <= set(web.targets())
-    assert sorted(own + target for target in web.targets()[1:]) == sorted(capture.url for capture in rig.kept)
+    assert sorted(own + target for target in web.targets()[1:]) == sorted(capture.url for capture in chromium.kept)
     assert f'<a href="{own}/popup">' in html
 
 
-def test_a_local_browser(rig):
+def test_a_local_browser(chromium):
     with Web({}, hosts=2) as web:
-        assert_confined(rig, web)
+        assert_confined(chromium, web)
 
 
 @contextmanager
@@ -91,21 +91,21 @@ def test_a_remote_browser_that_could_reach_the_site_itself(tmp_path):
     with (
         Web({}, hosts=2) as web,
         remote_browser(tmp_path / "profile", web.addresses) as address,
-        Rig(tmp_path, cdp_url=address, recycle_after=2) as rig,
+        BrowserClient(tmp_path, cdp_url=address, recycle_after=2) as chromium,
     ):
-        assert_confined(rig, web)
+        assert_confined(chromium, web)
         web.site = {"/": page("/next")}
-        with Rig(tmp_path, cdp_url=address) as second, pytest.raises(FetchError, match="in use by another"):
+        with BrowserClient(tmp_path, cdp_url=address) as second, pytest.raises(FetchError, match="in use by another"):
             second.render(f"{web.origins[0]}/")
         for _ in range(2):  # The second connects anew.
-            assert "/next" in rig.render(f"{web.origins[0]}/").html
+            assert "/next" in chromium.render(f"{web.origins[0]}/").html
 
 
 def test_a_remote_address_that_is_no_browser(tmp_path):
     with (
         Web({"/": page()}) as web,
-        Rig(tmp_path, cdp_url=f"{web.origins[0]}/?token=hidden") as rig,
+        BrowserClient(tmp_path, cdp_url=f"{web.origins[0]}/?token=hidden") as chromium,
         pytest.raises(FetchError, match="no browser answers") as failure,
     ):
-        rig.render(f"{web.origins[0]}/")
+        chromium.render(f"{web.origins[0]}/")
     assert "hidden" not in failure.value.message

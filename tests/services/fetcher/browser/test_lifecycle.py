@@ -14,7 +14,7 @@ from hostwise_core.errors import InputError
 from hostwise_fetcher.transports.browser import check_browser
 from hostwise_fetcher.transports.failure import FetchError
 from hostwise_schemas.reasons import Reason
-from support.rendering import Rig
+from support.rendering import BrowserClient
 
 SITE = {"/": page("/next"), "/hung": page(extra="<script>for (;;);</script>")}
 
@@ -60,15 +60,18 @@ def test_importing_the_package_imports_neither_extra():
 
 @pytest.mark.programs
 def test_a_hung_page_costs_one_attempt_and_browsers_are_recycled(tmp_path):
-    with Web(SITE) as web, Rig(tmp_path, recycle_after=2) as rig:
+    with Web(SITE) as web, BrowserClient(tmp_path, recycle_after=2) as chromium:
         url = f"{web.origins[0]}/"
-        rig.render(url)  # starts the browser
-        with rig.briefly(page_timeout=2, recycle_after=9), pytest.raises(FetchError, match="page_timeout") as failure:
-            rig.render(f"{url}hung")
+        chromium.render(url)  # starts the browser
+        with (
+            chromium.briefly(page_timeout=2, recycle_after=9),
+            pytest.raises(FetchError, match="page_timeout") as failure,
+        ):
+            chromium.render(f"{url}hung")
         assert (failure.value.reason, failure.value.final) == (Reason.RENDER_FAILED, False)
         seen = []
         for _ in range(3):
-            assert "/next" in rig.render(url).html
+            assert "/next" in chromium.render(url).html
             seen.append(browsers())
     assert len(seen[0]) == len(seen[2]) == 1 and seen[0] != seen[2]
     assert not browsers()
@@ -77,7 +80,7 @@ def test_a_hung_page_costs_one_attempt_and_browsers_are_recycled(tmp_path):
 @pytest.mark.programs
 def test_crashes_and_a_cancellation_leave_a_working_renderer(tmp_path):
     async def interrupted(interrupt):
-        task = asyncio.create_task(rig.rendering(f"{url}waiting", rig.visit(url)))
+        task = asyncio.create_task(chromium.rendering(f"{url}waiting", chromium.visit(url)))
         web.log.clear()
         while "/slow" not in web.targets():
             await asyncio.sleep(0.01)
@@ -88,23 +91,23 @@ def test_crashes_and_a_cancellation_leave_a_working_renderer(tmp_path):
         return lambda _: [os.kill(pid, signal.SIGKILL) for pid in descendants(os.getpid(), containing)]
 
     site = SITE | {"/waiting": page(extra="<script>fetch('/slow')</script>"), "/slow": Reply(wait=60)}
-    with Web(site) as web, Rig(tmp_path) as rig:
+    with Web(site) as web, BrowserClient(tmp_path) as chromium:
         url = f"{web.origins[0]}/"
         for victim in ("--type=renderer", "run-driver"):
             with pytest.raises(FetchError, match="the browser failed"):
-                rig.run(interrupted(kill(victim)))
+                chromium.run(interrupted(kill(victim)))
         with pytest.raises(asyncio.CancelledError):
-            rig.run(interrupted(asyncio.Task.cancel))
-        assert "/next" in rig.render(url).html
+            chromium.run(interrupted(asyncio.Task.cancel))
+        assert "/next" in chromium.render(url).html
 
 
 CRAWLER = """
 import signal, sys
-from support.rendering import Rig
+from support.rendering import BrowserClient
 signal.signal(signal.SIGINT, lambda *_: None)
-rig = Rig(sys.argv[1])
+chromium = BrowserClient(sys.argv[1])
 for url in sys.stdin:
-    print('/next' in rig.render(url.strip()).html, flush=True)
+    print('/next' in chromium.render(url.strip()).html, flush=True)
 """
 
 

@@ -40,85 +40,89 @@ class Club:
         return page(extra=f"Members' {request.target}" if member else self.form)
 
 
-def test_the_page_is_loaded_again_after_the_login_and_after_the_session_ends(rig):
+def test_the_page_is_loaded_again_after_the_login_and_after_the_session_ends(chromium):
     club = Club()
     with Web(club) as web:
         url = f"{web.origins[0]}/page"
-        visit = rig.visit(url, **MEMBER)
-        assert "Members' /page" in rig.render(url, visit).html
+        visit = chromium.visit(url, **MEMBER)
+        assert "Members' /page" in chromium.render(url, visit).html
         club.token = "second"
-        assert "Members' /page" in rig.render(url, visit).html
-        assert b"Members'" in rig.run(visit.session.send(url)).body
+        assert "Members' /page" in chromium.render(url, visit).html
+        assert b"Members'" in chromium.run(visit.session.send(url)).body
     assert club.logins == 2
-    assert "s3cret" not in repr(rig.kept)
+    assert "s3cret" not in repr(chromium.kept)
 
 
-def test_concurrent_callers_wait_for_one_login(rig):
+def test_concurrent_callers_wait_for_one_login(chromium):
     async def three_at_once():
-        await asyncio.gather(*(rig.renderer.ensure_login(visit) for _ in range(3)))
+        await asyncio.gather(*(chromium.renderer.ensure_login(visit) for _ in range(3)))
 
     club = Club(start=Reply(status=302, headers={"Location": "/gate"}))
     with Web(club) as web:
-        visit = rig.visit(f"{web.origins[0]}/start", **MEMBER)
-        rig.run(three_at_once())
+        visit = chromium.visit(f"{web.origins[0]}/start", **MEMBER)
+        chromium.run(three_at_once())
         requests = len(web.log)
-        rig.run(three_at_once())
+        chromium.run(three_at_once())
     assert (club.logins, len(web.log)) == (1, requests)
     assert [cookie.name for cookie in visit.session.cookies()] == ["member"]
 
 
-def test_a_failed_login_is_final_and_not_repeated(rig, caplog):
+def test_a_failed_login_is_final_and_not_repeated(chromium, caplog):
     caplog.set_level(logging.DEBUG)
     club = Club()
     with Web(club) as web:
         url = f"{web.origins[0]}/"
-        visit = rig.visit(url, username="a@example.org", password="s3cret-but-'wrong'")
-        for step in (rig.renderer.ensure_login(visit), rig.renderer.ensure_login(visit), rig.rendering(url, visit)):
+        visit = chromium.visit(url, username="a@example.org", password="s3cret-but-'wrong'")
+        for step in (
+            chromium.renderer.ensure_login(visit),
+            chromium.renderer.ensure_login(visit),
+            chromium.rendering(url, visit),
+        ):
             with pytest.raises(FetchError) as failure:
-                rig.run(step)
+                chromium.run(step)
             assert (failure.value.reason, failure.value.final) == (Reason.LOGIN_FAILED, True)
     assert club.logins == 1
-    assert rig.bodies()[f"{url}login"] == b"<p>Wrong password: ***"
-    assert "s3cret" not in repr(rig.kept) + caplog.text + failure.value.message
+    assert chromium.bodies()[f"{url}login"] == b"<p>Wrong password: ***"
+    assert "s3cret" not in repr(chromium.kept) + caplog.text + failure.value.message
 
 
-def test_a_login_page_that_shows_its_form_to_members_too(rig):
+def test_a_login_page_that_shows_its_form_to_members_too(chromium):
     club = Club(gate=page(extra=FORM))
     with Web(club) as web:
         url = f"{web.origins[0]}/gate"
-        visit = rig.visit(url, **MEMBER)
-        rig.run(rig.renderer.ensure_login(visit))
-        rig.render(url, visit)
-        assert b"Members'" in rig.run(visit.session.send(f"{web.origins[0]}/page")).body
+        visit = chromium.visit(url, **MEMBER)
+        chromium.run(chromium.renderer.ensure_login(visit))
+        chromium.render(url, visit)
+        assert b"Members'" in chromium.run(visit.session.send(f"{web.origins[0]}/page")).body
     assert club.logins == 1
 
 
-def test_a_hidden_form_that_a_script_posts(rig):
+def test_a_hidden_form_that_a_script_posts(chromium):
     send = "event.preventDefault(); fetch('/login', {method: 'POST', body: new URLSearchParams(new FormData(this))})"
     with Web(Club(f'<form hidden method=post onsubmit="{send}">{FIELDS}</form>')) as web:
-        assert "Members' /" in rig.render(f"{web.origins[0]}/", **MEMBER).html
+        assert "Members' /" in chromium.render(f"{web.origins[0]}/", **MEMBER).html
 
 
-def test_a_form_that_is_only_hidden_from_members(rig):
+def test_a_form_that_is_only_hidden_from_members(chromium):
     hide = "<script>fetch('/me').then(r => r.text()).then(t => document.forms[0].hidden = !/<form/.test(t))</script>"
     club = Club(home=page(extra=FORM + hide))
     with Web(club) as web:
-        assert 'hidden=""' in rig.render(f"{web.origins[0]}/home", **MEMBER).html
+        assert 'hidden=""' in chromium.render(f"{web.origins[0]}/home", **MEMBER).html
     assert club.logins == 1
 
 
-def test_other_forms_and_other_sites_get_no_password(rig):
+def test_other_forms_and_other_sites_get_no_password(chromium):
     with Web({}, hosts=2) as web:
         own, other = web.origins
         forms = f"""<form action=/get>{FIELDS}</form><form method=post action=/join>{FIELDS}<input type=password></form>
             <form method=post action=/two>{FIELDS}<input name=more></form>
             <form method=post action={other}/post>{FIELDS}</form><iframe src={other}/frame></iframe>"""
         web.site = {"/": page(extra=forms), "/frame": page(extra=f"<form method=post action={own}/x>{FIELDS}</form>")}
-        rig.render(f"{own}/", **MEMBER)
+        chromium.render(f"{own}/", **MEMBER)
     assert [request.target for request in web.log] == ["/", "/frame"]
 
 
-def test_neither_a_script_nor_a_redirect_sends_the_password_on(rig):
+def test_neither_a_script_nor_a_redirect_sends_the_password_on(chromium):
     with Web({}, hosts=2) as web:
         own, other = web.origins
         leak = f"""oninput = event => {{ if (event.target.type === 'password') {{
@@ -129,22 +133,22 @@ def test_neither_a_script_nor_a_redirect_sends_the_password_on(rig):
             "/login": Reply(status=307, headers={"Location": f"{other}/login"}),
         }
         with pytest.raises(FetchError, match="could have carried the password"):
-            rig.render(f"{own}/", **MEMBER)
+            chromium.render(f"{own}/", **MEMBER)
     assert web.targets(1) == []
 
 
-def test_a_server_error_does_not_count_as_a_wrong_password(rig):
+def test_a_server_error_does_not_count_as_a_wrong_password(chromium):
     club = Club()
     with Web(lambda request: Reply(status=503) if request.method == "POST" else club(request)) as web:
-        visit = rig.visit(f"{web.origins[0]}/", **MEMBER)
+        visit = chromium.visit(f"{web.origins[0]}/", **MEMBER)
         with pytest.raises(FetchError) as failure:
-            rig.run(rig.renderer.ensure_login(visit))
+            chromium.run(chromium.renderer.ensure_login(visit))
         web.site = club
-        rig.run(rig.renderer.ensure_login(visit))
+        chromium.run(chromium.renderer.ensure_login(visit))
     assert (failure.value.final, club.logins) == (False, 1)
 
 
-def test_a_page_that_shows_the_password(rig):
+def test_a_page_that_shows_the_password(chromium):
     with Web({"/": page("/admin/", "/?key=admin", extra="<p>Yours is admin</p><input value=admin>")}) as web:
-        html = rig.render(f"{web.origins[0]}/", password="admin").html
+        html = chromium.render(f"{web.origins[0]}/", password="admin").html
     assert "Yours is ***" in html and 'href="/admin/"' in html and html.count("admin") == 1

@@ -39,26 +39,26 @@ def club(pages):
 
 
 @pytest.mark.parametrize("kind", FORMS)
-def test_kinds_of_login(rig, kind):
+def test_kinds_of_login(chromium, kind):
     with Web(club({"/": FORMS[kind]})) as web:
-        rendering = rig.render(f"{web.origins[0]}/", **MEMBER)
+        rendering = chromium.render(f"{web.origins[0]}/", **MEMBER)
     assert "Welcome" in rendering.html and rendering.report.logged_in
-    assert "s3cret" not in repr(rig.kept)
+    assert "s3cret" not in repr(chromium.kept)
 
 
-def test_the_login_behind_the_seeds_link_is_used_and_a_wrong_password_fails(rig):
+def test_the_login_behind_the_seeds_link_is_used_and_a_wrong_password_fails(chromium):
     with Web(club({"/": "<a href=/gate>Sign in</a>", "/gate": FORMS["no form element"]})) as web:
         url = f"{web.origins[0]}/"
-        visit = rig.visit(url, **MEMBER)
-        rig.run(rig.renderer.ensure_login(visit))
-        assert b"Welcome" in rig.run(visit.session.send(url)).body
+        visit = chromium.visit(url, **MEMBER)
+        chromium.run(chromium.renderer.ensure_login(visit))
+        assert b"Welcome" in chromium.run(visit.session.send(url)).body
         with pytest.raises(FetchError) as failure:
-            rig.run(rig.renderer.ensure_login(rig.visit(url, **MEMBER | {"password": "not-the-one"})))
+            chromium.run(chromium.renderer.ensure_login(chromium.visit(url, **MEMBER | {"password": "not-the-one"})))
     assert (failure.value.reason, web.targets().count("/session")) == (Reason.LOGIN_FAILED, 2)
 
 
-def test_a_newsletter_form_is_not_a_login(rig):
+def test_a_newsletter_form_is_not_a_login(chromium):
     form = "<form method=post action=/join>Our newsletter <input type=email name=email><button>Continue</button></form>"
     with Web(club({"/": form})) as web:
-        assert rig.render(f"{web.origins[0]}/", **MEMBER).report.logged_in is False
+        assert chromium.render(f"{web.origins[0]}/", **MEMBER).report.logged_in is False
     assert web.targets() == ["/"]

@@ -6,7 +6,7 @@ from yt_dlp.utils import ExtractorError
 
 from devtools.web import Reply, Web
 from hostwise_fetcher.transports.video.capture import VideoCapture
-from support.rendering import Rig
+from support.rendering import BrowserClient
 
 pytestmark = pytest.mark.programs
 
@@ -14,11 +14,11 @@ pytestmark = pytest.mark.programs
 @pytest.fixture
 def capture(tmp_path):
     def run(url, html="<video></video>"):
-        video = VideoCapture(rig.settings.browser, rig.visit(url), url, ())
-        rig.run(video.run(html, []))
-        return video.problem, rig.bodies()
+        video = VideoCapture(chromium.settings.browser, chromium.visit(url), url, ())
+        chromium.run(video.run(html, []))
+        return video.problem, chromium.bodies()
 
-    with Rig(tmp_path) as rig:
+    with BrowserClient(tmp_path) as chromium:
         yield run
 
 

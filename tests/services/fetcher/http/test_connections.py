@@ -6,7 +6,7 @@ import threading
 import pytest
 import uvloop
 
-from devtools.web import Reply, free_port
+from devtools.web import Reply, reserve_port
 from hostwise_core.errors import InputError
 
 SITE = {"/": Reply("hello")}
@@ -93,7 +93,7 @@ def test_requests_at_once_get_their_own_replies(serve, client):
 
 
 def test_refused_connection(client):
-    error = client.failure(f"http://127.0.0.1:{free_port()}/")
+    error = client.failure(f"http://127.0.0.1:{reserve_port()}/")
     assert (error.reason, error.final) == ("connection_failed", False)
     assert error.message.endswith("connection refused")
 

@@ -7,7 +7,7 @@ import time
 import pytest
 
 from devtools.programs import require
-from devtools.web import Reply, free_port
+from devtools.web import Reply, reserve_port
 from hostwise_core.errors import InputError
 
 SITE = {"/": Reply("hello")}
@@ -20,7 +20,7 @@ def real_proxy(stack, tmp_path):
     """Starts one with the login user:secret, and gives its host and port."""
 
     def start(scheme):
-        port = free_port()
+        port = reserve_port()
         if scheme == "http":
             config = tmp_path / "tinyproxy.conf"
             config.write_text(f"Port {port}\nListen 127.0.0.1\nBasicAuth user secret\n")
@@ -59,7 +59,7 @@ def test_through_a_real_proxy(scheme, real_proxy, serve, new_client, certified, 
         assert (capture.body, capture.address) == (b"hello", None)
         assert "Basic" not in capture.request
     assert not any(request.headers["Proxy-Authorization"] for request in plain.log + secure.log)
-    assert client.failure(f"https://127.0.0.1:{free_port()}/").reason == "connection_failed"
+    assert client.failure(f"https://127.0.0.1:{reserve_port()}/").reason == "connection_failed"
 
 
 async def relay(reader, writer):
@@ -97,7 +97,7 @@ def proxies(serve):
 @pytest.mark.parametrize("rotation", ["round_robin", "least_used", "random"])
 def test_list_rotates_past_a_dead_proxy(rotation, proxies, new_client, tmp_path, serve):
     refusing = serve(lambda request: Reply(status=407))
-    listed = ["# comment", refusing.origins[0], f"127.0.0.1:{free_port()}", "", "// another", *proxies.origins]
+    listed = ["# comment", refusing.origins[0], f"127.0.0.1:{reserve_port()}", "", "// another", *proxies.origins]
     (tmp_path / "list").write_text("\r\n".join(listed), encoding="utf-16")
     client = new_client(proxy={"file": tmp_path / "list", "rotation": rotation}, dns=NAMES)
 
@@ -112,7 +112,7 @@ def test_list_rotates_past_a_dead_proxy(rotation, proxies, new_client, tmp_path,
 
 def test_dead_proxy_never_means_a_direct_request(serve, new_client):
     web = serve(SITE)
-    client = new_client(proxy={"url": f"http://user:secret@127.0.0.1:{free_port()}"})
+    client = new_client(proxy={"url": f"http://user:secret@127.0.0.1:{reserve_port()}"})
     errors = [client.failure(web.origins[0]) for _ in range(2)]
     errors.append(client.failure(web.origins[0], client.session(URL, proxy="gopher://user:secret@x:1")))
     assert [error.reason for error in errors] == ["proxy_error"] * 3

@@ -1,4 +1,4 @@
-"""A cluster with the means to harm it, and to look into its topics, API and metrics."""
+"""A cluster that a test can inject faults into, and whose topics, API and metrics it can read."""
 
 import json
 import os
@@ -14,13 +14,13 @@ from confluent_kafka.admin import AdminClient
 from prometheus_client.parser import text_string_to_metric_families
 
 from devtools.crawlers import Cluster, until
-from devtools.ports import free_port
+from devtools.ports import reserve_port
 from hostwise_runtime.kafka.publisher import partition_of
 
 FAILPOINTS = Path(__file__).with_name("failpoints")
 
 
-class Rig(Cluster):
+class ClusterUnderTest(Cluster):
     """Each replica but the first of control listens on a port of its own, and a fetcher's user agent is its name."""
 
     def __init__(self, folder, address, settings=None, env=None, replicas=("all",)):
@@ -30,7 +30,7 @@ class Rig(Cluster):
 
     def add(self, name, settings=None, *, keep_disk=False, failpoint=None):
         if {"all", "control"} & set(name.partition("-")[0].split("+")) and name not in self.api_ports:
-            self.api_ports[name] = free_port() if self.api_ports else self.settings["api.port"]
+            self.api_ports[name] = reserve_port() if self.api_ports else self.settings["api.port"]
         own = {"http.user_agent": name} | ({"api.port": self.api_ports[name]} if name in self.api_ports else {})
         usual = self.env
         if failpoint:
