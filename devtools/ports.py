@@ -31,3 +31,6 @@ def is_free(port: int) -> bool:
         except OSError:
             return False
     return True
+
+
+free_port = reserve_port
