@@ -21,6 +21,7 @@ REQUIREMENTS = PEERS / "requirements.txt"
 CONTENDERS = ("hostwise", "scrapy", "scrapy-tuned", "crawlee", "stormcrawler", "bare")
 # Every host serves the same pages, and revisit records would spare Hostwise most of its writing.
 HOSTWISE_SETTINGS = SETTINGS | {"politeness.connections": 8, "defaults.embeds": False, "output.dedup": False}
+HOSTWISE_SETTINGS["documents.markdown"] = False  # the other crawlers do not look for main content either
 
 
 @dataclass(frozen=True)

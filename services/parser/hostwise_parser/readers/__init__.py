@@ -9,6 +9,7 @@ from hostwise_core.content.css import css_references
 from hostwise_core.content.encoding import GZIP_MAGIC, decode_body
 from hostwise_core.content.sniffing import ContentType, ascii_head, is_binary, parse_content_type
 from hostwise_core.content.xhtml import as_html
+from hostwise_parser.documents.main_content.inline import text_as_markdown
 from hostwise_parser.readers import directives
 from hostwise_parser.readers.challenges import firewall_in_headers
 from hostwise_parser.readers.elements import EMBED_RELATIONS, LINK_RELATIONS
@@ -180,6 +181,7 @@ def _read_body(data: bytes, declared: ContentType, references: References, optio
         reading.kind = "text"
         encoding = find_encoding(data, declared, "text")
         reading.text = decode(data[: 4 * options.max_text + 8], encoding)  # enough to tell that it is too long
+        reading.markdown = text_as_markdown(reading.text[: options.max_text]) if options.markdown else None
 
 
 def _add_embeds(found: Iterable[str], references: References) -> None:

@@ -107,3 +107,8 @@ def test_not_found_pages(html):
 )
 def test_pages_that_only_mention_it(html):
     assert not read_page(html).not_found
+
+
+@pytest.mark.parametrize(("markdown", "expected"), [(True, "\\# a \\*b\\*  \nc\n\nd"), (False, None)])
+def test_a_text_file_has_markdown_too(markdown, expected):
+    assert read_page("# a *b*\r\n    c\n\n\nd\n", "text/plain", markdown=markdown).markdown == expected

@@ -57,6 +57,12 @@ def as_paragraph(text: str) -> str:
     return _LINE_START.sub(lambda start: f"{start[0][:-1]}\\{start[0][-1]}", text).replace("\n", "  \n")
 
 
+def text_as_markdown(text: str) -> str:
+    """Plain text, with its lines and paragraphs."""
+    lines = "\n".join(map(str.strip, text.splitlines())).strip()
+    return "\n\n".join(as_paragraph(escape(paragraph)) for paragraph in re.split(r"\n\n+", lines))
+
+
 def code_span(code: str) -> str:
     if "`" not in code:
         return f"`{code}`"

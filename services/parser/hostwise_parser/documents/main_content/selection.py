@@ -144,7 +144,9 @@ def _is_amid(image: Block, kept: list[bool], layout: Layout, places: Places) -> 
         # A figure's only text is its caption, which the model often leaves out.
         if end - start > 2 or box == 0 or any(kept[start:end]):
             near = kept[max(start, at - 2) : min(end, at + 2)]
-            return 2 * sum(near) >= len(near) and (start < at < end or box > 1 or all(kept[start:end][:50]))
+            return 2 * sum(near) >= len(near) and (
+                start < at < end or box > 1 or all(kept[start : min(end, start + 50)])
+            )
         if end > start and layout.tags[box] != "figure" and layout.texts[start].link_length:
             return False
         box = layout.parents[box]
