@@ -2,17 +2,21 @@
 
 import asyncio
 import logging
+from collections.abc import Callable
 from itertools import count
 from pathlib import Path
 
 from hostwise_config.jobs.job_input import JobInput
 from hostwise_config.settings import Settings
 from hostwise_control.api.preview import check_job_allowed
+from hostwise_control.service import Control
 from hostwise_core.errors import HostwiseError, InputError
 from hostwise_runtime.embedded.crawl import Crawl, default_folder, running_crawl
 from hostwise_schemas.api import Submission
 
 log = logging.getLogger(__name__)
+
+_Action = Callable[[Control, str], object]
 
 _MAX_RUNNING = 8
 _MARK = "state/from_console"
@@ -44,28 +48,33 @@ class ConsoleCrawls:
         first = default_folder(given)
         names = (first if number == 1 else first.with_name(f"{first.name}-{number}") for number in count(1))
         folder = next(name for name in names if not name.exists())
-        job = await self._launch(given, folder, None)
-        (folder / _MARK).touch()
-        return folder, job
+
+        def begin(control: Control, job: str) -> None:
+            (folder / _MARK).touch()
+            control.ledger.write_job(control.job(job), owner=body.owner)
+
+        return folder, await self._launch(given, folder, begin)
 
     async def resume(self, folder: Path, action: str) -> None:
         """Runs a folder's job as it is stored, after one of the API's actions."""
-        await self._launch(JobInput(self._settings, (), None, None), folder, action)
+        await self._launch(
+            JobInput(self._settings, (), None, None), folder, lambda control, job: getattr(control, action)(job)
+        )
 
-    async def _launch(self, given: JobInput, folder: Path, action: str | None) -> str:
+    async def _launch(self, given: JobInput, folder: Path, first: _Action) -> str:
+        """`first` is done before the job's first request."""
         if len(self._tasks) >= _MAX_RUNNING:
             raise InputError(f"the console runs {_MAX_RUNNING} crawls at once. Wait for one to end, or stop it")
         started: asyncio.Future[str] = asyncio.get_running_loop().create_future()
-        self._tasks.add(task := asyncio.create_task(self._run(given, folder, action, started)))
+        self._tasks.add(task := asyncio.create_task(self._run(given, folder, first, started)))
         task.add_done_callback(self._tasks.discard)
         return await asyncio.shield(started)
 
-    async def _run(self, given: JobInput, folder: Path, action: str | None, started: asyncio.Future[str]) -> None:
+    async def _run(self, given: JobInput, folder: Path, first: _Action, started: asyncio.Future[str]) -> None:
         try:
             async with running_crawl(self._settings, given, folder, from_console=True) as crawl:
                 try:
-                    if action:
-                        getattr(crawl.engine.control, action)(crawl.job)
+                    first(crawl.engine.control, crawl.job)
                     started.set_result(crawl.job)
                 except InputError as error:  # the job still has to come to its end again
                     started.set_exception(error)

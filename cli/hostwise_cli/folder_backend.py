@@ -37,7 +37,7 @@ class FolderBackend:
         self._threads = ThreadPoolExecutor(8, "console")
         self._stored: dict[Path, tuple[object, Overview]] = {}
         self._folder_of_job: dict[str, Path] = {}
-        self._submissions: dict[str, str] = {}
+        self._submissions: dict[tuple[str | None, str | None], str] = {}
         self._starting = asyncio.Lock()
 
     async def close(self) -> None:
@@ -127,15 +127,16 @@ class FolderBackend:
         return known[1]
 
     async def _submit(self, body: Submission) -> JobReport:
-        if not body.token or body.token not in self._submissions:
+        key = body.owner, body.token
+        if not body.token or key not in self._submissions:
             await self._in_thread(self._overview)
             if isinstance(wanted := body.job.get("id"), str) and wanted in self._folder_of_job:
                 raise ConflictError(f"a job with the id {wanted!r} exists already. Choose another id")
             folder, job = await self.crawls.start(body)
             self._folders.append(folder)
             self._folder_of_job[job] = folder
-            self._submissions[body.token or ""] = job
-        job = self._submissions[body.token or ""]
+            self._submissions[key] = job
+        job = self._submissions[key]
         return await self._ask(self._folder_of_job[job], endpoints.PROGRESS, job=job)
 
     async def _change(self, folder: Path, endpoint: Endpoint[Any], arguments: dict[str, Any]) -> Any:

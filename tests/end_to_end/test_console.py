@@ -276,6 +276,26 @@ def test_in_a_terminal_the_console_outlasts_its_crawl(tab, tmp_path):
     assert process.returncode == 0
 
 
+def test_a_teams_crawl_ends_with_its_console_and_is_resumed_from_the_next(tab, tmp_path):
+    tokens = {"api.token": TOKEN, "api.tokens": {"team": {"token": "ours", "access": "own"}}}
+    site = {"/": page("/a"), "/a": Reply(status=429, headers={"Retry-After": "3"})}
+    with Web(site) as web, Embedded(tmp_path, tokens | {"api.port": free_port()}) as it:
+        it.dashboard = it.spawn("dashboard")
+        team = Api(served(it).port, "ours")
+        job = team.ok("POST", "/api/jobs", {"seeds": [web.origins[0]]})["id"]
+        until(lambda: "/a" in web.targets(), "the second page is asked for")
+        team.ok("POST", f"/api/jobs/{job}/pause")
+        restart(it)
+        site["/a"] = page()
+        tab.goto(team.url)
+        tab.get_by_label("API token").fill("ours")
+        tab.keyboard.press("Enter")
+        expect(rows(tab, "jobs")).to_contain_text("Interrupted")
+        tab.get_by_role("button", name="Resume").click()
+        expect(rows(tab, "jobs")).to_contain_text(re.compile("Finished.*2 fetched", re.DOTALL))
+    assert web.targets().count("/") == 1
+
+
 def test_a_broker_that_is_away_is_named(tab, tmp_path):
     with Broker(tmp_path / "broker") as broker, Cluster(tmp_path, broker.address, replicas=["control"]) as it:
         tab.goto(served(it).url)
