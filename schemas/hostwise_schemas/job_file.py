@@ -318,7 +318,7 @@ class Inherited(Entry):
     """Whether the sitemaps that robots.txt names are followed. By default they are, unless `max_hops` is set.
     `guess` also tries /sitemap.xml where it names none."""
     max_stale_pages: Count | None = None
-    """Pages in a row without new content, after which their links are set aside. 40 by default, and 0 is no limit."""
+    """Pages in a row without new content, after which their links are set aside. 60 by default, and 0 is no limit."""
     recrawl: bool | None = None
     """Whether pages are fetched again on the schedule, for ever."""
     max_pages: Count | None = None

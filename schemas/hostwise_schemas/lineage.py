@@ -35,6 +35,8 @@ class Route(Part):
     """Whether a seed that is a feed or a sitemap lists the URL, which puts it in scope."""
     stale: int | None = None
     """The pages in a row, up to the parent, that brought no new content. A copy of an earlier page counts twice."""
+    from_copy: bool | None = None
+    """Whether the parent is such a copy."""
     seed_metadata: Metadata | None = None
     """Given with the seed in a list or on the topic, for each of its documents."""
     parent: str | None = None

@@ -38,10 +38,10 @@ def test_basic_auth_follows_only_the_seeds_own_redirect_to_www(tmp_path, redirec
 def test_the_summary_names_a_cut_and_the_same_crawl_goes_past_it(tmp_path):
     def site(request):
         number = int(request.target.partition("=")[2] or 1)
-        return page(f"/?page={number + 1}") if number < 60 else page()
+        return page(f"/?page={number + 1}") if number < 80 else page()
 
     with Web(site) as web, Embedded(tmp_path, {}) as it:
         assert "1 no_new_content" in (summary := it.crawl(web.origins[0]).said)
         assert "--set defaults.max_stale_pages=200" in summary
         it.crawl(web.origins[0], "--set", "defaults.max_stale_pages=200")
-    assert len(web.targets()) == len(set(web.targets())) + 1 == 62  # robots.txt is read in each run
+    assert len(web.targets()) == len(set(web.targets())) + 1 == 82  # robots.txt is read in each run

@@ -4,7 +4,7 @@ import re
 
 from hostwise_core.urls import target_of
 
-MAX_STALE_PAGES = 40
+MAX_STALE_PAGES = 60
 """The default of the job key `max_stale_pages`."""
 FREE_STALE_PAGES = 1
 """The links of this many stale pages in a row are always followed."""

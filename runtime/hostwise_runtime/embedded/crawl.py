@@ -42,6 +42,7 @@ RefreshMode = Literal["refresh", "confirm"]
 
 _DRAIN_TIME = 8
 _SEEDS_AT_ONCE = 500
+_SEEDS_PER_NOTE = 100_000
 _SCOPES_SHOWN = 5
 _OWN_SEEDS_KEPT = 1000
 
@@ -253,9 +254,11 @@ async def _seed(
     control, seeds = engine.control, given.seeds()
     if control.job(job).stopped:
         return
-    shared = given.shared_seeds()
+    shared, read = given.shared_seeds(), 0
     while (batch := list(islice(shared, _SEEDS_AT_ONCE))) and not control.job(job).stopped:
         control.share_scope(job, batch)
+        if (read := read + len(batch)) % _SEEDS_PER_NOTE == 0:
+            log.info("Read %s seeds. Fetching starts when the whole list's scope is known", f"{read:,}")
         engine.wake()
         await asyncio.sleep(0)
     while (batch := list(islice(seeds, _SEEDS_AT_ONCE))) and not control.job(job).stopped:

@@ -15,6 +15,7 @@ from hostwise_core.urls import host_of
 from hostwise_schemas.crawldb import UrlRecord
 from hostwise_schemas.lineage import Route
 
+_SHARES = (2 / 3, 5 / 6, 1)
 _SERIES_FACTOR = 3  # A calendar runs both ways, and often has links to other years.
 
 
@@ -34,9 +35,12 @@ class StaleRuns:
         limit = view.rules(route.seed).settings.max_stale_pages
         if not is_suspect(route) or not (limit := MAX_STALE_PAGES if limit is None else limit):
             return True
-        series = series_of(record.url, route.parent)
+        series = _series(record)
         spent = self._spent.get(allowance := _allowance(record, series)) or 0
-        if spent >= limit * (_SERIES_FACTOR if series else 1) or (series and (route.stale or 0) >= limit):
+        stale = route.stale or 0
+        # Nearer links get only a part, so that some is left to see where they lead.
+        most = limit * _SERIES_FACTOR if series else limit * _SHARES[min(stale // 2, len(_SHARES)) - 1]
+        if spent >= most or (series and stale >= limit):
             return False
         self._spent.put(allowance, spent + 1)
         return True
@@ -44,7 +48,7 @@ class StaleRuns:
     def renew(self, record: UrlRecord) -> Iterator[Iterator[UrlKey]]:
         """For a link that brought new content. Yields the URLs that wait for each renewed allowance, nearest first."""
         parent = record.routes[0].parent or record.url
-        for series in {series_of(record.url, parent), series_of(parent, parent)}:
+        for series in {_series(record), series_of(parent, parent)}:
             self._spent.delete(allowance := _allowance(record, series))
             yield (UrlKey(key) for _, key in self._waiting.scan(allowance))
 
@@ -59,10 +63,16 @@ class StaleRuns:
             self._spent.delete(key)
 
 
+def _series(record: UrlRecord) -> str:
+    """Copies of a page are no series, though a counter in their URLs may look like one."""
+    route = record.routes[0]
+    return "" if route.from_copy else series_of(record.url, route.parent)
+
+
 def _allowance(record: UrlRecord, series: str) -> str:
     return keys.prefix(record.job, record.profile, host_of(record.url), series)
 
 
 def _position(record: UrlRecord) -> str:
     route = record.routes[0]
-    return _allowance(record, series_of(record.url, route.parent)) + keys.prefix(f"{route.stale or 0:06}", record.url)
+    return _allowance(record, _series(record)) + keys.prefix(f"{route.stale or 0:06}", record.url)

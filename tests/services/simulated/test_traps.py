@@ -1,6 +1,7 @@
 """Sites without end are cut off, and real ones that look like them are kept whole."""
 
 import random
+from itertools import count
 from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
 import pytest
@@ -42,16 +43,17 @@ def calendar(target):
     return page(*around, text=f"<h1>{MONTHS[month - 1]} {year}</h1><p>{event}<table>{days}</table>")
 
 
+@pytest.mark.slow
 def test_a_calendar_ends_long_after_its_last_event(simulate):
     _, fetched = crawl(simulate, calendar)
     assert {"/events/2029/03", "/events/2029/03/28"} <= set(fetched)
-    assert len(fetched) < 500
+    assert len(fetched) < 450
 
 
 def empty_paging(target):
     at = parameter(target, "page")
     pager = "".join(f"<a href=?page={each}>{each}</a> " for each in range(max(at - 3, 1), at + 4))
-    shown = f"<p>Showing {at * 20 - 19}-{at * 20} of 45<p>Page {at}<p>Made at 12:{at % 60:02}:{at * 7 % 60:02}"
+    shown = f"<p>Showing {at * 20 - 19}-{at * 20} of 45<p>Page {at} took 0.{at * 37}s<p>Made at 12:{at % 60:02}"
     return page(text=f"{shown}<p>No results<p>{pager}")
 
 
@@ -59,7 +61,8 @@ def filters(target):
     chosen = [value for _, value in parse_qsl(urlsplit(target).query)]
     others = [name for name in ("red", "blue", "small", "large", "wool", "silk", "sale") if name not in chosen]
     links = " ".join(
-        f'<a href="/?{urlencode([("f", each) for each in (*chosen, name)])}">{name}</a>' for name in others
+        f'<a href="/?{urlencode([("f", each) for each in (*chosen, name)])}">{name}</a> ({len(target + name) % 23})'
+        for name in others
     )
     return page(text=f"<h1>Shop: {', '.join(chosen)}</h1><p>{links}<ul><li>Scarf<li>Hat</ul>")
 
@@ -69,21 +72,26 @@ def rotating_tokens(target, tokens=random.Random(1)):  # noqa: B008
     return page(*links, embeds=[f"/pixel.gif?r={tokens.random()}"], text="Our shop")
 
 
+def counting_tokens(_, visits=count()):  # noqa: B008
+    return page(*(f"{path}?v={next(visits)}" for path in ("/", "/tea", "/jam", "/rye")))
+
+
 @pytest.mark.parametrize(
     ("reply_to", "most"),
     [
-        (empty_paging, 150),
+        (empty_paging, 200),
         (filters, 200),
         (rotating_tokens, 100),
-        (lambda _: page("more/"), 50),
+        (counting_tokens, 100),
+        (lambda _: page("more/"), 70),
         (lambda _: page("news/", "shop/", "about/team", "api/jobs/", "help/", embeds=["logo.png"]), 100),
         (lambda target: page("a/", "b/", "c/", text=f"There is nothing at {target}"), 100),
         (lambda _: page("1/", "2/", "3/", "4/", "5/"), 100),
-        (lambda target: page(f"/?next={quote(target, safe='')}"), 50),
+        (lambda target: page(f"/?next={quote(target, safe='%')}"), 70),
         (lambda target: page(*(f"{target}{'&' if '?' in target else '?'}sort={order}" for order in "ab")), 100),
-        (lambda target: page("on/", text=spelled(len(target))), 80),
+        (lambda target: page("on/", text=spelled(len(target))), 100),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_an_endless_site_ends(simulate, reply_to, most):
     sim, fetched = crawl(simulate, reply_to, embeds=False)
@@ -95,7 +103,7 @@ def test_a_catch_all_routes_relative_pictures_are_not_new(simulate):
     def reply_to(target):
         return Reply(404) if "." in target else page("a/", "b/", embeds=["logo.png", "../style.css"])
 
-    assert len([target for target in crawl(simulate, reply_to)[1] if "." not in target]) < 60
+    assert len([target for target in crawl(simulate, reply_to)[1] if "." not in target]) < 80
 
 
 def paged(content):
@@ -120,6 +128,7 @@ def paged(content):
     ],
     ids=range(6),
 )
+@pytest.mark.slow
 def test_a_long_listing_of_numbers_pictures_or_links_is_whole(simulate, content):
     assert "/?page=150" in crawl(simulate, paged(content))[1]
 

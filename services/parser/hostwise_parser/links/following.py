@@ -120,8 +120,7 @@ class Follower:
     ) -> None:
         listed = (reading.kind in _LISTINGS and (route.listed or routes.is_seed(route))) or None
         if links:
-            stale = (route.stale or 0) + novelty.value if novelty else None
-            onward, via = routes.link(route, page.url, listed=listed, stale=stale), _LISTINGS.get(reading.kind, "link")
+            onward, via = routes.link(route, page.url, novelty, listed=listed), _LISTINGS.get(reading.kind, "link")
             self._links(page, route, onward, links, via, reading.link_metadata)
         if reading.entry_images:
             self._embeds(

@@ -1,7 +1,7 @@
 """Whether a page brings content that no earlier page of its host did. Status cuts the runs of pages that do not."""
 
 import re
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from enum import IntEnum
 from functools import partial
 from urllib.parse import unquote_plus
@@ -16,12 +16,15 @@ _MAX_ENTRIES = _MEMORY // 4  # With this many, about 1 new entry in 100 is taken
 _BIT_PAIRS = [1 << low | 1 << high for high in range(8) for low in range(high)]
 _MAX_TEXT = 500_000
 _MAX_LINES = 5000
+_MAX_LABELS = 100
+_LAST_DAY = 31
 _PAGER_WIDTH = 10
 
 _WORD = re.compile(r"[^\W\d_]+")
 _FIGURE = re.compile(r"(?<![a-z\d])[a-z]*+\d[a-z\d]*+(?:(?:[.,:/–-]| to | [–-] )\d[a-z\d]*+)*+")
 _PLAIN_FIGURE = re.compile(r"[a-z\d.,]+")  # unlike a time or a range
 _DATE = re.compile(r"(?:19|20)\d\d[./-]\d\d?(?:[./-]\d.*)?|\d\d?[./-]\d\d?[./-]\d{2,4}")
+_NOT_DATA = re.compile(r"\(\d+\)|page \d+|(?<![\d.,])[\d.,]++ ?(?:m?s|secs?|seconds)\b")  # a filter's count, a timing
 _NUMBER = re.compile(r"(?<![^\W_])\d{1,6}(?![^\W_])")
 _NAME = re.compile(r"(?<![^\W_])[a-z]{3,}(?![^\W_])")
 _TOKEN = re.compile(r"(?<==)(?=[\w.-]{0,99}?\d)[\w.-]{8,}|(?<![\w-])(?=[\w-]{0,99}?\d)[\w-]{16,}")
@@ -52,11 +55,14 @@ class SeenContent:
             body = capture.body[:_MAX_TEXT].translate(None, b"0123456789" if "text/" in reading.media_type else b"")
             return Novelty.NEW if is_new(body or capture.size) else Novelty.STALE
         text = f"{reading.title}\n{reading.text[:_MAX_TEXT] or ' '.join(reading.links.values())}"
+        paths = tuple(link.partition("?")[0] for link in reading.links)
+        if not is_new((text, paths, tuple(reading.images), tuple(reading.embeds))):
+            return Novelty.COPY
         lines = list(filter(is_new, text.split("\n", _MAX_LINES)))
         if _has_new_words(url, lines, reading, is_new):
             return Novelty.NEW
         folder = url[: url.partition("?")[0].rfind("/") + 1]
-        links = frozenset(_TOKEN.sub("", link.removeprefix(folder)) for link in reading.links)
+        links = frozenset(_TOKEN.sub("", path.removeprefix(folder)) for path in paths)
         pictures = tuple(_TOKEN.sub("", src) if _PICTURE_FILE.match(src) else src for src in reading.images)
         # Videos, backgrounds and the like count by file name, which a catch-all route does not change.
         pictures += tuple(found[0] for each in reading.embeds if (found := _MEDIA_FILE.search(each.partition("?")[0])))
@@ -66,7 +72,7 @@ class SeenContent:
         base = folder if folder[-2:-1].isdigit() else ""
         new_pictures = [src for src in pictures if is_new((src, "" if src.startswith(("/", "http")) else base))]
         own_numbers = [int(number) for number in _NUMBER.findall(target_of(url))]
-        new_targets = list(filter(is_new, _names_in_links(reading, own_numbers)))
+        new_targets = list(filter(is_new, _names_in_links(paths, own_numbers)))
         has_data = _has_new_figures(lines, own_numbers, is_new)
         return Novelty.NEW if new_pictures or new_targets or has_data else Novelty.STALE
 
@@ -88,8 +94,9 @@ def _has_new_words(url: str, lines: list[str], reading: Reading, is_new: Callabl
     def words_of(line: str) -> tuple[str, ...]:
         return tuple(word for word in _WORD.findall(_FIGURE.sub(" ", line.lower())) if word not in ignored)
 
-    new_labels = [label for label in set(reading.links.values()) if is_new((label, "label"))] if lines else []
-    if any((words := words_of(label)) and is_new(words) for label in new_labels):
+    new_labels = [label for label in reading.links.values() if is_new((label, "label"))] if lines else []
+    # All are noted, or a menu whose counts change would look new once for each of its links.
+    if sum(is_new(words) for words in map(words_of, new_labels[:_MAX_LABELS]) if words):
         return True
     # A row of filter links is another line for each choice of filters, so its links were judged one by one.
     labels = set(words_of(" ".join(reading.links.values()))) if lines else set()
@@ -98,19 +105,24 @@ def _has_new_words(url: str, lines: list[str], reading: Reading, is_new: Callabl
 
 def _has_new_figures(lines: list[str], own_numbers: list[int], is_new: Callable[[Hashable], bool]) -> bool:
     """Data takes two unseen figures, or a new set of six. Page numbers, clocks and rows of days do not reach that."""
-    figures = {figure for line in lines for figure in _FIGURE.findall(line.lower()) if not _DATE.fullmatch(figure)}
+    figures = {
+        figure
+        for line in lines
+        for figure in _FIGURE.findall(_NOT_DATA.sub("", line.lower()))
+        if not _DATE.fullmatch(figure)
+    }
     figures -= {str(own + step) for own in own_numbers[:20] for step in range(-_PAGER_WIDTH, _PAGER_WIDTH + 1)}
     unseen = [figure for figure in figures if _PLAIN_FIGURE.fullmatch(figure) and is_new(("figure", figure))]
     successors = {str(int(figure) + 1) for figure in figures if _NUMBER.fullmatch(figure)}
     return len(unseen) >= 2 or (len(figures - successors) >= 6 and is_new(frozenset(figures)))
 
 
-def _names_in_links(reading: Reading, own_numbers: list[int]) -> Iterator[tuple[str, str | int]]:
-    """The words and numbers in the links' paths, except for numbers that only count on from the page's own."""
-    paths = _TOKEN.sub("", " ".join(target_of(link).partition("?")[0] for link in reading.links))
+def _names_in_links(links: Iterable[str], own_numbers: list[int]) -> Iterator[tuple[str, str | int]]:
+    """The words and numbers in the links' paths, except days and numbers that only count on from the page's own."""
+    paths = _TOKEN.sub("", " ".join(map(target_of, links)))
     yield from (("name", name) for name in set(_NAME.findall(paths)) - DATE_NAMES)
     for number in set(map(int, _NUMBER.findall(paths))):
-        if all(abs(number - own) > max(_PAGER_WIDTH, own // 2) for own in own_numbers[:20]):
+        if number > _LAST_DAY and all(abs(number - own) > max(_PAGER_WIDTH, own // 2) for own in own_numbers[:20]):
             yield "name", number
 
 

@@ -5,6 +5,7 @@ from zlib import crc32
 
 from hostwise_core.scope.automatic import describe_prefix, redirected_prefixes, seed_prefixes
 from hostwise_core.scope.shared import SharedSeed
+from hostwise_parser.links.novelty import Novelty
 from hostwise_schemas.lineage import Role, Route
 
 log = logging.getLogger(__name__)
@@ -33,8 +34,12 @@ def child(route: Route, parent: str, role: Role, **differences: object) -> Route
     )
 
 
-def link(route: Route, parent: str, *, listed: bool | None = None, stale: int | None = None) -> Route:
-    return child(route, parent, "page", hops=route.hops + 1, hops_off=0, listed=listed, stale=stale)
+def link(route: Route, parent: str, novelty: Novelty = Novelty.NEW, *, listed: bool | None = None) -> Route:
+    """`novelty` is the parent's."""
+    stale, from_copy = (route.stale or 0) + novelty.value if novelty else None, novelty is Novelty.COPY or None
+    return child(
+        route, parent, "page", hops=route.hops + 1, hops_off=0, listed=listed, stale=stale, from_copy=from_copy
+    )
 
 
 def under_seed(route: Route, seed: SharedSeed, *, tracked: bool) -> Route:
