@@ -155,7 +155,7 @@ def test_the_pods_start_crawl_and_stop_as_the_notes_and_the_manual_say(release, 
         run_with_kcat(produce[0], tmp_path)
         until(lambda: "/a" in web.targets(), "the seed from the topic is crawled")
 
-        manual = (ROOT / "docs/operating.md").read_text().replace("https://example.org", origin)
+        manual = (ROOT / "docs/guides/operate-a-cluster.md").read_text().replace("https://example.org", origin)
         examples = re.search(r"```sh\nBROKERS=.*\n((?s:.*?))```", manual)[1]
         (tmp_path / "seeds.txt").write_text(f"{origin}/listed/\n")
         run_with_kcat(f"BROKERS={produce[1]} TOPIC={produce[2]}\n{examples}", tmp_path)

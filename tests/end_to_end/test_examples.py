@@ -108,8 +108,10 @@ def test_the_python_call(folder):
 def test_the_manual_from_top_to_bottom(folder):
     with Web({"/": page("/a", "/calendar"), "/a": page()}) as web:
         origin = web.origins[0]
-        blocks = re.findall(r"```\w+\n(.*?)```", MANUAL.replace("https://example.org", origin), re.DOTALL)
-        code, settings, commands, routes, call = blocks
+        pages = ("guides/write-a-plug-in.md", "extending.md", "python.md")
+        manual = "".join((ROOT / "docs" / name).read_text(encoding="utf-8") for name in pages)
+        blocks = re.findall(r"```\w+\n(.*?)```", manual.replace("https://example.org", origin), re.DOTALL)
+        code, settings, commands, routes, call, _ = blocks  # test_documents_guide.py runs `acrawl`
         for name, text in {"my_filters.py": code, "settings.yaml": settings, "routes.yaml": routes}.items():
             (folder / name).write_text(text)
         said = [run([*HOSTWISE, *shlex.split(line)[1:]], folder) for line in commands.splitlines()]

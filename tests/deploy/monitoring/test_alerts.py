@@ -24,4 +24,5 @@ def test_every_alert_has_a_case_and_advice():
     alerts = {rule["alert"] for rule in group["rules"]}
     checks = [check for case in yaml.safe_load(CASES.read_text())["tests"] for check in case["alert_rule_test"]]
     assert {check["alertname"] for check in checks if "exp_alerts" in check} == alerts
-    assert set(re.findall(r"^### (Hostwise\w+)", (ROOT / "docs/operating.md").read_text(), re.MULTILINE)) == alerts
+    guide = (ROOT / "docs/guides/operate-a-cluster.md").read_text()
+    assert set(re.findall(r"^### (Hostwise\w+)", guide, re.MULTILINE)) == alerts

@@ -1,4 +1,4 @@
-# docs/operating.md says what to do about each.
+# docs/guides/operate-a-cluster.md says what to do about each.
 groups:
   - name: hostwise
     rules:
