@@ -96,8 +96,8 @@ class Engine:
             work_dir=folder.state,
             resumable=True,
         )
-        self._workers = Workers(settings.parser.workers)
-        self.pipeline = Pipeline(self._archiver, self._parser, self._workers, self.wake)
+        self.workers = Workers(settings.parser.workers)
+        self.pipeline = Pipeline(self._archiver, self._parser, self.workers, self.wake)
         self.sinks = SinkQueue(settings, store, self._archiver.files, self.pipeline.receive)
         self._status.current.enabled, self._status.current.only_partition = self.sinks.enabled, True
         self._for_status = Inbox(self._to_status)
@@ -279,7 +279,7 @@ class Engine:
         await self.fetcher.release({0}, 0)
         await self.pipeline.wait_for_writes()
         await self.fetcher.close()
-        await self._workers.close()
+        await self.workers.close()
         self._parser.close()
         self.sinks.close()
         self._archiver.close()

@@ -22,6 +22,7 @@ from hostwise_schemas.jobs import JobSpec
 
 log = logging.getLogger(__name__)
 
+_WORTH_WORKERS = 30  # replies
 _AHEAD = 200  # replies that wait for the parser
 
 
@@ -57,6 +58,8 @@ async def reread_folder(
         stores = [Folder(path), *earlier_stores(settings.output)]
         records = (entry for entry in engine.entries(job, None) if isinstance(entry, UrlRecord))
         for fetched in stored_replies(stores, job, records, settings.parser.max_size, counts):
+            if counts.read == _WORTH_WORKERS:
+                engine.workers.start_on_every_core()
             await wait_until(lambda: len(engine.pipeline) < _AHEAD and not (engine.pipeline.full or engine.sinks.full))
             engine.pipeline.receive(Topic.FETCHED, host_of(fetched.request.url), fetched)
             await asyncio.sleep(0)

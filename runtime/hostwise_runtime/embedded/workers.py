@@ -84,6 +84,7 @@ class Workers:
     def __init__(self, wanted: int | None) -> None:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         self._wanted = min(cores - 1, _MOST_WORKERS) if wanted is None else wanted
+        self._spare_cores = cores - 1 if wanted is None else wanted
         self._workers: list[_Worker] = []
         self._starting: asyncio.Task[None] | None = None
         self._second, self._parsed = 0, 0
@@ -105,6 +106,12 @@ class Workers:
             return False
         worker.send(order, size, done)
         return True
+
+    def start_on_every_core(self) -> None:
+        """For when the main process has no fetching to do, and can keep more workers busy."""
+        if self._starting is None:
+            self._wanted = self._spare_cores
+            self._starting = asyncio.create_task(self._start())
 
     def _consider_starting(self, size: int) -> None:
         loop = asyncio.get_running_loop()

@@ -96,7 +96,7 @@ def test_a_result_that_cannot_be_read_ends_its_url_as_an_error(it):
         assert it.urls("--job", job)[url]["reason"] == "internal_error"
 
 
-def test_large_bodies_and_documents_pass_through_the_store_and_are_cleaned_up(it):
+def test_large_bodies_are_cleaned_up_and_large_documents_are_kept(it):
     chance = random.Random(1)
     binary, text = chance.randbytes(3_000_000), " ".join(chance.randbytes(8).hex() for _ in range(70_000))
     site = {"/": page("last", "binary", extra=f"<p>{text}</p>"), "/binary": Reply(binary, type="x/y"), "/last": page()}
@@ -105,9 +105,13 @@ def test_large_bodies_and_documents_pass_through_the_store_and_are_cleaned_up(it
     assert [each.payload for each in it.records() if each.url == f"{url}binary" and each.type == "response"] == [binary]
     assert text in it.documents()[url]["text"]
     assert f"{url}last" in it.documents()
-    assert max(len(each.value() or b"") for topic in ("fetched", "documents") for each in it.read(topic)) <= 100_000
+    assert (
+        max(len(each.value() or b"") for topic in ("fetched", "documents", "current") for each in it.read(topic))
+        <= 100_000
+    )
     assert (it.out / "bodies").is_dir()
-    assert not [path for path in (it.out / "bodies").rglob("*") if path.is_file()]
+    (kept,) = (path for path in (it.out / "bodies").rglob("*") if path.is_file())
+    assert kept.parent.name == "documents" and text in kept.read_text()
     (late := it.out / folder_of(job) / "late").parent.mkdir(exist_ok=True)
     late.write_bytes(b"an upload that had timed out")
     until(lambda: not late.exists(), "a late upload is cleaned up too")
