@@ -16,7 +16,7 @@ from playwright.sync_api import expect
 
 from devtools.broker import Broker
 from devtools.crawlers import HOSTWISE, Cluster, Embedded, flags, until
-from devtools.ports import free_port
+from devtools.ports import reserve_port
 from devtools.programs import require
 from devtools.web import Reply, Web, page
 from support.api import Api
@@ -56,7 +56,7 @@ def console(crawler):
     """Call it with settings. It gives the crawler, with `api` set and a console that has no jobs yet."""
 
     def make(settings):
-        it = crawler(NAMES | settings | {"api.port": free_port()})
+        it = crawler(NAMES | settings | {"api.port": reserve_port()})
         if isinstance(it, Embedded):
             it.dashboard = it.spawn("dashboard")
         it.api = served(it)
@@ -233,7 +233,7 @@ def test_a_crawl_is_steered(console, tab):
 def test_a_finished_crawl_is_opened_and_refreshed(crawler, tab):
     site = {"/": page("/a", "/b", "/c"), "/a": page(), "/b": page(), "/c": page()}
     with Web(site) as web:
-        it = crawler({"api.port": (port := free_port()), "api.url": f"http://127.0.0.1:{port}"})
+        it = crawler({"api.port": (port := reserve_port()), "api.url": f"http://127.0.0.1:{port}"})
         if isinstance(it, Embedded):
             it.settings["http.allow_networks"] = []  # the owner's own seed stays allowed
         it.crawl(job={"id": "one", "seeds": [{"url": f"{web.origins[0]}/"}]})
@@ -261,7 +261,7 @@ def test_a_crawl_from_the_console_obeys_the_address_guard(console, tab):
 
 
 def test_in_a_terminal_the_console_outlasts_its_crawl(tab, tmp_path):
-    it = Embedded(tmp_path, {"api.port": free_port()})
+    it = Embedded(tmp_path, {"api.port": reserve_port()})
     ours, theirs = pty.openpty()
     with Web({"/": page()}) as web, os.fdopen(ours, "rb", buffering=0) as terminal:
         words = [*HOSTWISE, "crawl", f"{web.origins[0]}/", "--dashboard", *flags(it.settings)]
@@ -279,7 +279,7 @@ def test_in_a_terminal_the_console_outlasts_its_crawl(tab, tmp_path):
 def test_a_teams_crawl_ends_with_its_console_and_is_resumed_from_the_next(tab, tmp_path):
     tokens = {"api.token": TOKEN, "api.tokens": {"team": {"token": "ours", "access": "own"}}}
     site = {"/": page("/a"), "/a": Reply(status=429, headers={"Retry-After": "3"})}
-    with Web(site) as web, Embedded(tmp_path, tokens | {"api.port": free_port()}) as it:
+    with Web(site) as web, Embedded(tmp_path, tokens | {"api.port": reserve_port()}) as it:
         it.dashboard = it.spawn("dashboard")
         team = Api(served(it).port, "ours")
         job = team.ok("POST", "/api/jobs", {"seeds": [web.origins[0]]})["id"]

@@ -163,7 +163,8 @@ def _verdict(job: JobDetail, missing: list[Finding], broken: int, kept_out: list
     if unstarted and ended:
         missing.append(Finding(reason="unstarted_seed", count=unstarted, text="Seeds that never started"))
     if not ended:
-        text = f"Not finished: {captured} captured so far, and {job.counts.pending:,} waiting."
+        waiting = sum(finding.count for finding in missing if finding.reason == "waiting")
+        text = f"Not finished: {captured} captured so far, and {waiting:,} waiting."
     elif missing:
         text = f"Incomplete: {captured} captured, and what is listed below is missing."
     else:
