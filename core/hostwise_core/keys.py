@@ -119,8 +119,48 @@ class TallyKey(Key):
         return cls(f"{job}\t{seed}")
 
     def on_progress(self, partition: int) -> str:
-        """`progress` has one partition for the tallies of all."""
-        return f"{TALLY}{self}\t{partition}"
+        return TallyProgressKey(f"{self}\t{partition}").on_topic
+
+
+class ProgressKey(Key):
+    """One partition's counters on `progress`, which holds those of all. `name` is a seed, a bucket or empty."""
+
+    __slots__ = ()
+
+    @classmethod
+    def of(cls, job: str, name: str, partition: int) -> Self:
+        return cls(f"{job}\t{name}\t{partition}")
+
+    @property
+    def name(self) -> str:
+        return self.split("\t")[1]
+
+    @property
+    def partition_number(self) -> int:
+        return int(self.rpartition("\t")[2])
+
+
+class TallyProgressKey(ProgressKey):
+    __slots__ = ()
+    KIND = TALLY
+
+
+class BucketKey(ProgressKey):
+    __slots__ = ()
+    KIND = BUCKET
+
+
+class SeedKey(Key):
+    __slots__ = ()
+    KIND = SEED
+
+    @classmethod
+    def of(cls, job: str, seed: str) -> Self:
+        return cls(f"{job}\t{seed}")
+
+    @property
+    def seed(self) -> str:
+        return self.partition("\t")[2]
 
 
 class OverLimitKey(Key):
@@ -199,8 +239,17 @@ def read_lane_entry(entry: str) -> tuple[int, UrlKey]:
     return int(turn or -1), UrlKey(key)
 
 
-def bucket(job: str, name: str, partition: int) -> str:
-    return f"{BUCKET}{job}\t{name}\t{partition}"
+def backlog_slot(job: str, position: int) -> str:
+    """Sorts a job's waiting seeds in the order in which they came."""
+    return f"{job}\t{position:012}"
+
+
+def tracked_count(job: str) -> str:
+    return f"tracked\t{job}"
+
+
+def heartbeat(service: str, replica: str) -> str:
+    return f"{HEARTBEAT}{service}\t{replica}"
 
 
 def echo(service: str, partition: int) -> str:

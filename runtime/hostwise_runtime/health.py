@@ -34,7 +34,7 @@ class Health:
 
     @property
     def key(self) -> str:
-        return f"{keys.HEARTBEAT}{self.service}\t{self.replica}"
+        return keys.heartbeat(self.service, self.replica)
 
     def note(self, outcome: Outcome) -> bool:
         """Keeps it if it is an error, and returns whether it was."""

@@ -93,11 +93,6 @@ class Rejections(Message):
     links: list[RejectedLink]
 
 
-def url_key(job: str, url: str, profile: str) -> str:
-    """No job id or URL holds a tab."""
-    return f"{job}\t{url}\t{profile}"
-
-
 class Rejection(Message):
     """Kept in a fixed number of slots per job and partition, so a later one may replace it."""
 

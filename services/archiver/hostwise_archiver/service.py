@@ -7,6 +7,7 @@ from hostwise_config.settings import Settings
 from hostwise_core import keys
 from hostwise_core.catalog import Catalog
 from hostwise_core.files import FileStore
+from hostwise_core.keys import BucketKey
 from hostwise_core.store import Store
 from hostwise_core.topics import Clock, Outbox, Topic
 from hostwise_schemas.base import Message
@@ -89,7 +90,7 @@ class Archiver:
             if (job := self._deleted_jobs.pop()) not in self._catalog.jobs:
                 self.files.forget(job)
         for tally in self.files.changed_tallies():
-            self._outbox.send(Topic.PROGRESS, f"{keys.BUCKET}{tally.job}\t{tally.bucket}\t{tally.partition}", tally)
+            self._outbox.send(Topic.PROGRESS, BucketKey.of(tally.job, tally.bucket, tally.partition).on_topic, tally)
         return False
 
     def _note_if_deleted(self, job: str) -> None:
@@ -125,4 +126,4 @@ class Archiver:
         self.tick()
         while self._markers:
             echo = Echo(partition=self._partition, token=self._markers.popitem()[0])
-            self._outbox.send(Topic.PROGRESS, f"{keys.ECHO}archiver\t{self._partition}", echo)
+            self._outbox.send(Topic.PROGRESS, keys.echo("archiver", self._partition), echo)

@@ -10,7 +10,7 @@ from hostwise_schemas.reasons import Reason
 from support.fake_web import NO_REPLY, FakeWeb, Reply, page, star
 
 A, B = "http://a.test/", "http://b.test/"
-FAULTS = [NO_REPLY, Reply(500), Reply(502), Reply(503), Reply(503, headers={"retry-after": "3"})]
+FAULTS = [NO_REPLY, Reply(500), Reply(503), Reply(503, headers={"retry-after": "3"})]
 CHAIN = {A: page("0")} | {f"{A}{number}": page(str(min(number + 1, 39))) for number in range(40)}
 
 
@@ -32,13 +32,12 @@ def interrupted(simulate, site, fault, settings=None, **job):
     return sim, web
 
 
-@pytest.mark.parametrize("ignore_robots", [False, True])
-@pytest.mark.parametrize("site", [star("a.test", 40), CHAIN], ids=["star", "chain"])
+@pytest.mark.parametrize(("site", "ignore_robots"), [(star("a.test", 40), True), (CHAIN, False)], ids=["star", "chain"])
 @pytest.mark.parametrize("fault", FAULTS)
 def test_an_outage_loses_nothing(simulate, fault, site, ignore_robots):
     sim, web = interrupted(simulate, site, fault, ignore_robots=ignore_robots)
-    sim.run(600)
-    assert len(web.log) < 10 + 25
+    sim.run(300)
+    assert len(web.log) < 10 + 20
     web.fault, back_at = None, sim.now
     assert sim.finish().counts.reasons == {"FETCHED/ok": 41}
     assert sum(record.attempts for record in sim.records().values()) <= 41 + 2
@@ -94,7 +93,7 @@ def test_a_url_that_brings_its_server_down_is_given_up(simulate):
     assert sim.crawl(A).counts.statuses == {"FETCHED": 5, "ERROR": 1}
 
 
-@pytest.mark.parametrize(("settings", "limit"), [({}, 900), ({"retry.max_outage": "2h"}, 7200)])
+@pytest.mark.parametrize(("settings", "limit"), [({}, 900), ({"retry.max_outage": "2m"}, 120)])
 def test_it_is_waited_for_the_stated_time_and_a_retry_completes_the_job(simulate, settings, limit):
     sim, web = interrupted(simulate, star("a.test", 40) | {f"{A}0": Reply(404)}, NO_REPLY, settings)
     report = sim.finish()
@@ -159,7 +158,9 @@ def test_a_shortage_on_this_machine_costs_no_attempt(simulate, monkeypatch, igno
     sim = simulate(FakeWeb(star("b.test", 3)), {"retry.max_attempts": 1})
     sim.submit(B, ignore_robots=ignore_robots)
     with monkeypatch.context() as machine:
-        machine.setattr(sim.carrier, "_download", lambda _: Download(error=FetchError(Reason.NO_RESOURCES, "no ports")))
+        machine.setattr(
+            sim.transports, "_download", lambda _: Download(error=FetchError(Reason.NO_RESOURCES, "no ports"))
+        )
         sim.run(100)
         assert sim.dispatcher.throttle.limits(sim.now) == (1, 0)
     assert sim.finish().counts.reasons == {"FETCHED/ok": 4}

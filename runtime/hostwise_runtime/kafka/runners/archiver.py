@@ -15,6 +15,7 @@ from hostwise_config.settings import Settings
 from hostwise_core import keys
 from hostwise_core.errors import FileLostError, OutputError
 from hostwise_core.files import open_files
+from hostwise_core.keys import BucketKey
 from hostwise_core.store import Store
 from hostwise_core.topics import Topic
 from hostwise_runtime.checkpoint import Checkpoint
@@ -110,12 +111,13 @@ class ArchiverRunner(Runner):
                 for key, tally in filter(
                     None, (decoded(entry) for entry in entries if entry.name.startswith(keys.BUCKET))
                 ):
-                    if (number := int(key.rpartition("\t")[2])) not in partitions:
+                    bucket = BucketKey.from_topic(key)
+                    if not bucket or (number := bucket.partition_number) not in partitions:
                         continue
                     if isinstance(tally, BucketTally):
                         self._partitions[number].archiver.files.restore_tally(tally)
                     else:
-                        self._partitions[number].archiver.files.forget(key.split("\t")[1])
+                        self._partitions[number].archiver.files.forget(bucket.job)
 
     def losing(self, partitions: set[int], orderly: bool) -> None:
         leaving = [self._partitions.pop(number) for number in partitions & self._partitions.keys()]

@@ -27,7 +27,7 @@ from hostwise_schemas.api import (
 )
 from hostwise_schemas.crawl_log import LogLine
 from hostwise_schemas.documents import Document
-from hostwise_schemas.moving import ImportBatch
+from hostwise_schemas.moving import ImportBatch, Line
 from hostwise_schemas.report import CrawlReport
 
 R = TypeVar("R")
@@ -36,6 +36,7 @@ Action = Literal["pause", "resume", "stop", "open", "seal", "retry", "refresh", 
 ACTIONS = get_args(Action)
 DOWNLOADS = ("report.html", "log.jsonl", "documents.jsonl", "crawl.wacz", "urls.csv", "broken-links.csv")
 LINES, FILE, IMAGE = "application/x-ndjson", "application/octet-stream", "image/*"
+_ANY_LINE: Any = Line
 _RULE = ("domain", "substring", "regex")
 
 
@@ -80,7 +81,9 @@ SHARE_SCOPE = Endpoint(
     SeedBatch,
 )
 PATCH = Endpoint("POST", "/api/jobs/{job}/patch", "patch", "Fetch what pages lack on replay", JobReport, Patch)
-EXPORT = Endpoint("GET", "/api/jobs/{job}/export", "export", "Get a paused job's whole state", bytes, streams=LINES)
+EXPORT: Endpoint[Any] = Endpoint(
+    "GET", "/api/jobs/{job}/export", "export", "Get a paused job's whole state", _ANY_LINE, streams=LINES
+)
 IMPORT = Endpoint("POST", "/api/jobs/{job}/import", "take_import", "Make a job from that", JobReport, ImportBatch)
 STEER = Endpoint("POST", "/api/jobs/{job}/{action}", "steer", "Steer a job: pause, stop, refresh and so on", JobReport)
 URLS = Endpoint(

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from hostwise_control.service import Control
-from hostwise_core import keys
 from hostwise_core.catalog import JobView
 from hostwise_core.errors import ConflictError, InputError
+from hostwise_core.keys import BucketKey
 from hostwise_core.topics import Topic
 from hostwise_core.urls import host_of
 from hostwise_schemas.crawldb import Rejection, UrlRecord
@@ -39,7 +39,7 @@ def take_batch(control: Control, job_id: str, batch: ImportBatch) -> None:
             control.ledger.write_shared(line)
         elif isinstance(line, BucketTally):
             tally = line.model_copy(update={"partition": _EARLIER_PLACE})
-            control.outbox.send(Topic.PROGRESS, keys.bucket(job_id, tally.bucket, tally.partition), tally)
+            control.outbox.send(Topic.PROGRESS, BucketKey.of(job_id, tally.bucket, tally.partition).on_topic, tally)
         elif not isinstance(line, ExportStart | ExportEnd):
             by_host[_host_of(line)].append(_reborn(line, job) if isinstance(line, UrlRecord) else line)
     for host, entries in by_host.items():

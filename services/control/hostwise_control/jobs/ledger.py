@@ -5,6 +5,7 @@ from hashlib import blake2b
 from itertools import islice
 
 from hostwise_core import keys
+from hostwise_core.keys import SeedKey
 from hostwise_core.store import NUMBER, TEXT, Store, model_codec
 from hostwise_core.topics import Clock, Outbox, Topic
 from hostwise_schemas.base import Message
@@ -27,7 +28,7 @@ class Ledger:
         self._may_have_backlog = set(self.unfinished)
         self.active: dict[str, dict[str, TrackedSeed]] = {}
         for key, _ in self._active_ids.scan():
-            self._absorb_seed(key, self._seeds.get(key))
+            self._absorb_seed(SeedKey(key), self._seeds.get(key))
 
     def next_serial(self) -> int:
         """By the clock too, so that it grows even after compaction has removed the newest entry."""
@@ -41,21 +42,21 @@ class Ledger:
         return self._numbers.get("written") or 0
 
     def tracked_count(self, job: str) -> int:
-        return self._numbers.get(f"tracked\t{job}") or 0
+        return self._numbers.get(keys.tracked_count(job)) or 0
 
     def seed(self, job: str, seed: str) -> TrackedSeed | None:
-        return self._seeds.get(f"{job}\t{seed}")
+        return self._seeds.get(SeedKey.of(job, seed))
 
     def seeds(self, job: str, after: str = "") -> Iterator[TrackedSeed]:
-        return (seed for _, seed in self._seeds.scan(f"{job}\t", f"{job}\t{after}\0"))
+        return (seed for _, seed in self._seeds.scan(keys.prefix(job), keys.after(SeedKey.of(job, after))))
 
     def waiting(self, job: str, count: int) -> list[TrackedSeed]:
         """The first of the backlog."""
         if job not in self._may_have_backlog:
             return []
-        first = list(islice(self._backlog.scan(f"{job}\t", self._backlog_start.get(job, "")), count))
+        first = list(islice(self._backlog.scan(keys.prefix(job), self._backlog_start.get(job, "")), count))
         # A scan from the very start would wade through all that was deleted.
-        self._backlog_start[job] = first[0][0] if first else f"{job}\t{self.tracked_count(job):012}"
+        self._backlog_start[job] = first[0][0] if first else keys.backlog_slot(job, self.tracked_count(job))
         if not first:
             self._may_have_backlog.remove(job)
         return [seed for _, seed_id in first if (seed := self.seed(job, seed_id))]
@@ -67,7 +68,7 @@ class Ledger:
 
     def write_seed(self, seed: TrackedSeed, /, **changes: object) -> TrackedSeed:
         seed = seed.model_copy(update=changes | {"serial": self.next_serial()})
-        self._write(f"{keys.SEED}{seed.job}\t{seed.seed.id}", seed)
+        self._write(SeedKey.of(seed.job, seed.seed.id).on_topic, seed)
         return seed
 
     def write_shared(self, seeds: SharedSeeds) -> None:
@@ -84,7 +85,7 @@ class Ledger:
         self._write(keys.CLUSTER, cluster.model_copy(update=changes | {"serial": self.next_serial()}))
 
     def delete_seed(self, seed: TrackedSeed) -> None:
-        self._write(f"{keys.SEED}{seed.job}\t{seed.seed.id}", None)
+        self._write(SeedKey.of(seed.job, seed.seed.id).on_topic, None)
 
     def delete_job(self, job: str) -> None:
         for key in [key for key, _ in self.shared(job)]:
@@ -110,7 +111,7 @@ class Ledger:
             else:
                 self.unfinished[message.id] = None
         elif isinstance(message, TrackedSeed) or (message is None and key.startswith(keys.SEED)):
-            self._absorb_seed(key.removeprefix(keys.SEED), message)
+            self._absorb_seed(SeedKey(key.removeprefix(keys.SEED)), message)
         elif isinstance(message, SharedSeeds):
             self._shared.put(key.removeprefix(keys.SHARED_SEEDS), message)
         elif key.startswith(keys.SHARED_SEEDS):
@@ -121,21 +122,21 @@ class Ledger:
                 table.pop(job, None)
             self._may_have_backlog.discard(job)
             self._jobs.delete(job)
-            self._numbers.delete(f"tracked\t{job}")
+            self._numbers.delete(keys.tracked_count(job))
 
-    def _absorb_seed(self, key: str, seed: TrackedSeed | None) -> None:
-        job, _, seed_id = key.partition("\t")
+    def _absorb_seed(self, key: SeedKey, seed: TrackedSeed | None) -> None:
+        job, seed_id = key.job, key.seed
         if (old := self._seeds.get(key)) and old.state == "WAITING":
-            self._backlog.delete(f"{job}\t{old.position:012}")
+            self._backlog.delete(keys.backlog_slot(job, old.position))
         if self.active.get(job, {}).pop(seed_id, None):
             self._active_ids.delete(key)
         if seed is None:
             self._seeds.delete(key)
             return
         self._seeds.put(key, seed)
-        self._numbers.put(f"tracked\t{job}", max(self.tracked_count(job), seed.position + 1))
+        self._numbers.put(keys.tracked_count(job), max(self.tracked_count(job), seed.position + 1))
         if seed.state == "WAITING":
-            self._backlog.put(f"{job}\t{seed.position:012}", seed_id)
+            self._backlog.put(keys.backlog_slot(job, seed.position), seed_id)
             self._may_have_backlog.add(job)
         elif seed.state == "ACTIVE":
             self.active.setdefault(job, {})[seed_id] = seed
@@ -146,4 +147,4 @@ class Ledger:
         for job in self.jobs.values():
             yield keys.JOB + job.id, job
             yield from self.shared(job.id)
-            yield from ((f"{keys.SEED}{job.id}\t{seed.seed.id}", seed) for seed in self.seeds(job.id))
+            yield from ((SeedKey.of(job.id, seed.seed.id).on_topic, seed) for seed in self.seeds(job.id))

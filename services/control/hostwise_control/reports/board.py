@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from hostwise_core import keys
+from hostwise_core.keys import BucketKey, TallyProgressKey
 from hostwise_core.store import Store, model_codec
 from hostwise_core.topics import Outbox, Topic
 from hostwise_schemas.base import Message
@@ -54,23 +55,22 @@ class Board:
             self.bucket_totals.setdefault(bucket.bucket, Counter()).update(bucket.counts)
 
     def absorb(self, topic_key: str, message: Message | None) -> None:
-        kind, _, key = topic_key.partition("\t")
-        if isinstance(message, Tally) or (message is None and f"{kind}\t" == keys.TALLY):
-            self._absorb_tally(key, message)
-        elif isinstance(message, BucketTally) or (message is None and f"{kind}\t" == keys.BUCKET):
-            self._absorb_bucket(key, message)
+        if tally_key := TallyProgressKey.from_topic(topic_key):
+            self._absorb_tally(tally_key, message if isinstance(message, Tally) else None)
+        elif bucket_key := BucketKey.from_topic(topic_key):
+            self._absorb_bucket(bucket_key, message if isinstance(message, BucketTally) else None)
         elif isinstance(message, Heartbeat):
             self.heartbeats[topic_key] = message
         elif message is None:
             self.heartbeats.pop(topic_key, None)
 
-    def _absorb_tally(self, key: str, tally: Tally | None) -> None:
-        job, seed, partition = key.split("\t")
+    def _absorb_tally(self, key: TallyProgressKey, tally: Tally | None) -> None:
+        job, seed = key.job, key.name
         table = self._seed_tallies if seed else self._job_tallies
         if tally is None:
             table.delete(key)
             if not seed:
-                self.by_job.get(job, {}).pop(int(partition), None)
+                self.by_job.get(job, {}).pop(key.partition_number, None)
         elif seed:
             table.put(key, tally)
             self.changed_seeds.add((job, seed))
@@ -78,7 +78,7 @@ class Board:
             table.put(key, tally)
             self.by_job.setdefault(job, {})[tally.partition] = tally
 
-    def _absorb_bucket(self, key: str, tally: BucketTally | None) -> None:
+    def _absorb_bucket(self, key: BucketKey, tally: BucketTally | None) -> None:
         self.buckets_changed = True
         if old := self._buckets.get(key):
             self.bucket_totals[old.bucket] -= Counter(old.counts)
@@ -93,20 +93,20 @@ class Board:
     def total(self, job: str, seed: str = "") -> Sum:
         if not seed:
             return Sum.of(self.by_job.get(job, {}).values())
-        tallies = (self._seed_tallies.get(f"{job}\t{seed}\t{partition}") for partition in self._partitions)
+        tallies = (self._seed_tallies.get(TallyProgressKey.of(job, seed, number)) for number in self._partitions)
         return Sum.of(filter(None, tallies))
 
     def buckets_of(self, job: str) -> dict[str, dict[str, int]]:
         totals: dict[str, Counter[str]] = {}
-        for _, tally in self._buckets.scan(f"{job}\t"):
+        for _, tally in self._buckets.scan(keys.prefix(job)):
             totals.setdefault(tally.bucket, Counter()).update(tally.counts)
         return {name: dict(sorted(counts.items())) for name, counts in totals.items()}
 
     def forget_job(self, job: str) -> None:
         self.by_job.pop(job, None)
-        for key in [key for key, _ in self._buckets.scan(f"{job}\t")]:
+        for key in [BucketKey(key) for key, _ in self._buckets.scan(keys.prefix(job))]:
             self._absorb_bucket(key, None)
-            self._outbox.send(Topic.PROGRESS, keys.BUCKET + key, None)
+            self._outbox.send(Topic.PROGRESS, key.on_topic, None)
 
     def forget_replicas(self, silent_since: float) -> None:
         for key in [key for key, beat in self.heartbeats.items() if beat.at < silent_since]:
