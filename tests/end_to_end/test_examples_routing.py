@@ -169,6 +169,8 @@ def test_a_protocols_robots_rules_bind_only_its_own_urls(tmp_path):
         urls = [web.origins[0] + target for target in ("/made/a", "/private", "/made/denied")]
         it.crawl(*urls)
         assert [it.urls()[url]["reason"] for url in urls] == ["ok", "robots_denied", "robots_denied"]
+        logged = {line["url"]: line for line in map(json.loads, it.run("log").stdout.splitlines())}
+        assert logged[urls[0]]["seconds"] is not None and urls[2] not in logged
 
 
 def chain(kind, **classes):

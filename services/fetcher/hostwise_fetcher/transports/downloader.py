@@ -120,7 +120,9 @@ class Downloader:
         protocol, metadata = self._protocol(task.request, seed)
         try:
             if not isinstance(protocol, str):
-                download.capture, download.metadata = await self._protocols.fetch(protocol, task.request.url, metadata)
+                download.capture, download.metadata = await self._protocols.fetch(
+                    protocol, task.request.url, metadata, session.on_no_reply
+                )
             elif protocol == "http" and seed.render == "never" and not seed.password:
                 download.capture = first = await self._send(task, session)
                 if self._browsing.is_needed_by_default(task, first):
@@ -221,7 +223,8 @@ class Downloader:
             if isinstance(protocol, str):
                 capture = await self._session(task, for_robots=True).send(url, max_bytes=self._settings.robots.max_size)
             elif (text := await self._protocols.robots(protocol, task.request.url)) is None:
-                capture, _ = await self._protocols.fetch(protocol, url, metadata)
+                on_no_reply = self._session(task, for_robots=True).on_no_reply
+                capture, _ = await self._protocols.fetch(protocol, url, metadata, on_no_reply)
             else:
                 robots.take_rules(site, RobotsRules.parse(text.encode(), site.agents, url), time.monotonic())
                 return None

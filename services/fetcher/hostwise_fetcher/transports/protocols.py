@@ -4,7 +4,7 @@ import asyncio
 import json
 import time
 import uuid
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from copy import deepcopy
 from http.client import responses
 from typing import Literal
@@ -22,7 +22,7 @@ from hostwise_core.urls import host_of, target_of
 from hostwise_fetcher import metrics
 from hostwise_fetcher.transports.failure import FetchError
 from hostwise_schemas.base import Metadata
-from hostwise_schemas.fetching import Capture
+from hostwise_schemas.fetching import Capture, FailedRequest
 from hostwise_schemas.reasons import Reason
 
 BuiltIn = Literal["http", "browser"]
@@ -82,7 +82,9 @@ class Protocols:
         except Exception as error:
             raise _failure(protocol, error) from error
 
-    async def fetch(self, protocol: Protocol, url: str, metadata: Metadata) -> tuple[Capture, Metadata]:
+    async def fetch(
+        self, protocol: Protocol, url: str, metadata: Metadata, on_no_reply: Callable[[FailedRequest], None]
+    ) -> tuple[Capture, Metadata]:
         started = time.time()
         try:
             async with asyncio.timeout(self._timeout):
@@ -99,6 +101,7 @@ class Protocols:
                 url=url,
                 record_id=f"<urn:uuid:{uuid.uuid4()}>",
                 started_at=started,
+                seconds=_since(started),
                 request=f"GET {target_of(url)} HTTP/1.1\r\nHost: {host_of(url)}\r\n\r\n",
                 status=response.status,
                 head="\r\n".join((*lines, "", "")),
@@ -108,10 +111,17 @@ class Protocols:
             )
             return capture, json.loads(to_json(dict(response.metadata), inf_nan_mode="null"))
         except Exception as error:
-            raise _failure(protocol, error) from error
+            failure = _failure(protocol, error)
+            cause = {"reason": failure.reason, "message": failure.message}
+            on_no_reply(FailedRequest(url=url, started_at=started, seconds=_since(started), **cause))
+            raise failure from error
 
 
 _FRAMING = ("content-length", "transfer-encoding")
+
+
+def _since(started: float) -> float:
+    return round(max(time.time() - started, 0), 4)
 
 
 def _one_line(text: str) -> str:
