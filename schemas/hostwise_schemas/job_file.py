@@ -358,6 +358,10 @@ class JobWide(Inherited):
     """The most seeds that are crawled at once. 0 is no limit."""
     priority: float | None = Field(default=None, ge=0.001, le=1000)
     """A weight. Jobs share a busy host or cluster in proportion to theirs."""
+    output_prefix: Annotated[Text, Field(pattern=r"^[A-Za-z0-9_][A-Za-z0-9._-]{0,99}$")] | None = None
+    """Starts the names of all the job's files."""
+    index_suffix: Annotated[Text, Field(pattern=r"^[a-z0-9][a-z0-9._-]{0,99}$")] | None = None
+    """Gives the job an index of its own, named `index.name`, a hyphen and this."""
     pdfs_only: bool | None = None
     """Whether only PDFs are archived. Links in HTML are still followed."""
 

@@ -35,6 +35,8 @@ class JobSpec(Part):
     settings: SeedSettings = Field(default_factory=SeedSettings)
     max_claimed_sites: int | None = None
     priority: float = 1
+    output_prefix: str | None = None
+    index_suffix: str | None = None
     seeds: list[SeedSpec] = Field(default_factory=list)
 
 
@@ -79,6 +81,8 @@ class Job(Message):
     settings: SeedSettings
     max_claimed_sites: int | None = None
     priority: float = 1
+    output_prefix: str | None = None
+    index_suffix: str | None = None
     exclusions: tuple[Rule, ...] = ()
     """Set while it runs. A URL that matches one is set aside, whatever led to it, until the rule is removed."""
     reached: tuple[str, ...] = ()

@@ -247,3 +247,13 @@ def test_a_refresh_fills_a_new_index_and_ends_a_job_that_recrawls(tmp_path, open
         opensearch.call("DELETE", f"/{index['index.name']}")
         it.run("jobs", "refresh")
     assert indexed(opensearch, index).keys() == {""} and len(lines(it, "documents")) == 1
+
+
+def test_a_job_has_its_own_file_names_and_index(crawler, opensearch, index):
+    it = crawler(index)
+    with Web(many_pages(2)) as web:
+        it.crawl(job={"output_prefix": "news", "index_suffix": "news", "seeds": web.origins})
+    assert indexed(opensearch, index) == {}
+    assert indexed(opensearch, {"index.name": index["index.name"] + "-news"}).keys() == {"", "0", "1"}
+    for folder in ("warc", "index", "documents", "log"):
+        assert {file.name.partition("-")[0] for file in (it.out / folder).iterdir()} == {"news"}

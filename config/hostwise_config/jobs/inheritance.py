@@ -22,7 +22,7 @@ _BROZZLER_SCHEMES = frozenset({"http", "https", "ftp"})
 _BROZZLER_KEYS = frozenset(
     {"id", "seeds", "max_claimed_sites", "pdfs_only", "url", "username", "password", "video_capture", "time_limit"}
     | {"ignore_robots", "user_agent", "metadata", "behavior_parameters", "warcprox_meta", "scope"}
-    | {"priority"}  # not Brozzler's, but it must not change how pages are fetched
+    | {"priority", "output_prefix", "index_suffix"}  # not Brozzler's, but they must not change how pages are fetched
 )
 
 _Model = TypeVar("_Model", bound=BaseModel)
@@ -83,7 +83,8 @@ def _page_action_errors(written: JobFile) -> Iterator[Diagnostic]:
 def _without_seeds(job_id: str | None, top: Layer) -> JobSpec:
     settings = updated_settings(SeedSettings(), top, top)
     claims, priority = top.get("max_claimed_sites") or None, top.get("priority") or 1
-    return JobSpec(id=job_id, settings=settings, max_claimed_sites=claims, priority=priority)
+    names = {key: top.get(key) for key in ("output_prefix", "index_suffix")}
+    return JobSpec(id=job_id, settings=settings, max_claimed_sites=claims, priority=priority, **names)
 
 
 def _checked(model: type[_Model], document: Mapping[str, Any], root: KeyPath) -> _Model:

@@ -98,7 +98,7 @@ class Engine:
         )
         self.workers = Workers(settings.parser.workers)
         self.pipeline = Pipeline(self._archiver, self._parser, self.workers, self.wake)
-        self.sinks = SinkQueue(settings, store, self._archiver.files, self.pipeline.receive)
+        self.sinks = SinkQueue(settings, catalog, store, self._archiver.files, self.pipeline.receive)
         self._status.current.enabled, self._status.current.only_partition = self.sinks.enabled, True
         self._for_status = Inbox(self._to_status)
         bus.listen(Topic.JOBS, lambda _, key, entry: catalog.apply(key, entry))

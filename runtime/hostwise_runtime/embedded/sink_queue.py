@@ -15,6 +15,7 @@ from itertools import takewhile
 from hostwise_archiver.sinks.feed import SinkFeed, first_batch
 from hostwise_archiver.sinks.files import FileSink
 from hostwise_config.settings import Settings
+from hostwise_core.catalog import Catalog
 from hostwise_core.errors import OutputError
 from hostwise_core.store import NUMBER, TEXT, Store, model_codec
 from hostwise_core.topics import Topic
@@ -30,13 +31,15 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 5
 
 
 class SinkQueue:
-    def __init__(self, settings: Settings, store: Store, files: FileSink, to_archiver: Receive) -> None:
+    def __init__(
+        self, settings: Settings, catalog: Catalog, store: Store, files: FileSink, to_archiver: Receive
+    ) -> None:
         self._files, self._to_archiver = files, to_archiver
         self._changes = store.table("sink_changes", model_codec(Change))
         self._positions, self._notes = store.table("sink_positions", NUMBER), store.table("sink_notes", TEXT)
         self._written, self._end = self._positions.get("written") or 0, self._positions.get("end") or 0
         self._committed = self._end
-        self._feed = SinkFeed(settings)
+        self._feed = SinkFeed(settings, catalog)
         self._targets = repr(
             (settings.index.url and settings.index.name, [each.use for each in settings.plugins.sinks])
         )

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from hostwise_archiver.sinks.feed import BATCH, BATCH_BYTES, SinkFeed, size_of
 from hostwise_config.settings import Settings
+from hostwise_core.catalog import Catalog
 from hostwise_core.files import FileStore
 from hostwise_runtime.kafka import overflow
 from hostwise_runtime.kafka.reader import Entry
@@ -14,8 +15,10 @@ log = logging.getLogger(__name__)
 
 
 class SinkBuffer:
-    def __init__(self, settings: Settings, files: FileStore, reject: Callable[[Entry, str], None]) -> None:
-        self._feed, self._files, self._reject = SinkFeed(settings), files, reject
+    def __init__(
+        self, settings: Settings, catalog: Catalog, files: FileStore, reject: Callable[[Entry, str], None]
+    ) -> None:
+        self._feed, self._files, self._reject = SinkFeed(settings, catalog), files, reject
         self._waiting: dict[str, tuple[Entry, Change]] = {}
         self._size = 0
 

@@ -47,6 +47,7 @@ class Archiver:
             work_dir=work_dir,
             clock=clock,
             resumable=resumable,
+            prefix_of=lambda job: view.job.output_prefix if (view := catalog.jobs.get(job)) else None,
         )
         self._markers: dict[str, Marker] = {}
         self._deleted_jobs: set[str] = set()

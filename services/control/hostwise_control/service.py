@@ -120,6 +120,8 @@ class Control:
             settings=base,
             max_claimed_sites=spec.max_claimed_sites,
             priority=spec.priority,
+            output_prefix=spec.output_prefix,
+            index_suffix=spec.index_suffix,
             created_at=now,
             running_since=now,
         )
@@ -265,8 +267,11 @@ class Control:
             raise InputError(f"the job file's id is {spec.id!r}, not {job_id!r}")
         base, seeds = self._admit(spec)
         warnings = list(dict.fromkeys(self._update_warnings(job, spec)))
-        if spec.priority != job.priority:
-            job = ledger.write_job(job, priority=spec.priority)
+        if spec.index_suffix != job.index_suffix:
+            warnings.append("index_suffix: `hostwise reread` fills the new index, and the old one stays as it is")
+        plain = {key: getattr(spec, key) for key in ("priority", "output_prefix", "index_suffix")}
+        if any(getattr(job, key) != value for key, value in plain.items()):
+            job = ledger.write_job(job, **plain)
         changed = (base, spec.max_claimed_sites) != (job.settings, job.max_claimed_sites)
         new, untracked = [], self.supervisor.seeding.has_untracked(job)
         for seed, profile in seeds:

@@ -14,6 +14,7 @@ from hostwise import Change, Document, Sample
 from hostwise_archiver.sinks.feed import SinkFeed
 from hostwise_archiver.sinks.opensearch import OpenSearchMetrics
 from hostwise_config.settings.loading import settings_from
+from hostwise_core.catalog import Catalog
 from hostwise_core.errors import InputError, OutputError
 
 
@@ -23,7 +24,7 @@ def name():
 
 
 def feed(url, name, **more):
-    return SinkFeed(settings_from({"index": {"url": url, "name": name, **more}}))
+    return SinkFeed(settings_from({"index": {"url": url, "name": name, **more}}), Catalog(frozenset()))
 
 
 def change(page, version, text=None, **fields):

@@ -69,7 +69,7 @@ class ArchiverRunner(Runner):
         super().__init__(settings, stop)
         self._files, self._database = open_files(settings.output), open_database(settings, self.service)
         self._partitions: dict[int, _Partition] = {}
-        self._sinks = SinkBuffer(settings, self._files, self._reject)
+        self._sinks = SinkBuffer(settings, self.catalog, self._files, self._reject)
         self._tidied_at = self._committed_at = 0.0
 
     def _reject(self, entry: Entry, reason: str) -> None:

@@ -7,6 +7,7 @@ from prometheus_client import Counter
 
 from hostwise_config.plugin_loading import close_plugins, closed_on_failure, load_plugins
 from hostwise_config.settings import Settings
+from hostwise_core.catalog import Catalog
 from hostwise_core.errors import OutputError
 from hostwise_core.plugins.base import Sink
 from hostwise_schemas.changes import Change
@@ -41,14 +42,17 @@ def first_batch(changes: Iterable[Change]) -> list[Change]:
 
 
 class SinkFeed:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, catalog: Catalog) -> None:
+        def suffix_of(job: str) -> str | None:
+            return view.job.index_suffix if (view := catalog.jobs.get(job)) else None
+
         self.created_index = False
         with closed_on_failure():
             self._sinks = load_plugins(settings.plugins.sinks, Sink, "plugins.sinks")  # type: ignore[type-abstract]
             if settings.index.url:
                 from hostwise_archiver.sinks.opensearch import SearchIndex  # its client is slow to import
 
-                self._sinks.insert(0, index := SearchIndex(index=settings.index))
+                self._sinks.insert(0, index := SearchIndex(index=settings.index, suffix_of=suffix_of))
                 self.created_index = index.created
 
     def __bool__(self) -> bool:

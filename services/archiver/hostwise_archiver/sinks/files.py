@@ -1,5 +1,6 @@
 """Writes captures to WARC files and documents and the crawl log to JSON-lines files."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -56,7 +57,10 @@ class FileSink:
         work_dir: Path,
         clock: Clock,
         resumable: bool,
+        prefix_of: Callable[[str], str | None] = lambda _: None,
     ) -> None:
+        """`prefix_of` gives a job's own prefix for the names of its files."""
+        self._prefix_of = prefix_of
         self._settings, self._files, self._store = settings.output, files, store
         self._clock, self._resumable = clock, resumable
         self._output = FileSet(settings.output, files, store, owner, work_dir, clock, resumable)
@@ -97,7 +101,7 @@ class FileSink:
         elif capture:
             stored = Stored(warc.digests(b"", body_chunks(capture, self._files)).payload)
         if was_requested(fetched):
-            self._output.add_line(fetched.request.job, "log", line := log_line(fetched, stored))
+            self._output.add_line(self._lines_key(fetched.request.job, "log"), line := log_line(fetched, stored))
             self._buffered += len(line)
         if capture is None:
             return
@@ -113,7 +117,7 @@ class FileSink:
         if document.stored_at:
             document = Document.model_validate_json(b"".join(self._files.read(document.stored_at)))
         line = document.__pydantic_serializer__.to_json(document, exclude={"stored_at"}) + b"\n"
-        self._output.add_line(document.job, "documents", line, document.url)
+        self._output.add_line(self._lines_key(document.job, "documents"), line, document.url)
         self._buffered += len(line)
         _DOCUMENTS.inc()
         _DOCUMENT_BYTES.inc(len(line))
@@ -124,7 +128,7 @@ class FileSink:
 
     def add_line(self, job: str, folder: str, line: bytes) -> None:
         self._make_room()
-        self._output.add_line(job, folder, line)
+        self._output.add_line(self._lines_key(job, folder), line)
         self._buffered += len(line)
 
     def take_lost(self) -> list[Lost]:
@@ -232,7 +236,10 @@ class FileSink:
         return "revisit" if kind == "revisit" else "new", Stored(digests.payload, f"{file.stem}.warc.gz", start)
 
     def _warc_key(self, job: str, archive: ArchiveSettings) -> Key:
-        return Key(job, "warc", archive.prefix or self._settings.prefix)
+        return Key(job, "warc", archive.prefix or self._prefix_of(job) or self._settings.prefix)
+
+    def _lines_key(self, job: str, folder: str) -> Key:
+        return Key(job, folder, self._prefix_of(job) or "")
 
     def _warc_file(self, job: str, archive: ArchiveSettings) -> OutputFile:
         key = self._warc_key(job, archive)

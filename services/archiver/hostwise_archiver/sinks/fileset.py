@@ -86,8 +86,8 @@ class FileSet:
         """It joins the set with its first `grown`."""
         return self._file(key, names.new_stem(key.prefix or key.job, key.job, self._owner, self._clock()))
 
-    def add_line(self, job: str, folder: str, line: bytes, url: str | None = None) -> None:
-        file = self.open.get(key := Key(job, folder)) or self.new(key)
+    def add_line(self, key: Key, line: bytes, url: str | None = None) -> None:
+        file = self.open.get(key) or self.new(key)
         file.data.append(line)
         self.grown(file, url)
 

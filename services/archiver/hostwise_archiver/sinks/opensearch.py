@@ -6,11 +6,12 @@ import math
 import os
 import socket
 import ssl
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
 from opensearchpy import AuthorizationException, OpenSearch, RequestError, SSLError, TransportError
+from pydantic import PrivateAttr
 from pydantic_core import to_json
 
 from hostwise_config.settings.index import Index, IndexName, SearchServer
@@ -83,9 +84,11 @@ class SearchIndex(Sink):
     """The sink that `index.url` turns on. The server compares versions, so a late or repeated write does no harm."""
 
     index: Index
+    suffix_of: Callable[[str], str | None]
+    """By job, what names its own index."""
 
     _client: OpenSearch
-    _prepared: bool = False
+    _prepared: set[str] = PrivateAttr(default_factory=set)
     _written: bool = False
     _created: bool = False
 
@@ -93,7 +96,7 @@ class SearchIndex(Sink):
         """Refuses wrong settings at once. A server that is merely away is waited for, in `write`."""
         self._client = connect(self.index)
         try:
-            self._prepare()
+            self._prepare(self.index.name)
         except TransportError as error:
             if isinstance(error, SSLError) or error.status_code in (401, 404):
                 raise InputError(self._describe(error)) from None
@@ -104,26 +107,29 @@ class SearchIndex(Sink):
 
     def close(self) -> None:
         with suppress(TransportError):
-            if self._written:
-                self._client.indices.refresh(index=self.index.name, request_timeout=2)  # so that a search sees it all
+            if self._written and self._prepared:
+                self._client.indices.refresh(index=sorted(self._prepared), request_timeout=2)  # so a search sees it all
         self._client.close()
 
     def write(self, changes: Sequence[Change]) -> dict[str, str]:
         try:
-            self._prepare()
+            for name in set(map(self._name_for, changes)) - self._prepared:
+                self._prepare(name)
             return self._bulk(changes)
         except TransportError as error:
-            self._prepared = False
+            self._prepared.clear()
             raise OutputError(self._describe(error)) from None
 
-    def _prepare(self) -> None:
-        if self._prepared:
-            return
-        self._created |= create_unless_present(self._client, self.index.name, DOCUMENTS_INDEX)
+    def _name_for(self, change: Change) -> str:
+        """A job can only add to the operator's name, so it cannot write to an index that is not the crawler's."""
+        return "-".join(filter(None, (self.index.name, self.suffix_of(change.job))))
+
+    def _prepare(self, name: str) -> None:
+        self._created |= create_unless_present(self._client, name, DOCUMENTS_INDEX)
         if self.index.pipeline:  # without it, the server would reject every document
             with suppress(AuthorizationException):
                 self._client.ingest.get_pipeline(id=self.index.pipeline)
-        self._prepared = True
+        self._prepared.add(name)
 
     def _bulk(self, changes: Sequence[Change]) -> dict[str, str]:
         body = b"".join(map(self._lines, changes))
@@ -148,6 +154,8 @@ class SearchIndex(Sink):
 
     def _lines(self, change: Change) -> bytes:
         target = {"_id": change.id, "version": change.version, "version_type": "external"}
+        if (name := self._name_for(change)) != self.index.name:  # a server may forbid naming the index in the body
+            target["_index"] = name
         if change.document is None or not self._is_wanted(change.document):
             return to_json({"delete": target}) + b"\n"
         return to_json({"index": target}) + b"\n" + to_json(self._source(change.document), inf_nan_mode="null") + b"\n"
