@@ -51,7 +51,7 @@ class ConsoleCrawls:
 
         def begin(control: Control, job: str) -> None:
             (folder / _MARK).touch()
-            control.ledger.write_job(control.job(job), owner=body.owner)
+            control.registry.write_job(control.job(job), owner=body.owner)
 
         return folder, await self._launch(given, folder, begin)
 

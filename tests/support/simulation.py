@@ -300,7 +300,7 @@ class Simulation:
             return
         self._start_control(self._new_store(), len(self._progress.log))
         for entry in self._compacted(Topic.JOBS, 0):
-            self.control.ledger.absorb(*entry)
+            self.control.registry.apply(*entry)
         for entry in self._compacted(Topic.PROGRESS, 0):
             self.control.receive(Topic.PROGRESS, *entry)
 

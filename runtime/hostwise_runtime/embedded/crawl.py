@@ -135,7 +135,7 @@ async def running_crawl(
             or given.spec.settings.render != "never"
         ):
             engine.fetcher.prepare_browser()
-        old = next(iter(engine.control.ledger.jobs.values()), None)
+        old = next(iter(engine.control.registry.jobs.values()), None)
         before = job_report(engine.control, old) if old else None
         if old and refresh:
             engine.control.refresh(old.id, confirmed=refresh == "confirm")
@@ -159,7 +159,7 @@ async def running_crawl(
             engine.marks.note_own_seed(url)
         for url in engine.marks.own_seeds():
             engine.client.allow_seed(url)
-        for seed in engine.control.ledger.seeds(job):
+        for seed in engine.control.registry.seeds(job):
             allow(seed.seed.url)
         sinks.start()
         cleanup.callback(sinks.stop)
@@ -180,7 +180,7 @@ def _resume(engine: Engine, old: Job, given: JobInput, folder: CrawlFolder, *, a
         )
     keeps_settings = as_stored or (engine.marks.from_job_file and not given.from_file)
     if keeps_settings and not old.stopped:
-        own = (seed.seed.settings for seed in control.ledger.seeds(old.id) if seed.seed.settings)
+        own = (seed.seed.settings for seed in control.registry.seeds(old.id) if seed.seed.settings)
         if any(masked(settings) != settings for settings in (old.settings, *own)):
             raise InputError(f"the crawl in {folder.path} has credentials, which are not stored. Resume it with --job")
     job = control.reopen(old.id, engine.marks.committed_at or 0)
@@ -193,11 +193,11 @@ def _resume(engine: Engine, old: Job, given: JobInput, folder: CrawlFolder, *, a
 def _shares_a_seed(engine: Engine, job: Job, given: JobInput) -> bool:
     def is_seed(url: str) -> bool:
         records = (entry for entry in engine.entries(job.id, url) if isinstance(entry, UrlRecord))
-        return bool(engine.control.ledger.seed(job.id, url)) or any(
+        return bool(engine.control.registry.seed(job.id, url)) or any(
             route.seed_url == url for record in records for route in record.routes
         )
 
-    never_seeded = not engine.control.ledger.tracked_count(job.id)  # it was killed as it began
+    never_seeded = not engine.control.registry.tracked_count(job.id)  # it was killed as it began
     return never_seeded or any(map(is_seed, given.urls()))
 
 
@@ -264,7 +264,7 @@ async def _seed(
     while (batch := list(islice(seeds, _SEEDS_AT_ONCE))) and not control.job(job).stopped:
         for seed in batch:
             allow(seed.url)
-        is_first = not control.ledger.tracked_count(job)
+        is_first = not control.registry.tracked_count(job)
         control.add_seeds(job, batch)
         if is_first:
             engine.commit()  # the folder is known by its seeds, from before its first request

@@ -77,7 +77,7 @@ class Engine:
         # A key that dies with the process keeps passwords out of the folder. The job file supplies them on each run.
         vault = Vault(secrets.token_hex(32))
         self.control = Control(settings, store, bus.outbox("control"), clock, vault, PRIVATE)
-        for key, entry in self.control.ledger.entries():
+        for key, entry in self.control.registry.entries():
             catalog.apply(key, entry)
         self.client = WebClient(settings, empty_spool(folder.state), vault.unseal)
         self.fetcher = Fetcher(settings, catalog, bus.outbox("fetcher"), self.client, self._may_send)
@@ -126,12 +126,12 @@ class Engine:
 
     def _start_sinks_afresh(self) -> None:
         """Forgets what earlier sinks were given, so that a refresh downloads those pages again."""
-        for job in self.control.ledger.jobs:
+        for job in self.control.registry.jobs:
             while self._status.current.forget_some(job):
                 self._store.commit()
             if (
                 self.fetches
-                and self.control.board.total(job).counts["documents"]
+                and self.control.progress.total(job).counts["documents"]
                 and not self.control.job(job).refreshing
             ):
                 log.warning("The index or sink is new to this crawl. `hostwise reread` gives it the earlier documents")
@@ -252,7 +252,7 @@ class Engine:
         return result
 
     def entries(self, job: str | None, url: str | None) -> Iterator[UrlRecord | Rejection]:
-        return folder_entries(self._database, list(self.control.ledger.jobs), job, url)
+        return folder_entries(self._database, list(self.control.registry.jobs), job, url)
 
     # Stopping
 

@@ -23,7 +23,7 @@ def import_into(settings: Settings, folder: CrawlFolder, job: str, batches: Iter
     with folder.claimed(), folder.database(settings) as database:
         bus, store, catalog = Bus(), Store(database), Catalog(settings.plugins.schemes)
         control = Control(settings, store, bus.outbox("control"), time.time, Vault(uuid.uuid4().hex), PRIVATE)
-        for key, entry in control.ledger.entries():
+        for key, entry in control.registry.entries():
             catalog.apply(key, entry)
         status = Status(settings, catalog, store, bus.outbox("status"), time.time)
         bus.listen(Topic.JOBS, lambda _, key, entry: catalog.apply(key, entry))

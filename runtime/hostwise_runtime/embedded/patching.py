@@ -28,10 +28,10 @@ async def patch_folder(settings: Settings, folder: CrawlFolder, job: str, patch:
         control = engine.control
         if control.job(job).state != "FINISHED":
             raise InputError(f"the crawl in {folder.path} has not finished. Run its command again, and then patch it")
-        own = (seed.seed.settings for seed in control.ledger.seeds(job) if seed.seed.settings)
+        own = (seed.seed.settings for seed in control.registry.seeds(job) if seed.seed.settings)
         if not spec and any(masked(each) != each for each in (control.job(job).settings, *own)):
             raise InputError(f"the crawl in {folder.path} has credentials, which are not stored. Give --job-file")
-        for seed in control.ledger.seeds(job):
+        for seed in control.registry.seeds(job):
             engine.client.allow_seed(seed.seed.url)
         finished = asyncio.get_running_loop().create_future()
         control.supervisor.on_finished = finished.set_result

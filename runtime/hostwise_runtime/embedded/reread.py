@@ -37,9 +37,9 @@ async def reread_folder(
         engine = Engine(settings, folder, cleanup.enter_context(folder.database(settings)))
         cleanup.push_async_callback(engine.close)
         control, engine.fetches = engine.control, False
-        if not control.ledger.jobs:
+        if not control.registry.jobs:
             raise InputError(f"{path} holds no crawl")
-        job = control.job(job_id or next(iter(control.ledger.jobs))).id
+        job = control.job(job_id or next(iter(control.registry.jobs))).id
         before = job_report(control, control.job(job))
         control.open(job)
         if spec:
@@ -66,7 +66,7 @@ async def reread_folder(
         await wait_until(lambda: engine.pipeline.empty and not engine.health.problem)
         engine.commit()
         control.seal(job)
-        await wait_until(lambda: control.job(job).state in ("FINISHED", "IDLE") or control.board.total(job).pending)
+        await wait_until(lambda: control.job(job).state in ("FINISHED", "IDLE") or control.progress.total(job).pending)
         await wait_until(lambda: not engine.sinks.busy)
         await engine.drain(0)
         return before, job_report(control, control.job(job))

@@ -83,7 +83,7 @@ class Marks:
 
 
 class StoredCrawl(FolderReader):
-    """Enough for reading, pausing, resuming and stopping: changes that the next run picks up from the ledger."""
+    """Enough for reading, pausing, resuming and stopping: changes that the next run picks up from the job registry."""
 
     def __init__(self, settings: Settings, database: Database, folder: Path) -> None:
         super().__init__(database, folder)

@@ -5,8 +5,8 @@ from typing import get_args
 
 from prometheus_client import Gauge
 
-from hostwise_control.reports.board import Sum
 from hostwise_control.reports.job_reports import counts_of
+from hostwise_control.reports.progress import TallySum
 from hostwise_control.service import Control
 from hostwise_schemas.jobs import JobState
 from hostwise_schemas.reasons import Reason, Status
@@ -28,9 +28,9 @@ _labels_set: set[tuple[str, str]] = {(Status.DISCOVERED, Reason.QUEUED), (Status
 
 def export(control: Control | None) -> None:
     """None, for a replica that does not lead, sets all to zero."""
-    jobs = list(control.ledger.jobs.values()) if control else []
-    by_job = control.board.by_job if control else {}
-    total = Sum.of(tally for tallies in by_job.values() for tally in tallies.values())
+    jobs = list(control.registry.jobs.values()) if control else []
+    by_job = control.progress.by_job if control else {}
+    total = TallySum.of(tally for tallies in by_job.values() for tally in tallies.values())
     urls = Counter[tuple[str, str]]()
     for name, number in counts_of(total).reasons.items():
         status, _, reason = name.partition("/")
@@ -43,17 +43,17 @@ def export(control: Control | None) -> None:
     for state in get_args(JobState):
         _JOBS.labels(state).set(sum(job.state == state for job in jobs))
     _PAUSED.set(sum(job.paused for job in jobs))
-    _HELD.set(bool(control and control.ledger.cluster and control.ledger.cluster.hold))
+    _HELD.set(bool(control and control.registry.cluster and control.registry.cluster.hold))
     _export_jobs(_by_job(control) if control else Counter())
 
 
 def _by_job(control: Control) -> Counter[tuple[Gauge, tuple[str, ...]]]:
     """The label is `crawl`, because Prometheus sets `job` itself. Jobs past the bound share the empty name."""
     values = Counter[tuple[Gauge, tuple[str, ...]]]()
-    jobs = sorted(control.ledger.jobs.values(), key=lambda job: (job.state == "FINISHED", -job.born))
+    jobs = sorted(control.registry.jobs.values(), key=lambda job: (job.state == "FINISHED", -job.born))
     for rank, job in enumerate(jobs):
         name = job.id if rank < control.settings.metrics.max_jobs else ""
-        counts = counts_of(control.board.total(job.id))
+        counts = counts_of(control.progress.total(job.id))
         values[_JOB_PENDING, (name,)] += counts.pending
         values.update({(_JOB_URLS, (name, status)): number for status, number in counts.statuses.items()})
         values.update({(_JOB_TOTALS, (name, kind)): counts.totals.get(kind, 0) for kind in _TOTALS})

@@ -15,13 +15,13 @@ from hostwise_config.secrets import Vault, seal_settings
 from hostwise_config.settings import Settings
 from hostwise_control.jobs import update_warnings
 from hostwise_control.jobs.history import History
-from hostwise_control.jobs.ledger import Ledger
 from hostwise_control.jobs.ownership import check_is_here
 from hostwise_control.jobs.patches import embeds_of
 from hostwise_control.jobs.refreshing import begin_refresh
+from hostwise_control.jobs.registry import JobRegistry
 from hostwise_control.jobs.seeding import settings_of
 from hostwise_control.jobs.supervisor import LIMIT_ENDINGS, Supervisor
-from hostwise_control.reports.board import Board
+from hostwise_control.reports.progress import ProgressStore
 from hostwise_core.errors import ConflictError, InputError, NotFoundError
 from hostwise_core.store import Store
 from hostwise_core.topics import Clock, Outbox, Topic
@@ -68,27 +68,27 @@ class Control:
         self.settings, self.clock, self._vault, self.hosting = settings, clock, vault, hosting
         self.outbox, self._schemes = outbox, settings.plugins.schemes
         self._partitions = partitions = hosting.partitions
-        self.ledger, self.board = Ledger(store, outbox, clock), Board(store, outbox, partitions)
+        self.registry, self.progress = JobRegistry(store, outbox, clock), ProgressStore(store, outbox, partitions)
         self.history = History(store)
-        self.supervisor = Supervisor(settings, self.ledger, self.board, outbox, clock, partitions)
+        self.supervisor = Supervisor(settings, self.registry, self.progress, outbox, clock, partitions)
 
     def receive(self, topic: Topic, key: str, message: Message | None) -> None:
         """Control wrote `jobs` itself, and takes seeds through `read_seed`, which can refuse them."""
         if isinstance(message, Echo):
-            self.supervisor.hear(message)
+            self.supervisor.take_echo(message)
         elif topic is Topic.PROGRESS:
-            self.board.absorb(key, message)
+            self.progress.apply(key, message)
 
     def tick(self) -> bool:
-        unfinished = list(self.ledger.unfinished)
+        unfinished = list(self.registry.unfinished)
         self.supervisor.step()
-        for job in map(self.ledger.jobs.get, unfinished):
+        for job in map(self.registry.jobs.get, unfinished):
             if job and job.state != "DELETING":
-                self.history.note(job, self.clock(), self.board)
+                self.history.note(job, self.clock(), self.progress)
         return False
 
     def job(self, job_id: str) -> Job:
-        if job := self.ledger.jobs.get(job_id):
+        if job := self.registry.jobs.get(job_id):
             return job
         raise UnknownJobError(f"there is no job {job_id!r}")
 
@@ -97,7 +97,7 @@ class Control:
 
     def create(self, spec: JobSpec, *, standing: bool = False, submission: str | None = None) -> Job:
         """The job is OPEN until it is sealed."""
-        jobs, now = self.ledger.jobs, self.clock()
+        jobs, now = self.registry.jobs, self.clock()
         if submission and (same := next((job for job in jobs.values() if job.submission == submission), None)):
             return same
         if self.hosting.one_job and jobs:  # its folder, and the end of its process, are those of one job
@@ -108,7 +108,7 @@ class Control:
         if job_id in jobs:
             raise ConflictError(f"a job with the id {job_id!r} exists already. Choose another id, or delete that job")
         base, seeds = self._admit(spec)
-        serial, standing = self.ledger.next_serial(), standing or (job_id == DEFAULT_JOB and not self.hosting.one_job)
+        serial, standing = self.registry.next_serial(), standing or (job_id == DEFAULT_JOB and not self.hosting.one_job)
         job = Job(
             serial=serial,
             id=job_id,
@@ -125,7 +125,7 @@ class Control:
             created_at=now,
             running_since=now,
         )
-        job = self.ledger.write_job(job)
+        job = self.registry.write_job(job)
         for seed, profile in seeds:
             self.supervisor.seeding.add(job, seed, profile)
         return job
@@ -155,11 +155,11 @@ class Control:
 
     def add_seeds(self, job_id: str | None, seeds: Iterable[Seed]) -> None:
         """Seeds that name no job go to the standing one, which is made for the first of them."""
-        if job_id in (None, DEFAULT_JOB) and not (self.hosting.one_job or DEFAULT_JOB in self.ledger.jobs):
+        if job_id in (None, DEFAULT_JOB) and not (self.hosting.one_job or DEFAULT_JOB in self.registry.jobs):
             self.create(self.spec_of({"id": DEFAULT_JOB}))
         job = self.running_job(job_id or DEFAULT_JOB)
         if job.state == "IDLE":
-            job = self.ledger.write_job(job, state="SEALED")
+            job = self.registry.write_job(job, state="SEALED")
         for seed in seeds:
             self.supervisor.seeding.add(
                 job, SeedSpec(url=seed.url, metadata=seed.metadata or None, refetch=seed.refetch)
@@ -177,43 +177,43 @@ class Control:
 
     def seal(self, job_id: str) -> None:
         if (job := self.job(job_id)).state == "OPEN":
-            self.ledger.write_job(job, state="SEALED")
+            self.registry.write_job(job, state="SEALED")
 
     def pause(self, job_id: str) -> None:
         job = self.running_job(job_id)
-        self.ledger.write_job(job, paused=True, elapsed=job.clock(self.clock()), running_since=None)
+        self.registry.write_job(job, paused=True, elapsed=job.clock(self.clock()), running_since=None)
 
     def resume(self, job_id: str) -> None:
         check_is_here(job := self.running_job(job_id))
         if job.paused:
-            self.ledger.write_job(job, paused=False, running_since=self.clock())
+            self.registry.write_job(job, paused=False, running_since=self.clock())
 
     def hand_over(self, job_id: str) -> None:
         """Pauses a job that is about to be exported, until it is taken back."""
         self.pause(job_id)
-        self.ledger.write_job(self.job(job_id), exported=True)
+        self.registry.write_job(self.job(job_id), exported=True)
 
     def take_back(self, job_id: str) -> None:
-        self.ledger.write_job(self.job(job_id), exported=False)
+        self.registry.write_job(self.job(job_id), exported=False)
 
     def stop(self, job_id: str) -> None:
         if (job := self.job(job_id)).state in ("OPEN", "SEALED", "IDLE"):
-            self.ledger.write_job(job, stopped=True, paused=False, state="SEALED", reason=Reason.STOPPED.value)
+            self.registry.write_job(job, stopped=True, paused=False, state="SEALED", reason=Reason.STOPPED.value)
 
     def retry(self, job_id: str) -> None:
         """Has status take up the URLs that were given up for a passing cause. A finished job runs again."""
         job = self.job(job_id)
         if job.stopped or job.state == "DELETING":
             raise ConflictError(f"the job {job_id!r} has been {'stopped' if job.stopped else 'deleted'}")
-        if given_up(self.board.total(job_id).counts):
-            version = self.ledger.next_serial()
-            self.ledger.write_job(self._running_again(job), version=version, retried=version)
+        if given_up(self.progress.total(job_id).counts):
+            version = self.registry.next_serial()
+            self.registry.write_job(self._running_again(job), version=version, retried=version)
             self.supervisor.reconsider(job_id)
 
     def refresh(self, job_id: str, *, confirmed: bool = False) -> None:
         """Has every URL that the job knows checked once. A finished job runs again."""
         job = self._running_again(self._kept(job_id))
-        begin_refresh(job, self.ledger, self.supervisor.seeding, self.clock(), confirmed=confirmed)
+        begin_refresh(job, self.registry, self.supervisor.seeding, self.clock(), confirmed=confirmed)
         self.supervisor.reconsider(job_id)
 
     def confirm(self, job_id: str) -> None:
@@ -223,7 +223,7 @@ class Control:
     def open(self, job_id: str) -> None:
         """Keeps the job from ending until it is sealed, and has parsers send again the links that they find."""
         job = self._running_again(self._kept(job_id))
-        self.ledger.write_job(job, state="OPEN", version=self.ledger.next_serial())
+        self.registry.write_job(job, state="OPEN", version=self.registry.next_serial())
         self.supervisor.reconsider(job_id)
 
     def _kept(self, job_id: str) -> Job:
@@ -236,7 +236,7 @@ class Control:
         job = self.job(job_id)
         if job.stopped or job.state == "DELETING":
             raise ConflictError(f"the job {job_id!r} has been {'stopped' if job.stopped else 'deleted'}")
-        job = self.ledger.write_job(self._running_again(job))
+        job = self.registry.write_job(self._running_again(job))
         for page, urls in missing:
             for links in embeds_of(page, urls, job.serial):
                 self.supervisor.seeding.send(links)
@@ -254,7 +254,7 @@ class Control:
     def delete(self, job_id: str) -> None:
         if (job := self.job(job_id)).state not in ("FINISHED", "DELETING"):
             raise ConflictError(f"the job {job_id!r} has not finished. Stop it first")
-        self.ledger.write_job(job, state="DELETING")
+        self.registry.write_job(job, state="DELETING")
         self.history.forget(job_id)
 
     def update(self, job_id: str, spec: JobSpec, *, repeat_seeds: bool = False) -> list[str]:
@@ -262,7 +262,7 @@ class Control:
 
         Returns warnings of what it could not do.
         """
-        job, ledger = self.running_job(job_id), self.ledger
+        job, registry = self.running_job(job_id), self.registry
         if spec.id not in (None, job_id):
             raise InputError(f"the job file's id is {spec.id!r}, not {job_id!r}")
         base, seeds = self._admit(spec)
@@ -271,29 +271,32 @@ class Control:
             warnings.append("index_suffix: `hostwise reread` fills the new index, and the old one stays as it is")
         plain = {key: getattr(spec, key) for key in ("priority", "output_prefix", "index_suffix")}
         if any(getattr(job, key) != value for key, value in plain.items()):
-            job = ledger.write_job(job, **plain)
+            job = registry.write_job(job, **plain)
         changed = (base, spec.max_claimed_sites) != (job.settings, job.max_claimed_sites)
         new, untracked = [], self.supervisor.seeding.has_untracked(job)
         for seed, profile in seeds:
-            known = ledger.seed(job_id, seed.id)
+            known = registry.seed(job_id, seed.id)
             if known is None or repeat_seeds:
                 new.append((seed, profile))
             if known and known.seed.settings != seed.settings:
                 changed = True
-                ledger.write_seed(known, seed=seed)  # it keeps its profile, so nothing is fetched twice
+                registry.write_seed(known, seed=seed)  # it keeps its profile, so nothing is fetched twice
         if changed:
             job = self._change_rules(job, base, spec.max_claimed_sites)
         elif new and job.state == "IDLE":
-            job = ledger.write_job(job, state="SEALED")
+            job = registry.write_job(job, state="SEALED")
         for seed, profile in new:
             self.supervisor.seeding.add(job, seed, profile, may_have_run=untracked)
         return warnings
 
     def _update_warnings(self, job: Job, spec: JobSpec) -> Iterator[str]:
-        has_fetched, untracked = self.board.total(job.id).counts["replies"], self.supervisor.seeding.has_untracked(job)
+        has_fetched, untracked = (
+            self.progress.total(job.id).counts["replies"],
+            self.supervisor.seeding.has_untracked(job),
+        )
         changes = [(job.settings, spec.settings, False)]
         for seed in spec.seeds:
-            known = self.ledger.seed(job.id, seed.id)
+            known = self.registry.seed(job.id, seed.id)
             if known and known.state == "WAITING" and not known.ran:
                 continue
             if known and has_fetched and (seed.settings or known.seed.settings):
@@ -308,25 +311,25 @@ class Control:
         yield from update_warnings.about_claims(job.max_claimed_sites, spec.max_claimed_sites)
 
     def _change_rules(self, job: Job, base: SeedSettings, max_claimed_sites: int | None) -> Job:
-        ledger = self.ledger
+        registry = self.registry
         job = job.model_copy(update={"settings": base, "max_claimed_sites": max_claimed_sites})
         limits, freed = list(base.archive.limits), []
-        for seed in ledger.seeds(job.id):
+        for seed in registry.seeds(job.id):
             limits += seed.seed.settings.archive.limits if seed.seed.settings else ()
             if seed.state == "ENDED" and seed.reason in LIMIT_ENDINGS and not self._still_limited(job, seed):
                 freed.append(seed)
             elif seed.state == "ACTIVE" and seed.full:
-                ledger.write_seed(seed, full=False)
+                registry.write_seed(seed, full=False)
         reached = {limit.name for limit in limits if self.supervisor.is_reached(limit)}
         if base.time_limit and job.clock(self.clock()) >= base.time_limit:
             reached.add(Reason.TIME_LIMIT.value)
         for seed in freed:
             if seed.runs_untracked:
-                ledger.write_seed(seed, reason=Reason.FINISHED.value)
+                registry.write_seed(seed, reason=Reason.FINISHED.value)
             else:
                 self.supervisor.seeding.requeue(seed.model_copy(update={"full": False}))
         state = "SEALED" if job.state == "IDLE" else job.state
-        job = ledger.write_job(job, version=ledger.next_serial(), reached=tuple(sorted(reached)), state=state)
+        job = registry.write_job(job, version=registry.next_serial(), reached=tuple(sorted(reached)), state=state)
         self.supervisor.reconsider(job.id)
         return job
 
@@ -334,7 +337,9 @@ class Control:
         settings = settings_of(job, seed)
         return (
             (settings.time_limit is not None and seed.ran >= settings.time_limit)
-            or (settings.max_pages is not None and self.board.total(job.id, seed.seed.id).pages >= settings.max_pages)
+            or (
+                settings.max_pages is not None and self.progress.total(job.id, seed.seed.id).pages >= settings.max_pages
+            )
             or any(limit.hard and self.supervisor.is_reached(limit) for limit in settings.archive.limits)
         )
 
@@ -344,7 +349,7 @@ class Control:
         clock = {"elapsed": job.clock(max(stopped_at, job.running_since or 0))}
         running_since = None if job.paused else self.clock()
         if job.stopped:
-            return self.ledger.write_job(job, **clock, running_since=job.running_since and running_since)
-        self.ledger.write_job(job, **clock, running_since=running_since, state="OPEN", reason=None, finished_at=None)
+            return self.registry.write_job(job, **clock, running_since=job.running_since and running_since)
+        self.registry.write_job(job, **clock, running_since=running_since, state="OPEN", reason=None, finished_at=None)
         self.retry(job_id)
         return self.job(job_id)

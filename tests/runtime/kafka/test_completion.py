@@ -5,7 +5,7 @@ import time
 from devtools.crawlers import until
 from devtools.growing_sites import GrowingSites
 from devtools.web import Web, page
-from hostwise_control.jobs.rounds import Rounds
+from hostwise_control.jobs.completion import CompletionCheck
 from hostwise_core.topics import Topic
 from hostwise_schemas.progress import Echo
 
@@ -53,13 +53,13 @@ def test_one_quiet_round_does_not_end_a_job():
         nonlocal opened
         opened = count
         while markers:
-            rounds.hear(markers.pop())
-        return rounds.step(0, 0)
+            check.take_echo(markers.pop())
+        return check.step(0, 0)
 
     opened = 1
-    rounds = Rounds(Outbox(), 2, lambda _: opened)
-    rounds.ask(job)
-    assert rounds.step(0, 0) == []
+    check = CompletionCheck(Outbox(), 2, lambda _: opened)
+    check.ask(job)
+    assert check.step(0, 0) == []
     assert round_that_finds(2) == []
     assert round_that_finds(3) == []
     assert round_that_finds(3) == [job]

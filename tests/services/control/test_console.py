@@ -40,11 +40,11 @@ def api(serve):
 
 def beat(api, service, ahead=0, **figures):
     heartbeat = Heartbeat(service=service, replica="pod", at=time.time() + ahead, **figures)
-    api.access.control.board.heartbeats = api.access.control.board.heartbeats | {service: heartbeat}
+    api.access.control.progress.heartbeats = api.access.control.progress.heartbeats | {service: heartbeat}
 
 
 def hold(api, why):
-    api.access.control.ledger.write_cluster(Cluster(serial=0, partitions=1, queue_mode="host"), hold=why)
+    api.access.control.registry.write_cluster(Cluster(serial=0, partitions=1, queue_mode="host"), hold=why)
 
 
 def test_it_asks_for_the_token_once_and_loads_nothing_from_outside(serve, tab):
@@ -140,7 +140,7 @@ def test_text_from_the_web_stays_text_and_fits_a_phone(serve, tab, tmp_path):
     api, text = serve(), MARKUP + "w" * 150
     job = api.ok("POST", "/api/jobs", {"job": {"id": text}, "seeds": [SEED]})["id"]
     tally = Tally(partition=0, job=job, pending=750_000_000, counts={"FETCHED/ok": 250_000_000, "bytes": 10**15})
-    api.access.control.board.by_job[job] = {0: tally}
+    api.access.control.progress.by_job[job] = {0: tally}
     queue = QueueReport(queue=text, waiting=1, active=0, delay=1, waiting_for="a reply")
     error = RecentError(at=time.time(), job=job, url=f"javascript:{text}", reason=text, message=text)
     route = Route(seed=SEED, hops=1, parent=f"javascript:{text}")

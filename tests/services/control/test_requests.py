@@ -70,11 +70,11 @@ MISTAKES = [
 def test_a_mistake_is_named_and_changes_nothing(serve):
     api = serve()
     api.ok("POST", "/api/jobs", {"job": {"id": "one"}, "seeds": [SEED]})
-    before = dict(api.access.control.ledger.jobs)
+    before = dict(api.access.control.registry.jobs)
     for method, target, body, status, named in MISTAKES:
         answer = api.send(method, target, body)
         assert (answer.status, named in answer.value["error"]) == (status, True), (method, target, answer.value)
-    assert api.access.control.ledger.jobs == before
+    assert api.access.control.registry.jobs == before
 
 
 def test_a_url_that_is_too_long_to_crawl_can_be_explained(serve):

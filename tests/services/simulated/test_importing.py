@@ -19,7 +19,7 @@ def half_done(simulate):
     sim.control.hand_over("job")
     sim.run(5)
     start, totals = ExportStart(token="t", job=sim.control.job("job")), Totals(job="job", counts={"bytes": 10**9})
-    return sim, web, [start, totals, *sim.control.ledger.seeds("job"), *sim.records().values(), ExportEnd(lines=0)]
+    return sim, web, [start, totals, *sim.control.registry.seeds("job"), *sim.records().values(), ExportEnd(lines=0)]
 
 
 def send(sim, lines, token="t"):
@@ -52,7 +52,7 @@ def test_a_backup_can_be_restored_where_its_job_was_deleted(half_done):
     sim.control.resume("job")
     sim.finish()
     sim.control.delete("job")
-    sim.run(until=lambda: "job" not in sim.control.ledger.jobs)
+    sim.run(until=lambda: "job" not in sim.control.registry.jobs)
     send(sim, lines)
     report = sim.finish()
     assert (report.counts.statuses["FETCHED"], report.elapsed < 60) == (30, True)
@@ -76,4 +76,4 @@ def test_it_is_checked_as_a_submission_is(simulate, half_done):
             send(new, [ExportStart(token="t", job=start.job.model_copy(update=changes)), *lines])
     with pytest.raises(InputError, match="another job"):
         send(new, [start, lines[-2].model_copy(update={"job": "other"})])
-    assert not new.control.ledger.jobs
+    assert not new.control.registry.jobs

@@ -90,7 +90,7 @@ def test_a_seed_gives_up_its_claim_though_an_update_interrupts_its_last_round(si
     sim.run(until=lambda: web.pages() and sim.control.supervisor.busy)
     for replica in sim.statuses:
         sim.stall(replica.readers[Topic.JOBS], 5)
-    sim.control.ledger.write_job(sim.control.job("job"), version=sim.control.ledger.next_serial())
+    sim.control.registry.write_job(sim.control.job("job"), version=sim.control.registry.next_serial())
     sim.run(30)
     assert web.pages() == [A, B]
 

@@ -247,7 +247,7 @@ def test_duplicates_are_found_across_a_domains_hosts(simulate, seed):
     sim.finish()
     assert current() == {urls[0], urls[2], urls[3]}
     sim.control.delete("job")
-    sim.run(until=lambda: not sim.control.ledger.jobs)
+    sim.run(until=lambda: not sim.control.registry.jobs)
     assert not [entry for number in sim.partitions for entry in sim._compacted(Topic.CRAWLDB, number)]
 
 

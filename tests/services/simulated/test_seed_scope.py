@@ -65,7 +65,7 @@ def test_a_shared_scope_outlives_control_and_goes_with_its_job(simulate):
     sim.finish()
     assert web.hits(f"{A}back")
     sim.control.delete("job")
-    sim.run(until=lambda: not sim.control.ledger.jobs)
+    sim.run(until=lambda: not sim.control.registry.jobs)
     assert not any(dict(sim.logs[Topic.JOBS, 0]).values())
 
 

@@ -77,7 +77,7 @@ def test_a_repeated_seed_cannot_grow_its_metadata_past_max_size(simulate, standi
     sim.add_seeds("job", *(f"{A}\t{key}={'x' * 30}" for key in ("one", "two", "three")))
     sim.run(10)
     assert sim.records()[A].metadata.keys() == {"one", "two"}
-    assert standing or sim.control.ledger.seed("job", A).seed.metadata.keys() == {"one", "two"}
+    assert standing or sim.control.registry.seed("job", A).seed.metadata.keys() == {"one", "two"}
 
 
 def test_a_small_link_cache_sends_more_links_and_fetches_the_same(simulate):

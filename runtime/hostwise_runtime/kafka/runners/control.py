@@ -111,18 +111,18 @@ class ControlRunner(Runner):
         control = Control(settings, self._store, self, time.time, vault_of(settings), shared_cluster(settings))
         control.supervisor.on_finished = self._clean_up_after
         with closing(Reader(self.clients, self.service)) as reader:
-            self._restore(reader, Topic.JOBS, control.ledger.absorb)
+            self._restore(reader, Topic.JOBS, control.registry.apply)
         self._restore(self.reader, Topic.PROGRESS, partial(control.receive, Topic.PROGRESS))
         self._seeds = self._leadership.enter_context(closing(Reader(self.clients, "seeds")))
         self._read_new_seed_partitions()
         self._seed_offsets = dict(self._seeds.positions)
         fresh = Cluster(serial=0, partitions=settings.kafka.partitions, queue_mode=settings.politeness.queue_mode)
-        control.ledger.write_cluster(control.ledger.cluster or fresh, leader_url=self._url)
+        control.registry.write_cluster(control.registry.cluster or fresh, leader_url=self._url)
         self._control = control
         for source in self._sources:
             running = asyncio.run_coroutine_threadsafe(self._feed(source), self._background.loop)
             self._leadership.callback(running.cancel)
-        log.info("control leads, with %d jobs", len(control.ledger.jobs))
+        log.info("control leads, with %d jobs", len(control.registry.jobs))
 
     def _read_new_seed_partitions(self) -> None:
         slots = {(Topic.SEEDS, number) for number in range(self._seeds.partition_count(Topic.SEEDS))}
@@ -232,7 +232,7 @@ class ControlRunner(Runner):
         self._trimmer.step(self.admin, time.monotonic())
         self._watch_archiver(control)
         self._sweep_again(control)
-        control.board.forget_replicas(time.time() - _FORGET_REPLICAS_AFTER)
+        control.progress.forget_replicas(time.time() - _FORGET_REPLICAS_AFTER)
         if time.monotonic() > self._upkeep_at:
             self._upkeep_at = time.monotonic() + _UPKEEP_EVERY
             self._seed_offsets_moved = True  # offsets that are not committed again expire
@@ -241,8 +241,8 @@ class ControlRunner(Runner):
 
     def _watch_archiver(self, control: Control) -> None:
         """Holds dispatch while the archiver is stuck or far behind, long before retention could cost anything."""
-        now, cluster, problem = time.time(), control.ledger.cluster, None
-        for beat in sorted(control.board.heartbeats.values(), key=lambda beat: beat.at):
+        now, cluster, problem = time.time(), control.registry.cluster, None
+        for beat in sorted(control.progress.heartbeats.values(), key=lambda beat: beat.at):
             if beat.service == "archiver":
                 self._archived |= beat.positions
                 problem = problem or (beat.problem if now - beat.at < 10 else None)
@@ -256,7 +256,7 @@ class ControlRunner(Runner):
         hold = problem and f"waiting for the archiver: {problem}"
         if cluster and hold != cluster.hold:
             log.log(logging.WARNING if hold else logging.INFO, "dispatch %s", f"is {hold}" if hold else "goes on")
-            control.ledger.write_cluster(cluster, hold=hold)
+            control.registry.write_cluster(cluster, hold=hold)
 
     def _clean_up_after(self, job: Job) -> None:
         self._delete_bodies(overflow.folder_of(job.id))
@@ -265,7 +265,7 @@ class ControlRunner(Runner):
     def _sweep_again(self, control: Control) -> None:
         """An upload that timed out can still arrive, after its job has finished."""
         while self._second_sweeps and self._second_sweeps[0][0] < time.monotonic():
-            if (job := self._second_sweeps.popleft()[1]) not in control.ledger.unfinished:
+            if (job := self._second_sweeps.popleft()[1]) not in control.registry.unfinished:
                 self._delete_bodies(overflow.folder_of(job))
 
     def _delete_bodies(self, folder: str, written_before: float = math.inf) -> None:

@@ -14,7 +14,7 @@ from itertools import chain, islice
 from hostwise_config.secrets import masked
 from hostwise_control.api.access import ControlAccess
 from hostwise_control.api.listings import in_thread
-from hostwise_control.reports.board import Sum
+from hostwise_control.reports.progress import TallySum
 from hostwise_control.service import Control
 from hostwise_core.errors import ConflictError, HostwiseError
 from hostwise_core.topics import Topic
@@ -58,10 +58,10 @@ def _check_exportable(job_id: str, control: Control) -> None:
         raise ConflictError(f"the job {job_id!r} is running. Pause it first")
 
 
-async def _counters(access: ControlAccess, job: str) -> Sum:
+async def _counters(access: ControlAccess, job: str) -> TallySum:
     """With all that had been sent to status by now."""
     await _pass_barrier(access, Topic.STATUS, None)
-    return await access.run(lambda control: control.board.total(job))
+    return await access.run(lambda control: control.progress.total(job))
 
 
 async def _pass_barrier(access: ControlAccess, topic: Topic, close_job: str | None) -> None:
@@ -94,25 +94,25 @@ async def _chunks(access: ControlAccess, job: str) -> AsyncIterator[bytes]:
 def _start(job_id: str, control: Control) -> bytes:
     job = control.job(job_id).model_copy()
     job.settings, job.elapsed = masked(job.settings), job.clock(control.clock())
-    buckets = control.board.buckets_of(job_id).items()
+    buckets = control.progress.buckets_of(job_id).items()
     tallies = (BucketTally(partition=0, job=job_id, bucket=name, counts=counts) for name, counts in buckets)
     return b"".join(map(_line, (ExportStart(token=uuid.uuid4().hex, job=job), _totals(control, job_id), *tallies)))
 
 
 def _next_shared(job: str, after: str, control: Control) -> tuple[str, SharedSeeds] | None:
-    return next(control.ledger.shared(job, after), None)
+    return next(control.registry.shared(job, after), None)
 
 
 def _next_seeds(job: str, after: str, control: Control) -> list[tuple[TrackedSeed, Totals]]:
     found = []
-    for seed in islice(control.ledger.seeds(job, after), _SEEDS_AT_ONCE):
+    for seed in islice(control.registry.seeds(job, after), _SEEDS_AT_ONCE):
         spec = seed.seed.model_copy(update={"settings": seed.seed.settings and masked(seed.seed.settings)})
         found.append((seed.model_copy(update={"seed": spec}), _totals(control, job, spec.id)))
     return found
 
 
 def _totals(control: Control, job: str, seed: str = "") -> Totals:
-    counts = control.board.total(job, seed).counts.items()
+    counts = control.progress.total(job, seed).counts.items()
     return Totals(job=job, seed=seed, counts={name: n for name, n in counts if not name.startswith(_FROM_RECORDS)})
 
 

@@ -34,7 +34,7 @@ class Listings:
         self._access, self._letters = access, letters
 
     async def _job_ids(self, job: str | None) -> list[str]:
-        return await self._access.run(lambda control: [control.job(job).id] if job else sorted(control.ledger.jobs))
+        return await self._access.run(lambda control: [control.job(job).id] if job else sorted(control.registry.jobs))
 
     async def urls(
         self, job: str | None = None, after: str = "", limit: str | None = None, **filters: str

@@ -51,10 +51,10 @@ class Operations(Listings):
             seeds = _checked(control, body.seeds, spec.id)
             if not (spec.seeds or seeds or body.open or body.standing):
                 raise InputError("seeds: a job needs at least one")
-            newest = control.ledger.serial
+            newest = control.registry.serial
             job = control.create(spec, standing=body.standing, submission=body.token)
             if body.owner and job.born > newest:
-                job = control.ledger.write_job(job, owner=body.owner)
+                job = control.registry.write_job(job, owner=body.owner)
             elif body.owner not in (None, job.owner):
                 raise ConflictError("token: another team's job was started with it")
             if job.state == "OPEN" or job.standing:
@@ -156,7 +156,7 @@ class Operations(Listings):
 
 
 def _explained(url: str, entries: Mapping[str, list[UrlRecord | Rejection]], control: Control) -> list[Explanation]:
-    jobs = (job for job in control.ledger.jobs.values() if job.id in entries)
+    jobs = (job for job in control.registry.jobs.values() if job.id in entries)
     return [answer for job in jobs for answer in explain.explain(control, job, url, entries[job.id])]
 
 

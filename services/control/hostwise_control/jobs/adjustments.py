@@ -45,15 +45,15 @@ def set_delay(control: Control, job_id: str, delay: float) -> None:
     job, change = control.running_job(job_id), {"delay": delay}
     if control.hosting.shared:
         check_allowed(SeedSettings(delay=delay), control.settings)
-    for tracked in control.ledger.seeds(job_id):
+    for tracked in control.registry.seeds(job_id):
         if own := tracked.seed.settings:
             seed = tracked.seed.model_copy(update={"settings": own.model_copy(update=change)})
-            control.ledger.write_seed(tracked, seed=seed)
+            control.registry.write_seed(tracked, seed=seed)
     _change(control, job, settings=job.settings.model_copy(update=change))
 
 
 def _change(control: Control, job: Job, **changes: object) -> None:
     """A new version has status look again at the URLs that were set aside."""
     state = "SEALED" if job.state == "IDLE" else job.state
-    control.ledger.write_job(job, version=control.ledger.next_serial(), state=state, **changes)
+    control.registry.write_job(job, version=control.registry.next_serial(), state=state, **changes)
     control.supervisor.reconsider(job.id)

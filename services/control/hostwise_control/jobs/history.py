@@ -2,8 +2,8 @@
 
 from pydantic import TypeAdapter
 
-from hostwise_control.reports.board import Board
 from hostwise_control.reports.causes import refusals_in
+from hostwise_control.reports.progress import ProgressStore
 from hostwise_core.store import Codec, Store
 from hostwise_schemas.api import Sample
 from hostwise_schemas.jobs import Job
@@ -25,11 +25,11 @@ class History:
     def samples(self, job: str) -> list[Sample]:
         return self._table.get(job) or []
 
-    def note(self, job: Job, now: float, board: Board) -> None:
+    def note(self, job: Job, now: float, progress: ProgressStore) -> None:
         """Takes a sample if one is due, or the job has just finished."""
         if (elapsed := round(job.clock(now), 3)) < self._due.get(job.id, 0) and job.state != "FINISHED":
             return
-        total = board.total(job.id)
+        total = progress.total(job.id)
         counts = total.counts
         by_status = [(name.partition("/")[0], number) for name, number in counts.items()]
         sample = Sample(

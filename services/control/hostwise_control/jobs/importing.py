@@ -34,9 +34,9 @@ def take_batch(control: Control, job_id: str, batch: ImportBatch) -> None:
     for line in batch.lines:
         if isinstance(line, TrackedSeed):
             own = line.seed.settings and _admitted(control, job, line.seed.settings)
-            control.ledger.write_seed(line, seed=line.seed.model_copy(update={"settings": own}))
+            control.registry.write_seed(line, seed=line.seed.model_copy(update={"settings": own}))
         elif isinstance(line, SharedSeeds):
-            control.ledger.write_shared(line)
+            control.registry.write_shared(line)
         elif isinstance(line, BucketTally):
             tally = line.model_copy(update={"partition": _EARLIER_PLACE})
             control.outbox.send(Topic.PROGRESS, BucketKey.of(job_id, tally.bucket, tally.partition).on_topic, tally)
@@ -51,7 +51,7 @@ def take_batch(control: Control, job_id: str, batch: ImportBatch) -> None:
 
 def _begin(control: Control, old: Job, token: str) -> None:
     """An import that broke off is taken up again."""
-    if (known := control.ledger.jobs.get(old.id)) and known.importing and known.submission == token:
+    if (known := control.registry.jobs.get(old.id)) and known.importing and known.submission == token:
         return
     settings = _admitted(control, old, old.settings)
     fresh = control.create(JobSpec(id=old.id))
@@ -62,12 +62,12 @@ def _begin(control: Control, old: Job, token: str) -> None:
     job.state, job.reason, job.finished_at, job.retried, job.running_since = "OPEN", None, None, None, None
     job.paused, job.stopped, job.exported = True, False, False
     job.importing = "stopped" if old.stopped else "running"
-    control.ledger.write_job(job)
+    control.registry.write_job(job)
 
 
 def _finish(control: Control, job: Job) -> None:
     """The new version has status look once more at the URLs that were set aside."""
-    control.ledger.write_job(job, importing=None, state="SEALED", version=control.ledger.next_serial())
+    control.registry.write_job(job, importing=None, state="SEALED", version=control.registry.next_serial())
     control.stop(job.id) if job.importing == "stopped" else control.resume(job.id)
     control.supervisor.reconsider(job.id)
 

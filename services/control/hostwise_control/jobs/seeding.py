@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable
 
 from hostwise_config.settings import Settings
-from hostwise_control.jobs.ledger import Ledger
-from hostwise_control.jobs.rounds import Subject
+from hostwise_control.jobs.completion import Subject
+from hostwise_control.jobs.registry import JobRegistry
 from hostwise_core.metadata import bounded, inheritable, values_of
 from hostwise_core.scope.automatic import seed_prefixes
 from hostwise_core.topics import Clock, Outbox, Topic
@@ -32,26 +32,31 @@ def size_limit_reached(job: Job, settings: SeedSettings) -> bool:
 
 class Seeding:
     def __init__(
-        self, settings: Settings, ledger: Ledger, outbox: Outbox, clock: Clock, disturb: Callable[[Subject], None]
+        self,
+        settings: Settings,
+        registry: JobRegistry,
+        outbox: Outbox,
+        clock: Clock,
+        invalidate: Callable[[Subject], None],
     ) -> None:
-        self._settings, self._ledger, self._outbox, self._clock = settings, ledger, outbox, clock
-        self._disturb = disturb
+        self._settings, self._registry, self._outbox, self._clock = settings, registry, outbox, clock
+        self._invalidate = invalidate
 
     def has_untracked(self, job: Job) -> bool:
-        """Whether it may have seeds that the ledger does not list."""
-        return job.standing or self._ledger.tracked_count(job.id) >= REPORTED_SEEDS
+        """Whether it may have seeds that the registry does not list."""
+        return job.standing or self._registry.tracked_count(job.id) >= REPORTED_SEEDS
 
     def add(self, job: Job, spec: SeedSpec, profile: str = "", *, may_have_run: bool = False) -> None:
-        ledger, base = self._ledger, job.settings
-        count = ledger.tracked_count(job.id)
-        known = ledger.seed(job.id, spec.id) if count else None
+        registry, base = self._registry, job.settings
+        count = registry.tracked_count(job.id)
+        known = registry.seed(job.id, spec.id) if count else None
         limited = spec.settings or job.max_claimed_sites or base.time_limit or base.max_pages or base.password
         if known and not known.runs_untracked:
             self._repeat(job, known, spec)
         elif limited or (count < REPORTED_SEEDS and not job.standing):
             # If it has run untracked, its start has status apply its own settings to the URLs that it has.
             ran = _AN_INSTANT if may_have_run and spec.settings else 0.0
-            ledger.write_seed(TrackedSeed(serial=0, job=job.id, seed=spec, profile=profile, position=count, ran=ran))
+            registry.write_seed(TrackedSeed(serial=0, job=job.id, seed=spec, profile=profile, position=count, ran=ran))
         else:
             self._send(job, spec, "", job.version, tracked=False)
 
@@ -61,10 +66,10 @@ class Seeding:
         for seed in seeds:
             batch.setdefault(seed.url, self._for_documents(seed.metadata))
             if (size := size + len(seed.url) + len(str(seed.metadata))) > self._settings.kafka.max_message_size // 8:
-                self._ledger.write_shared(SharedSeeds(job=job.id, seeds=batch))
+                self._registry.write_shared(SharedSeeds(job=job.id, seeds=batch))
                 batch, size = {}, 0
         if batch:
-            self._ledger.write_shared(SharedSeeds(job=job.id, seeds=batch))
+            self._registry.write_shared(SharedSeeds(job=job.id, seeds=batch))
 
     def _for_documents(self, metadata: Metadata | None) -> Metadata | None:
         return None if self._settings.metadata.transfer else inheritable(metadata)
@@ -80,7 +85,7 @@ class Seeding:
             self._send(job, again, known.profile, known.serial, tracked=True)
         else:
             if spec.metadata:
-                self._ledger.write_seed(known, seed=known.seed.model_copy(update={"metadata": merged}))
+                self._registry.write_seed(known, seed=known.seed.model_copy(update={"metadata": merged}))
             route = Route(seed=spec.id, serial=job.version, tracked=True)
             self._outbox.send(
                 Topic.STATUS, host_of(spec.url), Links(job=job.id, route=route, urls=[], seeds=True, repeats=1)
@@ -88,27 +93,27 @@ class Seeding:
 
     def requeue(self, seed: TrackedSeed) -> None:
         """It keeps its reason until it starts again, since that is what holds its URLs back."""
-        self._ledger.write_seed(seed, state="WAITING", position=self._ledger.tracked_count(seed.job))
+        self._registry.write_seed(seed, state="WAITING", position=self._registry.tracked_count(seed.job))
 
     def claim(self, job: Job) -> bool:
         """Starts waiting seeds while there is room, or ends those that can never run. Returns whether any are left."""
-        ledger = self._ledger
+        registry = self._registry
         most = min(job.max_claimed_sites or self._settings.jobs.max_active_seeds, self._settings.jobs.max_active_seeds)
-        room = _STEP if job.stopped else 0 if job.paused else most - len(ledger.active.get(job.id, ()))
+        room = _STEP if job.stopped else 0 if job.paused else most - len(registry.active.get(job.id, ()))
         room = max(min(room, _STEP), 0)
-        waiting, clock = ledger.waiting(job.id, room + 1), job.clock(self._clock())
+        waiting, clock = registry.waiting(job.id, room + 1), job.clock(self._clock())
         for seed in waiting[:room]:
             if job.stopped or size_limit_reached(job, settings_of(job, seed)):
-                ledger.write_seed(seed, state="ENDED", reason=Reason.STOPPED if job.stopped else Reason.SIZE_LIMIT)
+                registry.write_seed(seed, state="ENDED", reason=Reason.STOPPED if job.stopped else Reason.SIZE_LIMIT)
             else:
-                started = ledger.write_seed(seed, state="ACTIVE", reason=None, started=clock - seed.ran)
+                started = registry.write_seed(seed, state="ACTIVE", reason=None, started=clock - seed.ran)
                 self._send(job, seed.seed, seed.profile, started.serial, tracked=True)
         if not job.stopped and any(seed.ran for seed in waiting[:room]):
-            ledger.write_job(job, version=ledger.next_serial())  # so that status brings back their URLs
+            registry.write_job(job, version=registry.next_serial())  # so that status brings back their URLs
         return len(waiting) > room
 
     def end(self, job: Job, seed: TrackedSeed, reason: str) -> None:
-        self._ledger.write_seed(
+        self._registry.write_seed(
             seed, state="ENDED", reason=reason, ran=max(job.clock(self._clock()) - seed.started, _AN_INSTANT)
         )
 
@@ -138,6 +143,6 @@ class Seeding:
 
     def send(self, links: Links) -> None:
         self._outbox.send(Topic.STATUS, host_of(links.urls[0]), links)
-        self._disturb((links.job, ""))
+        self._invalidate((links.job, ""))
         if links.route.tracked:
-            self._disturb((links.job, links.route.seed))
+            self._invalidate((links.job, links.route.seed))

@@ -44,7 +44,7 @@ def spellings(control: Control, text: str, jobs: Sequence[str]) -> list[str]:
     """The URLs that a person may mean. A bare path is on the site of a job's first seed."""
     text = text.strip()
     if text.startswith("/") and not text.startswith("//"):
-        seeds = (seed for job in jobs[:_JOBS_FOR_A_PATH] for seed in islice(control.ledger.seeds(job), 1))
+        seeds = (seed for job in jobs[:_JOBS_FOR_A_PATH] for seed in islice(control.registry.seeds(job), 1))
         if urls := [url for seed in seeds if (url := resolve(seed.seed.url, text))]:
             return list(dict.fromkeys(urls))
     schemes = control.settings.plugins.schemes | {text.partition("://")[0].lower()}
@@ -109,7 +109,7 @@ def _known(control: Control, job: Job, record: UrlRecord) -> Explanation:
 
 
 def _waiting(control: Control, job: Job, record: UrlRecord, cause: str, attempts: str) -> str:
-    cluster, due = control.ledger.cluster, record.next_fetch or 0
+    cluster, due = control.registry.cluster, record.next_fetch or 0
     until = f", until {iso_time(due)}" if due > control.clock() else f". It has been due since {iso_time(due)}"
     if job.paused:
         return "Waiting for the job to be resumed."
@@ -127,7 +127,7 @@ def _waiting(control: Control, job: Job, record: UrlRecord, cause: str, attempts
 def _queue_wait(control: Control, url: str, due: float) -> str | None:
     """A URL's record does not know of a hold that began after its last answer, but its fetcher reports it."""
     name = queue_name(host_of(url), control.settings.politeness)
-    for beat in control.board.heartbeats.values():
+    for beat in control.progress.heartbeats.values():
         for queue in beat.queues:
             if queue.queue == name and queue.until and queue.until > due + 1:
                 return f". The queue waits for {queue.waiting_for}, until {iso_time(queue.until)}"
@@ -144,7 +144,7 @@ def _how_reached(control: Control, job: Job, url: str, route: Route) -> str:
         return f"It is {what} {route.parent}, and needs no scope rule."
     if route.listed:
         return f"It is an entry of {route.parent}, which puts it in the scope of the seed {route.seed_url}."
-    seed = control.ledger.seed(job.id, route.seed)
+    seed = control.registry.seed(job.id, route.seed)
     scope = Scope((settings_of(job, seed) if seed else job.settings).scope, control.settings.plugins.schemes)
     decision = decide_again(scope, url, route)
     hops = f"{route.hops} hop{'' if route.hops == 1 else 's'}"
@@ -152,7 +152,7 @@ def _how_reached(control: Control, job: Job, url: str, route: Route) -> str:
 
 
 def _by_rules(control: Control, job: Job, url: str) -> tuple[str, str, str]:
-    if (seed := control.ledger.seed(job.id, url)) and seed.state == "WAITING":
+    if (seed := control.registry.seed(job.id, url)) and seed.state == "WAITING":
         return "waiting", Reason.QUEUED, "It is a seed that waits for one of the job's claims (max_claimed_sites)."
     if len(url) > (most := control.settings.traps.max_url_length):
         return (
@@ -174,7 +174,7 @@ def _decisions(control: Control, job: Job, url: str) -> Iterator[Decision]:
     """As if each seed linked to it."""
     schemes = control.settings.plugins.schemes
     shared = Scope(job.settings.scope, schemes)
-    for seed in islice(control.ledger.seeds(job.id), 10 * REPORTED_SEEDS):
+    for seed in islice(control.registry.seeds(job.id), 10 * REPORTED_SEEDS):
         spec = seed.seed
         scope = Scope(spec.settings.scope, schemes) if spec.settings else shared
         prefixes = seed_prefixes(spec.url, exact=spec.exact)

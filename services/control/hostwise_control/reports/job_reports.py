@@ -7,8 +7,8 @@ from itertools import islice
 
 from hostwise_config.secrets import masked
 from hostwise_control.jobs.seeding import REPORTED_SEEDS
-from hostwise_control.reports.board import Sum
 from hostwise_control.reports.causes import refusals_in
+from hostwise_control.reports.progress import TallySum
 from hostwise_control.service import Control
 from hostwise_core.urls import host_of
 from hostwise_schemas.api import Counts, JobDetail, JobReport, Overview, SeedReport, UrlRow
@@ -28,7 +28,7 @@ def iso_time(timestamp: float | None) -> str | None:
     return datetime.fromtimestamp(min(timestamp, _YEAR_9999), UTC).isoformat(timespec="seconds")[:-6] + "Z"
 
 
-def counts_of(total: Sum) -> Counts:
+def counts_of(total: TallySum) -> Counts:
     counts, statuses = Counts(pending=total.pending, scheduled=total.scheduled), Counter[str]()
     for name, number in sorted(total.counts.items()):
         group, _, reason = name.partition("/")
@@ -47,11 +47,11 @@ def counts_of(total: Sum) -> Counts:
 
 
 def job_report(control: Control, job: Job) -> JobReport:
-    counts, since = counts_of(control.board.total(job.id)), control.clock() - _DOWNLOADS_COUNT_FOR
-    arriving = sum(beat.arriving.get(job.id, 0) for beat in control.board.heartbeats.values() if beat.at > since)
+    counts, since = counts_of(control.progress.total(job.id)), control.clock() - _DOWNLOADS_COUNT_FOR
+    arriving = sum(beat.arriving.get(job.id, 0) for beat in control.progress.heartbeats.values() if beat.at > since)
     if arriving and counts.pending:
         counts.totals["bytes"] = counts.totals.get("bytes", 0) + arriving
-    seeds = sorted(islice(control.ledger.seeds(job.id), 3), key=lambda seed: seed.position)
+    seeds = sorted(islice(control.registry.seeds(job.id), 3), key=lambda seed: seed.position)
     running = job.state in ("OPEN", "SEALED") and not job.paused
     return JobReport(
         id=job.id,
@@ -72,18 +72,18 @@ def job_report(control: Control, job: Job) -> JobReport:
 
 def job_reports(control: Control) -> list[JobReport]:
     """Oldest first."""
-    return [job_report(control, job) for job in sorted(control.ledger.jobs.values(), key=lambda job: job.born)]
+    return [job_report(control, job) for job in sorted(control.registry.jobs.values(), key=lambda job: job.born)]
 
 
 def job_detail(control: Control, job_id: str) -> JobDetail:
     job = control.job(job_id)
-    seeds = sorted(islice(control.ledger.seeds(job_id), REPORTED_SEEDS), key=lambda seed: seed.position)
+    seeds = sorted(islice(control.registry.seeds(job_id), REPORTED_SEEDS), key=lambda seed: seed.position)
     return JobDetail(
         **dict(job_report(control, job)),
         settings=masked(job.settings).model_dump(mode="json", exclude_defaults=True),
         max_claimed_sites=job.max_claimed_sites,
         seeds=[_seed_report(control, seed) for seed in seeds],
-        buckets=control.board.buckets_of(job_id),
+        buckets=control.progress.buckets_of(job_id),
         delay=control.settings.politeness.delay if job.settings.delay is None else job.settings.delay,
         exclusions=list(job.exclusions),
         refreshes=job.refresh.number if job.refresh else 0,
@@ -91,7 +91,7 @@ def job_detail(control: Control, job_id: str) -> JobDetail:
 
 
 def _seed_report(control: Control, seed: TrackedSeed) -> SeedReport:
-    counts = counts_of(control.board.total(seed.job, seed.seed.id))
+    counts = counts_of(control.progress.total(seed.job, seed.seed.id))
     reason = seed.reason if seed.state == "ENDED" else None
     if reason == Reason.FINISHED and not counts.statuses.get("FETCHED"):  # it is dead, and its error says why
         reason = next((name.removeprefix("ERROR/") for name in counts.reasons if name.startswith("ERROR/")), reason)
@@ -99,8 +99,8 @@ def _seed_report(control: Control, seed: TrackedSeed) -> SeedReport:
 
 
 def overview(control: Control) -> Overview:
-    now, cluster = control.clock(), control.ledger.cluster
-    beats = sorted(control.board.heartbeats.values(), key=lambda beat: (beat.service, beat.replica))
+    now, cluster = control.clock(), control.registry.cluster
+    beats = sorted(control.progress.heartbeats.values(), key=lambda beat: (beat.service, beat.replica))
     queues = [queue for beat in beats if now - beat.at < _FRESH_FOR for queue in beat.queues]
     errors = [error for beat in beats for error in beat.recent_errors]
     return Overview(

@@ -12,7 +12,7 @@ from hostwise_schemas.base import Message
 from hostwise_schemas.jobs import Cluster, Job, SharedSeeds, TrackedSeed
 
 
-class Ledger:
+class JobRegistry:
     def __init__(self, store: Store, outbox: Outbox, clock: Clock) -> None:
         self._outbox, self._clock = outbox, clock
         self._jobs = store.table("jobs", model_codec(Job))
@@ -28,7 +28,7 @@ class Ledger:
         self._may_have_backlog = set(self.unfinished)
         self.active: dict[str, dict[str, TrackedSeed]] = {}
         for key, _ in self._active_ids.scan():
-            self._absorb_seed(SeedKey(key), self._seeds.get(key))
+            self._apply_seed(SeedKey(key), self._seeds.get(key))
 
     def next_serial(self) -> int:
         """By the clock too, so that it grows even after compaction has removed the newest entry."""
@@ -93,10 +93,10 @@ class Ledger:
         self._write(keys.JOB + job, None)
 
     def _write(self, key: str, message: Message | None) -> None:
-        self.absorb(key, message)
+        self.apply(key, message)
         self._outbox.send(Topic.JOBS, key, message)
 
-    def absorb(self, key: str, message: Message | None) -> None:
+    def apply(self, key: str, message: Message | None) -> None:
         """Takes an entry of the `jobs` topic."""
         if isinstance(message, Job | TrackedSeed | Cluster):
             self._numbers.put("written", max(self.serial, message.serial))
@@ -111,7 +111,7 @@ class Ledger:
             else:
                 self.unfinished[message.id] = None
         elif isinstance(message, TrackedSeed) or (message is None and key.startswith(keys.SEED)):
-            self._absorb_seed(SeedKey(key.removeprefix(keys.SEED)), message)
+            self._apply_seed(SeedKey(key.removeprefix(keys.SEED)), message)
         elif isinstance(message, SharedSeeds):
             self._shared.put(key.removeprefix(keys.SHARED_SEEDS), message)
         elif key.startswith(keys.SHARED_SEEDS):
@@ -124,7 +124,7 @@ class Ledger:
             self._jobs.delete(job)
             self._numbers.delete(keys.tracked_count(job))
 
-    def _absorb_seed(self, key: SeedKey, seed: TrackedSeed | None) -> None:
+    def _apply_seed(self, key: SeedKey, seed: TrackedSeed | None) -> None:
         job, seed_id = key.job, key.seed
         if (old := self._seeds.get(key)) and old.state == "WAITING":
             self._backlog.delete(keys.backlog_slot(job, old.position))

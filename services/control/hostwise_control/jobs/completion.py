@@ -37,12 +37,12 @@ class Barrier:
                 self._outbox.send(self._topic, "", self._marker, partition)
         return not self._missing
 
-    def hear(self, echo: Echo) -> None:
+    def take_echo(self, echo: Echo) -> None:
         if echo.token == self._marker.token:
             self._missing.discard(echo.partition)
 
 
-class Rounds:
+class CompletionCheck:
     def __init__(self, outbox: Outbox, partitions: int, idle_counts: Callable[[Subject], IdleCounts | None]) -> None:
         """`idle_counts` gives None for a subject that has work."""
         self._outbox, self._partitions, self._idle_counts = outbox, partitions, idle_counts
@@ -59,16 +59,16 @@ class Rounds:
         if subject not in self._in_round:
             self._asked.add(subject)
 
-    def disturb(self, subject: Subject) -> None:
+    def invalidate(self, subject: Subject) -> None:
         """Work has been sent after the last marker, so what was seen no longer counts."""
         self._last_seen.pop(subject, None)
         if subject in self._in_round:
             self._in_round.remove(subject)
             self._asked.add(subject)
 
-    def hear(self, echo: Echo) -> None:
+    def take_echo(self, echo: Echo) -> None:
         if self._barrier:
-            self._barrier.hear(echo)
+            self._barrier.take_echo(echo)
 
     def step(self, now: float, serial: int) -> list[Subject]:
         """Returns the subjects that have just been shown to be quiet."""

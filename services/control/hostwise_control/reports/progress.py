@@ -13,7 +13,7 @@ from hostwise_schemas.progress import BucketTally, Heartbeat, Tally
 
 
 @dataclass(slots=True)
-class Sum:
+class TallySum:
     """Tallies added up over the partitions."""
 
     pending: int = 0
@@ -25,7 +25,7 @@ class Sum:
     counts: Counter[str] = field(default_factory=Counter)
 
     @classmethod
-    def of(cls, tallies: Iterable[Tally]) -> "Sum":
+    def of(cls, tallies: Iterable[Tally]) -> "TallySum":
         total = cls()
         for tally in tallies:
             total.pending += tally.pending
@@ -37,7 +37,7 @@ class Sum:
         return total
 
 
-class Board:
+class ProgressStore:
     def __init__(self, store: Store, outbox: Outbox, partitions: int) -> None:
         self._outbox, self._partitions = outbox, range(partitions)
         self._job_tallies = store.table("job_tallies", model_codec(Tally))
@@ -54,17 +54,17 @@ class Board:
         for _, bucket in self._buckets.scan():
             self.bucket_totals.setdefault(bucket.bucket, Counter()).update(bucket.counts)
 
-    def absorb(self, topic_key: str, message: Message | None) -> None:
+    def apply(self, topic_key: str, message: Message | None) -> None:
         if tally_key := TallyProgressKey.from_topic(topic_key):
-            self._absorb_tally(tally_key, message if isinstance(message, Tally) else None)
+            self._apply_tally(tally_key, message if isinstance(message, Tally) else None)
         elif bucket_key := BucketKey.from_topic(topic_key):
-            self._absorb_bucket(bucket_key, message if isinstance(message, BucketTally) else None)
+            self._apply_bucket(bucket_key, message if isinstance(message, BucketTally) else None)
         elif isinstance(message, Heartbeat):
             self.heartbeats[topic_key] = message
         elif message is None:
             self.heartbeats.pop(topic_key, None)
 
-    def _absorb_tally(self, key: TallyProgressKey, tally: Tally | None) -> None:
+    def _apply_tally(self, key: TallyProgressKey, tally: Tally | None) -> None:
         job, seed = key.job, key.name
         table = self._seed_tallies if seed else self._job_tallies
         if tally is None:
@@ -78,7 +78,7 @@ class Board:
             table.put(key, tally)
             self.by_job.setdefault(job, {})[tally.partition] = tally
 
-    def _absorb_bucket(self, key: BucketKey, tally: BucketTally | None) -> None:
+    def _apply_bucket(self, key: BucketKey, tally: BucketTally | None) -> None:
         self.buckets_changed = True
         if old := self._buckets.get(key):
             self.bucket_totals[old.bucket] -= Counter(old.counts)
@@ -90,11 +90,11 @@ class Board:
         else:
             self._buckets.delete(key)
 
-    def total(self, job: str, seed: str = "") -> Sum:
+    def total(self, job: str, seed: str = "") -> TallySum:
         if not seed:
-            return Sum.of(self.by_job.get(job, {}).values())
+            return TallySum.of(self.by_job.get(job, {}).values())
         tallies = (self._seed_tallies.get(TallyProgressKey.of(job, seed, number)) for number in self._partitions)
-        return Sum.of(filter(None, tallies))
+        return TallySum.of(filter(None, tallies))
 
     def buckets_of(self, job: str) -> dict[str, dict[str, int]]:
         totals: dict[str, Counter[str]] = {}
@@ -105,7 +105,7 @@ class Board:
     def forget_job(self, job: str) -> None:
         self.by_job.pop(job, None)
         for key in [BucketKey(key) for key, _ in self._buckets.scan(keys.prefix(job))]:
-            self._absorb_bucket(key, None)
+            self._apply_bucket(key, None)
             self._outbox.send(Topic.PROGRESS, key.on_topic, None)
 
     def forget_replicas(self, silent_since: float) -> None:
