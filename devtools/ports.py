@@ -31,6 +31,3 @@ def is_free(port: int) -> bool:
         except OSError:
             return False
     return True
-
-
-free_port = reserve_port

@@ -223,7 +223,7 @@ class Simulation:
 
     def _start_fetcher(self):
         self.fetcher = self._replica()
-        self.transports = self.carrier = FakeTransports(self, self._start_requests)
+        self.transports = FakeTransports(self, self._start_requests)
         self.dispatcher = Dispatcher(
             self.settings, self.fetcher.catalog, self._outbox("fetcher"), self.transports, self.clock, self.clock
         )

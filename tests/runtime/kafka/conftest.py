@@ -16,8 +16,3 @@ def start_cluster(broker, tmp_path):
             return cleanup.enter_context(cluster)
 
         yield start
-
-
-@pytest.fixture
-def rig(start_cluster):
-    return start_cluster

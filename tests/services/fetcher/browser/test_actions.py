@@ -16,7 +16,7 @@ PAGE = """<div id=banner><button onclick="banner.remove()">Accept cookies</butto
   show = name => document.querySelector('.panel').innerHTML = `<p>Panel ${name}</p>`;
   onscroll = () => {
     if (feed.children.length < 3) feed.innerHTML += `<p style="height: 3000px">Item ${feed.children.length + 1}</p>`;
-    else setTimeout(() => document.body.insertAdjacentHTML('beforeend', '<p id=end>The end</p>'), 600);
+    else setTimeout(() => window.end || document.body.insertAdjacentHTML('beforeend', '<p id=end>The end</p>'), 600);
   };
 </script>"""
 
