@@ -6,12 +6,13 @@ import resource
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from heapq import merge
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Generic, TypeVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, TypeAdapter
 from rocksdict import (
     AccessType,
     BlockBasedIndexType,
@@ -45,9 +46,8 @@ NUMBER: Codec[int] = Codec(lambda number: b"%d" % number, int)
 
 
 def model_codec(model: type[M]) -> Codec[M]:
-    model.model_rebuild()
-    dump = model.__pydantic_serializer__.to_json
-    return Codec(lambda value: dump(value, exclude_none=True), model.__pydantic_validator__.validate_json)
+    adapter = TypeAdapter(model)
+    return Codec(partial(adapter.dump_json, exclude_none=True), adapter.validate_json)
 
 
 class Database:

@@ -32,8 +32,8 @@ def adapter(topic: Topic) -> TypeAdapter[Message]:
 
 def encode(message: Message) -> bytes:
     if isinstance(message, Document):
-        return message.__pydantic_serializer__.to_json(message, exclude=None if message.stored_at else {"stored_at"})
-    text = message.__pydantic_serializer__.to_json(message, exclude_none=True)
+        return message.model_dump_json(exclude=None if message.stored_at else {"stored_at"}).encode()
+    text = message.model_dump_json(exclude_none=True).encode()
     if not isinstance(message, Fetched) or not message.capture:
         return text
     body = message.capture.body
@@ -44,9 +44,9 @@ def headers_of(message: Message | None) -> Headers | None:
     """So that a consumer or a connector can route a message without parsing it."""
     if message is None:
         return None
-    fields = message.__dict__
+    fields = vars(message)
     headers: Headers = [("type", fields.get("type") or type(message).__name__.lower()), ("v", str(message.v))]
-    subject = message.request.__dict__ if isinstance(message, Fetched) else fields
+    subject = vars(message.request) if isinstance(message, Fetched) else fields
     job = message.id if isinstance(message, Job) else subject.get("job") or fields.get("close_job")
     return [*headers, ("job", job)] if job else headers
 

@@ -42,7 +42,7 @@ def log_line(fetched: Fetched, stored: Stored) -> bytes:
         slowed_by=fetched.pace.slowed_by if fetched.pace else None,
         **(_reply_fields(fetched, stored) if capture else {"method": failed and failed.method}),
     )
-    return line.__pydantic_serializer__.to_json(line) + b"\n"
+    return line.model_dump_json().encode() + b"\n"
 
 
 def _reply_fields(fetched: Fetched, stored: Stored) -> dict[str, Any]:

@@ -116,7 +116,7 @@ class FileSink:
         self._make_room()
         if document.stored_at:
             document = Document.model_validate_json(b"".join(self._files.read(document.stored_at)))
-        line = document.__pydantic_serializer__.to_json(document, exclude={"stored_at"}) + b"\n"
+        line = document.model_dump_json(exclude={"stored_at"}).encode() + b"\n"
         self._output.add_line(self._lines_key(document.job, "documents"), line, document.url)
         self._buffered += len(line)
         _DOCUMENTS.inc()
