@@ -1,9 +1,10 @@
 """A service's view of the `jobs` topic: which jobs and seeds are live, and under what rules."""
 
-from collections import OrderedDict
+import sys
 from collections.abc import Callable, Sequence
 
 from hostwise_core import keys
+from hostwise_core.caches import BoundedCache
 from hostwise_core.scope.automatic import EVERYTHING, prefixes_of
 from hostwise_core.scope.rules import Decision, RuleSet, Scope
 from hostwise_core.scope.shared import SharedScope
@@ -18,6 +19,7 @@ from hostwise_schemas.seed_settings import SeedSettings
 LEFT_THE_SCOPE = (Reason.OUT_OF_SCOPE, Reason.SCOPE_BLOCK, Reason.MAX_HOPS, Reason.EXCLUDED)
 """The obstacles that mean a URL is no longer wanted, and not that a limit has been reached."""
 _ENDED_SEEDS_KEPT = 50_000
+_ENDED_SEEDS_BYTES = 25_000_000  # for each job; a seed's id is its URL, which can be long
 _OVER = ("DRAINING", "FINISHED", "DELETING")
 
 
@@ -31,14 +33,14 @@ class JobView:
         self._exclusions = RuleSet(job.exclusions, forbids=True)
         self._own: dict[str, SeedRules] = {}
         self._active: dict[str, bool] = {}  # whether it has had its `max_pages`
-        self._ended: OrderedDict[str, str] = OrderedDict()
+        self._ended: BoundedCache[str, str] = BoundedCache(_ENDED_SEEDS_BYTES, _ENDED_SEEDS_KEPT)
         self._shared: SharedScope | None = None
 
     def rules(self, seed: str) -> SeedRules:
         return self._own.get(seed, self._base)
 
     def tracks(self, seed: str) -> bool:
-        return seed in self._active or seed in self._ended
+        return seed in self._active or self._ended.get(seed) is not None
 
     def shared_scope_of(self, route: Route) -> SharedScope | None:
         """None for a seed that has only its own scope."""
@@ -132,12 +134,10 @@ class JobView:
             self._own[seed] = SeedRules(settings, self._schemes)
         if tracked.state == "ACTIVE":
             self._active[seed] = tracked.full
-            self._ended.pop(seed, None)
+            self._ended.discard(seed)
         else:
             self._active.pop(seed, None)
-            self._ended[seed] = tracked.reason or Reason.FINISHED
-            if len(self._ended) > _ENDED_SEEDS_KEPT:
-                self._ended.popitem(last=False)
+            self._ended.put(seed, tracked.reason or Reason.FINISHED, sys.getsizeof(seed))
 
 
 def decide_again(scope: Scope, url: str, route: Route) -> Decision:

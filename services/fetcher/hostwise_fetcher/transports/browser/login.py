@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import logging
+import sys
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+_EMPTY_SIZE = 1500
 _MAX_STANDING_FORMS = 4
 _MAX_STEPS = 4
 _STORED = "JSON.stringify([{...localStorage}, {...sessionStorage}])"
@@ -56,6 +58,11 @@ class Login:
         """A site that shows strangers its form may only hide it from members."""
         self._standing_forms: set[str] = set()
         """Pages, without their queries, that show the form to members too."""
+
+    @property
+    def size(self) -> int:
+        """About how many bytes of memory this takes."""
+        return _EMPTY_SIZE + sum(map(sys.getsizeof, self._standing_forms))
 
     def check(self) -> None:
         if self._failure:

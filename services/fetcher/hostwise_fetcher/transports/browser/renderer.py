@@ -6,7 +6,6 @@ import asyncio
 import json
 import logging
 import re
-from collections import OrderedDict
 from collections.abc import AsyncIterator, Hashable
 from contextlib import asynccontextmanager
 
@@ -15,6 +14,7 @@ from pydantic_core import to_json
 from hostwise_config.jobs.page_actions import load_page_actions
 from hostwise_config.plugin_loading import close_plugins, load_plugins
 from hostwise_config.settings import Settings
+from hostwise_core.caches import BoundedCache
 from hostwise_core.plugins.base import PageAction
 from hostwise_fetcher.transports.browser.actions import Attachment
 from hostwise_fetcher.transports.browser.behaviors import Behaviors, dismiss_consent, find_routes
@@ -35,7 +35,7 @@ from hostwise_schemas.seed_settings import SeedSettings
 log = logging.getLogger(__name__)
 
 _NOINDEX = re.compile(r'<meta [^<>]{0,200}content="[^"<>]{0,200}\b(?:noindex|none)\b', re.IGNORECASE)
-_MAX_LOGINS = 10_000
+_LOGINS_BYTES = 20_000_000
 _MAX_METADATA_VALUE = 100_000
 
 _ERASE = """([spellings, mask]) => {
@@ -58,7 +58,7 @@ class Renderer:
         local_root = is_root() and not self._settings.cdp_url
         self._asked_for = Pool(self._settings, sandboxed=False) if local_root else self._sandboxed
         self._cache = ReplyCache(self._settings.cache_size)
-        self._logins: OrderedDict[Hashable, Login] = OrderedDict()
+        self._logins: BoundedCache[Hashable, Login] = BoundedCache(_LOGINS_BYTES)
 
     @property
     def crowded(self) -> bool:
@@ -135,13 +135,10 @@ class Renderer:
         if not visit.session.password:
             return None
         key = visit.session.key, visit.session.seed_url
-        if key not in self._logins:
-            self._logins[key] = Login(self._settings)
-            if len(self._logins) > _MAX_LOGINS:
-                self._logins.popitem(last=False)
-        self._logins.move_to_end(key)
-        self._logins[key].check()
-        return self._logins[key]
+        login = self._logins.get(key) or Login(self._settings)
+        self._logins.put(key, login, len(visit.session.seed_url) + login.size)
+        login.check()
+        return login
 
     @asynccontextmanager
     async def _tab(self, visit: Visit) -> AsyncIterator[Tab]:

@@ -2,11 +2,11 @@
 
 import re
 import time
-from collections import OrderedDict
 from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from hostwise_core.caches import BoundedCache
 from hostwise_core.content.charsets import find_encoding, to_utf8
 from hostwise_core.content.css import css_references
 from hostwise_core.content.encoding import decode_body
@@ -86,15 +86,11 @@ class ReplyCache:
 
     def __init__(self, size: int) -> None:
         self._size = size
-        self._used = 0
-        self._entries: OrderedDict[Hashable, tuple[Reply, float, int]] = OrderedDict()
+        self._entries: BoundedCache[Hashable, tuple[Reply, float]] = BoundedCache(size)
 
     def get(self, key: Hashable) -> Reply | None:
         entry = self._entries.get(key)
-        if entry is None or entry[1] < time.monotonic():
-            return None
-        self._entries.move_to_end(key)
-        return entry[0]
+        return entry[0] if entry and entry[1] >= time.monotonic() else None
 
     def offer(self, key: Hashable, reply: Reply) -> None:
         control, vary = reply.header("cache-control"), reply.header("vary").lower()
@@ -103,9 +99,4 @@ class ReplyCache:
         if reply.status != 200 or not reply.whole or personal or _NOT_SHARED.search(control) or size > self._size / 4:
             return
         life = min(int(age[1]), _LONGEST_LIFE) if (age := _MAX_AGE.search(control)) else _LONGEST_LIFE
-        if old := self._entries.pop(key, None):
-            self._used -= old[2]
-        self._entries[key] = reply, time.monotonic() + life, size
-        self._used += size
-        while self._used > self._size:
-            self._used -= self._entries.popitem(last=False)[1][2]
+        self._entries.put(key, (reply, time.monotonic() + life), size)
