@@ -13,12 +13,6 @@ def select(metadata: Metadata, patterns: Sequence[str]) -> Metadata:
     return {key: value for key, value in metadata.items() if key in patterns or key.startswith(prefixes)}
 
 
-def inheritable(metadata: Metadata | None) -> Metadata | None:
-    """Without the keys that say how one URL is requested or read."""
-    own = ("http.", "protocol.", "isSitemap", "isFeed")
-    return {key: value for key, value in (metadata or {}).items() if not key.startswith(own)} or None
-
-
 def values_of(metadata: Mapping[str, object], key: str) -> list[str]:
     """A key's values as text. JSON's `true` and a seed line's `true` are the same."""
     value = metadata.get(key)

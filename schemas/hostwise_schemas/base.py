@@ -9,7 +9,7 @@ from hostwise_schemas import descriptions
 FORMAT = 1
 
 Metadata = dict[str, Any]
-"""A user's own keys, with JSON values. Nothing in the crawler's control flow depends on them."""
+"""A user's own keys, with JSON values. The few that the crawler obeys are in `hostwise_core.reserved_metadata`."""
 
 
 class Part(BaseModel):

@@ -8,7 +8,7 @@ from urllib.parse import unquote_plus
 
 from pydantic import BaseModel, ConfigDict, Field, ModelWrapValidatorHandler, PlainValidator, model_validator
 
-from hostwise_core.metadata import values_of
+from hostwise_core import reserved_metadata
 from hostwise_core.patterns import Pattern
 from hostwise_core.plugins.base import Source, UrlFilter
 from hostwise_core.plugins.parameters import (
@@ -53,8 +53,8 @@ class Depth(UrlFilter):
     def filter(self, url: str, source: Source) -> str | None:
         if source.via in ("redirect", "embed"):
             return url
-        own = values_of(source.metadata, "max.depth")
-        return None if 0 <= (int(own[0]) if own else self.max_depth) <= source.hops else url
+        own = reserved_metadata.max_depth(source.metadata)
+        return None if 0 <= (self.max_depth if own is None else own) <= source.hops else url
 
 
 class Host(UrlFilter):
@@ -225,7 +225,7 @@ class SitemapsOnly(UrlFilter):
     robots.txt names no sitemap keeps its links, and its pages get `foundSitemap=false` in their metadata."""
 
     def filter(self, url: str, source: Source) -> str | None:
-        return url if source.via != "link" or has_value(source.metadata, "foundSitemap", False) else None
+        return url if source.via != "link" or reserved_metadata.site_lacks_sitemap(source.metadata) else None
 
 
 def _domains_of(host: str) -> Iterator[str]:

@@ -3,12 +3,13 @@
 import logging
 from concurrent.futures import Future
 from copy import deepcopy
-from functools import lru_cache
 
 from prometheus_client import Counter
 
 from hostwise_config.filter_chains import PluginError
 from hostwise_config.settings import Settings
+from hostwise_core import reserved_metadata
+from hostwise_core.caches import memoize
 from hostwise_core.catalog import LEFT_THE_SCOPE, Catalog, JobView
 from hostwise_core.content.agents import product_tokens
 from hostwise_core.files import FileStore
@@ -35,8 +36,7 @@ from hostwise_schemas.reasons import Reason
 log = logging.getLogger(__name__)
 
 _DOCUMENTS = Counter("hostwise_parser_documents", "Documents made.")
-_MARKS = {"sitemap": {"isSitemap": "true"}, "feed": {"isFeed": "true"}}
-_NO_SITEMAP = {"isSitemap": "false"}
+_MARKS = {"sitemap": reserved_metadata.SITEMAP, "feed": reserved_metadata.FEED}
 
 
 class Parser:
@@ -269,7 +269,7 @@ class Parser:
         ):
             page.expandable = True
         page.is_sitemap = reading.kind == "sitemap"
-        marks = _MARKS.get(reading.kind) or (_NO_SITEMAP if any(route.role == "sitemap" for route in routes) else {})
+        marks = _MARKS.get(reading.kind, reserved_metadata.NOT_A_SITEMAP if _hint(page.request) == "sitemap" else {})
         if self._stored_keys or marks:
             kept = {key: value for key, value in select(page.metadata, self._stored_keys).items() if key not in marks}
             page.stored = bounded(marks | kept, keys.max_size)
@@ -320,6 +320,6 @@ def _hint(request: FetchRequest) -> Hint:
     return "sitemap" if any(route.role == "sitemap" for route in request.routes) else request.routes[0].role
 
 
-@lru_cache(maxsize=256)
+@memoize(500_000)
 def _agents(user_agent: str, others: tuple[str, ...]) -> frozenset[str]:
     return product_tokens(user_agent) | {agent.lower() for agent in others}

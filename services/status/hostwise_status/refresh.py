@@ -5,10 +5,9 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from itertools import islice
 
-from hostwise_core import keys
+from hostwise_core import keys, reserved_metadata
 from hostwise_core.catalog import LEFT_THE_SCOPE, JobView
 from hostwise_core.keys import UrlKey
-from hostwise_core.metadata import values_of
 from hostwise_core.urls import origin_of
 from hostwise_schemas.base import Metadata
 from hostwise_schemas.crawldb import UrlRecord
@@ -19,7 +18,6 @@ from hostwise_status.lifecycle import requeued, set_aside
 from hostwise_status.page_limits import PageLimits
 from hostwise_status.records import Records
 
-LAST_MODIFIED = "sitemap.lastModified"
 FEWEST_HELD = 5
 _STEP = 2000
 
@@ -119,12 +117,12 @@ class Refresher:
 
     def with_last_modified(self, record: UrlRecord, listed: Metadata, view: JobView, now: float) -> UrlRecord:
         """Notes a known URL's date in a sitemap. A refresh takes up at once a page that this shows to have changed."""
-        date, known = listed.get(LAST_MODIFIED), (record.metadata or {}).get(LAST_MODIFIED)
+        date, known = reserved_metadata.last_modified(listed), reserved_metadata.last_modified(record.metadata)
         if date is None or date == known:
             return record
         new = record.model_copy()
-        new.metadata = (record.metadata or {}) | {LAST_MODIFIED: date}
-        refresh, changed = view.job.refresh, known is not None or _is_after(str(date), record.fetched_at or 0)
+        new.metadata = (record.metadata or {}) | reserved_metadata.sitemap_entry(date)
+        refresh, changed = view.job.refresh, known is not None or _is_after(date, record.fetched_at or 0)
         if changed and refresh and refresh.phase == "listings" and record.refresh != refresh.number:
             return self.checked_again(new, view, now)
         return new
@@ -138,8 +136,7 @@ def end_check(record: UrlRecord, job: Job) -> None:
 
 
 def _is_listing(record: UrlRecord) -> bool:
-    is_feed = "true" in values_of(record.metadata or {}, "isFeed")
-    return bool(record.is_sitemap) or is_feed or record.routes[0].role == "sitemap"
+    return bool(record.is_sitemap) or reserved_metadata.is_feed(record.metadata) or record.routes[0].role == "sitemap"
 
 
 def _is_after(date: str, moment: float) -> bool:

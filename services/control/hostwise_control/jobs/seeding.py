@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable
 from hostwise_config.settings import Settings
 from hostwise_control.jobs.completion import Subject
 from hostwise_control.jobs.registry import JobRegistry
-from hostwise_core.metadata import bounded, inheritable, values_of
+from hostwise_core import reserved_metadata
+from hostwise_core.metadata import bounded
 from hostwise_core.scope.automatic import seed_prefixes
 from hostwise_core.topics import Clock, Outbox, Topic
 from hostwise_core.urls import host_of
@@ -72,7 +73,7 @@ class Seeding:
             self._registry.write_shared(SharedSeeds(job=job.id, seeds=batch))
 
     def _for_documents(self, metadata: Metadata | None) -> Metadata | None:
-        return None if self._settings.metadata.transfer else inheritable(metadata)
+        return None if self._settings.metadata.transfer else reserved_metadata.inheritable(metadata)
 
     def _repeat(self, job: Job, known: TrackedSeed, spec: SeedSpec) -> None:
         """Status counts it, and fetches it again if it asks for that or had failed."""
@@ -119,7 +120,7 @@ class Seeding:
 
     def _send(self, job: Job, spec: SeedSpec, profile: str, serial: int, *, tracked: bool) -> None:
         metadata = bounded(spec.metadata, self._settings.metadata.max_size) if spec.metadata else None
-        is_sitemap = metadata is not None and "true" in values_of(metadata, "isSitemap")
+        is_sitemap = reserved_metadata.is_sitemap(metadata)
         route = Route(
             seed=spec.id,
             prefixes=seed_prefixes(spec.url, exact=spec.exact),

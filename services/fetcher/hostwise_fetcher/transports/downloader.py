@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
 from hostwise_config.settings import Settings
+from hostwise_core import reserved_metadata
 from hostwise_core.errors import InputError
 from hostwise_core.hash_routes import without_route
 from hostwise_core.plugins.base import Protocol
@@ -143,7 +144,7 @@ class Downloader:
         if download.capture:
             download.capture = self._without_secrets(download.capture, session)
         if self._notes_sitemaps and not (seed.sitemaps and task.site and task.site.rules and task.site.rules.sitemaps):
-            download.metadata = (download.metadata or {}) | {"foundSitemap": False}
+            download.metadata = (download.metadata or {}) | reserved_metadata.SITE_WITHOUT_SITEMAP
         return download
 
     def _send(self, task: Task, session: Session) -> Awaitable[Capture]:

@@ -5,7 +5,7 @@ Metadata is read here, once, as the fetcher takes a request. The rest of the fet
 
 from dataclasses import dataclass, field
 
-from hostwise_core.metadata import as_text, values_of
+from hostwise_core.reserved_metadata import custom_request
 from hostwise_schemas.fetching import FetchRequest
 
 
@@ -29,17 +29,6 @@ def request_options(request: FetchRequest, *, conditional: bool) -> RequestOptio
         if validators.last_modified:
             options.headers["If-Modified-Since"] = validators.last_modified
     if metadata := request.metadata:
-        for key, header in (("http.accept", "Accept"), ("http.accept.language", "Accept-Language")):
-            if values := values_of(metadata, key):
-                options.headers[header] = values[0]
-        for entry in values_of(metadata, "protocol.set-header"):
-            name, _, value = entry.partition("=")
-            options.headers[name.strip()] = value.strip()
-        for limit in values_of(metadata, "http.content.limit"):
-            options.max_bytes = int(limit) if limit.isascii() and limit.isdigit() else None
-        if "true" in values_of(metadata, "http.method.head"):
-            options.method = "HEAD"
-        elif "http.post.json" in metadata:
-            options.method, options.body = "POST", as_text(metadata["http.post.json"]).encode()
-            options.headers["Content-Type"] = "application/json"
+        options.method, headers, options.body, options.max_bytes = custom_request(metadata)
+        options.headers |= headers
     return options

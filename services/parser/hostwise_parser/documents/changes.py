@@ -4,20 +4,19 @@ from hashlib import sha1
 
 from pydantic_core import to_json
 
+from hostwise_core import reserved_metadata
 from hostwise_core.files import FileStore, body_chunks
-from hostwise_core.metadata import values_of
 from hostwise_parser.readers import Reading
 from hostwise_schemas.base import Metadata
 from hostwise_schemas.documents import Document
 from hostwise_schemas.fetching import Capture, Validators
 
 _MAX_LENGTH = 500
-_ABOUT_THE_CRAWL = ("sitemap.", "feed.", "isSitemap", "isFeed", "foundSitemap")
 
 
 def fingerprint_of(document: Document) -> str:
     """Of all that a document says, apart from its links and from when and how it was fetched."""
-    metadata = sorted(item for item in document.metadata.items() if not item[0].startswith(_ABOUT_THE_CRAWL))
+    metadata = sorted(reserved_metadata.about_the_content(document.metadata).items())
     content = document.url, document.content_hash, document.markdown, document.description, document.canonical_url
     facts = document.author, document.published, document.language, document.content_type, metadata
     return sha1(to_json((content, facts), fallback=str), usedforsecurity=False).hexdigest()[:20]
@@ -25,8 +24,8 @@ def fingerprint_of(document: Document) -> str:
 
 def signature_of(capture: Capture, reading: Reading, metadata: Metadata, files: FileStore | None) -> str:
     """Of a page's text and links, so that a changing token in its markup is no change. A filter may supply its own."""
-    if given := values_of(metadata, "signature"):
-        return given[0][:_MAX_LENGTH]
+    if (given := reserved_metadata.signature(metadata)) is not None:
+        return given[:_MAX_LENGTH]
     digest = sha1(usedforsecurity=False)
     if reading.kind in ("html", "sitemap", "feed"):
         digest.update(repr((reading.text, list(reading.links), reading.link_metadata)).encode())

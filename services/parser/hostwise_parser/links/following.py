@@ -8,7 +8,7 @@ from itertools import chain
 
 from hostwise_config.filter_chains import UrlFilterChain
 from hostwise_config.settings import Settings
-from hostwise_core import link_fingerprints
+from hostwise_core import link_fingerprints, reserved_metadata
 from hostwise_core.scope.automatic import EVERYTHING, prefixes_of
 from hostwise_core.scope.traps import FREE_STALE_PAGES
 from hostwise_core.topics import Outbox
@@ -25,7 +25,6 @@ from hostwise_schemas.reasons import Reason
 
 _LISTINGS: dict[str, Via] = {"sitemap": "sitemap", "feed": "feed"}
 _COOKIE_ROUNDS = 3
-_SITEMAP_MARK = {"isSitemap": "true"}
 
 
 class Follower:
@@ -155,7 +154,7 @@ class Follower:
 
     def _sitemaps(self, page: ParsedPage, onward: Route, urls: Iterable[str]) -> None:
         accepted = self._screen.resources(page, onward, urls, "sitemap")
-        self._sender.links(page, onward, accepted, dict.fromkeys(accepted, _SITEMAP_MARK))
+        self._sender.links(page, onward, accepted, dict.fromkeys(accepted, reserved_metadata.SITEMAP))
 
     def _redirect(self, page: ParsedPage, route: Route, target: str) -> bool:
         if (url := self._screen.redirect(page, route, target)) is None:

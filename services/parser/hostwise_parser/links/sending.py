@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from hostwise_config.settings import Settings
+from hostwise_core import reserved_metadata
 from hostwise_core.metadata import bounded
 from hostwise_core.topics import Outbox, Topic
 from hostwise_core.urls import host_of, origin_of
@@ -34,13 +35,11 @@ class Sender:
             self._outbox.send(Topic.STATUS, host, links)
 
     def redirect(self, page: ParsedPage, route: Route, url: str, *, looped: bool) -> None:
-        """The target gets the URL's metadata. But it is not posted to, and another site gets no private header."""
         request = page.request
-        same_site = origin_of(url) == origin_of(request.url)
-        dropped = ("http.post.json",) if same_site else ("http.post.json", "protocol.set-header")
-        metadata = {key: value for key, value in (request.metadata or {}).items() if key not in dropped}
+        same_origin = origin_of(url) == origin_of(request.url)
+        metadata = reserved_metadata.for_redirect_target(request.metadata, same_origin=same_origin)
         links = Links(
-            job=request.job, profile=request.profile, route=route, urls=[url], metadata=metadata or None, looped=looped
+            job=request.job, profile=request.profile, route=route, urls=[url], metadata=metadata, looped=looped
         )
         self._outbox.send(Topic.STATUS, host_of(url), links)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from hostwise_core import reserved_metadata
 from hostwise_parser.readers.references import References, absolute
 from hostwise_parser.readers.xml import Element, children, elements, local_name, text_of
 
@@ -25,7 +26,7 @@ def read_feed(xml: bytes, references: References) -> None:
                 references.add_link(url)
             continue
         date = next(filter(None, map(fields.get, _DATES)), "")[:_MAX_DATE]
-        metadata = {key: value for key, value in (("feed.title", title), ("feed.publishedDate", date)) if value}
+        metadata = reserved_metadata.feed_entry(title, date)
         for url in list(_linked(element, references, ("alternate",))) or _permalinks(element, references):
             if references.add_link(url, title) and metadata:
                 reading.link_metadata.setdefault(url, dict(metadata))

@@ -2,6 +2,7 @@
 
 import re
 
+from hostwise_core import reserved_metadata
 from hostwise_parser.readers.references import References
 
 _URL_LINE = re.compile(r"(?<![^\r\n])[ \t]*+(https?://[^\r\n]++)", re.I)
@@ -34,7 +35,7 @@ def read_xml_sitemap(xml: bytes, references: References) -> None:
         else:
             break
         if modified := fields.get("lastmod"):
-            reading.link_metadata.setdefault(url, {"sitemap.lastModified": modified[:_MAX_DATE]})
+            reading.link_metadata.setdefault(url, reserved_metadata.sitemap_entry(modified[:_MAX_DATE]))
     for alternate in filter(None, alternates):  # last, so that they never take the room of an entry
         references.add_link(references.resolve(alternate))
     reading.sitemaps = list(indexed)
