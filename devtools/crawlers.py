@@ -18,7 +18,7 @@ from confluent_kafka.admin import AdminClient
 from warcio.archiveiterator import ArchiveIterator
 
 from devtools.ports import reserve_port
-from hostwise_config.settings.loading import settings_from
+from hostwise_config.settings_loading import settings_from
 from hostwise_core.topics import Topic
 from hostwise_runtime.kafka.topics import create_topics
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def settings_from(configs: list[Path] | None, assignments: list[str] | None, *, json_logs: bool = False) -> Settings:
-    from hostwise_config.settings.loading import load_settings
+    from hostwise_config.settings_loading import load_settings
 
     set_up_logging(as_json=json_logs)
     settings = load_settings(configs or (), assignments or ())

@@ -17,7 +17,7 @@ import uvloop
 from hostwise_config.jobs.job_input import JobInput
 from hostwise_config.plugin_loading import closed_on_failure
 from hostwise_config.settings import Settings
-from hostwise_config.settings.loading import settings_from
+from hostwise_config.settings_loading import settings_from
 from hostwise_core.errors import HostwiseError, InputError
 from hostwise_runtime.embedded.crawl import default_folder, running_crawl
 from hostwise_schemas.documents import Document

@@ -9,7 +9,7 @@ import yaml
 from devtools.kubernetes import CHART, Refused, pod_specs, render
 from devtools.programs import ROOT, require
 from hostwise_config.settings import Settings
-from hostwise_config.settings.loading import load_settings
+from hostwise_config.settings_loading import load_settings
 from hostwise_core.version import __version__
 
 pytestmark = pytest.mark.programs

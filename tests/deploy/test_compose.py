@@ -8,7 +8,7 @@ import pytest
 
 from devtools.kubernetes import CHART
 from devtools.programs import ROOT, require
-from hostwise_config.settings.loading import load_settings
+from hostwise_config.settings_loading import load_settings
 from hostwise_core.version import __version__
 
 pytestmark = pytest.mark.programs

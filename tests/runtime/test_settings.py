@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing
 import pytest
 
 from devtools.ports import reserve_port
-from hostwise_config.settings.loading import settings_from
+from hostwise_config.settings_loading import settings_from
 from hostwise_control.api.access import NotLeaderError
 from hostwise_parser.extraction import ReadOrder, extract
 from hostwise_parser.readers import ReadOptions

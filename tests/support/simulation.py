@@ -16,7 +16,7 @@ from zlib import crc32
 from hostwise_archiver.service import Archiver
 from hostwise_archiver.tallies import Tallies
 from hostwise_config.secrets import Vault
-from hostwise_config.settings.loading import settings_from
+from hostwise_config.settings_loading import settings_from
 from hostwise_control.reports import job_reports as reports
 from hostwise_control.reports.explain import explain
 from hostwise_control.service import Control, shared_cluster

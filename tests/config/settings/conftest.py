@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from hostwise_config.settings.loading import load_settings
+from hostwise_config.settings_loading import load_settings
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import pytest
 from hostwise_config.filter_chains import UrlFilterChain
 from hostwise_config.importers import java_syntax
 from hostwise_config.plugin_loading import load_plugins
-from hostwise_config.settings.loading import load_settings, settings_from
+from hostwise_config.settings_loading import load_settings, settings_from
 from hostwise_core.errors import InputError
 from hostwise_core.plugins.base import PageAction, Source, UrlFilter
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from hostwise_config.settings.loading import settings_from
+from hostwise_config.settings_loading import settings_from
 from hostwise_core.errors import InputError
 
 CONSUMER = [{"class": "org.apache.stormcrawler.opensearch.metrics.MetricsConsumer", "parallelism.hint": 1}]

@@ -12,7 +12,7 @@ from hostwise_config.settings import Settings
 from hostwise_config.settings.crawling import Override, Politeness
 from hostwise_config.settings.display import settings_as_yaml
 from hostwise_config.settings.keys import dotted_fields
-from hostwise_config.settings.loading import load_settings, settings_from
+from hostwise_config.settings_loading import load_settings, settings_from
 from hostwise_core.errors import InputError
 
 
@@ -219,7 +219,7 @@ def test_any_value_loads_and_shows_or_is_an_input_error(key, value):
 def test_start_up_imports_nothing_that_it_does_not_need(tmp_path):
     (tmp_path / "a.yaml").write_text("retry.delay: 1")
     code = (
-        "import sys, pathlib; from hostwise_config.settings.loading import load_settings;"
+        "import sys, pathlib; from hostwise_config.settings_loading import load_settings;"
         "load_settings([pathlib.Path('a.yaml')], ['retry.delay=2'], {}); print(*sys.modules)"
     )
     modules = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True).split()

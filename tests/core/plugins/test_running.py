@@ -7,8 +7,8 @@ from prometheus_client import REGISTRY, Counter
 
 from hostwise_config.filter_chains import ParseFilterChain, PluginError, UrlFilterChain
 from hostwise_config.plugin_loading import close_plugins, closed_on_failure, load_plugins
-from hostwise_config.settings.loading import settings_from
 from hostwise_config.settings.plugins import PluginEntry, Plugins
+from hostwise_config.settings_loading import settings_from
 from hostwise_core.errors import InputError
 from hostwise_core.plugins.base import FetchResult, Page, ParseFilter, Source, Stage, UrlFilter
 from hostwise_fetcher.transports.protocols import Protocols

@@ -7,7 +7,7 @@ from devtools.crawlers import SETTINGS
 from devtools.web import Reply, Web, page
 from hostwise_archiver.sinks.files import FileSink
 from hostwise_config.jobs.job_input import JobInput
-from hostwise_config.settings.loading import settings_from
+from hostwise_config.settings_loading import settings_from
 from hostwise_runtime.embedded import pipeline
 from hostwise_runtime.embedded.crawl import running_crawl
 from hostwise_schemas.crawldb import UrlRecord

@@ -12,7 +12,7 @@ from devtools.cluster_under_test import ClusterUnderTest
 from devtools.crawlers import until
 from devtools.web import Web, page
 from hostwise_config.settings.cluster import Kafka
-from hostwise_config.settings.loading import settings_from
+from hostwise_config.settings_loading import settings_from
 from hostwise_core.topics import Topic
 from hostwise_runtime.kafka import topic_configs
 from hostwise_runtime.kafka.tokens import token_source

@@ -13,7 +13,7 @@ from devtools.web import Reply, Web
 from hostwise import Change, Document, Sample
 from hostwise_archiver.sinks.feed import SinkFeed
 from hostwise_archiver.sinks.opensearch import OpenSearchMetrics
-from hostwise_config.settings.loading import settings_from
+from hostwise_config.settings_loading import settings_from
 from hostwise_core.catalog import Catalog
 from hostwise_core.errors import InputError, OutputError
 

@@ -20,7 +20,7 @@ def load_settings(
     """Later wins: the defaults, each file, `HOSTWISE_SECTION__KEY` variables, each `section.key=VALUE`."""
     layers = Layers(_stormcrawler_equivalent)
     if configs:
-        from hostwise_config.settings.files import add_files
+        from hostwise_config.settings_files import add_files
 
         add_files(layers, configs)
     if variables := {name: environ[name] for name in sorted(environ) if _VARIABLE.fullmatch(name)}:
