@@ -1,8 +1,6 @@
 """A job file as it is written: Brozzler's keys, their legacy spellings, and Hostwise's own."""
 
-import re
 from typing import Annotated, Any, Literal, Self
-from urllib.parse import urlsplit
 
 from pydantic import (
     AfterValidator,
@@ -10,132 +8,34 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
-    ValidationError,
     ValidationInfo,
-    ValidatorFunctionWrapHandler,
-    WithJsonSchema,
     WrapValidator,
     model_validator,
 )
 
 from hostwise_schemas import descriptions
 from hostwise_schemas.browser_state import BrowserState
-from hostwise_schemas.units import Seconds, Size
+from hostwise_schemas.job_values import (
+    Count,
+    Limits,
+    Line,
+    Regex,
+    Text,
+    Time,
+    as_cookie_list,
+    as_credentials,
+    check_header_name,
+    check_job_id,
+    check_proxy,
+    check_regex,
+    check_sitemaps,
+    check_warc_prefix,
+    empty_as,
+    refuse_state_path,
+    short_for,
+)
 
 LEGACY_CONDITIONS = {"STRING_MATCH": "substring", "SURT_MATCH": "surt", "REGEX_MATCH": "regex"}
-LIMIT_KEY = re.compile(r"(?P<counter>.+)/(?P<group>total|new|revisit)/(?P<unit>urls|wire_bytes)")
-
-_TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
-_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
-_OWN_HEADERS = {"host", "connection", "content-length", "transfer-encoding", "upgrade", "warcprox-meta"}
-_PROXY_SCHEMES = ("http", "https", "socks4", "socks4a", "socks5", "socks5h")
-
-# No message below repeats a value that may be a secret.
-
-
-def _regex(source: str, info: ValidationInfo) -> str:
-    """The reader passes its own regex engine as the context's `compile`."""
-    if info.context:
-        info.context["compile"](source)
-    return source
-
-
-def _number_as_text(value: object) -> object:
-    return str(value) if type(value) is int else value
-
-
-def _whole_number(value: object) -> object:
-    return int(value) if isinstance(value, float) and value.is_integer() else value
-
-
-def _one_line(text: str) -> str:
-    text = text.strip()  # A folded YAML string ends in a line break.
-    if _CONTROL.search(text):
-        raise ValueError("must be one line, without control characters")
-    return text
-
-
-def _header_name(name: str) -> str:
-    if not _TOKEN.fullmatch(name):
-        raise ValueError("is not a header name; write `Name: value`")
-    if name.lower() in _OWN_HEADERS:
-        raise ValueError("is set by the crawler, and a job cannot change it")
-    return name
-
-
-def _job_id(text: str) -> str:
-    if not 0 < len(text) <= 200 or not text.isprintable() or not text.strip("."):
-        raise ValueError("must be 1 to 200 printable characters, and not only dots")
-    return text
-
-
-def _warc_prefix(text: str) -> str:
-    if "/" in text or "\\" in text or text.startswith(".") or not text.isprintable() or len(text.encode()) > 150:
-        raise ValueError("starts a file's name and is never a path: no slash, no leading dot, at most 150 bytes")
-    return text
-
-
-def _limit_key(key: str) -> str:
-    if not LIMIT_KEY.fullmatch(key):
-        raise ValueError("expected BUCKET[:DOMAIN]/(total|new|revisit)/(urls|wire_bytes)")
-    return key
-
-
-def _proxy(text: str) -> str:
-    url = text if "://" in text else f"http://{text}"
-    try:
-        parts = urlsplit(url)
-        valid = parts.scheme in _PROXY_SCHEMES and parts.hostname and parts.port != 0 and parts.path in ("", "/")
-    except ValueError:
-        valid = False
-    if not valid or re.search(r"[\s?#]", url):
-        raise ValueError(f"expected SCHEME://[user:password@]host:port, with one of {', '.join(_PROXY_SCHEMES)}")
-    return url
-
-
-def _cookie_list(value: object) -> object:
-    if isinstance(value, str):
-        raise ValueError("expected names with values, or a list of cookies; only a job file can name a cookies.txt")
-    if isinstance(value, dict):
-        return [{"name": name, "value": text} for name, text in value.items()]
-    return [] if value is None else value
-
-
-def _state(value: object) -> object:
-    if isinstance(value, str):
-        raise ValueError("expected the contents of a file from `hostwise login`; only a job file can name the file")
-    return value
-
-
-def _credentials(value: object) -> object:
-    if isinstance(value, str) and ":" in value:
-        return dict(zip(("username", "password"), value.split(":", 1), strict=True))
-    return value
-
-
-def _sitemaps(value: object, validate: ValidatorFunctionWrapHandler) -> object:
-    try:
-        return validate(value)
-    except ValidationError:  # It has one error for each alternative.
-        raise ValueError("expected true, false or guess") from None
-
-
-def _short_for(key: str) -> Any:
-    return lambda value: {key: value} if isinstance(value, str) else value
-
-
-def _empty_as(empty: type) -> Any:
-    """A key is left empty when everything under it is commented out. Brozzler's page writes `false`."""
-    return lambda value: empty() if value is None or value is False else value
-
-
-Text = Annotated[str, BeforeValidator(_number_as_text, json_schema_input_type=str | int)]
-Line = Annotated[Text, AfterValidator(_one_line)]
-Regex = Annotated[str, AfterValidator(_regex)]
-Count = Annotated[int, Field(ge=0), BeforeValidator(_whole_number)]
-Time = Annotated[Seconds, WithJsonSchema({"type": ["number", "string"], "minimum": 0})]
-Amount = Annotated[Size, WithJsonSchema({"type": ["number", "string"], "minimum": 0})]
-Limits = dict[Annotated[str, AfterValidator(_limit_key)], Amount | None]
 
 
 class Entry(BaseModel):
@@ -173,11 +73,11 @@ class RuleEntry(Entry):
                 f"url_match {self.url_match} and {LEGACY_CONDITIONS[self.url_match]} say the same; keep one"
             )
         if self.url_match == "REGEX_MATCH" and self.value:
-            _regex(self.value, info)
+            check_regex(self.value, info)
         return self
 
 
-Rules = Annotated[list[RuleEntry], BeforeValidator(_empty_as(list), json_schema_input_type=list[RuleEntry] | None)]
+Rules = Annotated[list[RuleEntry], BeforeValidator(empty_as(list), json_schema_input_type=list[RuleEntry] | None)]
 
 
 class ScopeEntry(Entry):
@@ -202,7 +102,7 @@ class BucketEntry(Entry):
     """Domains that are also counted apart, as `BUCKET:DOMAIN`."""
 
 
-NamedBucket = Annotated[BucketEntry, BeforeValidator(_short_for("bucket"), json_schema_input_type=str | BucketEntry)]
+NamedBucket = Annotated[BucketEntry, BeforeValidator(short_for("bucket"), json_schema_input_type=str | BucketEntry)]
 
 
 class StatsEntry(Entry):
@@ -224,7 +124,7 @@ class WarcproxMeta(Entry):
 
     model_config = ConfigDict(extra="allow")
 
-    warc_prefix: Annotated[Text, AfterValidator(_warc_prefix)] | None = Field(default=None, alias="warc-prefix")
+    warc_prefix: Annotated[Text, AfterValidator(check_warc_prefix)] | None = Field(default=None, alias="warc-prefix")
     """Starts the names of WARC files. `-` writes none."""
     stats: StatsEntry | None = None
     limits: Limits | None = None
@@ -272,7 +172,7 @@ class PageActionEntry(Entry):
 
 
 NamedAction = Annotated[
-    PageActionEntry, BeforeValidator(_short_for("use"), json_schema_input_type=str | PageActionEntry)
+    PageActionEntry, BeforeValidator(short_for("use"), json_schema_input_type=str | PageActionEntry)
 ]
 
 
@@ -294,7 +194,7 @@ class Inherited(Entry):
         ),
     ] = None
     scope: Annotated[
-        ScopeEntry, BeforeValidator(_empty_as(dict), json_schema_input_type=ScopeEntry | Literal[False] | None)
+        ScopeEntry, BeforeValidator(empty_as(dict), json_schema_input_type=ScopeEntry | Literal[False] | None)
     ] = None  # type: ignore[assignment]  # Only what is set is ever read.
     behavior_parameters: dict[str, Any] | None = None
     """As in Brozzler: `actions` lists elements to click, each by its `selector`."""
@@ -303,7 +203,7 @@ class Inherited(Entry):
     page_actions: list[NamedAction] | None = None
     """Run on each rendered page, each a name or `{use, params}`. They imply `render: always`, unless that is set."""
     browser_state: Annotated[
-        BrowserState | None, BeforeValidator(_state, json_schema_input_type=str | BrowserState | None)
+        BrowserState | None, BeforeValidator(refuse_state_path, json_schema_input_type=str | BrowserState | None)
     ] = None
     """The path of a file from `hostwise login`, relative to the job file, or its contents."""
     follow_nofollow: bool | None = None
@@ -314,7 +214,7 @@ class Inherited(Entry):
     """Whether pages are run in a browser. `auto` renders those that look script-built, and is the default."""
     embeds: bool | None = None
     """Whether images, scripts, styles and media are fetched. By default they are."""
-    sitemaps: Annotated[bool | Literal["guess"] | None, WrapValidator(_sitemaps)] = None
+    sitemaps: Annotated[bool | Literal["guess"] | None, WrapValidator(check_sitemaps)] = None
     """Whether the sitemaps that robots.txt names are followed. By default they are, unless `max_hops` is set.
     `guess` also tries /sitemap.xml where it names none."""
     max_stale_pages: Count | None = None
@@ -325,18 +225,18 @@ class Inherited(Entry):
     """For each seed. 0 is no limit."""
     delay: Time | None = None
     """Between requests to a host."""
-    headers: dict[Annotated[str, AfterValidator(_header_name)], Line | None] | None = None
+    headers: dict[Annotated[str, AfterValidator(check_header_name)], Line | None] | None = None
     """More request headers. Null removes an inherited one."""
     cookies: Annotated[
         list[CookieEntry],
-        BeforeValidator(_cookie_list, json_schema_input_type=str | dict[str, Text] | list[CookieEntry] | None),
+        BeforeValidator(as_cookie_list, json_schema_input_type=str | dict[str, Text] | list[CookieEntry] | None),
     ] = Field(default_factory=list)
     """Names with values, a list of cookies, or the path of a cookies.txt file, relative to the job file."""
     basic_auth: (
-        Annotated[BasicAuthEntry, BeforeValidator(_credentials, json_schema_input_type=str | BasicAuthEntry)] | None
+        Annotated[BasicAuthEntry, BeforeValidator(as_credentials, json_schema_input_type=str | BasicAuthEntry)] | None
     ) = None
     """`user:password`, or `username`, `password` and `hosts`."""
-    proxy: Annotated[Line, AfterValidator(_proxy)] | None = None
+    proxy: Annotated[Line, AfterValidator(check_proxy)] | None = None
     """`scheme://[user:password@]host:port`."""
     follow_logout_links: bool | None = None
     """Whether a logged-in crawl follows links that look as if they end the session."""
@@ -375,9 +275,9 @@ class Defaults(JobWide):
 class JobFile(JobWide):
     """A Hostwise or Brozzler job."""
 
-    id: Annotated[Text, AfterValidator(_job_id)] | None = None
+    id: Annotated[Text, AfterValidator(check_job_id)] | None = None
     """Unique in a deployment. By default one is made up."""
-    seeds: list[Annotated[SeedEntry, BeforeValidator(_short_for("url"), json_schema_input_type=str | SeedEntry)]] = (
+    seeds: list[Annotated[SeedEntry, BeforeValidator(short_for("url"), json_schema_input_type=str | SeedEntry)]] = (
         Field(default_factory=list)
     )
     """Each a URL, or `url` with settings of its own."""

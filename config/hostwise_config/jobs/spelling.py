@@ -6,7 +6,8 @@ from typing import Any, get_args
 
 from hostwise_config.jobs.page_actions import controls_in
 from hostwise_core.urls import host_of, normalize
-from hostwise_schemas.job_file import LEGACY_CONDITIONS, LIMIT_KEY
+from hostwise_schemas.job_file import LEGACY_CONDITIONS
+from hostwise_schemas.job_values import LIMIT_KEY
 from hostwise_schemas.seed_settings import (
     ArchiveSettings,
     BasicAuth,
