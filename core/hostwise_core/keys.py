@@ -18,6 +18,7 @@ HEARTBEAT = "heartbeat\t"
 JOB = "job\t"
 SEED = "seed\t"
 SHARED_SEEDS = "shared\t"
+OWN_SEED = "own_seed\t"
 CLUSTER = "cluster"
 
 _REJECTION_SLOTS = 20_000
@@ -246,6 +247,11 @@ def backlog_slot(job: str, position: int) -> str:
 
 def tracked_count(job: str) -> str:
     return f"tracked\t{job}"
+
+
+def deletion(document_id: str) -> str:
+    """On `changes`. It differs from the key of the same document's update."""
+    return f"{document_id}\tdeletion"
 
 
 def heartbeat(service: str, replica: str) -> str:

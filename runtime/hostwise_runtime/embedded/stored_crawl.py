@@ -76,10 +76,10 @@ class Marks:
 
     def note_own_seed(self, url: str) -> None:
         """One that the folder's owner gave. Unlike a seed from the console, it may be at a private address."""
-        self._table.put(f"own_seed\t{url}", 1)
+        self._table.put(keys.OWN_SEED + url, 1)
 
     def own_seeds(self) -> list[str]:
-        return [key.partition("\t")[2] for key, _ in self._table.scan("own_seed\t")]
+        return [key.removeprefix(keys.OWN_SEED) for key, _ in self._table.scan(keys.OWN_SEED)]
 
 
 class StoredCrawl(FolderReader):

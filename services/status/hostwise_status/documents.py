@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 
+from hostwise_core import keys
 from hostwise_core.catalog import LEFT_THE_SCOPE
 from hostwise_core.document_ids import document_id
 from hostwise_core.topics import Clock, Outbox, Topic
@@ -61,7 +62,7 @@ class Documents:
         deletion = Deletion(
             id=name, url=record.url, job=record.job, reason=record.gone, deleted_at=f"{now:%Y-%m-%dT%H:%M:%SZ}"
         )
-        self._outbox.send(Topic.CHANGES, f"{name}\tdeletion", deletion)
+        self._outbox.send(Topic.CHANGES, keys.deletion(name), deletion)
         self._tell_sinks(record, job, None, known=True, resend=False)
 
     def _tell_sinks(self, record: UrlRecord, job: Job, document: Document | None, *, known: bool, resend: bool) -> None:

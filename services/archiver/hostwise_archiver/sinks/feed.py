@@ -21,10 +21,6 @@ BATCH = 500
 BATCH_BYTES = 5_000_000
 
 
-def has_sinks(settings: Settings) -> bool:
-    return bool(settings.index.url or settings.plugins.sinks)
-
-
 def size_of(change: Change) -> int:
     """About how many bytes it takes."""
     if (document := change.document) is None:
