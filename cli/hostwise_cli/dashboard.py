@@ -13,13 +13,13 @@ from urllib.parse import urlencode
 
 import uvloop
 
-from hostwise_cli.folder_backend import FolderBackend
 from hostwise_config.plugin_loading import closed_on_failure
 from hostwise_config.settings import Settings
 from hostwise_control.api import endpoints
 from hostwise_control.api.server import serve_backend
 from hostwise_core.errors import InputError
 from hostwise_runtime.embedded.folder import CRAWLS, CrawlFolder
+from hostwise_runtime.embedded.folder_backend import FolderBackend
 from hostwise_runtime.listening import listen
 from hostwise_runtime.tuning import tune_process
 

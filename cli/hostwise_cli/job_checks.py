@@ -1,23 +1,14 @@
 """`hostwise validate` and `hostwise scope`: what a job file would do, without any network."""
 
 import json
-import re
 import sys
 from pathlib import Path
-from typing import Any, NamedTuple
-
-from pydantic import BaseModel, NonNegativeInt, ValidationError
 
 from hostwise_config.jobs.loading import load_job_file
-from hostwise_config.jobs.seed_urls import parse_seed_url, trimmed
+from hostwise_config.jobs.scope_check import judge_link, seed_scopes
 from hostwise_config.settings import Settings
 from hostwise_config.text_files import name_of, read_lines
 from hostwise_core.errors import InputError
-from hostwise_core.scope.automatic import seed_prefixes
-from hostwise_core.scope.rules import Decision, RuleSet, Scope
-from hostwise_core.urls import normalize, resolve
-from hostwise_schemas.jobs import JobSpec
-from hostwise_schemas.reasons import Reason
 
 
 def validate(path: Path, settings: Settings) -> None:
@@ -34,93 +25,12 @@ def scope(path: Path, settings: Settings) -> None:
         raise InputError("the links come from standard input, so --job needs a file")
     job = load_job_file(path, settings.defaults, schemes=schemes)
     _print_warnings(job.warnings)
-    seeds = _seed_scopes(job.spec, schemes)
+    seeds = seed_scopes(job.spec, schemes)
     for line in map(str.strip, read_lines(Path("-"))):
         if line and not line.startswith("#"):
-            print(json.dumps(_answer(line, seeds, schemes)), flush=True)
-
-
-class _Link(BaseModel):
-    url: str
-    parent: str | None = None
-    hops: NonNegativeInt | None = None
-    hops_off: NonNegativeInt | None = None
-
-
-class _SeedScope(NamedTuple):
-    url: str
-    prefixes: tuple[str, ...]
-    scope: Scope
-    request_blocks: RuleSet
-
-    def holds(self, page: str) -> bool:
-        decision = self.scope.decide(page, self.prefixes, None, -1, 0)  # However few hops the seed allows.
-        return page == self.url or (decision.in_scope and not decision.hops_off)
-
-    def decide(self, url: str, parent: str | None, link: _Link) -> Decision:
-        decision = self.scope.decide(url, self.prefixes, parent or self.url, link.hops or 0, link.hops_off or 0)
-        if decision.in_scope and (block := self.request_blocks.first_match(url)):
-            return decision._replace(rule=f"{decision.rule}, but warcprox_meta.blocks {block} stops the request")
-        return decision
+            print(json.dumps(judge_link(line, seeds, schemes)), flush=True)
 
 
 def _print_warnings(warnings: list[str]) -> None:
     for warning in warnings:
         print(f"warning: {warning}", file=sys.stderr)
-
-
-def _seed_scopes(job: JobSpec, schemes: frozenset[str]) -> list[_SeedScope]:
-    shared = Scope(job.settings.scope, schemes), RuleSet(job.settings.archive.blocks, forbids=True)
-    seeds = []
-    for seed in job.seeds:
-        own = seed.settings and (
-            Scope(seed.settings.scope, schemes),
-            RuleSet(seed.settings.archive.blocks, forbids=True),
-        )
-        seeds.append(_SeedScope(seed.url, seed_prefixes(seed.url, exact=seed.exact), *(own or shared)))
-    return seeds
-
-
-def _answer(line: str, seeds: list[_SeedScope], schemes: frozenset[str]) -> dict[str, Any]:
-    written = line
-    try:
-        link = _link(line)
-        written = link.url
-        parent = normalize(link.parent) if link.parent else None
-        if link.parent and not parent:
-            raise InputError("the parent is not an absolute URL")
-        url = _absolute(link.url, parent, schemes)
-    except InputError as error:
-        return {"url": written, "in_scope": False, "reason": Reason.INVALID_URL, "rule": str(error), "seed": None}
-    # A page that no seed holds was reached by hops off or a redirect, and any seed may have led there.
-    asked = [seed for seed in seeds if parent and seed.holds(parent)] or seeds
-    decisions = ((seed.decide(url, parent, link), seed) for seed in asked)
-    decision, seed = min(decisions, key=lambda pair: _rank(pair[0]))
-    return {
-        "url": written,
-        "in_scope": decision.in_scope,
-        "reason": decision.reason,
-        "rule": decision.rule,
-        "seed": seed.url,
-    }
-
-
-def _link(line: str) -> _Link:
-    try:
-        return _Link.model_validate_json(line) if line.startswith("{") else _Link(url=trimmed(line))
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise InputError(": ".join([*map(str, first["loc"]), first["msg"]])) from None
-
-
-def _absolute(url: str, parent: str | None, schemes: frozenset[str]) -> str:
-    """A link is relative to its parent. Without one it is read as a seed is, so that it needs no scheme."""
-    absolute = resolve(parent, url) if parent else normalize(url)
-    if absolute and (parent or not re.match(r"[\w.-]+:\d+(?:/|$)", url)):
-        return absolute
-    return parse_seed_url(url, schemes)[0]
-
-
-def _rank(decision: Decision) -> tuple[bool, int, bool]:
-    """In scope first, by the shortest way. Of refusals, a rule says more than the lack of one."""
-    return not decision.in_scope, decision.hops_off, decision.reason == Reason.OUT_OF_SCOPE

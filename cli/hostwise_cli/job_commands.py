@@ -12,13 +12,13 @@ from dataclasses import KW_ONLY, dataclass
 from itertools import chain, islice
 from pathlib import Path
 
-from hostwise_cli.clients import Client, HttpClient, connect
 from hostwise_config.settings import Settings
 from hostwise_control.api import endpoints
 from hostwise_control.reports.changes import held_deletions
 from hostwise_control.reports.failures import failed_urls, got_no_reply, missing
 from hostwise_core.errors import HostwiseError, InputError
 from hostwise_core.wording import duration, plural
+from hostwise_runtime.api_clients import Client, HttpClient, connect
 from hostwise_runtime.logs import printable
 from hostwise_schemas.api import JobDetail, JobReport, SeedBatch, Submission
 from hostwise_schemas.reasons import Reason, given_up

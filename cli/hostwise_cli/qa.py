@@ -2,7 +2,6 @@
 
 import json
 import logging
-import time
 from collections import Counter
 from collections.abc import Callable, Container
 from contextlib import closing
@@ -13,25 +12,21 @@ import uvloop
 
 from hostwise_archiver.pages import archived_pages, stems_in
 from hostwise_archiver.sinks.names import job_tag
-from hostwise_cli.clients import connect
 from hostwise_cli.export import output_of
-from hostwise_config.jobs.loading import load_job_file
 from hostwise_config.settings import Settings
 from hostwise_control.api import endpoints
 from hostwise_core.errors import InputError
 from hostwise_core.files import FileStore
 from hostwise_core.wording import plural
-from hostwise_runtime.embedded.patching import patch_folder
+from hostwise_runtime.api_clients import connect
 from hostwise_runtime.qa.archive import Archive
 from hostwise_runtime.qa.checking import PageCheck, check_pages
-from hostwise_schemas.api import Patch
+from hostwise_runtime.qa.patching import Patcher
 
 log = logging.getLogger(__name__)
 
 _PATCH_ROUNDS = 3  # A script that was missing may ask for more.
 _MAX_PATCHED_PAGES = 20_000
-_PAGES_AT_ONCE = 1000
-_POLL_EVERY = 0.2
 
 
 def qa(settings: Settings, out: Path | None, job: str | None, *, patch: bool, job_file: Path | None) -> None:
@@ -45,41 +40,10 @@ def qa(settings: Settings, out: Path | None, job: str | None, *, patch: bool, jo
         raise InputError(f"set api.url to reach the cluster{'' if patch else ', or name a job with --job'}")
     logging.getLogger("hostwise_fetcher").setLevel(logging.ERROR)  # The lines say what is missing.
     for each in [job] if job else [report.id for report in connect(settings, folder).call(endpoints.JOBS)]:
-        _check_job(settings, files, each, _Patcher(settings, folder, each, job_file) if patch else None)
+        _check_job(settings, files, each, Patcher(settings, folder, each, job_file) if patch else None)
 
 
-class _Patcher:
-    def __init__(self, settings: Settings, folder: Path | None, job: str, job_file: Path | None) -> None:
-        self._settings, self._client, self._job = settings, connect(settings, folder), job
-        schemes = settings.plugins.schemes
-        self._spec = (
-            load_job_file(job_file, settings.defaults, need_seeds=False, schemes=schemes).spec if job_file else None
-        )
-        self._asked: set[str] = set()
-
-    def fetch(self, checks: list[PageCheck]) -> bool:
-        """Returns whether there was anything that had not been asked for yet."""
-        missing = {}
-        for check in checks:
-            if urls := [url for url, by_get in check.missing.items() if by_get and url not in self._asked]:
-                missing[check.url] = urls
-                self._asked.update(urls)
-        if not missing:
-            return False
-        log.info("Fetching %s", plural(sum(map(len, missing.values())), "missing URL"))
-        client, pages = self._client, list(missing)
-        if client.folder and not client.folder.is_running():
-            uvloop.run(patch_folder(self._settings, client.folder, self._job, Patch(missing=missing), self._spec))
-            return True
-        for start in range(0, len(pages), _PAGES_AT_ONCE):
-            batch = {page: missing[page] for page in pages[start : start + _PAGES_AT_ONCE]}
-            client.call(endpoints.PATCH, job=self._job, body=Patch(missing=batch))
-        while client.call(endpoints.PROGRESS, job=self._job).state not in ("FINISHED", "IDLE", "DELETING"):
-            time.sleep(_POLL_EVERY)
-        return True
-
-
-def _check_job(settings: Settings, files: FileStore, job: str, patcher: _Patcher | None) -> None:
+def _check_job(settings: Settings, files: FileStore, job: str, patcher: Patcher | None) -> None:
     """With a patcher, a page's line waits until what it lacks has been fetched and it has been checked again."""
     counts: Counter[str] = Counter()
     held: list[PageCheck] = []
@@ -90,7 +54,7 @@ def _check_job(settings: Settings, files: FileStore, job: str, patcher: _Patcher
             line = json.dumps(row | {"text_difference": check.text_difference, "error": check.error})
             print(line, flush=True)
             print(line, file=results, flush=True)
-            counts.update(pages=1, holed=bool(check.missing), failed=bool(check.error))
+            counts.update(pages=1, incomplete=bool(check.missing), failed=bool(check.error))
 
         def take(check: PageCheck) -> None:
             if patcher and check.missing and len(held) < _MAX_PATCHED_PAGES:
@@ -108,10 +72,10 @@ def _check_job(settings: Settings, files: FileStore, job: str, patcher: _Patcher
         for check in held:
             write(check)
         files.put_file(Path(results.name), f"qa/{job_tag(job)}.jsonl")
-    advice = " `hostwise qa --patch` fetches what is missing." if counts["holed"] and not patcher else ""
+    advice = " `hostwise qa --patch` fetches what is missing." if counts["incomplete"] and not patcher else ""
     log.info(
         "%s checked: %d with requests that the archive cannot answer, %d that did not open.%s",
-        *(plural(counts["pages"], "page"), counts["holed"], counts["failed"], advice),
+        *(plural(counts["pages"], "page"), counts["incomplete"], counts["failed"], advice),
     )
 
 

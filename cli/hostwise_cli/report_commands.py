@@ -7,11 +7,11 @@ from contextlib import closing
 from pathlib import Path
 
 from hostwise_archiver.job_files import JobFiles
-from hostwise_cli.clients import connect
 from hostwise_config.settings import Settings
 from hostwise_control.api import endpoints
 from hostwise_core.errors import InputError
 from hostwise_core.files import Folder, failure
+from hostwise_runtime.api_clients import connect
 from hostwise_runtime.logs import printable
 
 log = logging.getLogger(__name__)

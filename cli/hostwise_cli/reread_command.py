@@ -7,7 +7,6 @@ from pathlib import Path
 import uvloop
 
 from hostwise_archiver.stored_replies import RereadCounts
-from hostwise_cli.clients import Client, connect
 from hostwise_cli.job_commands import wait_for
 from hostwise_config.jobs.loading import LoadedJob, load_job_file
 from hostwise_config.plugin_loading import closed_on_failure
@@ -15,6 +14,7 @@ from hostwise_config.settings import Settings
 from hostwise_control.api import endpoints
 from hostwise_core.errors import InputError
 from hostwise_core.wording import plural, shell_word
+from hostwise_runtime.api_clients import Client, connect
 from hostwise_runtime.embedded.folder import CrawlFolder
 from hostwise_runtime.tuning import tune_process
 from hostwise_schemas.api import JobReport

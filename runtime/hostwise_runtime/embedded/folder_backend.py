@@ -10,8 +10,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from hostwise_cli.clients import FolderClient
-from hostwise_cli.console_crawls import ConsoleCrawls, is_from_console
 from hostwise_config.jobs.merging import build_job
 from hostwise_config.jobs.permissions import check_allowed
 from hostwise_config.settings import Settings
@@ -19,6 +17,8 @@ from hostwise_control.api import endpoints
 from hostwise_control.api.endpoints import Endpoint
 from hostwise_control.api.preview import check_job_allowed, preview
 from hostwise_core.errors import ConflictError, HostwiseError, InputError, NotFoundError
+from hostwise_runtime.api_clients import FolderClient
+from hostwise_runtime.embedded.console_crawls import ConsoleCrawls, is_from_console
 from hostwise_runtime.embedded.folder import CrawlFolder
 from hostwise_schemas.api import JobReport, Overview, Submission
 from hostwise_schemas.seed_settings import SeedSettings

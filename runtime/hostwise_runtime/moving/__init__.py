@@ -1,0 +1,1 @@
+"""Moves a job between deployments, by way of an export file."""
