@@ -57,3 +57,15 @@ def test_settings_exist(page):
     keys = re.findall(r"`(?:--set '?)?(?:settings\.)?(\w+(?:\.\w+)+)", text)
     ours = {key for key in keys if key.partition(".")[0] in Settings.model_fields} - NOT_SETTINGS
     assert sorted(key for key in ours if key.islower() and not exists(key)) == []  # the chart's values are camelCase
+
+
+def test_the_readme_leads_to_every_page():
+    linked = {ROOT / path for path in re.findall(r"\]\(([^)#]+\.md)", prose(ROOT / "README.md"))}
+    assert set(PAGES) - linked == {ROOT / "README.md"}
+
+
+def test_the_tests_that_the_guarantees_cite_exist():
+    cited = re.findall(r"`([\w/]+\.py)`(?:, `(\w+))?", prose(ROOT / "docs/guarantees.md"))
+    assert cited
+    for file, name in cited:
+        assert f"def test_{name}" in (ROOT / "tests" / file).read_text(encoding="utf-8")

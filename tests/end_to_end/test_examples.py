@@ -121,6 +121,21 @@ def test_the_manual_from_top_to_bottom(folder):
         assert run([sys.executable, "-c", call], folder) == f"{origin}/ Page\n{origin}/a Page\n"
 
 
+def test_getting_started(tmp_path):
+    site = {"/": page("/missing"), "/docs/": page("/docs/a", "/docs/calendar/"), "/docs/a": page(), "/news/": page()}
+    with Web(site) as web:
+        origin = web.origins[0]
+        manual = (ROOT / "docs/getting-started.md").read_text(encoding="utf-8").replace("https://example.org", origin)
+        job, settings = re.findall(r"```yaml\n(.*?)```", manual, re.DOTALL)
+        (tmp_path / "job.yaml").write_text(job)
+        (tmp_path / "settings.yaml").write_text(settings)
+        commands = re.findall(r"^hostwise (?!dashboard)(.*)", manual, re.MULTILINE)  # the console never returns
+        said = "".join(run([*HOSTWISE, *shlex.split(line, comments=True)], tmp_path) for line in commands)
+        assert "the server answered 404" in said
+        assert set(web.targets()) == {"/robots.txt", "/missing", *site}
+    assert len(list(tmp_path.glob("crawls/*/report.html"))) == 1
+
+
 def test_the_manual_lists_the_public_names():
     rows = re.findall(r"^\| `hostwise`: .*?\|(.*)", MANUAL, re.MULTILINE)
     assert sorted(re.findall(r"`(\w+)`", "".join(rows))) == sorted(hostwise.__all__)
