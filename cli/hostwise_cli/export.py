@@ -5,7 +5,7 @@ import re
 from contextlib import closing
 from pathlib import Path
 
-from hostwise_archiver.sinks.names import OPEN, job_tag, origin_of
+from hostwise_archiver.sinks.names import OPEN, job_tag, parse_name
 from hostwise_archiver.wacz import export_wacz
 from hostwise_config.settings import Settings
 from hostwise_core.errors import InputError
@@ -30,8 +30,8 @@ def export(settings: Settings, file: Path | None, out: Path | None, job: str | N
     folder, files = output_of(settings, out)
     name = job or (folder.resolve().name if folder else "hostwise")
     file = file or (folder or Path()) / f"{re.sub(r'[^A-Za-z0-9._-]+', '_', name).lstrip('.')}.wacz"
-    unclosed = [origin_of(path) for path, _ in files.list("warc/") if path.endswith(OPEN)]
-    if left_out := sum(job is None or bool(origin and origin.job_tag == job_tag(job)) for origin in unclosed):
+    unclosed = [parse_name(path) for path, _ in files.list("warc/") if path.endswith(OPEN)]
+    if left_out := sum(job is None or bool(parsed and parsed.job_tag == job_tag(job)) for parsed in unclosed):
         log.warning(
             "Left out: %s not yet closed. A crawl closes its files when it finishes or is interrupted, "
             "and after a crash when it is resumed",

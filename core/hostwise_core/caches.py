@@ -1,4 +1,4 @@
-"""Caches that are bounded in bytes. A limit on entries alone is none, since web sites choose how large an entry is."""
+"""Caches that are bounded in bytes. A limit on the count is not enough, since sites choose how large an entry is."""
 
 import sys
 from collections import OrderedDict

@@ -116,7 +116,7 @@ def translate(file: Translation, chains: Chains) -> None:
     stormcrawler_index.translate(file)
     for key in CHAIN_FILES:
         if file.takes(key) and (name := file.get(key, values.text)):
-            with file.blaming(key):
+            with file.errors_of(key):
                 path = resources.find(name, file.path)
             file.put(key, chains.translate(path, resources.read_json(path)))
 
@@ -140,19 +140,19 @@ def _several_threads(file: Translation) -> None:
     several = file.get("fetcher.threads.per.queue", values.whole, 1) > 1
     if (key := file.takes("fetcher.server.min.delay", "fetcher.threads.per.queue", "fetcher.server.delay")) and several:
         file.put(key, {"politeness": shared})
-    alone = {"delay": file.get("fetcher.server.delay", values.number, 1), "min_gap": 0} if several else {}
+    single = {"delay": file.get("fetcher.server.delay", values.number, 1), "min_gap": 0} if several else {}
     for key in file.own:
         if key.startswith("fetcher.maxThreads.") and file.takes(key):
             queue, threads = key.removeprefix("fetcher.maxThreads."), file.get(key, values.whole)
             regex = queue.replace(".", r"\.").lower() if re.fullmatch(r"[\w.-]+", queue) else queue
-            override = {"connections": threads} | (shared if threads > 1 else alone)
+            override = {"connections": threads} | (shared if threads > 1 else single)
             file.put(key, {"politeness.overrides": {f"/{regex}/": override}})
 
 
 def _cache(file: Translation, key: str, ours: str) -> None:
     for part in file.get(key, values.comma_separated) if file.takes(key) else ():
         name, _, value = (word.strip() for word in part.partition("="))
-        with file.blaming(key):
+        with file.errors_of(key):
             if name == "maximumSize":
                 file.put(key, {f"{ours}_size": max(values.whole(value), 1)})
             elif name in ("expireAfterWrite", "expireAfterAccess"):

@@ -65,7 +65,7 @@ def translate_proxy(file: Translation) -> None:
     if manager not in ("", "SingleProxyManager", "MultiProxyManager"):
         raise file.error("http.proxy.manager", f"{manager} is Java code, which cannot run here. See proxy.file")
     if manager == "MultiProxyManager" or (listing and not url):
-        with file.blaming("http.proxy.file"):
+        with file.errors_of("http.proxy.file"):
             if not listing:
                 raise ValueError("MultiProxyManager needs it")
             file.put(key, {"proxy.url": None, "proxy.file": str(resources.find(listing, file.path).absolute())})
@@ -133,6 +133,6 @@ def _addresses(file: Translation) -> None:
         raise file.error(key, "cannot be translated: public addresses are not filtered here. See http.allow_networks")
     if key := file.takes("http.filter.ipaddress.exclude"):
         for excluded in file.get(key, values.comma_separated):
-            with file.blaming(key):
+            with file.errors_of(key):
                 if excluded.lower() not in _NAMED_RANGES and ipaddress.ip_network(excluded, strict=False).is_global:
                     raise ValueError(f"{excluded} cannot be translated: public addresses are not filtered here")

@@ -37,14 +37,14 @@ class Translation:
         return next((key for key in keys if key in self.own), None)
 
     def get(self, key: str, convert: Callable[[Any], Any], default: Any = None) -> Any:
-        with self.blaming(key):
+        with self.errors_of(key):
             return convert(self.context[key]) if key in self.context else default
 
     def put(self, because_of: str, values: Mapping[str, Any]) -> None:
         self._layers.add(values, self._origin(because_of))
 
     @contextmanager
-    def blaming(self, key: str) -> Iterator[None]:
+    def errors_of(self, key: str) -> Iterator[None]:
         try:
             yield
         except ValueError as error:

@@ -80,7 +80,7 @@ def _file_names(document: dict[str, Any], key: str) -> Iterator[tuple[KeyPath, d
             yield path, holder, name
 
 
-def _beside(folder: Path, name: str) -> Path:
+def _relative_to(folder: Path, name: str) -> Path:
     return folder.absolute() / (Path(name).expanduser() if name.startswith("~/") else name)
 
 
@@ -91,7 +91,7 @@ def _read_in_browser_states(document: dict[str, Any], folder: Path) -> Iterator[
         try:
             if "{" in name or "\0" in name:  # Pasted contents, which must not be repeated in a message.
                 raise InputError("expected the path of a file from `hostwise login`")
-            holder["browser_state"] = read(_beside(folder, name))
+            holder["browser_state"] = read(_relative_to(folder, name))
         except InputError as error:
             yield Diagnostic((*path, "browser_state"), str(error))
 
@@ -104,6 +104,6 @@ def _read_in_cookie_files(document: dict[str, Any], folder: Path) -> Iterator[Di
             yield Diagnostic((*path, "cookies"), "expected a cookies.txt file, or names with values: {name: value}")
             continue
         try:
-            holder["cookies"] = read(_beside(folder, name))
+            holder["cookies"] = read(_relative_to(folder, name))
         except InputError as error:
             yield Diagnostic((*path, "cookies"), str(error))

@@ -10,7 +10,7 @@ from pydantic import BaseModel, SecretStr, ValidationError
 from hostwise_config.settings import Settings
 from hostwise_config.settings.keys import alternatives, dotted_fields, item_type_of, model_of, nearest, value_type_of
 from hostwise_config.settings.masking import is_secret_name, without_credentials
-from hostwise_config.settings.scalars import Bare, bare, untyped
+from hostwise_config.settings.scalars import Unquoted, bare, untyped
 from hostwise_core.errors import InputError
 
 _Path = tuple[str | int, ...]
@@ -161,7 +161,7 @@ def _scalar(value: Any, annotation: Any) -> Any:
         return untyped(value)
     if takes_text and isinstance(value, int | float | PurePath):
         return str(value).lower() if isinstance(value, bool) else str(value)
-    return str(value) if isinstance(value, Bare) else value  # pydantic reads numbers and truth values from text
+    return str(value) if isinstance(value, Unquoted) else value  # pydantic reads numbers and truth values from text
 
 
 def _merged(earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:

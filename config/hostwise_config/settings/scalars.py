@@ -8,7 +8,7 @@ _TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "
 _NUMBER = re.compile(r"[-+]?(?:0|[1-9][0-9]{0,30})(\.[0-9]+)?")
 
 
-class Bare(str):
+class Unquoted(str):
     """A scalar that was written without quotes, or a key with its line."""
 
     line: int | None
@@ -19,8 +19,8 @@ class Bare(str):
         return self
 
 
-def bare(text: str) -> Bare | None:
-    return None if text in _NULLS else Bare(text)
+def bare(text: str) -> Unquoted | None:
+    return None if text in _NULLS else Unquoted(text)
 
 
 def untyped(value: Any) -> Any:
@@ -29,7 +29,7 @@ def untyped(value: Any) -> Any:
         return {str(key): untyped(item) for key, item in value.items()}
     if isinstance(value, list):
         return [untyped(item) for item in value]
-    if not isinstance(value, Bare):
+    if not isinstance(value, Unquoted):
         return value
     if number := _NUMBER.fullmatch(value):
         return float(value) if number[1] else int(value)

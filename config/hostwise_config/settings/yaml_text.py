@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 
-from hostwise_config.settings.scalars import Bare, bare
+from hostwise_config.settings.scalars import Unquoted, bare
 from hostwise_core.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -28,7 +28,7 @@ def parse_yaml(text: str, origin: str) -> Any:
         text = re.sub(r"(?m)^[ \xa0-]+|(?<=:)\xa0+", lambda spaces: spaces[0].replace("\xa0", " "), text)
     if text.lstrip().startswith(("{", "[", '"')):
         try:  # JSON allows tabs and escapes that YAML does not
-            return json.loads(text, parse_int=Bare, parse_float=Bare, parse_constant=Bare)
+            return json.loads(text, parse_int=Unquoted, parse_float=Unquoted, parse_constant=Unquoted)
         except (ValueError, RecursionError):
             pass
     return _from_yaml(text, origin)
@@ -96,7 +96,7 @@ class _Builder:
         for event in self._children():
             if not isinstance(event, yaml.ScalarEvent):
                 raise self._error(event, "a key must be text; quote one that starts with * or a bracket")
-            key, value = Bare(event.value, _line(event)), self._node(next(self._events), depth)
+            key, value = Unquoted(event.value, _line(event)), self._node(next(self._events), depth)
             if key == "<<":
                 for parent in value if isinstance(value, list) else [value]:
                     if not isinstance(parent, dict):

@@ -66,7 +66,7 @@ def _jis_pairs() -> dict[str, bytes]:
     return pairs | half_width | {"\xa5": b"\\", "\u203e": b"~", "\u2212": pairs["\uff0d"]}
 
 
-def _mend(error: UnicodeError) -> tuple[str, int]:
+def _decode_unmapped(error: UnicodeError) -> tuple[str, int]:
     """Fills the codec's gaps. A bad code takes its own bytes with it, so that the next character starts rightly."""
     assert isinstance(error, UnicodeDecodeError)
     codec, start = error.encoding, error.start
@@ -87,4 +87,4 @@ def _mend(error: UnicodeError) -> tuple[str, int]:
     return "\ufffd", start + (3 if is_triple else 2)
 
 
-codecs.register_error("hostwise-web", _mend)
+codecs.register_error("hostwise-web", _decode_unmapped)

@@ -17,10 +17,10 @@ _ESCAPED = {b"lt": b"<", b"gt": b">", b"amp": b"&", b"quot": b'"', b"apos": b"'"
 def as_html(xhtml: bytes) -> bytes:
     if prefix := _PREFIX.search(xhtml, 0, 4096):
         xhtml = xhtml.replace(b"<%s:" % prefix[1], b"<").replace(b"</%s:" % prefix[1], b"</")
-    return _XML_ONLY.sub(_respell, xhtml)
+    return _XML_ONLY.sub(_to_html_syntax, xhtml)
 
 
-def _respell(found: re.Match[bytes]) -> bytes:
+def _to_html_syntax(found: re.Match[bytes]) -> bytes:
     text, name, code_tag, _, code = found.groups()
     if text is not None:
         return text.replace(b"&", b"&amp;").replace(b"<", b"&lt;")

@@ -60,29 +60,29 @@ class Bucket(FileStore):
     def _put(self, name: str, content: Path | bytes, size: int) -> None:
         part_size = max(_PART_SIZE, size // _MAX_PARTS + 1)
         megabytes = min(size, part_size * _PARTS_AT_ONCE) >> 20
-        with self._trying("write", name):
+        with self._translating_errors("write", name):
             store = self._connect(megabytes and 1 << (megabytes - 1).bit_length())  # few sizes, so few clients
             store.put(checked(name), content, chunk_size=part_size, max_concurrency=_PARTS_AT_ONCE)
 
     def read(self, name: str, start: int = 0) -> Iterator[bytes]:
-        with self._trying("read", name, may_be_missing=True):
+        with self._translating_errors("read", name, may_be_missing=True):
             reply = self._store.get(checked(name), options={"range": {"offset": start}} if start else None)
             for chunk in reply.stream(min_chunk_size=CHUNK):
                 yield bytes(chunk)
 
     def delete(self, name: str) -> None:
-        with self._trying("delete", name), suppress(FileNotFoundError):
+        with self._translating_errors("delete", name), suppress(FileNotFoundError):
             self._store.delete(checked(name))
 
     def list(self, prefix: str) -> Iterator[tuple[str, float]]:
-        with self._trying("list", prefix):
+        with self._translating_errors("list", prefix):
             for batch in self._store.list(folder_of(prefix) or None, chunk_size=1000):
                 for entry in batch:
                     if entry["path"].startswith(prefix):
                         yield entry["path"], entry["last_modified"].timestamp()
 
     @contextmanager
-    def _trying(self, action: str, name: str, *, may_be_missing: bool = False) -> Iterator[None]:
+    def _translating_errors(self, action: str, name: str, *, may_be_missing: bool = False) -> Iterator[None]:
         try:
             yield
         except (BaseError, OSError, ValueError) as error:

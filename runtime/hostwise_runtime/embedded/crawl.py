@@ -111,7 +111,7 @@ async def running_crawl(
     from_console: bool = False,
     refresh: RefreshMode | None = None,
 ) -> AsyncIterator[Crawl]:
-    """Everything that can be refused is, before the first request.
+    """All input is checked before the first request.
 
     A console may be used by others than the machine's owner, so its seeds do not lift the address guard. With no
     seeds, it runs the folder's job as that is stored.

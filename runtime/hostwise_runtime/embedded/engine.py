@@ -32,7 +32,7 @@ from hostwise_runtime.embedded.bus import Bus, Inbox
 from hostwise_runtime.embedded.folder import CrawlFolder
 from hostwise_runtime.embedded.pipeline import Pipeline
 from hostwise_runtime.embedded.sink_queue import SinkQueue
-from hostwise_runtime.embedded.stored_crawl import Marks, folder_entries
+from hostwise_runtime.embedded.stored_crawl import RunHistory, folder_entries
 from hostwise_runtime.embedded.workers import Workers
 from hostwise_runtime.health import Health
 from hostwise_schemas.base import Message
@@ -52,7 +52,7 @@ _MAX_UNCOMMITTED = 30_000
 class Engine:
     def __init__(self, settings: Settings, folder: CrawlFolder, database: Database) -> None:
         self._database, self._store = database, Store(database)
-        self.marks = Marks(self._store)
+        self.marks = RunHistory(self._store)
         self._loop = asyncio.get_running_loop()
         self._connect_services(settings, folder)
         self._checkpoint = Checkpoint(
@@ -164,7 +164,7 @@ class Engine:
             work()
         except OutputError as error:
             if self.health.problem is None:
-                log.error("%s. The crawl is paused, with nothing lost, until that is mended", error)
+                log.error("%s. The crawl is paused, with nothing lost, until that is fixed", error)
             self.health.problem = str(error)
         except Exception as error:
             self.failure.set_exception(error)
@@ -173,16 +173,16 @@ class Engine:
         self._turn_queued = False
         if self.health.problem:
             return
-        slack = self.fetcher.slack
-        if slack < _LITTLE_SLACK and self.pipeline.can_wait:
+        spare_time = self.fetcher.spare_time
+        if spare_time < _LITTLE_SLACK and self.pipeline.can_wait:
             return  # until a later tick: the hosts' clocks come first, and a larger batch costs less
-        self.pipeline.step(briefly=slack < _AMPLE_SLACK)
+        self.pipeline.step(briefly=spare_time < _AMPLE_SLACK)
         self._for_status.deliver()
         if self._store.uncommitted > _MAX_UNCOMMITTED or self._archiver.has_markers or self.sinks.due:
             self.commit()
         if (self.fetches and self._frontier.dispatch()) or self._for_status or len(self.pipeline):
             self.wake()
-        self.fetcher.go_on()
+        self.fetcher.wake()
 
     def _tick(self) -> None:
         now, busy = time.monotonic(), self.control.supervisor.busy

@@ -102,7 +102,7 @@ class CrawlFolder:
             database = Database(self.store_path, cache_size=settings.state.cache_size, read_only=read_only)
             with closing(database):
                 yield database
-        except Exception as error:  # RocksDB may find it at any read, and only the text tells
+        except Exception as error:  # RocksDB may report damage at any read, and only in its message
             if not isinstance(error, InputError) and (damage := re.search("Corruption: (.*)", str(error))):
                 raise self._damaged(damage[1]) from error
             raise

@@ -14,7 +14,7 @@ from hostwise_core.topics import Topic
 from hostwise_frontier.service import Frontier
 from hostwise_runtime.embedded.bus import Bus
 from hostwise_runtime.embedded.folder import CrawlFolder
-from hostwise_runtime.embedded.stored_crawl import Marks
+from hostwise_runtime.embedded.stored_crawl import RunHistory
 from hostwise_schemas.moving import ImportBatch
 from hostwise_status.service import Status
 
@@ -30,7 +30,7 @@ def import_into(settings: Settings, folder: CrawlFolder, job: str, batches: Iter
         bus.connect(control.receive, "control")
         bus.connect(status.receive, "status")
         bus.connect(Frontier(settings, catalog, store, bus.outbox("frontier"), time.time).receive, "frontier")
-        marks = Marks(store)
+        marks = RunHistory(store)
         for batch in batches:
             take_batch(control, job, batch)
             status.tick()

@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 HUGE_BODY = 50_000_000  # anything smaller is archived in about a quarter of a second
 
 _BRIEF_BATCH = 6  # while hosts wait out delays, which every late start or late-noticed reply lengthens
-_BATCH_BYTES_BESIDE_WORKERS = 100_000  # they must not run dry
+_BATCH_BYTES_BESIDE_WORKERS = 100_000  # so that workers never wait for input
 _LONGEST_WAIT = 0.3
 _MAX_WAITING = 1000
 _MAX_WAITING_BYTES = 8_000_000
@@ -68,7 +68,7 @@ class Pipeline:
 
     @property
     def full(self) -> bool:
-        """No request starts while it is, which also bounds what a crash would repeat."""
+        """While it is full no request starts, which also bounds what a crash would repeat."""
         slow = len(self._held) > _MAX_HUGE_BODIES or self._isolated > _MAX_ISOLATED
         return slow or len(self) > _MAX_WAITING or self._waiting_bytes > _MAX_WAITING_BYTES
 
@@ -100,7 +100,7 @@ class Pipeline:
             seed = self._archiver.settings_for(fetched)
             if seed and (done := await asyncio.to_thread(self._archiver.files.prewrite, fetched, seed)):
                 self._prewritten[id(fetched)] = done
-        except Exception as error:  # the archiver meets it again, and then the crawl pauses or fails
+        except Exception as error:  # the archiver raises it again, and then the crawl pauses or fails
             log.debug("%s was not written ahead: %s", fetched.request.url, error)
         self._queue(fetched)
         for later in self._held.pop(host):
@@ -151,7 +151,7 @@ class Pipeline:
         future.add_done_callback(partial(self._read_in_isolation, fetched))
 
     def _read_in_isolation(self, fetched: Fetched, future: asyncio.Future[Reading]) -> None:
-        """Given no reading, the parser meets the failure again and reports it."""
+        """Given no reading, the parser reads the page itself, fails again and reports it."""
         self._isolated -= 1
         self._waiting_bytes += _size(fetched)
         self._unarchived.append((fetched, None if future.cancelled() or future.exception() else future.result()))

@@ -73,7 +73,7 @@ class SinkQueue:
 
     @property
     def full(self) -> bool:
-        """No request starts while it is."""
+        """While it is full, no request starts."""
         return self.busy and (self.problem is not None or self.waiting > _MOST_WAITING)
 
     @property
@@ -120,7 +120,7 @@ class SinkQueue:
             rejected = result.result()
         except OutputError as error:
             if self.problem is None:
-                log.error("%s. The crawl waits, with nothing lost, until that is mended", error)
+                log.error("%s. The crawl waits, with nothing lost, until that is fixed", error)
             self.problem, self._next_try = str(error), time.monotonic() + self._pause
             self._pause = min(2 * self._pause, _LONGEST_PAUSE)
             return

@@ -52,7 +52,7 @@ class FolderReader:
         yield from (entry for _, entry in _TABLES[kind](Store(self._database)).scan(keys.prefix(job), start))
 
 
-class Marks:
+class RunHistory:
     """What the embedded runtime remembers from one run to the next."""
 
     def __init__(self, store: Store) -> None:
@@ -88,7 +88,7 @@ class StoredCrawl(FolderReader):
     def __init__(self, settings: Settings, database: Database, folder: Path) -> None:
         super().__init__(database, folder)
         self._store = Store(database)
-        stopped_at = Marks(self._store).committed_at or time.time()  # its jobs' clocks stand still
+        stopped_at = RunHistory(self._store).committed_at or time.time()  # its jobs' clocks stand still
         self._control = Control(settings, self._store, self, lambda: stopped_at, Vault(None), PRIVATE)
 
     def send(self, topic: Topic, key: str, message: Message | None, partition: int | None = None) -> None:

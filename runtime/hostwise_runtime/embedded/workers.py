@@ -40,7 +40,7 @@ class _Worker(asyncio.Protocol):
         command = (sys.executable, "-P", "-m", "hostwise_runtime.embedded.worker")
         self._process = process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
         for pipe in (process.stdin, process.stdout):
-            # The pipes are tended only between this process's own pages, so they have to hold some work.
+            # The pipes are read and written only between this process's own pages, so they have to hold some work.
             with suppress(OSError, AttributeError):
                 fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_SIZE)  # type: ignore[arg-type]
         self._writer, _ = await loop.connect_write_pipe(asyncio.Protocol, process.stdin)

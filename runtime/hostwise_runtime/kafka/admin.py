@@ -19,7 +19,7 @@ from confluent_kafka.admin import (  # type: ignore[attr-defined]
 
 from hostwise_core.errors import HostwiseError
 from hostwise_core.topics import Topic
-from hostwise_runtime.kafka.clients import BusError, Clients, describe, talking
+from hostwise_runtime.kafka.clients import BusError, Clients, describe, kafka_errors
 
 _LEADER_MOVED = (KafkaError.FENCED_LEADER_EPOCH, KafkaError.UNKNOWN_LEADER_EPOCH, KafkaError.NOT_LEADER_FOR_PARTITION)
 
@@ -50,7 +50,7 @@ class Admin:
         raise HostwiseError(f"the topic {self._clients.names[topic]} does not exist. Run `hostwise topics create`")
 
     def create(self, topics: Mapping[Topic, tuple[int, dict[str, str]]]) -> dict[Topic, str]:
-        """Takes each one's partitions and settings. Returns why those that were refused were."""
+        """Takes each one's partitions and settings. Returns the broker's reason for each that it refused."""
         names, copies, refused = self._clients.names, self._clients.settings.replication_factor, {}
         wanted = [NewTopic(names[topic], count, copies, config=config) for topic, (count, config) in topics.items()]
         for name, future in self._client.create_topics(wanted, operation_timeout=30).items() if wanted else ():
@@ -103,7 +103,7 @@ class Admin:
             return {slot.partition: future.result().offset for slot, future in futures.items()}
 
         deadline = time.monotonic() + self._timeout
-        with talking(f"asking where {topic} ends"):
+        with kafka_errors(f"asking where {topic} ends"):
             while True:
                 try:
                     return ask()
@@ -115,7 +115,7 @@ class Admin:
 
     def topic_id(self, topic: Topic) -> str:
         """Differs between two topics that have had the same name."""
-        with talking(f"asking about {topic}"):
+        with kafka_errors(f"asking about {topic}"):
             asked = TopicCollection([self._clients.names[topic]])
             (future,) = self._client.describe_topics(asked, request_timeout=self._timeout).values()
             return str(future.result().topic_id)

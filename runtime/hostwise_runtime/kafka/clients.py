@@ -22,11 +22,11 @@ _COMPLAIN_EVERY = 30
 
 
 class BusError(HostwiseError):
-    """The broker failed us. A service connects afresh and carries on from its last commit."""
+    """A call to the broker failed. A service connects afresh and carries on from its last commit."""
 
 
 @contextmanager
-def talking(doing: str) -> Iterator[None]:
+def kafka_errors(doing: str) -> Iterator[None]:
     try:
         yield
     except KafkaException as error:

@@ -54,27 +54,27 @@ class JobFeed:
         self._admin, self._reader = admin, Reader(self._clients, self._group)
         cleanup.callback(self._reader.close)
         for entries in self._reader.read_all({_SLOT: self._position}, self._give_up):
-            self._absorb(entries)
+            self._apply_entries(entries)
 
     def poll(self) -> None:
-        self._absorb(self._reader.poll(0))
+        self._apply_entries(self._reader.poll(0))
 
     def require(self, serial: int) -> None:
         """A message can overtake the job that it belongs to, since they travel on different topics."""
         if serial <= self._serial:
             return
-        self._absorb(self._reader.poll(0.01))
+        self._apply_entries(self._reader.poll(0.01))
         if serial > self._serial:
             self.catch_up()
 
     def catch_up(self) -> None:
         end = self._admin.end_offsets(Topic.JOBS, [0])[0]
         while self._reader.positions[_SLOT] < end:
-            self._absorb(self._reader.poll(0.05))
+            self._apply_entries(self._reader.poll(0.05))
             if self._give_up():
                 raise BusError("stopped while reading the jobs")
 
-    def _absorb(self, entries: list[Entry]) -> None:
+    def _apply_entries(self, entries: list[Entry]) -> None:
         for key, message in filter(None, map(decoded, entries)):
             if isinstance(message, Cluster):
                 check_cluster(message, self._settings)

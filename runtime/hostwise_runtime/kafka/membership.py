@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from confluent_kafka import OFFSET_END, Consumer, KafkaException, TopicPartition
 
 from hostwise_core.topics import Topic
-from hostwise_runtime.kafka.clients import BusError, Clients, describe, talking
+from hostwise_runtime.kafka.clients import BusError, Clients, describe, kafka_errors
 from hostwise_runtime.kafka.reader import Slot
 
 log = logging.getLogger(__name__)
@@ -59,7 +59,7 @@ class Membership:
     def poll(self) -> set[int]:
         """Returns the partitions that have been gained. `changed` says whether the group changed at all."""
         self.changed = False
-        with talking("taking part in the group"):
+        with kafka_errors("taking part in the group"):
             message = self._consumer.poll(0)
         if message is not None and (error := message.error()):
             raise BusError(f"Kafka failed while taking part in the group: {error.str()}")
@@ -86,5 +86,5 @@ class Membership:
     def close(self) -> None:
         """Leaves the group at once. Whatever has to be finished first is the caller's to do."""
         self.partitions.clear()
-        with talking("leaving the group"):
+        with kafka_errors("leaving the group"):
             self._consumer.close()

@@ -13,7 +13,7 @@ from confluent_kafka import Message as KafkaMessage
 
 from hostwise_core.topics import Topic
 from hostwise_runtime.kafka import wire
-from hostwise_runtime.kafka.clients import BusError, Clients, describe, talking
+from hostwise_runtime.kafka.clients import BusError, Clients, describe, kafka_errors
 from hostwise_runtime.kafka.topic_configs import largest_message
 from hostwise_runtime.topology import TOPICS
 from hostwise_schemas.base import Message
@@ -35,7 +35,7 @@ class Publisher:
         self._clients, self._give_up = clients, give_up
         tuning = {
             "compression.type": "lz4",
-            "linger.ms": 250,  # only a backstop: `send_now` and `flush` send a batch when it is complete
+            "linger.ms": 250,  # only an upper limit: `send_now` and `flush` send a batch when it is complete
             "queue.buffering.max.kbytes": 400_000,
             "message.max.bytes": largest_message(clients.settings),
         }
@@ -44,7 +44,7 @@ class Publisher:
             # A dead owner's transaction holds up its successor, so it must lapse no later than its session.
             timeout = int(max(clients.settings.session_timeout, _LEAST_TIMEOUT) * 1000)
             essential |= {"transactional.id": clients.prefixed(transactional_id), "transaction.timeout.ms": timeout}
-            # Bootstrapping again strands the group's cached coordinator: see `Transactions._send_offsets`.
+            # Bootstrapping again leaves the group's cached coordinator stale: see `Transactions._send_offsets`.
             tuning |= {"metadata.recovery.strategy": "none", "connections.max.idle.ms": 60_000}
         else:
             essential["message.timeout.ms"] = 0
@@ -110,7 +110,7 @@ class Publisher:
             acknowledged(message.offset() or 0)
 
     def poll(self, timeout: float = 0) -> None:
-        with talking("producing"):
+        with kafka_errors("producing"):
             self._producer.poll(timeout)
         if self._failure:
             raise BusError(self._failure)
@@ -118,12 +118,12 @@ class Publisher:
     def send_now(self) -> None:
         """Sends what is waiting, without waiting long for the broker. The next `poll` reports any failure."""
         if self.unacknowledged_bytes:
-            with suppress(BusError), talking("producing"):
+            with suppress(BusError), kafka_errors("producing"):
                 self._producer.flush(_SEND_NOW_WAIT)
 
     def flush(self) -> None:
         """Returns once all that was sent has been acknowledged."""
-        with talking("producing"):
+        with kafka_errors("producing"):
             while self._producer.flush(0.5):
                 self._check_give_up()
         self.poll()
@@ -134,7 +134,7 @@ class Publisher:
 
     def close(self) -> None:
         """Drops what has not been sent."""
-        with suppress(BusError), talking("closing"):  # one that has been fenced says so once more
+        with suppress(BusError), kafka_errors("closing"):  # one that has been fenced says so once more
             self._producer.purge()
             self._producer.poll(0)
 
@@ -152,7 +152,7 @@ class Transactions(Publisher):
 
     def begin(self) -> None:
         if not self.open:
-            with talking("beginning a transaction"):
+            with kafka_errors("beginning a transaction"):
                 self._producer.begin_transaction()
             self.open = True
 

@@ -12,7 +12,7 @@ from prometheus_client import Counter
 
 from hostwise_core.errors import HostwiseError
 from hostwise_core.topics import Topic
-from hostwise_runtime.kafka.clients import BusError, Clients, talking
+from hostwise_runtime.kafka.clients import BusError, Clients, kafka_errors
 
 log = logging.getLogger(__name__)
 
@@ -68,7 +68,7 @@ class Reader:
         return TopicPartition(self._clients.names[slot[0]], slot[1], offset)
 
     def add(self, starts: dict[Slot, int]) -> None:
-        with talking("choosing partitions"):
+        with kafka_errors("choosing partitions"):
             self._consumer.incremental_assign([self._partition(slot, offset) for slot, offset in starts.items()])
         self.positions |= {slot: max(offset, 0) for slot, offset in starts.items()}
 
@@ -76,12 +76,12 @@ class Reader:
         slots = [slot for slot in slots if self.positions.pop(slot, None) is not None]
         self._at_end.difference_update(slots)
         if slots:
-            with talking("dropping partitions"):
+            with kafka_errors("dropping partitions"):
                 self._consumer.incremental_unassign([self._partition(slot) for slot in slots])
 
     def committed(self, slots: Iterable[Slot]) -> dict[Slot, tuple[int, str]]:
         """The group's offsets with their notes. 0 where there is none, so that a lost beginning is noticed."""
-        with talking("looking up offsets"):
+        with kafka_errors("looking up offsets"):
             found = self._consumer.committed([self._partition(slot) for slot in slots], self._timeout)
         if error := next((each.error for each in found if each.error), None):
             raise BusError(f"Kafka failed while looking up offsets: {error.str()}")
@@ -94,13 +94,13 @@ class Reader:
 
     def commit(self, offsets: dict[Slot, int]) -> None:
         """For a group that has no members."""
-        with talking("committing offsets"):
+        with kafka_errors("committing offsets"):
             self._consumer.commit(offsets=[self._partition(*each) for each in offsets.items()], asynchronous=False)
 
     def partition_count(self, topic: Topic) -> int:
         """Asks the broker, which also lets this reader read partitions that are new."""
         name = self._clients.names[topic]
-        with talking(f"asking about {topic}"):
+        with kafka_errors(f"asking about {topic}"):
             return len(self._consumer.list_topics(name, self._timeout).topics[name].partitions)
 
     def group(self) -> object:
@@ -108,7 +108,7 @@ class Reader:
 
     def poll(self, timeout: float) -> list[Entry]:
         """Returns as soon as there is anything."""
-        with talking("reading"):
+        with kafka_errors("reading"):
             first = self._consumer.poll(timeout)
             messages = [] if first is None else [first, *self._consumer.consume(_BATCH, 0)]
         entries, topics, positions = [], self._clients.topics, self.positions

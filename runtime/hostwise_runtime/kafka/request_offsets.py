@@ -61,7 +61,7 @@ class RequestOffsets:
                 self._answered[attempt] = source
 
     def finish(self, attempt: Attempt) -> None:
-        """The broker has the answer, or none is owed."""
+        """The broker has the answer, or the request needs none."""
         with self._lock:
             if source := self._answered.pop(attempt, None):
                 source.finish()

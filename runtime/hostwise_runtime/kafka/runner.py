@@ -21,7 +21,7 @@ from hostwise_core.urls import host_of
 from hostwise_runtime.health import Health
 from hostwise_runtime.kafka import wire
 from hostwise_runtime.kafka.admin import Admin
-from hostwise_runtime.kafka.clients import BusError, Clients, talking
+from hostwise_runtime.kafka.clients import BusError, Clients, kafka_errors
 from hostwise_runtime.kafka.job_feed import JobFeed
 from hostwise_runtime.kafka.membership import Membership
 from hostwise_runtime.kafka.publisher import Publisher
@@ -90,7 +90,7 @@ class Runner(ABC):
         self.catalog.apply(key, message)
 
     def give_up(self) -> bool:
-        """Whether to stop waiting for the broker. Waiting for it is not being hung."""
+        """Whether to stop waiting for the broker. The liveness probe does not count that wait as a hang."""
         self.health.stepped_at = time.monotonic()
         return self.time_left() <= -1
 
@@ -123,7 +123,7 @@ class Runner(ABC):
             self.close()
 
     def _session(self) -> None:
-        with talking("serving"), ExitStack() as cleanup:
+        with kafka_errors("serving"), ExitStack() as cleanup:
             self.admin = Admin(self.clients)
             self.publisher = Publisher(self.clients, self.give_up)
             cleanup.callback(self.publisher.close)
@@ -158,7 +158,7 @@ class Runner(ABC):
         try:
             self.step()
         except OutputError as error:
-            self.report_problem(f"{error}. Paused, with nothing lost, until that is mended")
+            self.report_problem(f"{error}. Paused, with nothing lost, until that is fixed")
             self.stop.wait(1)
         self.health.stepped_at = now = time.monotonic()
         self.health.ready = self.membership.joined and self.restored()

@@ -43,7 +43,7 @@ class Uploads:
                 try:
                     light = overflow.store_bodies(fetched, self._files) if store else fetched
                 except OutputError as error:
-                    self.problem = f"{error}. Paused, with nothing lost, until that is mended"
+                    self.problem = f"{error}. Paused, with nothing lost, until that is fixed"
                     with self._changed:
                         self._changed.wait(1)
                     continue

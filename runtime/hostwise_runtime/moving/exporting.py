@@ -1,4 +1,4 @@
-"""Writes a job to an export file, and holds it still meanwhile."""
+"""Writes a job to an export file, and pauses it meanwhile."""
 
 from contextlib import closing
 from pathlib import Path

@@ -88,8 +88,8 @@ class JobFiles:
 
 
 def _is_of(job: str | None, name: str) -> bool:
-    origin = names.origin_of(name)
-    return origin is not None and (job is None or origin.job_tag == names.job_tag(job))
+    parsed = names.parse_name(name)
+    return parsed is not None and (job is None or parsed.job_tag == names.job_tag(job))
 
 
 def _fields(line: bytes) -> dict[str, str]:

@@ -40,7 +40,7 @@ def stems_in(files: FileStore, folder: str, ending: str, job: str | None = None)
         return sorted(stems)
     tag = names.job_tag(job)
     return sorted(
-        stem for stem in stems if (origin := names.origin_of(names.warc_name(stem))) and origin.job_tag == tag
+        stem for stem in stems if (parsed := names.parse_name(names.warc_name(stem))) and parsed.job_tag == tag
     )
 
 

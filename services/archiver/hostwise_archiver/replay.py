@@ -56,14 +56,14 @@ class Replay:
         return self._database.execute(query, values).fetchall()
 
     def _similar(self, key: str, method: str) -> list[sqlite3.Row]:
-        """Those whose query differs in a way that replay forgives. A POST that sent something else is not one."""
+        """Those whose query differs in a way that replay tools ignore. A POST that sent something else is not one."""
         path = key.partition("?")[0]
         rows = self._rows("key = ? OR (key >= ? AND key < ?)", path, f"{path}?", f"{path}@")
         is_file = method in ("GET", "HEAD") and _FILE_NAME.search(path.partition(")")[2])
         return [
             row
             for row in rows
-            if _steady_part(row["key"]) == _steady_part(key)
+            if _stable_part(row["key"]) == _stable_part(key)
             or ("__wb_method" not in row["key"] and (is_file or row["mime"] in _QUERY_IS_IGNORED))
         ]
 
@@ -124,7 +124,7 @@ def _fields(head: str) -> dict[str, str]:
     return fields
 
 
-def _steady_part(key: str) -> tuple[str, list[str]]:
+def _stable_part(key: str) -> tuple[str, list[str]]:
     path, _, query = key.partition("?")
     return path, [pair for pair in query.split("&") if pair and not _CHANGES_WITH_EACH_LOAD.fullmatch(pair)]
 

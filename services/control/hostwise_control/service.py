@@ -201,7 +201,7 @@ class Control:
             self.registry.write_job(job, stopped=True, paused=False, state="SEALED", reason=Reason.STOPPED.value)
 
     def retry(self, job_id: str) -> None:
-        """Has status take up the URLs that were given up for a passing cause. A finished job runs again."""
+        """Has status requeue the URLs that were given up for a temporary cause. A finished job runs again."""
         job = self.job(job_id)
         if job.stopped or job.state == "DELETING":
             raise ConflictError(f"the job {job_id!r} has been {'stopped' if job.stopped else 'deleted'}")

@@ -92,7 +92,7 @@ class Dispatcher:
         queue.inherited_delay = max(queue.inherited_delay, task.request.delay or 0)
         if queue.hold_until > now and (verdict := self.admission.by_job(task) or self._hold_verdict(queue, now)):
             self.answer(task, queue, verdict)
-        elif queue.alone and queue.has_longer_delay_than(task):
+        elif queue.exclusive and queue.has_longer_delay_than(task):
             self.answer(task, queue, Verdict(result="DEFERRED", reason=Reason.HOST_ON_HOLD))
         elif queue.size >= limits.max_waiting_per_queue or len(self.attempts) > limits.max_waiting:
             until = self._wall() + max(queue.interval * queue.size / 2, 0.05 if queue.size else 1)
@@ -109,17 +109,19 @@ class Dispatcher:
             if (verdict := self._verdict(task, now)) or (task.failed and not availability.probe_due):
                 self.answer(queue.pop(), queue, verdict)
                 continue
-            # Expiry is judged at arrival. Otherwise a delay over the cache time would fetch only robots.txt.
+            # Expiry is judged at arrival. Otherwise, with a delay longer than the cache time,
+            # every turn would go to fetching robots.txt again.
             site = task.site
             needs_robots = site is not None and site.current_rules(task.arrived) is None
             spacing = self._spacing(queue, task)
             goes_itself = not (needs_robots or availability.probe_due)
             if not goes_itself:
-                spacing = Spacing(spacing.delay, alone=True)
+                spacing = Spacing(spacing.delay, exclusive=True)
             ready_at = queue.ready_at(spacing)
             if ready_at is None or (ready_at := max(ready_at, availability.next_try)) > now:
                 return ready_at
-            if needs_robots and self.robots.is_full and not queue.used:  # Queues in use go on, and so make room.
+            # Queues in use keep running, which frees memory.
+            if needs_robots and self.robots.is_full and not queue.used:
                 return now + _ROBOTS_ROOM_WAIT
             if not self.servers.admits(queue, spacing, now):
                 return None
@@ -162,14 +164,14 @@ class Dispatcher:
 
     def _end(self, queue: TaskQueue, task: Task, now: float) -> None:
         spacing = self._spacing(queue, task)
-        queue.delay, queue.alone, queue.used = spacing.delay, spacing.alone, True
+        queue.delay, queue.exclusive, queue.used = spacing.delay, spacing.exclusive, True
         queue.finish(now, spacing)
         self.servers.finish(queue, spacing, now)
         self.scheduler.finished(queue, now)
 
     def _hold(self, queue: TaskQueue, seconds: float, now: float) -> None:
         if seconds >= _LONG_HOLD and queue.hold_until <= now:
-            log.info("%s is left alone for %.0f s, by Retry-After or back-off.", queue.name, seconds)
+            log.info("%s gets no requests for %.0f s, by Retry-After or back-off.", queue.name, seconds)
         queue.hold_until = max(queue.hold_until, now + seconds)
         if verdict := self._hold_verdict(queue, now):
             for task in queue.remove(lambda _: True):
@@ -183,7 +185,7 @@ class Dispatcher:
         if capture and (asked := retry_after(capture, self._wall(), self._settings.retry.max_retry_after)):
             queue.hold_cause = "retry_after"
             self._hold(queue, asked, now)
-        elif queue.alone:
+        elif queue.exclusive:
             for each in queue.remove(queue.has_longer_delay_than):
                 self.answer(each, queue, Verdict(result="DEFERRED", reason=Reason.HOST_ON_HOLD))
 
@@ -270,7 +272,7 @@ class Dispatcher:
         if error and error.reason in OWN_TROUBLES:
             self._slow_down(queue, error, self._monotonic())
             if disk_full := error.reason == Reason.DISK_FULL:
-                log.error("%s. %s waits, with nothing lost, until that is mended", error.message, request.url)
+                log.error("%s. %s waits, with nothing lost, until that is fixed", error.message, request.url)
             until = self._wall() + (_DISK_WAIT if disk_full else _SHORT_HOLD)
             verdict = Verdict(result="DEFERRED", reason=error.reason, message=error.message, until=until)
         elif error and not verdict:

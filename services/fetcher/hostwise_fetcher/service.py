@@ -50,7 +50,7 @@ class Fetcher:
         self._downloader.prepare_browser()
 
     @property
-    def slack(self) -> float:
+    def spare_time(self) -> float:
         """How long other work may occupy the event loop without delaying a request."""
         if self._timer is None:
             return math.inf
@@ -80,7 +80,7 @@ class Fetcher:
             self._spawn(self._forward_by_address(task), partition)
         else:
             self._dispatcher.enqueue(task, partition)
-            self.go_on()
+            self.wake()
         return True
 
     async def _forward_by_address(self, task: Task) -> None:
@@ -114,8 +114,8 @@ class Fetcher:
         self._run()
         return False
 
-    def go_on(self) -> None:
-        """Starts whatever is due, soon."""
+    def wake(self) -> None:
+        """Has the event loop start the requests that are due."""
         if not self._run_queued:
             self._run_queued = True
             asyncio.get_running_loop().call_soon(self._run)
@@ -149,7 +149,7 @@ class Fetcher:
                 address = await self._downloader.address(task)
         finally:
             self._dispatcher.servers.set_address(queue, address, time.monotonic())
-            self.go_on()
+            self.wake()
 
     def reserve(self, task: Task) -> bool:
         return self._downloader.reserve(task)
@@ -184,7 +184,7 @@ class Fetcher:
             dispatcher.fetched(queue, task, download, started)
         else:
             dispatcher.robots_fetched(queue, task, capture)
-        self.go_on()
+        self.wake()
 
     async def release(self, partitions: set[int], deadline: float) -> None:
         """Starts nothing more for these partitions, and gives what is under way that many seconds to end."""

@@ -62,7 +62,7 @@ class TaskQueue(HostQueue[Task]):
         self.backoff = backoff
         self.delay = limits.delay
         """The delay that applied to the last request."""
-        self.alone = self.used = False
+        self.exclusive = self.used = False
         self.duration = 0.05
         """A moving average of its download times, in seconds."""
         self.response_time: float | None = None
@@ -82,7 +82,7 @@ class TaskQueue(HostQueue[Task]):
 
     @property
     def connections(self) -> int:
-        return 1 if self.alone else self.limits.connections
+        return 1 if self.exclusive else self.limits.connections
 
     @property
     def interval(self) -> float:
@@ -105,4 +105,4 @@ class TaskQueue(HostQueue[Task]):
             return self.hold_cause
         if self.response_time and self.response_time > max(self.delay, _SLOW_REPLY):
             return "slow_replies"
-        return None if not self.delay else "crawl_delay" if self.alone else "delay"
+        return None if not self.delay else "crawl_delay" if self.exclusive else "delay"

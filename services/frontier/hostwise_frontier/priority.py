@@ -2,7 +2,7 @@
 
 from hostwise_schemas.crawldb import UrlRecord
 
-_RANKS_PER_HOP = 4  # one more than the bumps that a URL can collect, so that none overtakes a nearer URL
+_RANKS_PER_HOP = 4  # one more than a URL can gain by being linked often, so that none overtakes a nearer URL
 _FURTHEST = 60
 
 

@@ -42,7 +42,7 @@ class Timers:
         return taken
 
     def start_review(self, job: str) -> None:
-        """The job has changed, so a timer of its may be waiting for a URL that is no longer wanted."""
+        """The job has changed, so one of its timers may be waiting for a URL that is no longer wanted."""
         if job in self._reviews:
             self._review_again.add(job)
         elif job in self._earliest:

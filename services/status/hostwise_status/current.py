@@ -85,12 +85,12 @@ class CurrentDocuments:
         if (old.fingerprint is None, old.canonical) == (new.fingerprint is None, new.canonical):
             return
         for url in [url for _, url in self._by_canonical.scan(keys.prefix(new.job, new.url))]:
-            if (copy := self._present(new.job, url)) and self._gives_way(copy) != copy.gives_way:
+            if (copy := self._present(new.job, url)) and self._defers_to_canonical(copy) != copy.gives_way:
                 self._place(copy, copy.model_copy(), copy.kept)
 
     def _place(self, old: IndexEntry, new: IndexEntry, document: Document | None) -> None:
         """Stores `new`, and announces what that changes for it and for the groups that it leaves and joins."""
-        new.gives_way, new.version = self._gives_way(new), old.version
+        new.gives_way, new.version = self._defers_to_canonical(new), old.version
         before = {group: self._best(group) for entry in (old, new) if (group := _group(entry))}
         self._store(IndexKey.of(new.job, new.url), old, new)
         now = {group: self._best(group) for group in before}
@@ -109,7 +109,7 @@ class CurrentDocuments:
 
     def _publish(self, entry: IndexEntry, document: Document | None, *, announce: bool = True) -> None:
         if announce:
-            # The time keeps versions growing when a job starts afresh with the same id and index.
+            # The version includes the time, so that it still grows when a job starts afresh with the same id and index.
             entry.version = max(entry.version + 1, int(self._clock() * 1_000_000))
             name, document = document_id(entry.job, entry.url), document if entry.indexed else None
             change = Change(id=name, url=entry.url, job=entry.job, version=entry.version, document=document)
@@ -125,7 +125,7 @@ class CurrentDocuments:
     def _best(self, group: str) -> str | None:
         return next((url for _, url in self._by_content.scan(group)), None)
 
-    def _gives_way(self, entry: IndexEntry) -> bool:
+    def _defers_to_canonical(self, entry: IndexEntry) -> bool:
         """Where the canonical page names yet another, rank decides, so that a loop cannot hide all of its pages."""
         target = self._present(entry.job, entry.canonical) if _names_another(entry) else None
         return target is not None and (not _names_another(target) or _rank(target) < _rank(entry))

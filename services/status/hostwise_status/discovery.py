@@ -56,14 +56,14 @@ class Discovery:
             self._tallies.count(job, route, "repeated_seeds", given - new)
         return new
 
-    def revive(self, key: UrlKey, record: UrlRecord, view: JobView, now: float) -> bool:
+    def requeue_if_allowed(self, key: UrlKey, record: UrlRecord, view: JobView, now: float) -> bool:
         """Requeues a record, unless a limit or rule is in its way."""
         live, _ = view.live_routes(record.url, record.routes, record.http_status is not None)
         if live and record.parked == Reason.NO_NEW_CONTENT and not self._records.stale_runs.admit(record, view):
             return False
-        if not live or not (revived := self._limits.admit_by_any(requeued(record, now), live, view)).pending:
+        if not live or not (admitted := self._limits.admit_by_any(requeued(record, now), live, view)).pending:
             return False
-        self._records.replace(key, record, revived)
+        self._records.replace(key, record, admitted)
         return True
 
     def resume_stale_runs(self, record: UrlRecord, view: JobView, now: float) -> None:
@@ -89,7 +89,7 @@ class Discovery:
         for key, record in self._records.over_limit(job, seed):
             obstacle = view.live_routes(record.url, record.routes)[1]
             if obstacle is None or obstacle not in _OBSTACLES_TO_ONE_URL:
-                self.revive(key, record, view, now)
+                self.requeue_if_allowed(key, record, view, now)
                 return
             self._records.replace(key, record, set_aside(record, obstacle))
 

@@ -23,7 +23,7 @@ _BY_REASON = (Reason.ROBOTS_DENIED, Reason.SOFT_404, *LEFT_THE_SCOPE)
 
 
 def why_gone(outcome: Outcome) -> str | None:
-    """None for all that may pass, such as a 5xx, a timeout, a 403 or a firewall's challenge."""
+    """None for a failure that may be temporary, such as a 5xx, a timeout, a 403 or a firewall's challenge."""
     if outcome.reason in _BY_REASON:
         return outcome.reason
     return outcome.withdrawn or _BY_STATUS.get((outcome.reason, outcome.http_status))

@@ -114,7 +114,7 @@ class Records:
             self._outbox.send(Topic.CRAWLDB, key.on_topic, None, self._partition)
 
     def restore(self, topic_key: str, message: Message | None) -> None:
-        """Takes back an entry of `crawldb`. No message deletes it."""
+        """Loads an entry of `crawldb` into the store. No message deletes it."""
         if url := UrlKey.from_topic(topic_key):
             if old := self.urls.get(url):
                 self._unindex(old)

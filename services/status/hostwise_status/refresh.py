@@ -63,7 +63,7 @@ class Refresher:
         if walk.done:
             return True
         if job.refresh.phase != "deletions":
-            walk.done = self._visit_next(job, walk, lambda key, record: self._take_up(key, record, view, now))
+            walk.done = self._visit_next(job, walk, lambda key, record: self._queue_if_due(key, record, view, now))
         elif walk.counted:
             walk.done = self._visit_next(job, walk, lambda key, record: self._delete_if_gone(key, record, job, walk))
         elif self._visit_next(job, walk, walk.count):
@@ -81,7 +81,7 @@ class Refresher:
         walk.cursor = keys.after(batch[-1][0]) if len(batch) == _STEP else ""
         return not walk.cursor
 
-    def _take_up(self, key: UrlKey, record: UrlRecord, view: JobView, now: float) -> None:
+    def _queue_if_due(self, key: UrlKey, record: UrlRecord, view: JobView, now: float) -> None:
         refresh = view.job.refresh
         assert refresh
         if record.refresh == refresh.number or (refresh.phase == "listings" and not _is_listing(record)):
@@ -116,7 +116,7 @@ class Refresher:
             self._records.replace(key, record, new)
 
     def with_last_modified(self, record: UrlRecord, listed: Metadata, view: JobView, now: float) -> UrlRecord:
-        """Notes a known URL's date in a sitemap. A refresh takes up at once a page that this shows to have changed."""
+        """Notes a known URL's date in a sitemap. If the date shows a change, a refresh queues the page at once."""
         date, known = reserved_metadata.last_modified(listed), reserved_metadata.last_modified(record.metadata)
         if date is None or date == known:
             return record

@@ -50,7 +50,7 @@ def is_nearer(route: Route, kept: Route) -> bool:
 
 
 def read_by_every_route(view: JobView, record: UrlRecord, outcome: Outcome) -> bool:
-    """Whether a sitemap has gained one route during its request, which follows just what the other does."""
+    """Whether a route that a sitemap gained during its request follows the same links as its first one."""
     if record.revision != outcome.revision + 1 or len(record.routes) != 2 or not outcome.is_sitemap:
         return False
     return all(covers(view, *pair, may_redirect=False, listing=True) for pair in permutations(record.routes))

@@ -54,7 +54,7 @@ class Status:
         self._catalog.listeners.remove(self._sweeper.notice)
 
     def restore(self, key: str, message: Message | None) -> None:
-        """Takes back an entry of `crawldb`."""
+        """Loads an entry of `crawldb` into the store."""
         if entry := IndexKey.from_topic(key):
             self.current.restore(entry, message)
         else:

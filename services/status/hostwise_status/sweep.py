@@ -88,7 +88,7 @@ class Sweeper:
     def _apply_rules(self, view: JobView, retry: bool, now: float, key: UrlKey, record: UrlRecord) -> None:
         was_given_up = record.status == Status.ERROR and record.reason in PASSING and not record.pending
         if record.parked or (retry and was_given_up):
-            self._discovery.revive(key, record, view, now)
+            self._discovery.requeue_if_allowed(key, record, view, now)
         elif (new := self._limits.take_back_surplus(record, view)) is not record:
             self._records.write(key, new)
 

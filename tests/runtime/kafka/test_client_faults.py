@@ -2,14 +2,14 @@
 
 import pytest
 
-from hostwise_runtime.kafka.clients import BusError, talking
+from hostwise_runtime.kafka.clients import BusError, kafka_errors
 
 
 def test_a_fatal_error_that_the_client_loses_is_a_fault_of_the_bus():
-    with pytest.raises(BusError, match="while producing"), talking("producing"):
+    with pytest.raises(BusError, match="while producing"), kafka_errors("producing"):
         raise SystemError("<method 'flush' of 'cimpl.Producer' objects> returned NULL without setting an exception")
 
 
 def test_another_fault_of_the_interpreter_is_not_hidden():
-    with pytest.raises(SystemError), talking("producing"):
+    with pytest.raises(SystemError), kafka_errors("producing"):
         raise SystemError("bad argument to internal function")

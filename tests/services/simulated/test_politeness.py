@@ -126,7 +126,7 @@ def test_a_request_that_goes_alone_waits_for_every_connection_to_rest():
     for end, delay in ((1, 10), (2, 0)):
         queue.start(0, Spacing(delay))
         queue.finish(end, Spacing(delay))
-    assert queue.ready_at(Spacing(1, alone=True)) == 11
+    assert queue.ready_at(Spacing(1, exclusive=True)) == 11
 
 
 @pytest.mark.parametrize("limit", ["fetcher.max_waiting", "fetcher.max_waiting_per_queue"])

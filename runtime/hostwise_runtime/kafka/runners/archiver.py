@@ -33,7 +33,7 @@ from hostwise_schemas.progress import BucketTally, Marker
 
 log = logging.getLogger(__name__)
 
-_TIDY_EVERY = 0.25
+_PERIODIC_WORK_EVERY = 0.25
 _COMMIT_EVERY = 10  # when no file is open. It also keeps the offsets of `documents` from expiring
 _MAX_TRACKED_BODIES = 100_000  # control deletes any others, when the job ends or retention has passed
 
@@ -70,7 +70,7 @@ class ArchiverRunner(Runner):
         self._files, self._database = open_files(settings.output), open_database(settings, self.service)
         self._partitions: dict[int, _Partition] = {}
         self._sinks = SinkBuffer(settings, self.catalog, self._files, self._reject)
-        self._tidied_at = self._committed_at = 0.0
+        self._periodic_work_at = self._committed_at = 0.0
 
     def _reject(self, entry: Entry, reason: str) -> None:
         self.dead_letter(entry, reason, self.publisher)
@@ -156,8 +156,10 @@ class ArchiverRunner(Runner):
             partition.offsets[entry.topic, entry.partition] = entry.offset + 1
         for slot, position in self.reader.positions.items():
             self._partitions[slot[1]].offsets[slot] = position
-        if time.monotonic() - self._tidied_at > _TIDY_EVERY or any(each.markers for each in self._partitions.values()):
-            self._tidy()
+        if time.monotonic() - self._periodic_work_at > _PERIODIC_WORK_EVERY or any(
+            each.markers for each in self._partitions.values()
+        ):
+            self._periodic_work()
             self.clear_problem()
 
     def _handle(self, entry: Entry, message: Message) -> None:
@@ -177,7 +179,7 @@ class ArchiverRunner(Runner):
         partition.archiver.receive(entry.topic, entry.name, message, entry.offset)
         partition.bodies.extend(((entry.topic, entry.partition), entry.offset, name) for name in names)
 
-    def _tidy(self) -> None:
+    def _periodic_work(self) -> None:
         now, partitions = time.monotonic(), self._partitions.values()
         self._sinks.flush()  # so that no job ends before its sinks have everything
         self._pass_markers_on()
@@ -189,7 +191,7 @@ class ArchiverRunner(Runner):
                 partition.archiver.committed()
             partition.archiver.tick()
             partition.archiver.files.flush()  # so that the log of a running job can be read
-        self._tidied_at = now
+        self._periodic_work_at = now
         if idle:
             self._committed_at = now
             self._delete_bodies()

@@ -227,7 +227,7 @@ class FileSink:
             file.data.append(warc.request_record(capture, shared))
             _RECORDS["request"].inc()
         request = fetched.request
-        self._output.grown(file, None if fetched.for_robots else request.url)
+        self._output.note_addition(file, None if fetched.for_robots else request.url)
         if original and self._resumable and not fetched.for_robots:
             self._output.contents.add_revisit(original.stem, request.job, request.url)
         self._buffered += file.data.length - start

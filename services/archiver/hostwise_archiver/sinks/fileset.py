@@ -83,15 +83,15 @@ class FileSet:
         """Those whose names have been synced."""
 
     def new(self, key: Key) -> OutputFile:
-        """It joins the set with its first `grown`."""
+        """It joins the set with its first `note_addition`."""
         return self._file(key, names.new_stem(key.prefix or key.job, key.job, self._owner, self._clock()))
 
     def add_line(self, key: Key, line: bytes, url: str | None = None) -> None:
         file = self.open.get(key) or self.new(key)
         file.data.append(line)
-        self.grown(file, url)
+        self.note_addition(file, url)
 
-    def grown(self, file: OutputFile, url: str | None = None) -> None:
+    def note_addition(self, file: OutputFile, url: str | None = None) -> None:
         """`url` is what has to be fetched again if the addition is lost."""
         if url and self._resumable:
             file.new_urls.append(url)
@@ -115,7 +115,7 @@ class FileSet:
 
     def due(self) -> bool:
         oldest = next(iter(self.open.values()), None)
-        return len(self._unpublished) > len(self.open) or (oldest is not None and self._aged(oldest))
+        return len(self._unpublished) > len(self.open) or (oldest is not None and self._is_past_max_age(oldest))
 
     def flush(self) -> None:
         self._close_damaged()
@@ -129,7 +129,7 @@ class FileSet:
         fresh = (self._unpublished[stem] for stem in self._unpublished.keys() - self._on_disk)
         self._sync_folders({part.path.parent for file in fresh for part in file.parts})
         self._on_disk = set(self._unpublished)
-        self.open = {key: file for key, file in self.open.items() if not self._aged(file)}
+        self.open = {key: file for key, file in self.open.items() if not self._is_past_max_age(file)}
         for file in self._unpublished.values() if self._resumable else ():
             self._record(file)
 
@@ -203,7 +203,7 @@ class FileSet:
         try:
             for folder in _FOLDERS:
                 for path in (self._root / folder).glob(f"*{names.OPEN}"):
-                    if (origin := names.origin_of(path.name)) and origin.owner == self._owner:
+                    if (parsed := names.parse_name(path.name)) and parsed.owner == self._owner:
                         path.unlink(missing_ok=True)
         except OSError as error:
             raise failure("recover", error.filename or self._root, error) from error
@@ -219,7 +219,7 @@ class FileSet:
     def _parts(self) -> Iterator[Appender]:
         return (part for file in self._unpublished.values() for part in file.parts)
 
-    def _aged(self, file: OutputFile) -> bool:
+    def _is_past_max_age(self, file: OutputFile) -> bool:
         return self._clock() - file.opened_at >= self._settings.max_file_age
 
     def _resume(self, file: OutputFile) -> None:

@@ -13,7 +13,7 @@ _UNSAFE = re.compile(r"^[.-]|[^\w.-]")
 _NAME = re.compile(r".*-\d{17}-([0-9a-f]{12})-([\w-]+)-[0-9a-f]{8}\.[a-z.]+")
 
 
-class Origin(NamedTuple):
+class NameParts(NamedTuple):
     job_tag: str
     owner: str
 
@@ -30,9 +30,9 @@ def job_tag(job: str) -> str:
     return hashlib.sha256(job.encode()).hexdigest()[:12]
 
 
-def origin_of(name: str) -> Origin | None:
+def parse_name(name: str) -> NameParts | None:
     """None for a file that no archiver wrote."""
-    return Origin(*match.groups()) if (match := _NAME.fullmatch(name)) else None
+    return NameParts(*match.groups()) if (match := _NAME.fullmatch(name)) else None
 
 
 def warc_name(stem: str) -> str:

@@ -133,16 +133,16 @@ class Operations(Listings):
 
     async def explain(self, url: str, job: str | None = None) -> list[Explanation]:
         jobs = await self._job_ids(job)
-        spellings = await self._access.run(lambda control: explain.spellings(control, url, jobs))
-        for spelling in spellings:
-            if found := await asyncio.to_thread(self._entries_by_job, jobs, spelling):
-                return await self._access.run(partial(_explained, spelling, found))
-        for spelling in spellings:
-            if line := await asyncio.to_thread(self._access.files.latest, job, "log", spelling):
+        candidate_urls = await self._access.run(lambda control: explain.candidate_urls(control, url, jobs))
+        for candidate in candidate_urls:
+            if found := await asyncio.to_thread(self._entries_by_job, jobs, candidate):
+                return await self._access.run(partial(_explained, candidate, found))
+        for candidate in candidate_urls:
+            if line := await asyncio.to_thread(self._access.files.latest, job, "log", candidate):
                 return [explain.from_log(LogLine.model_validate_json(line))]
 
         def by_rules(control: Control) -> list[Explanation]:
-            answers = [_explained(spelling, {each: [] for each in jobs}, control) for spelling in spellings]
+            answers = [_explained(candidate, {each: [] for each in jobs}, control) for candidate in candidate_urls]
             return max(answers, key=lambda some: any(answer.reason != Reason.OUT_OF_SCOPE for answer in some))
 
         return await self._access.run(by_rules)

@@ -156,11 +156,11 @@ async def _arguments(endpoint: endpoints.Endpoint[Any], request: web.Request) ->
         try:
             arguments["body"] = endpoint.body_type.validate_json(await request.read())
         except ValidationError as error:
-            raise InputError(_mistake(error)) from None
+            raise InputError(_describe_error(error)) from None
     return arguments
 
 
-def _mistake(error: ValidationError) -> str:
+def _describe_error(error: ValidationError) -> str:
     """A seed is text or an object, and fails as both. The deeper failure is the one that was meant."""
     first, *others = error.errors()
     worst = max([first, *(each for each in others if each["loc"][:2] == first["loc"][:2])], key=lambda e: len(e["loc"]))

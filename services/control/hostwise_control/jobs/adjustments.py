@@ -13,7 +13,7 @@ _MAX_RULE_LENGTH = 2000
 
 
 def rule_of(exclusion: Exclusion) -> Rule:
-    """Checked and spelt as a job file's rule would be."""
+    """Checked and normalized as a job file's rule would be."""
     given = {name: value for name, value in exclusion if value}
     if len(given) != 1:
         raise InputError("an exclusion needs one of domain, substring and regex")

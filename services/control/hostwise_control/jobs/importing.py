@@ -41,7 +41,7 @@ def take_batch(control: Control, job_id: str, batch: ImportBatch) -> None:
             tally = line.model_copy(update={"partition": _EARLIER_PLACE})
             control.outbox.send(Topic.PROGRESS, BucketKey.of(job_id, tally.bucket, tally.partition).on_topic, tally)
         elif not isinstance(line, ExportStart | ExportEnd):
-            by_host[_host_of(line)].append(_reborn(line, job) if isinstance(line, UrlRecord) else line)
+            by_host[_host_of(line)].append(_with_new_serials(line, job) if isinstance(line, UrlRecord) else line)
     for host, entries in by_host.items():
         for some in _pieces(entries, control.settings.kafka.max_message_size // 2):
             control.outbox.send(Topic.STATUS, host, Imported(job=job_id, serial=job.born, entries=some))
@@ -91,7 +91,7 @@ def _host_of(entry: StatusEntry) -> str:
     return host_of(url) if "://" in url else ""
 
 
-def _reborn(record: UrlRecord, job: Job) -> UrlRecord:
+def _with_new_serials(record: UrlRecord, job: Job) -> UrlRecord:
     for route in record.routes:
         route.serial = job.born
     return record

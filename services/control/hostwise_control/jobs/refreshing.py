@@ -10,7 +10,7 @@ _AN_INSTANT = 1e-3  # a seed that has run makes status look at its URLs again wh
 
 
 def begin_refresh(job: Job, registry: JobRegistry, seeding: Seeding, now: float, *, confirmed: bool) -> Job:
-    """Goes on with one that is under way. A new one has the job's time limits afresh, and undoes a stop."""
+    """Continues a refresh that is under way. A new one restarts the job's time limits, and undoes a stop."""
     if job.refresh and job.refreshing and not job.stopped:
         refresh = job.refresh.model_copy(update={"confirmed": confirmed or job.refresh.confirmed})
         return registry.write_job(job, refresh=refresh, version=registry.next_serial())

@@ -31,7 +31,7 @@ class JobRegistry:
             self._apply_seed(SeedKey(key), self._seeds.get(key))
 
     def next_serial(self) -> int:
-        """By the clock too, so that it grows even after compaction has removed the newest entry."""
+        """It follows the clock, so that it grows even after compaction has removed the newest entry."""
         serial = max((self._numbers.get("serial") or 0) + 1, int(self._clock() * 1_000_000))
         self._numbers.put("serial", serial)
         return serial
@@ -55,7 +55,7 @@ class JobRegistry:
         if job not in self._may_have_backlog:
             return []
         first = list(islice(self._backlog.scan(keys.prefix(job), self._backlog_start.get(job, "")), count))
-        # A scan from the very start would wade through all that was deleted.
+        # A scan from the very start would have to skip every deleted entry.
         self._backlog_start[job] = first[0][0] if first else keys.backlog_slot(job, self.tracked_count(job))
         if not first:
             self._may_have_backlog.remove(job)

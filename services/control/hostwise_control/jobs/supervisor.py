@@ -18,7 +18,7 @@ from hostwise_schemas.reasons import Reason
 from hostwise_schemas.seed_settings import Limit, SeedSettings
 
 _LIMITS_EVERY = 0.2
-_IDLE_CLOSE_EVERY = 30  # an idle job's files are closed, but a trickle of seeds must not make a file each
+_IDLE_CLOSE_EVERY = 30  # an idle job's files are closed, but seeds that come one by one must not each get a file
 _STEP = 2000
 _BY_A_RULE = (f"parked/{Reason.EXCLUDED}", f"parked/{Reason.SCOPE_BLOCK}")
 LIMIT_ENDINGS = (Reason.SIZE_LIMIT, Reason.TIME_LIMIT, Reason.PAGE_LIMIT)
@@ -59,7 +59,7 @@ class Supervisor:
 
     @property
     def is_running(self) -> bool:
-        """False over the folder of a crawl that is not."""
+        """False when control only edits the folder of a crawl that is not running."""
         return not self._asleep
 
     def new_barrier(self, topic: Topic, close_job: str | None) -> Barrier:

@@ -41,7 +41,7 @@ LIMITS = {
     "crawl_delay_too_long": Cause("The site's Crawl-delay is too long", "`politeness.max_crawl_delay`"),
     "address_refused": Cause("At an address that is not public", "`http.allow_networks`"),
 }
-"""These do, since the URLs were wanted."""
+"""What a limit left out. These make a crawl incomplete, since the URLs were wanted."""
 
 _MISSING = {
     "waiting": Cause("Not fetched yet"),

@@ -40,7 +40,7 @@ _TRAP = (
 )
 
 
-def spellings(control: Control, text: str, jobs: Sequence[str]) -> list[str]:
+def candidate_urls(control: Control, text: str, jobs: Sequence[str]) -> list[str]:
     """The URLs that a person may mean. A bare path is on the site of a job's first seed."""
     text = text.strip()
     if text.startswith("/") and not text.startswith("//"):

@@ -12,7 +12,7 @@ def failed_urls(counts: Counts) -> int:
 
 
 def missing(counts: Counts, remedy: str) -> str:
-    """How many URLs were given up for a passing cause, and how to get them."""
+    """How many URLs were given up for a temporary cause, and how to get them."""
     total = given_up(counts.reasons)
     numbers = sorted(((counts.reasons.get(f"ERROR/{reason}", 0), reason) for reason in PASSING), reverse=True)
     causes = ", ".join(f"{number:,} {reason}" for number, reason in numbers if number)

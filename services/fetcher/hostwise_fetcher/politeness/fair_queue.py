@@ -53,7 +53,7 @@ class FairQueue(Generic[T]):
         return heappop(share.waiting)[2]
 
     def refund(self, job: str) -> None:
-        """The job's last turn came to nothing."""
+        """Gives the job its last turn back, because no request was started in it."""
         if share := self._shares.get(job):
             share.next_turn = max(share.next_turn - 1 / share.weight, self._turn)
 

@@ -23,7 +23,7 @@ class Spacing(NamedTuple):
     """The delay that one request needs, both before it starts and after it ends."""
 
     delay: float
-    alone: bool = False
+    exclusive: bool = False
     """No other connection may be in use, or still waiting out its delay."""
 
 
@@ -40,26 +40,26 @@ class HostQueue(FairQueue[T]):
         """When the scheduler will next look at it."""
         self._free = deque([(inherited_at, 0.0)] * limits.connections)  # each idle connection's last end and delay
         self._not_before = inherited_at + limits.min_gap
-        self._alone = False
+        self._exclusive = False
 
     @property
     def busy(self) -> bool:
-        return self._alone or not self._free
+        return self._exclusive or not self._free
 
     def ready_at(self, spacing: Spacing) -> float | None:
         """When such a request may start, or None until one that is running ends."""
-        if self.busy or (spacing.alone and self.active):
+        if self.busy or (spacing.exclusive and self.active):
             return None
         end, delay = self._free[0]
         waited = end + max(delay, spacing.delay)
-        if spacing.alone and len(self._free) > 1:
+        if spacing.exclusive and len(self._free) > 1:
             waited = max(end + max(delay, spacing.delay) for end, delay in self._free)
         return max(waited, self._not_before, self.hold_until, self.inherited_at + self.inherited_delay)
 
     def start(self, now: float, spacing: Spacing) -> None:
         self._free.popleft()
         self.active += 1
-        self._alone = spacing.alone
+        self._exclusive = spacing.exclusive
         self._not_before = now + self.limits.min_gap
 
     def note_real_start(self, now: float) -> None:
@@ -70,8 +70,8 @@ class HostQueue(FairQueue[T]):
         """The spacing may differ from that at the start, since robots.txt can change it."""
         self._free.append((now, spacing.delay))
         self.active -= 1
-        self._alone = False
-        if spacing.alone:
+        self._exclusive = False
+        if spacing.exclusive:
             self._not_before = max(self._not_before, now + spacing.delay)
 
     @property

@@ -56,7 +56,7 @@ class PolitenessRules:
         if self._settings.max_crawl_delay >= 0:
             crawl_delay = min(crawl_delay, self._settings.max_crawl_delay)
         is_floor = self._settings.delay_is_floor or limits.named or job_delay is not None
-        return Spacing(max(crawl_delay, delay) if is_floor else crawl_delay, alone=True)
+        return Spacing(max(crawl_delay, delay) if is_floor else crawl_delay, exclusive=True)
 
 
 def _host(name: str) -> str:

@@ -6,7 +6,7 @@ from heapq import nlargest
 from hostwise_fetcher.task import TaskQueue
 from hostwise_schemas.progress import QueueReport
 
-_HOLD_SHOWN_FOR = 30  # or a run of short holds would come and go between two looks
+_HOLD_SHOWN_FOR = 30  # so that short holds between two reports still show
 
 
 def busiest(queues: Iterable[TaskQueue], count: int, now: float, wall: float) -> tuple[QueueReport, ...]:
@@ -27,7 +27,7 @@ def _report(queue: TaskQueue, now: float, wall: float) -> QueueReport:
     elif until is None:
         waiting_for = "a reply"
     elif until > now:
-        waiting_for = "Crawl-delay" if queue.alone else "its delay"
+        waiting_for = "Crawl-delay" if queue.exclusive else "its delay"
     else:
         waiting_for = "a free fetcher"
     return QueueReport(

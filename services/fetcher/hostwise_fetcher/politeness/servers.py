@@ -99,4 +99,4 @@ class SharedServers(Generic[Q]):
 
 
 def _share(queue: HostQueue[Any], spacing: Spacing) -> float:
-    return 1 if spacing.alone else 1 / queue.limits.connections
+    return 1 if spacing.exclusive else 1 / queue.limits.connections

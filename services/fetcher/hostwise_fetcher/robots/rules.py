@@ -17,7 +17,7 @@ from hostwise_core.urls import resolve, target_of
 
 _MAX_SITEMAPS = 1000
 _UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
-_NEEDS_RESPELLING = re.compile(r"%[0-9A-Fa-f]{2}|[^A-Za-z0-9._~:/?\[\]@!&()+,;=-]")
+_NEEDS_NORMALIZING = re.compile(r"%[0-9A-Fa-f]{2}|[^A-Za-z0-9._~:/?\[\]@!&()+,;=-]")
 _NOT_ASCII = re.compile(rb"[\x80-\xff]")
 _LEADING_JUNK = re.compile(rb"(?:\xef\xbb?\xbf?|\xef|\xc3\xaf\xc2\xbb\xc2\xbf)*")  # marks: whole, cut or encoded twice
 _PASTED_SPACES = re.compile(rb"(?:^|(?<=:))(?: *+\xc2\xa0)++|\xc2\xa0(?=\s*+$)")  # no-break ones, from a web page
@@ -108,7 +108,7 @@ class RobotsRules:
         """The line that forbids the URL, or None if it may be fetched."""
         if not self._blocks:
             return None
-        target, hashes = _respell(target_of(url)), self._hashes
+        target, hashes = _normalize_escapes(target_of(url)), self._hashes
         best = 0, True, ""
         for length in self._lengths:
             if length > len(target):
@@ -194,20 +194,20 @@ def _sitemap_url(base: str, value: str) -> str | None:
 
 
 def _patterns(written: str) -> list[str]:
-    """The pattern in the spelling that URLs are compared in, and any second spelling that it stands for."""
+    """The pattern, normalized as URLs are for comparing, and any second form that it also matches."""
     anchor = "$" if written.endswith("$") else ""
-    pattern = "*".join(map(_respell, written.removesuffix("$").split("*"))) + anchor
+    pattern = "*".join(map(_normalize_escapes, written.removesuffix("$").split("*"))) + anchor
     path, mark, query = pattern.partition("?")
     escaped = path + mark + query.replace(":", "%3A").replace("/", "%2F")  # the example in section 2.2.2
     return [pattern] if escaped == pattern else [pattern, escaped]
 
 
-def _respell(text: str) -> str:
-    """One spelling for equal octets. An escaped delimiter stays apart from the bare one."""
-    return _NEEDS_RESPELLING.sub(_respell_one, text)
+def _normalize_escapes(text: str) -> str:
+    """Writes equal octets in one way. An escaped delimiter, such as %2F, still differs from the plain one."""
+    return _NEEDS_NORMALIZING.sub(_normalize_escape, text)
 
 
-def _respell_one(found: re.Match[str]) -> str:
+def _normalize_escape(found: re.Match[str]) -> str:
     text = found[0]
     if len(text) == 1:
         return "".join(f"%{octet:02X}" for octet in text.encode(errors="replace"))

@@ -80,7 +80,7 @@ class Browsing:
         return max(spacing.delay, limits.min_gap)
 
     async def log_in(self, task: Task, visit: Visit) -> None:
-        """Not for a URL of another site: it has no use for the session, and its turn is not one at the seed's host."""
+        """Not for a URL of another site, which needs no login and has not waited in the queue of the seed's host."""
         session = visit.session
         if session.seed.password and registered_domain(task.host) == registered_domain(host_of(session.seed_url)):
             await self.renderer().ensure_login(visit)

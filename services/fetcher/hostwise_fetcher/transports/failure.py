@@ -14,7 +14,7 @@ _SHORTAGES = (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ENOBUFS, errno.EAD
 
 
 class FetchError(Exception):
-    """One that is made while a shortage on this machine is being handled becomes `no_resources`.
+    """If this machine's lack of descriptors, ports, memory or disk caused it, its reason is `no_resources`.
 
     Any step can run out of descriptors or memory, and each would otherwise report it as a fault of its own kind.
     """

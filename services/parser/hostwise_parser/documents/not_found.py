@@ -32,7 +32,7 @@ _PHRASES = (
 _APOLOGY = (
     r"(?:(?:o+ps|who+ps|uh oh|oh no|(?:we're |we are )?sorry(?: but)?|error|it (?:looks like|seems)|looks like) )*"
 )
-_SAYS_SO = rf"{_APOLOGY}(?:(?:{'|'.join(_PHRASES)})(?: |$)){{1,3}}(?:error)?"
+_NOT_FOUND_PHRASE = rf"{_APOLOGY}(?:(?:{'|'.join(_PHRASES)})(?: |$)){{1,3}}(?:error)?"
 _PARTS = re.compile(r"\s[-–—·•»/]\s|[|.!]|::")
 _PUNCTUATION = re.compile(r"[^\w']+")
 _HINT = re.compile(
@@ -46,8 +46,8 @@ _MOST_TEXT = 500  # characters outside links and the page's frame. A page about 
 
 def is_not_found(root: LexborNode, title: str, openings: list[LexborNode]) -> bool:
     """`openings` are the first headings, which are looked at before the whole page is."""
-    in_title = _says_so(title)
-    if not in_title and not any(_says_so(node.text(separator=" ").strip()) for node in openings):
+    in_title = _says_not_found(title)
+    if not in_title and not any(_says_not_found(node.text(separator=" ").strip()) for node in openings):
         return False
     layout = lay_out(root)
     content = [block for block, keep in zip(layout.texts, choose_by_markup(layout, Frame(layout)), strict=True) if keep]
@@ -55,11 +55,11 @@ def is_not_found(root: LexborNode, title: str, openings: list[LexborNode]) -> bo
         return False
     if any(block.structure and block.structure.tag == "pre" for block in content):
         return False
-    if not any(_says_so(text, number_suffices=False) for text in [title, *(block.text for block in content)]):
+    if not any(_says_not_found(text, number_suffices=False) for text in [title, *(block.text for block in content)]):
         return any(map(_is_explained, content))
     # "Nothing found" can also head an empty part of a real page, so it has to come first, or after the site's name.
     first = [block.text for block in content if layout.tags[block.box] in HEADINGS][:1]
-    return in_title or any(map(_says_so, first + [block.text for block in content[:2]]))
+    return in_title or any(map(_says_not_found, first + [block.text for block in content[:2]]))
 
 
 def _is_explained(block: Block) -> bool:
@@ -67,9 +67,9 @@ def _is_explained(block: Block) -> bool:
     return _EXPLANATION(block.text.lower()) is not None
 
 
-def _says_so(text: str, *, number_suffices: bool = True) -> bool:
+def _says_not_found(text: str, *, number_suffices: bool = True) -> bool:
     if len(text) > _LONGEST_PHRASE or not _HINT(text.lower()):
         return False
     parts = _PARTS.split(text.lower().replace("’", "'"))
     phrases = (_PUNCTUATION.sub(" ", part).strip() for part in parts)
-    return any(re.fullmatch(_SAYS_SO, phrase) and (number_suffices or phrase != "404") for phrase in phrases)
+    return any(re.fullmatch(_NOT_FOUND_PHRASE, phrase) and (number_suffices or phrase != "404") for phrase in phrases)

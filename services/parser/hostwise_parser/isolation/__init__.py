@@ -44,7 +44,7 @@ class ReaderProcess:
         if isinstance(answer, Reading):
             return answer
         reading = Reading("other", media_type)
-        reading.fall_short(*self._cause(answer))
+        reading.note_problem(*self._cause(answer))
         return reading
 
     def _cause(self, status: int) -> tuple[Reason, str]:

@@ -89,7 +89,7 @@ def _read_file(data: bytes, declared: ContentType, references: References, optio
 def _keep_within_limits(reading: Reading, max_text: int) -> None:
     if max(len(reading.text), len(reading.markdown or "")) > max_text:
         reading.text, reading.markdown = reading.text[:max_text], reading.markdown and reading.markdown[:max_text]
-        reading.fall_short(Reason.TOO_LARGE_TO_PARSE, "its text was cut at parser.max_text")
+        reading.note_problem(Reason.TOO_LARGE_TO_PARSE, "its text was cut at parser.max_text")
     reading.title, reading.author = reading.title[:MAX_FIELD], reading.author and reading.author[:MAX_FIELD]
     reading.language = reading.language and reading.language[:100]
 
@@ -118,7 +118,7 @@ def _unpack(data: bytes, options: ReadOptions, reading: Reading) -> bytes:
     if problem == Reason.TOO_LARGE_TO_PARSE and limit < options.max_size:
         raise NeedsIsolation
     if problem:
-        reading.fall_short(problem, "a part of it was not unpacked")
+        reading.note_problem(problem, "a part of it was not unpacked")
     return data
 
 
@@ -205,7 +205,7 @@ def _read_listing(xml: bytes, references: References, expect_xml: bool) -> None:
         return
     if xml.count(b"<") > _MAX_XML_TAGS:
         xml = xml[: next(islice(_TAG_START.finditer(xml), _MAX_XML_TAGS, None)).start()]
-        references.reading.fall_short(Reason.TOO_LARGE_TO_PARSE, f"only the first {_MAX_XML_TAGS:,} tags are read")
+        references.reading.note_problem(Reason.TOO_LARGE_TO_PARSE, f"only the first {_MAX_XML_TAGS:,} tags are read")
     if references.reading.kind == "sitemap":
         read_xml_sitemap(xml[root.start("tag") :], references)
     else:

@@ -48,13 +48,13 @@ def _linked(parent: Element, references: References, relations: tuple[str, ...])
 
 def _permalinks(item: Element, references: References) -> list[str]:
     """Many a guid is a bare number with no isPermaLink="false", so only what looks like a URL counts."""
-    guids = (guid for guid in item.iterchildren("{*}guid") if not _disowned(guid))
+    guids = (guid for guid in item.iterchildren("{*}guid") if not _is_not_permalink(guid))
     names = [*map(text_of, guids), item.get(_RDF_ABOUT, "")]
     urls = (references.resolve(name) for name in names if name.lower().startswith(("http://", "https://", "/")))
     return [url for url in urls if url][:1]
 
 
-def _disowned(guid: Element) -> bool:
+def _is_not_permalink(guid: Element) -> bool:
     return any(name.lower() == "ispermalink" and value.strip().lower() == "false" for name, value in guid.items())
 
 

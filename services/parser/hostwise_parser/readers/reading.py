@@ -55,7 +55,7 @@ class Reading:
     """The `Reason` why a part was not read."""
     problem_message: str | None = None
 
-    def fall_short(self, reason: str, message: str) -> None:
+    def note_problem(self, reason: str, message: str) -> None:
         """Records why a part was not read. The first cause stands."""
         if self.problem is None:
             self.problem, self.problem_message = str(reason), message[:1000]

@@ -123,5 +123,5 @@ class References:
         if taken < self._limit and self._characters <= _MAX_CHARACTERS:
             return True
         limit = f"{_MAX_CHARACTERS:,} characters of links" if taken < self._limit else "parser.max_links"
-        self.reading.fall_short(Reason.TOO_MANY_LINKS, f"it has more than {limit}")
+        self.reading.note_problem(Reason.TOO_MANY_LINKS, f"it has more than {limit}")
         return False

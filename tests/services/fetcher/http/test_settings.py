@@ -83,7 +83,7 @@ def test_a_failed_proxy_is_passed_over_for_rest_time(monkeypatch, tmp_path):
         return {rotation.choose().port for _ in range(2)}
 
     assert ports_at(1) == {1, 2}
-    rotation.rest(rotation.choose())
+    rotation.mark_down(rotation.choose())
     assert (ports_at(20), ports_at(22)) == ({2}, {1, 2})
 
 

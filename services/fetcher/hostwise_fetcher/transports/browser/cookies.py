@@ -1,4 +1,4 @@
-"""Lends a page the job's cookies, and takes back what the page changed."""
+"""Copies the job's cookies into a page, and the page's changes back into the jar."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _Identity = tuple[str, str, str]
 """Name, domain (after a dot if it covers subdomains) and path."""
 
 
-class CookieLoan:
+class PageCookies:
     """A jar may cover thousands of sites, so a page gets a site's cookies when it first opens a document there."""
 
     def __init__(self, session: Session, context: BrowserContext) -> None:
@@ -29,7 +29,7 @@ class CookieLoan:
         self._agreed: dict[_Identity, Cookie] = {}
         self._ended = False
 
-    async def lend(self, url: str) -> bool:
+    async def copy_from_jar(self, url: str) -> bool:
         """Returns whether the URL's site is new to the page."""
         site = registered_domain(host_of(url))
         if site in self._sites:
@@ -37,12 +37,12 @@ class CookieLoan:
         self._sites.add(site)
         if cookies := [cookie for cookie in self._session.cookies() if in_domain(cookie.domain or "", site)]:
             await self._add(cookies)
-            # Read back, lest a cookie that Chromium turned down be taken for one that a script deleted.
-            lent = set(map(_identity, cookies))
-            self._agreed |= {key: cookie for key, cookie in (await self._held()).items() if key in lent}
+            # Read back, or a cookie that Chromium refused would look like one that a script deleted.
+            copied = set(map(_identity, cookies))
+            self._agreed |= {key: cookie for key, cookie in (await self._held()).items() if key in copied}
         return True
 
-    async def give_back(self) -> None:
+    async def save_to_jar(self) -> None:
         """Only changes go to the jar, which other requests may have updated meanwhile."""
         if self._ended:
             return
@@ -54,7 +54,7 @@ class CookieLoan:
 
     async def end(self) -> None:
         """Whatever the page changes from now on stays out of the jar."""
-        await self.give_back()
+        await self.save_to_jar()
         self._ended = True
 
     async def renew(self) -> None:

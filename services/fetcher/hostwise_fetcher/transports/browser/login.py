@@ -55,7 +55,7 @@ class Login:
         self._submitting = asyncio.Lock()
         self._failure: str | None = None
         self._visible_only = False
-        """A site that shows strangers its form may only hide it from members."""
+        """Set if the form was visible before the login. The site may then hide it afterwards, and not remove it."""
         self._standing_forms: set[str] = set()
         """Pages, without their queries, that show the form to members too."""
 
@@ -118,7 +118,7 @@ class Login:
                 continue
             await tab.settle(self._settings.timer_wait)
             if (failure := relay.failure) and not failure.final and failure.reason != Reason.BLOCKED:
-                raise failure  # The password was not judged, so the page may be tried again.
+                raise failure  # The server never checked the password, so the page may be tried again.
             if (status := max(relay.status, relay.posted_status)) >= 500:
                 raise FetchError(Reason.HTTP_SERVER_ERROR, f"the login was answered with status {status}")
             if step.has_password:
@@ -144,7 +144,7 @@ class Login:
             self._standing_forms.add(_address(tab))
         elif not welcomed and not self.is_member and (await self._survey(tab.page.main_frame, session))[1]["way"]:
             self._fail(tab, where, failure, "did not let the crawler in")  # The page still offers to log in.
-        await tab.cookies.give_back()
+        await tab.cookies.save_to_jar()
         self.successes += 1
         self.tried = self.is_member = True
         log.info("Logged in at %s", host_of(url))
@@ -167,7 +167,7 @@ class Login:
                 for index, step in enumerate(facts["steps"]):
                     if may_see_password(step["action"], session.seed_url):
                         return _Step(script, index, step["password"], step["visible"])
-                    log.warning("A login form at %s was left alone: it posts to another site", host_of(frame.url))
+                    log.warning("A login form at %s was not used: it posts to another site", host_of(frame.url))
         return None
 
     async def _survey(self, frame: Any, session: Session, *, after_name: bool = False) -> tuple[JSHandle, Any]:

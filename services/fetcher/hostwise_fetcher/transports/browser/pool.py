@@ -1,4 +1,4 @@
-"""Lends browsers, starting them on demand and replacing those that are worn out or suspect."""
+"""A pool of browsers. They start on demand, and are replaced after an error or `browser.recycle_after` pages."""
 
 import asyncio
 from collections.abc import AsyncIterator

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from hostwise_config.settings.browser import Browser
 from hostwise_core.urls import host_of, normalize, registered_domain
-from hostwise_fetcher.transports.browser.cookies import CookieLoan
+from hostwise_fetcher.transports.browser.cookies import PageCookies
 from hostwise_fetcher.transports.browser.replies import Reply, ReplyCache
 from hostwise_fetcher.transports.browser.visit import Visit
 from hostwise_fetcher.transports.failure import FetchError
@@ -42,7 +42,7 @@ def is_stream_list(url_or_type: str) -> bool:
 
 
 def may_see_password(url: str, seed_url: str) -> bool:
-    """Only the seed's own site may, and not in the clear if the seed is https."""
+    """The password goes only to the seed's own site, and only over https if the seed is https."""
     schemes = ("https://",) if seed_url.startswith("https:") else ("http://", "https://")
     return url.startswith(schemes) and registered_domain(host_of(url)) == registered_domain(host_of(seed_url))
 
@@ -78,7 +78,7 @@ class _Request:
 
 class Relay:
     def __init__(
-        self, settings: Browser, visit: Visit, devtools: CDPSession, cookies: CookieLoan, cache: ReplyCache
+        self, settings: Browser, visit: Visit, devtools: CDPSession, cookies: PageCookies, cache: ReplyCache
     ) -> None:
         self.first: Capture | None = None
         """Answers the next navigation, in place of a request."""
@@ -236,7 +236,7 @@ class Relay:
             return None
         if self.offline or (self.reads_only and request.method in ("DELETE", "PUT", "PATCH")):
             return None
-        if request.kind == "Other" and url.endswith("/favicon.ico"):  # Chromium's guess, not the page's wish.
+        if request.kind == "Other" and url.endswith("/favicon.ico"):  # Chromium asks for this by itself.
             return None
         if self._leaks_password(request):
             raise FetchError(Reason.BLOCKED, f"it could have carried the password to {host_of(url)}")
@@ -245,7 +245,7 @@ class Relay:
             return None
 
         headers = request.headers
-        new_site = request.kind == "Document" and await self._cookies.lend(url)
+        new_site = request.kind == "Document" and await self._cookies.copy_from_jar(url)
         if request.kind == "Document" and self.first:
             first, self.first, self._host = self.first, None, host_of(url)
             return Reply.of(first, self._settings.max_resource_size).as_page()

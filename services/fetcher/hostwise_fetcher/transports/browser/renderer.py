@@ -38,10 +38,10 @@ _NOINDEX = re.compile(r'<meta [^<>]{0,200}content="[^"<>]{0,200}\b(?:noindex|non
 _LOGINS_BYTES = 20_000_000
 _MAX_METADATA_VALUE = 100_000
 
-_ERASE = """([spellings, mask]) => {
+_ERASE = """([encodings, mask]) => {
   const texts = document.createTreeWalker(document, NodeFilter.SHOW_TEXT);
   const erase = (node, key) => {
-    for (const each of spellings) if (node[key].includes(each)) node[key] = node[key].replaceAll(each, mask);
+    for (const each of encodings) if (node[key].includes(each)) node[key] = node[key].replaceAll(each, mask);
   };
   while (texts.nextNode())
     if (!texts.currentNode.parentElement?.matches('script, style')) erase(texts.currentNode, 'data');
@@ -188,13 +188,13 @@ def _summary(text: str) -> str:
 
 
 async def _erase_password(tab: Tab) -> None:
-    """If the page shows the password, so would a screenshot. The page is told only what it has already."""
+    """Keeps the password out of screenshots. The script is given only text that the page already holds."""
     password = tab.relay.password
     shown = "[document.body?.innerText, ...[...document.querySelectorAll('input, textarea')].map(f => f.value)].join()"
 
     async def erase() -> None:
-        if spellings := password.spellings_in(await tab.page.evaluate(shown)):
-            await tab.page.evaluate(_ERASE, [list(spellings), MASK])
+        if encodings := password.encodings_in(await tab.page.evaluate(shown)):
+            await tab.page.evaluate(_ERASE, [list(encodings), MASK])
 
     await tab.despite_navigation(erase)
 

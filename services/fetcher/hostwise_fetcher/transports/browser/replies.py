@@ -56,7 +56,7 @@ class Reply:
         return replace(self, status=200, headers=headers)._labelled(media_type).as_document()
 
     def as_document(self) -> "Reply":
-        """Mended where the parser is more lenient than the browser, so that rendering loses nothing."""
+        """Corrected where the parser is more lenient than the browser, so that rendering loses nothing."""
         declared = parse_content_type(self.header("content-type"))
         if declared.media_type == "application/xhtml+xml":
             body = to_utf8(self.body, find_encoding(self.body, declared, "xml"))

@@ -13,7 +13,7 @@ from hostwise_core.urls import normalize
 from hostwise_fetcher.politeness.pacing import Pacer
 from hostwise_fetcher.transports.browser import scripts
 from hostwise_fetcher.transports.browser.chromium import Chromium
-from hostwise_fetcher.transports.browser.cookies import CookieLoan
+from hostwise_fetcher.transports.browser.cookies import PageCookies
 from hostwise_fetcher.transports.browser.dom import read_dom
 from hostwise_fetcher.transports.browser.relay import Relay
 from hostwise_fetcher.transports.browser.replies import ReplyCache
@@ -31,7 +31,7 @@ _FILL_STORAGE = """try { for (const {name, value} of (%s)[location.origin] ?? []
 
 class Tab:
     def __init__(
-        self, settings: Browser, page: Page, relay: Relay, cookies: CookieLoan, pacer: Pacer, deadline: asyncio.Timeout
+        self, settings: Browser, page: Page, relay: Relay, cookies: PageCookies, pacer: Pacer, deadline: asyncio.Timeout
     ) -> None:
         self.pacer = pacer
         self.page = page
@@ -122,7 +122,7 @@ async def open_tab(chromium: Chromium, settings: Browser, visit: Visit, cache: R
             await context.add_init_script(_FILL_STORAGE % json.dumps(storage))
         page = await context.new_page()
         context.on("page", _close_popup)
-        cookies = CookieLoan(visit.session, context)
+        cookies = PageCookies(visit.session, context)
         relay = Relay(settings, visit, chromium.devtools, cookies, cache)
         page.on("crash", lambda _: relay.cancel())  # Nothing then waits for the network, and the next call raises.
         page.on("request", relay.on_page_request)
@@ -132,7 +132,7 @@ async def open_tab(chromium: Chromium, settings: Browser, visit: Visit, cache: R
         chromium.on_request = relay.on_request
         try:
             yield Tab(settings, page, relay, cookies, visit.pacer, deadline)
-            await cookies.give_back()
+            await cookies.save_to_jar()
         finally:
             chromium.on_request = None
             await relay.close()

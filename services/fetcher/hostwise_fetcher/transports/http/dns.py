@@ -29,7 +29,7 @@ _Answer = tuple[str, ...] | str
 
 
 def host_pattern(text: str) -> str:
-    """A name or `*` pattern from the settings, spelled as hosts are in URLs."""
+    """A name or `*` pattern from the settings, normalized as hosts are in URLs."""
     text = text.strip().lower()
     if text.isascii():
         return text.rstrip(".")

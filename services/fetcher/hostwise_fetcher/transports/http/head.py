@@ -60,7 +60,7 @@ class Head:
         return lengths.pop() if lengths else None
 
     def idle_time(self, longest: float) -> float:
-        """How long the connection may idle. It is closed before the server's timeout, so no request meets that."""
+        """How long the connection may idle. It is less than the server's timeout, so no request races with that."""
         if (hint := self.headers.get("keep-alive")) and (match := _KEEP_ALIVE.search(hint)):
             seconds = int(match[1])
             return min(longest, max(seconds - 1, seconds / 2))

@@ -1,4 +1,4 @@
-"""Takes the secrets out of what is stored, and recognises a password however it has been spelled."""
+"""Takes the secrets out of what is stored, and recognises a password however it has been encoded."""
 
 import json
 import re
@@ -46,7 +46,7 @@ class Password:
     def found_in(self, text: str) -> bool:
         return self._given and bool(self._pattern.search(text))
 
-    def spellings_in(self, text: str) -> set[str]:
+    def encodings_in(self, text: str) -> set[str]:
         return set(self._pattern.findall(text))
 
     def mask(self, text: str) -> str:
@@ -75,9 +75,9 @@ def password_pattern(password: str) -> re.Pattern[str]:
     """Finds it in text, or in bytes read as Latin-1. Encoders differ, so each character may be in any form."""
     # These characters begin their own escapes, so each one doubles the worst case of backtracking.
     if sum(map(password.count, "\\%&")) <= 8:
-        return re.compile("".join(_spellings(character, "?:") for character in password))
+        return re.compile("".join(_encodings(character, "?:") for character in password))
     literals = password, password.encode(errors="replace").decode("latin-1")
-    return re.compile("|".join(("".join(_spellings(each, "?>") for each in password), *map(re.escape, literals))))
+    return re.compile("|".join(("".join(_encodings(each, "?>") for each in password), *map(re.escape, literals))))
 
 
 def username_pattern(username: str) -> re.Pattern[str]:
@@ -85,7 +85,7 @@ def username_pattern(username: str) -> re.Pattern[str]:
     return re.compile(rf"""(?:^|(?<=[="'>\n])|(?<=%22))(?:{password_pattern(username).pattern})(?![\w=.-]|"\s*:)""")
 
 
-def _spellings(character: str, group: str) -> str:
+def _encodings(character: str, group: str) -> str:
     """As it is or escaped for JSON, JavaScript or HTML; in UTF-8 or Windows-1252; percent-encoded up to twice."""
     if character.isascii() and character.isalnum():
         return character

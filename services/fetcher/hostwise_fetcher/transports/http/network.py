@@ -43,7 +43,7 @@ class Network:
                 return await self._dialer.open(origin, proxy, by_name=by_name, http2=http2), proxy
             except ProxyDownError:
                 assert proxy
-                self.rotation.rest(proxy)
+                self.rotation.mark_down(proxy)
                 tries -= 1
                 if tries <= 0:
                     raise

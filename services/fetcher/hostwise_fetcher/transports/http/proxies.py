@@ -76,10 +76,10 @@ class Rotation:
         else:
             chosen = random.choice(choices) if (choices := list(ready)) else None
         chosen = chosen or min(self._down_until, key=self._down_until.__getitem__)
-        self._uses[chosen] = self._uses.pop(chosen) + 1  # To the back of the line.
+        self._uses[chosen] = self._uses.pop(chosen) + 1  # So that the others are chosen first.
         return chosen
 
-    def rest(self, proxy: Proxy) -> None:
+    def mark_down(self, proxy: Proxy) -> None:
         if proxy in self._uses:
             self._down_until[proxy] = monotonic() + self._settings.rest_time
 

@@ -83,7 +83,7 @@ class Session:
         return list(self._cookies())
 
     def set_cookies(self, cookies: Iterable[Cookie]) -> None:
-        """Adds or replaces them. One that has expired deletes its namesake."""
+        """Adds or replaces them. One that has expired deletes the cookie of the same name."""
         self._cookies().store(cookies)
 
     async def send(
@@ -221,7 +221,7 @@ class Session:
                     self._cookies().receive(origin, target, reply.head.headers["set-cookie"])
             head = reply.final_head()
             if proxy and forwarded and _refuses_login(head):
-                network.rotation.rest(proxy)
+                network.rotation.mark_down(proxy)
                 raise ProxyDownError(proxy, f"wants other credentials (HTTP {head.status})")
             if reply.reusable:
                 keep = head.idle_time(network.settings.keep_alive)

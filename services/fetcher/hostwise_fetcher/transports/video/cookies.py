@@ -17,13 +17,13 @@ class SharedCookies:
         self._session = session
         self._agreed: dict[tuple[str, str, str], str | None] = {}
 
-    def lend(self, url: str) -> None:
+    def copy_from_jar(self, url: str) -> None:
         site = registered_domain(host_of(url))
         for cookie in self._session.cookies():
             if in_domain(cookie.domain or "", site):
-                lent = _for_jar(cookie)
-                self.jar.set_cookie(lent)
-                self._agreed[lent.name, lent.domain, lent.path] = lent.value
+                copied = _for_jar(cookie)
+                self.jar.set_cookie(copied)
+                self._agreed[copied.name, copied.domain, copied.path] = copied.value
 
     def take_back(self) -> None:
         changed = [each for each in self.jar if self._agreed.get((each.name, each.domain, each.path)) != each.value]

@@ -51,7 +51,7 @@ async def find_videos(
     page = Reply(200, (("content-type", "text/html; charset=utf-8"),), html.encode(), whole=True)
     bridge = _Bridge(fetch, SharedCookies(session), {page_url: (page_url, page)})
     try:
-        bridge.cookies.lend(page_url)
+        bridge.cookies.copy_from_jar(page_url)
         found = await asyncio.to_thread(_run, bridge, [page_url, *streams], limit)
         bridge.cookies.take_back()  # The files are still to be fetched.
         return found
@@ -104,7 +104,7 @@ class _Bridge:
     ) -> tuple[str, Reply]:
         self.cookies.take_back()
         final, reply = await self._fetch(url, method, headers, body)
-        self.cookies.lend(final)
+        self.cookies.copy_from_jar(final)
         return final, reply
 
     def stop(self) -> None:

@@ -7,7 +7,7 @@ from selectolax.lexbor import LexborNode
 from hostwise_parser.documents.main_content.blocks import Head, lay_out
 from hostwise_parser.documents.main_content.inline import Resolver
 from hostwise_parser.documents.main_content.selection import choose
-from hostwise_parser.documents.main_content.writer import Places, write
+from hostwise_parser.documents.main_content.writer import BlockContexts, write
 
 if TYPE_CHECKING:
     from hostwise_parser.documents.main_content.model import Model
@@ -15,5 +15,5 @@ if TYPE_CHECKING:
 
 def main_content(root: LexborNode, head: Head, resolve: Resolver, model: "Model | None" = None) -> str:
     layout = lay_out(root)
-    places = Places(layout)
-    return write(layout, choose(layout, head, places, model), places, resolve)
+    contexts = BlockContexts(layout)
+    return write(layout, choose(layout, head, contexts, model), contexts, resolve)

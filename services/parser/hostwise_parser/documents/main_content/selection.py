@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from hostwise_parser.documents.main_content.blocks import HEADINGS, PREFORMATTED, Block, Head, Layout, Structure
 from hostwise_parser.documents.main_content.markup import Frame, choose_by_markup
-from hostwise_parser.documents.main_content.writer import Places
+from hostwise_parser.documents.main_content.writer import BlockContexts
 
 if TYPE_CHECKING:
     from hostwise_parser.documents.main_content.model import Model
@@ -19,7 +19,7 @@ _TITLE_REACH = 40  # blocks between a title and its text
 _ALLOWANCE = 0.15  # within the text, a probability may be this much below the threshold
 
 
-def choose(layout: Layout, head: Head, places: Places, model: "Model | None" = None) -> list[Block]:
+def choose(layout: Layout, head: Head, contexts: BlockContexts, model: "Model | None" = None) -> list[Block]:
     frame = Frame(layout)
     if not _is_plain(layout) and 0 < len(layout.texts) <= _MOST_BLOCKS:
         # Imported here, since numpy takes a tenth of a second to load.
@@ -31,12 +31,12 @@ def choose(layout: Layout, head: Head, places: Places, model: "Model | None" = N
         _fill_gaps(kept, chances, least - _ALLOWANCE, layout, frame)
         if head.kind != "article":
             _complete_document(kept, layout, frame)
-        _keep_whole(kept, layout, places)
+        _keep_whole(kept, layout, contexts)
         _add_headings(kept, layout, frame)
         _add_title(kept, layout, head)
     else:
         kept = choose_by_markup(layout, frame)
-    return _with_images(kept, layout, frame, places)
+    return _with_images(kept, layout, frame, contexts)
 
 
 def _is_plain(layout: Layout) -> bool:
@@ -80,14 +80,14 @@ def _complete_document(kept: list[bool], layout: Layout, frame: Frame) -> None:
             kept[at] = (is_text or is_reference) and box not in frame
 
 
-def _keep_whole(kept: list[bool], layout: Layout, places: Places) -> None:
+def _keep_whole(kept: list[bool], layout: Layout, contexts: BlockContexts) -> None:
     """A table of data, or a list of short items, is kept whole or not at all."""
     texts = layout.texts
     wholes: dict[Structure, list[int]] = defaultdict(list)
     has_tables = "table" in layout.tags
     for at, block in enumerate(texts):
         if structure := block.structure:
-            if has_tables and (table := places.of(block).table):
+            if has_tables and (table := contexts.of(block).table):
                 wholes[table].append(at)
             elif (
                 structure.tag == "li"
@@ -126,18 +126,22 @@ def _add_title(kept: list[bool], layout: Layout, head: Head) -> None:
                 return
 
 
-def _with_images(kept: list[bool], layout: Layout, frame: Frame, places: Places) -> list[Block]:
+def _with_images(kept: list[bool], layout: Layout, frame: Frame, contexts: BlockContexts) -> list[Block]:
     """An image on its own is kept if it is within the kept text, or in the box with which that begins or ends."""
     chosen = []
     for block in layout.blocks:
-        if kept[block.position] if block.text else _is_amid(block, kept, layout, places) and block.box not in frame:
+        if (
+            kept[block.position]
+            if block.text
+            else _is_among_kept(block, kept, layout, contexts) and block.box not in frame
+        ):
             chosen.append(block)
     return chosen
 
 
-def _is_amid(image: Block, kept: list[bool], layout: Layout, places: Places) -> bool:
+def _is_among_kept(image: Block, kept: list[bool], layout: Layout, contexts: BlockContexts) -> bool:
     box, at = image.box, image.position
-    if table := places.of(image).table:
+    if table := contexts.of(image).table:
         box = table.box
     for _ in range(12):
         start, end = layout.starts[box], layout.ends[box]

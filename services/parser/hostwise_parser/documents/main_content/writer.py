@@ -23,7 +23,7 @@ _IS_LANGUAGE = re.compile(r"[\w+#.-]{1,30}").fullmatch
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class BlockContext:
     """What is around a block."""
 
     containers: tuple[Structure, ...] = ()
@@ -34,12 +34,12 @@ class Place:
     """Only a table of data."""
 
 
-class Places:
+class BlockContexts:
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
-        self._known: dict[Structure | None, Place] = {None: Place()}
+        self._known: dict[Structure | None, BlockContext] = {None: BlockContext()}
 
-    def of(self, block: Block) -> Place:
+    def of(self, block: Block) -> BlockContext:
         unknown, structure = [], block.structure
         while structure is not None and structure not in self._known:
             unknown.append(structure)
@@ -49,22 +49,22 @@ class Places:
             place = self._known[structure] = self._within(place, structure)
         return place
 
-    def _within(self, place: Place, structure: Structure) -> Place:
+    def _within(self, place: BlockContext, structure: Structure) -> BlockContext:
         tag = structure.tag
         if place.cell:
             return place
         if tag in HEADINGS:
-            return Place(place.containers, int(tag[1]))
+            return BlockContext(place.containers, int(tag[1]))
         if tag in ("li", "blockquote") and len(place.containers) < _MAX_NESTING:
-            return Place((*place.containers, structure))
+            return BlockContext((*place.containers, structure))
         if tag == "table" and holds_data(structure, self._layout):
-            return Place(place.containers, table=structure)
+            return BlockContext(place.containers, table=structure)
         return replace(place, cell=structure) if tag in ("td", "th") and place.table else place
 
 
-def write(layout: Layout, blocks: list[Block], places: Places, resolve: Resolver) -> str:
+def write(layout: Layout, blocks: list[Block], contexts: BlockContexts, resolve: Resolver) -> str:
     inline, page = InlineWriter(resolve), _Page()
-    placed = [(block, places.of(block)) for block in blocks]
+    placed = [(block, contexts.of(block)) for block in blocks]
     cells: dict[Structure, list[str]] = defaultdict(list)
     for block, place in placed:
         if place.cell:

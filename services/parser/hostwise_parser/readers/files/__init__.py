@@ -17,16 +17,16 @@ def read_file(data: bytes, charset: str | None, references: References, options:
         content = reader.read(File(references.url, reading.media_type, data, charset, options.max_text))
         content = FileContent.model_validate_json(content.model_dump_json())  # a plug-in may have set anything
     except UnreadableFile as error:
-        reading.fall_short(error.reason[:100], str(error))
+        reading.note_problem(error.reason[:100], str(error))
         return
     except MemoryError:
         raise
     except Exception as error:
-        reading.fall_short(Reason.READER_FAILED, f"{type(reader).__name__} raised {type(error).__name__}: {error}")
+        reading.note_problem(Reason.READER_FAILED, f"{type(reader).__name__} raised {type(error).__name__}: {error}")
         return
     reading.kind = "file"
     if content.reason:
-        reading.fall_short(content.reason[:100], "a part of it was not read")
+        reading.note_problem(content.reason[:100], "a part of it was not read")
     reading.title, reading.text = " ".join(content.title.split()), content.text
     reading.author, reading.published, reading.language = content.author, content.published, content.language
     if options.markdown:

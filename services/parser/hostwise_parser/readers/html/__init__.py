@@ -29,7 +29,7 @@ def read_html(html: bytes, references: References, options: ReadOptions) -> None
     if options.isolated and len(start := tree.within_limits(html)) < len(html):
         html = start
         limits = f"{tree.MAX_BYTES:,} bytes or {tree.MAX_ELEMENTS:,} elements"
-        reading.fall_short(Reason.TOO_LARGE_TO_PARSE, f"only the first {limits} of a page are read")
+        reading.note_problem(Reason.TOO_LARGE_TO_PARSE, f"only the first {limits} of a page are read")
     if (page := tree.build(html, options)) is None:
         return
     reading.flattened = options.flatten
