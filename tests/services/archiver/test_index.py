@@ -34,6 +34,13 @@ def test_a_post_has_a_key_of_its_own():
     assert line.endswith(b'"method": "POST", "requestBody": "q=a+b"}\n')
 
 
+@pytest.mark.parametrize(("in_type", "in_part"), [("; a*", ""), ("", "; a*")])
+def test_a_malformed_multipart_body_still_gets_a_key(in_type, in_part):
+    body = f"--B\r\nContent-Disposition: form-data{in_part}\r\n\r\nv\r\n--B--\r\n".encode()
+    lookup = lookup_of("http://a.test/", "POST", f"multipart/form-data; boundary=B{in_type}", body)
+    assert lookup.url.startswith("http://a.test/?__wb_method=POST&")
+
+
 @pytest.mark.programs
 def test_bodies_give_the_keys_that_pywb_looks_up():
     nested = {"a": [1, 2.0, 2.5, None, True], "b": {"a": "é &#=", "": "x"}, "c": [{"a": []}]}

@@ -49,7 +49,7 @@ def _query(content_type: str, body: bytes) -> str:
             return urlencode(list(_form_fields(content_type, body)))
         if content_type.startswith(("application/json", "text/plain")):
             return urlencode(_numbered(_json_fields(json.loads(body), "")))
-    except (ValueError, RecursionError):
+    except (ValueError, RecursionError, IndexError):  # the email package raises the last for a parameter like `a*`
         if content_type.startswith("application/json"):
             return ""
     return f"__wb_post_data={b64encode(body[:_MAX_QUERY]).decode()}"
