@@ -47,7 +47,7 @@ class JobView:
         return self._shared if self._shared and not route.exact and self._shared.seed_of(route.seed_url) else None
 
     def obstacle(self, url: str, route: Route, counted: bool = False) -> str | None:
-        """Why this route no longer leads to this URL, as a reason code. A `counted` page is past `max_pages`' gate."""
+        """Why this route no longer leads to this URL, as a reason code. A `counted` page has a `max_pages` slot."""
         job = self.job
         if job.stopped:
             return Reason.STOPPED
@@ -92,7 +92,7 @@ class JobView:
         return self.rules(route.seed).settings.max_pages if route.is_new_page else None
 
     def limited_since(self, route: Route) -> bool:
-        """Whether its `max_pages` may have come with an update, so that pages were let in without a place."""
+        """Whether its `max_pages` may have come with an update, so that pages were admitted without a slot."""
         return self.job.version > route.serial and self.page_limit(route) is not None
 
     def _limit_reached(self, url: str, route: Route) -> str | None:

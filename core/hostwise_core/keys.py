@@ -30,7 +30,7 @@ def prefix(*parts: str) -> str:
 
 
 def after(key: str) -> str:
-    """Where a scan goes on that has seen this key."""
+    """Where a scan continues after this key."""
     return key + "\0"
 
 

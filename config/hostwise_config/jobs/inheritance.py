@@ -8,9 +8,9 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import PydanticSerializationError, to_json
 
 from hostwise_config.jobs.diagnostics import Diagnostic, JobError, KeyPath, errors_in
+from hostwise_config.jobs.normalizing import Layer, updated_settings
 from hostwise_config.jobs.page_actions import load_page_actions
 from hostwise_config.jobs.seed_urls import parse_seed_url
-from hostwise_config.jobs.spelling import Layer, updated_settings
 from hostwise_config.plugin_loading import close_plugins
 from hostwise_core.errors import InputError
 from hostwise_core.patterns import compile_pattern

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from hostwise_config.jobs.diagnostics import Diagnostic, KeyPath, keys_of, nearest
+from hostwise_config.jobs.normalizing import VIDEO_CAPTURES, limit_of, rule_of
 from hostwise_config.jobs.page_actions import KNOWN_PARAMETERS
 from hostwise_config.jobs.rule_warnings import warnings_about
-from hostwise_config.jobs.spelling import VIDEO_CAPTURES, limit_of, rule_of
 from hostwise_core.scope.automatic import describe_prefix, seed_prefixes
 from hostwise_core.scope.rules import RuleSet
 from hostwise_schemas.job_file import LEGACY_CONDITIONS, StatsEntry, WarcproxMeta

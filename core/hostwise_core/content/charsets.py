@@ -17,7 +17,7 @@ from hostwise_core.content.sniffing import UNMARKED_UTF16, ContentType
 Syntax = Literal["html", "xml", "css", "text"]
 
 _MARKS = {b"\xef\xbb\xbf": "utf-8", b"\xff\xfe": "utf-16le", b"\xfe\xff": "utf-16be"}
-# The web has these letters where Python's codecs have none, or a piece of a box.
+# The web has these letters where Python's codecs have none, or a box-drawing character.
 _ADDED_LETTERS = {"koi8-u": {0xAE: "\u045e", 0xBE: "\u040e"}, "windows-1255": {0xCA: "\u05ba"}}
 _GUESSES = {
     "cp1251": "windows-1251",
@@ -49,7 +49,7 @@ _PAIR_IN_A_WORD = re.compile(rb"(?<=[A-Za-z][a-z])[\xc0-\xff]{2}(?=[a-z])")  # a
 
 
 def find_encoding(data: bytes, header: ContentType, syntax: Syntax) -> str:
-    """By the byte order mark, else the header's charset, else the document's own word, else a guess."""
+    """By the byte order mark, else the header's charset, else the document's own declaration, else a guess."""
     return (
         _MARKS.get(data[:3])
         or _MARKS.get(data[:2])

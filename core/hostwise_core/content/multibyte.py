@@ -67,7 +67,7 @@ def _jis_pairs() -> dict[str, bytes]:
 
 
 def _decode_unmapped(error: UnicodeError) -> tuple[str, int]:
-    """Fills the codec's gaps. A bad code takes its own bytes with it, so that the next character starts rightly."""
+    """Decodes what Python's codec lacks. A bad code is skipped whole, so that the next character is read rightly."""
     assert isinstance(error, UnicodeDecodeError)
     codec, start = error.encoding, error.start
     code = error.object[start : start + 3]

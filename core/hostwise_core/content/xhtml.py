@@ -1,4 +1,4 @@
-"""Respells XHTML so that the HTML parser builds the same tree, and ill-formed XHTML still gives one."""
+"""Rewrites XHTML so that the HTML parser builds the same tree, and ill-formed XHTML still gives one."""
 
 import re
 

@@ -13,9 +13,9 @@ log = logging.getLogger(__name__)
 
 
 class Membership:
-    def __init__(self, clients: Clients, group: str, topic: Topic, losing: Callable[[set[int], bool], None]) -> None:
-        """`losing` is called inside `poll`, and told whether the partitions are still ours while it runs."""
-        self._clients, self._losing = clients, losing
+    def __init__(self, clients: Clients, group: str, topic: Topic, revoke: Callable[[set[int], bool], None]) -> None:
+        """`revoke` is called inside `poll`, and told whether the partitions are still ours while it runs."""
+        self._clients, self._revoke = clients, revoke
         session = int(clients.settings.session_timeout * 1000)
         tuning = {"heartbeat.interval.ms": min(session // 3, 500), "max.poll.interval.ms": max(session, 600_000)}
         essential = {
@@ -54,7 +54,7 @@ class Membership:
         self._gained -= partitions
         if ours := partitions & self.partitions:
             self.partitions -= ours
-            self._losing(ours, orderly)
+            self._revoke(ours, orderly)
 
     def poll(self) -> set[int]:
         """Returns the partitions that have been gained. `changed` says whether the group changed at all."""

@@ -67,10 +67,10 @@ class Runner(ABC):
         self._dead_letters = _DEAD_LETTERS.labels(self.service)
 
     @abstractmethod
-    def gained(self, partitions: set[int]) -> None: ...
+    def on_assigned(self, partitions: set[int]) -> None: ...
 
     @abstractmethod
-    def losing(self, partitions: set[int], orderly: bool) -> None:
+    def on_revoked(self, partitions: set[int], orderly: bool) -> None:
         """If `orderly`, they are still ours until this returns. It is also called, not orderly, after a failure."""
 
     @abstractmethod
@@ -131,7 +131,7 @@ class Runner(ABC):
             cleanup.callback(self.reader.close)
             self.jobs.open(self.admin, cleanup)
             self.connected(cleanup)
-            self.membership = Membership(self.clients, self.service, self.topic, self._losing)
+            self.membership = Membership(self.clients, self.service, self.topic, self._revoke)
             cleanup.callback(self.membership.close)
             try:
                 self.clear_problem()
@@ -139,17 +139,17 @@ class Runner(ABC):
                     self._turn()
             except BaseException:
                 with suppress(HostwiseError):
-                    self._losing(set(self.membership.partitions), False)
+                    self._revoke(set(self.membership.partitions), False)
                 raise
             self.health.ready = False
-            self._losing(set(self.membership.partitions), True)
+            self._revoke(set(self.membership.partitions), True)
             self.publisher.send(Topic.PROGRESS, self.health.key, None)
             self.publisher.flush()
 
     def follow_group(self) -> None:
         if gained := self.membership.poll():
             log.info("%s gained the partitions %s", self.service, sorted(gained))
-            self.gained(gained)
+            self.on_assigned(gained)
 
     def _turn(self) -> None:
         self.follow_group()
@@ -167,12 +167,12 @@ class Runner(ABC):
             self.report()
         self.publisher.send_now()
 
-    def _losing(self, partitions: set[int], orderly: bool) -> None:
+    def _revoke(self, partitions: set[int], orderly: bool) -> None:
         if not partitions:
             return
         log.info("%s gives up the partitions %s", self.service, sorted(partitions))
         self.backlog = deque(entry for entry in self.backlog if entry.partition not in partitions)
-        self.losing(partitions, orderly)
+        self.on_revoked(partitions, orderly)
         self.reader.remove([slot for slot in self.reader.positions if slot[1] in partitions])
 
     def report_problem(self, problem: str) -> None:

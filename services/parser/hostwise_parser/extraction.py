@@ -51,7 +51,7 @@ def content_of(capture: Capture, files: FileStore | None, limit: int) -> tuple[b
 
 
 def extract(order: ReadOrder, files: FileStore | None = None) -> Reading:
-    """Reads a reply in this process, or raises NeedsIsolation. A large body with no links is only glanced at."""
+    """Reads a reply in this process, or raises NeedsIsolation. Of a large file with no links, it reads the start."""
     capture, options = order.capture, order.options
     data, problem = content_of(capture, files, min(MAX_SHARED_SIZE, options.max_size))
     if (
@@ -78,7 +78,7 @@ def read_batch(
     most_bytes: int = BATCH_BYTES,
     files: FileStore | None = None,
 ) -> list[tuple[T, Reading | None]]:
-    """Draws one batch of orders and only then reads them, which keeps each step's code in the processor's caches."""
+    """Takes one batch of orders and only then reads them, which keeps each step's code in the processor's caches."""
     batch, weight = [], 0
     for item, order in islice(orders, max(most, 0)):
         batch.append((item, order))
@@ -91,7 +91,7 @@ def read_batch(
 
 
 class IsolatedReaders:
-    """Two child processes, so that a page never waits behind a file. A thread tends each."""
+    """Two child processes, so that a page never waits behind a file. One thread talks to each."""
 
     def __init__(self, files: FileStore | None, timeout: float, max_memory: int) -> None:
         self._files = files

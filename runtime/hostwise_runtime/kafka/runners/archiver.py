@@ -82,7 +82,7 @@ class ArchiverRunner(Runner):
         self._sinks.close()
         self._database.close()
 
-    def gained(self, partitions: set[int]) -> None:
+    def on_assigned(self, partitions: set[int]) -> None:
         offsets = {
             slot: at for slot, (at, _) in self.reader.committed((t, n) for t in self.reads for n in partitions).items()
         }
@@ -119,7 +119,7 @@ class ArchiverRunner(Runner):
                     else:
                         self._partitions[number].archiver.files.forget(bucket.job)
 
-    def losing(self, partitions: set[int], orderly: bool) -> None:
+    def on_revoked(self, partitions: set[int], orderly: bool) -> None:
         leaving = [self._partitions.pop(number) for number in partitions & self._partitions.keys()]
         try:
             if orderly:
@@ -139,8 +139,8 @@ class ArchiverRunner(Runner):
                 raise  # a new owner has cleared the file away
             log.warning("%s. All that is not in a closed file is written again.", error)
             numbers = set(self._partitions)
-            self._losing(numbers, orderly=False)
-            self.gained(numbers)
+            self._revoke(numbers, orderly=False)
+            self.on_assigned(numbers)
 
     def _step(self) -> None:
         for partition in self._partitions.values():

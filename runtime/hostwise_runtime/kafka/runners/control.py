@@ -100,7 +100,7 @@ class ControlRunner(Runner):
         self._transactions.begin()
         self._transactions.send(topic, key, message, partition)
 
-    def gained(self, partitions: set[int]) -> None:
+    def on_assigned(self, partitions: set[int]) -> None:
         if 0 not in partitions:
             return
         settings = self.settings
@@ -141,7 +141,7 @@ class ControlRunner(Runner):
         except HostwiseError as error:
             log.error("%s", error)
 
-    def losing(self, partitions: set[int], orderly: bool) -> None:
+    def on_revoked(self, partitions: set[int], orderly: bool) -> None:
         if 0 in partitions:
             self._control = None
             self._leadership.close()

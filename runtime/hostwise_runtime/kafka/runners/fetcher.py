@@ -78,7 +78,7 @@ class FetcherRunner(Runner):
         for number in sorted(self._unacknowledged.copy()):
             self._produce(number)
 
-    def gained(self, partitions: set[int]) -> None:
+    def on_assigned(self, partitions: set[int]) -> None:
         starts = {}
         for slot, (offset, note) in self.reader.committed((Topic.URLS, number) for number in partitions).items():
             left = unfinished.unpack(note)
@@ -88,7 +88,7 @@ class FetcherRunner(Runner):
         self._commit_at = 0
         self.reader.add(starts)
 
-    def losing(self, partitions: set[int], orderly: bool) -> None:
+    def on_revoked(self, partitions: set[int], orderly: bool) -> None:
         if not orderly:
             self._lease_until = 0
         self._batch = [each for each in self._batch if each[1].partition.number not in partitions]

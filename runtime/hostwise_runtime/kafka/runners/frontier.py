@@ -35,7 +35,7 @@ class FrontierRunner(Runner):
     def restored(self) -> bool:
         return not any(cache.restoring for cache in self._caches.values())
 
-    def gained(self, partitions: set[int]) -> None:
+    def on_assigned(self, partitions: set[int]) -> None:
         settings, topic_id = self.settings, self.admin.topic_id(Topic.CRAWLDB)
         for number, end in self.admin.end_offsets(Topic.CRAWLDB, partitions).items():
             self._caches[number] = cache = Cache(self._database, settings, self.service, number, topic_id, end)
@@ -44,7 +44,7 @@ class FrontierRunner(Runner):
             )
         self.reader.add({(Topic.CRAWLDB, number): self._caches[number].start for number in partitions})
 
-    def losing(self, partitions: set[int], orderly: bool) -> None:
+    def on_revoked(self, partitions: set[int], orderly: bool) -> None:
         try:
             if orderly and not self.health.problem:
                 self._commit()

@@ -62,11 +62,11 @@ class ParserRunner(Runner):
         else:
             self.publisher.send(topic, key, message, partition)
 
-    def gained(self, partitions: set[int]) -> None:
+    def on_assigned(self, partitions: set[int]) -> None:
         committed = self.reader.committed((Topic.FETCHED, number) for number in partitions)
         self.reader.add({slot: offset for slot, (offset, _) in committed.items()})
 
-    def losing(self, partitions: set[int], orderly: bool) -> None:
+    def on_revoked(self, partitions: set[int], orderly: bool) -> None:
         try:
             if orderly:
                 wait(self._isolated, _HANDOVER_WAIT)
@@ -102,7 +102,7 @@ class ParserRunner(Runner):
             self.clear_problem()
 
     def _prepare(self, entry: Entry) -> tuple[Entry, Message | None, ReadOrder | None]:
-        """What fails here is left to `process`, which meets the failure again and deals with it."""
+        """What fails here is left to `process`, which fails in the same way and handles the error."""
         try:
             message = self.decode(entry)
             if isinstance(message, Fetched):

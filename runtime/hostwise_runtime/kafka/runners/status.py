@@ -66,14 +66,14 @@ class StatusRunner(Runner):
         self._group_metadata = self.membership.group_metadata()
         super().follow_group()
 
-    def gained(self, partitions: set[int]) -> None:
+    def on_assigned(self, partitions: set[int]) -> None:
         topic_id = self.admin.topic_id(Topic.CRAWLDB)
         for number, end in self.admin.end_offsets(Topic.CRAWLDB, partitions).items():
             cache = Cache(self._database, self.settings, self.service, number, topic_id, end)
             self._partitions[number] = _Partition(self.settings, self.catalog, cache, number)
         self.reader.add({(Topic.CRAWLDB, number): self._partitions[number].cache.start for number in partitions})
 
-    def losing(self, partitions: set[int], orderly: bool) -> None:
+    def on_revoked(self, partitions: set[int], orderly: bool) -> None:
         """What was not committed was never seen, so the next owner simply does it again."""
         for number in partitions & self._partitions.keys():
             self._partitions.pop(number).status.close()

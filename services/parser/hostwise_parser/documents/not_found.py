@@ -41,7 +41,7 @@ _HINT = re.compile(
 ).search
 _EXPLANATION = re.compile(r"sorry|oops|lost|wrong|\bfind\b|found|exist|missing|moved|looking for|home ?page").search
 _LONGEST_PHRASE = 150
-_MOST_TEXT = 500  # characters outside links and the page's frame. A page about the error has more
+_MOST_TEXT = 500  # characters outside links, menus and footers. A page about the error has more
 
 
 def is_not_found(root: LexborNode, title: str, openings: list[LexborNode]) -> bool:

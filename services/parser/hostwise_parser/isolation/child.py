@@ -40,7 +40,7 @@ def main(timeout: float, max_memory: int) -> None:
 
 
 def _answer(replies: BinaryIO, timeout: float) -> bool:
-    """Returns whether to go on. After heavy work the process ends, since it would not give the memory back."""
+    """Returns whether to take another request. After heavy work the process ends, to free its memory."""
     request = pickle.load(sys.stdin.buffer)
     signal.setitimer(signal.ITIMER_REAL, timeout)
     started = time.process_time()

@@ -111,7 +111,7 @@ class Follower:
         if request.url.partition("?")[0].count("/") - 2 > self._settings.traps.max_path_depth:
             return max(novelty, Novelty.STALE)
         page.new_content = is_suspect and novelty is Novelty.NEW and not request.counted
-        # A page that is fetched again is a copy only of itself.
+        # A page that is fetched again must not count as a copy of its earlier self.
         return Novelty.NEW if routes.is_seed(route) or (request.counted and not route.stale) else novelty
 
     def _navigate(

@@ -1,4 +1,4 @@
-"""The second step of a link: it is cleaned, filtered and held against scope. What is turned down gets a reason."""
+"""The second step of a link: it is cleaned, filtered and checked against scope. What is rejected gets a reason."""
 
 from collections.abc import Iterable, Mapping
 from typing import Literal
@@ -40,7 +40,7 @@ class Screen:
     def links(
         self, page: ParsedPage, parent: Route, route: Route, links: Mapping[str, str], via: Via
     ) -> list[tuple[Route, Accepted]]:
-        """The links in scope that status should hear of. Most go by `route`, and the rest by a variant of it."""
+        """The links in scope to send to status. Most go by `route`, and the rest by a variant of it."""
         rules = page.view.rules(route.seed)
         seed, prefixes = rules.settings, EVERYTHING if route.listed else prefixes_of(route)
         seen = self._sightings(page, route, route.hops if seed.scope.max_hops is not None else 0)
@@ -67,7 +67,7 @@ class Screen:
         return [(self._variant(page, route, *key), urls) for key, urls in accepted.items()]
 
     def resources(self, page: ParsedPage, route: Route, urls: Iterable[str], via: Via) -> list[str]:
-        """The embeds or sitemaps that status has not heard of. Scope does not apply to them."""
+        """The embeds or sitemaps that have not been sent to status. Scope does not apply to them."""
         seen = self._sightings(page, route, (route.hops, route.hops_off) if route.role == "sitemap" else 0)
         accepted = []
         for written in urls:
@@ -90,7 +90,8 @@ class Screen:
             self.reject(page, target, Reason.UNSUPPORTED_SCHEME, "no protocol fetches its scheme")
             return None
         bare = self._tracking.remove(target)
-        if bare != page.request.url and not routes.passed_through(route, bare):  # Or the site insists on them.
+        # The parameters stay if the URL without them is what redirected here.
+        if bare != page.request.url and not routes.passed_through(route, bare):
             target = self._rewritten(page, target, bare, Reason.TRACKING_PARAMETER)
         return self._filtered(page, route, target, "redirect")
 

@@ -1,4 +1,4 @@
-"""Remembers the links already sent. Most links on a page are on many others, and status need not hear of them again."""
+"""Remembers the links already sent. Most links on a page are on many others, and status needs each only a few times."""
 
 from collections.abc import Hashable, Iterable
 

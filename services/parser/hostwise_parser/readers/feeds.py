@@ -47,7 +47,7 @@ def _linked(parent: Element, references: References, relations: tuple[str, ...])
 
 
 def _permalinks(item: Element, references: References) -> list[str]:
-    """Many a guid is a bare number with no isPermaLink="false", so only what looks like a URL counts."""
+    """A guid is often a bare number with no isPermaLink="false", so only what looks like a URL counts."""
     guids = (guid for guid in item.iterchildren("{*}guid") if not _is_not_permalink(guid))
     names = [*map(text_of, guids), item.get(_RDF_ABOUT, "")]
     urls = (references.resolve(name) for name in names if name.lower().startswith(("http://", "https://", "/")))

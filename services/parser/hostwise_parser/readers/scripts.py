@@ -1,4 +1,4 @@
-"""The addresses that JavaScript names literally. No script is run, and an address that one computes is left alone."""
+"""The addresses that JavaScript names literally. No script is run, and an address that one computes is not found."""
 
 import json
 import re

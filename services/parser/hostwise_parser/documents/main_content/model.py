@@ -62,7 +62,7 @@ class Model:
         chances = 1 / (1 + np.exp(-self._forest.scores(with_vocabulary(page, self._weights))))
         least = best_threshold(chances, page.lengths)
         expected = chances * page.lengths
-        # An article's own text is plain to see, so what is in doubt there is mostly a caption, a teaser or a notice.
+        # An article's own text scores high, so what is in doubt there is mostly a caption, a teaser or a notice.
         if head.kind == "article" and head.has_date and (chances * expected).sum() > _SURE * expected.sum():
             least = max(least, _LEAST_IN_ARTICLE)
         return chances.tolist(), least

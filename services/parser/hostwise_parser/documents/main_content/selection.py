@@ -47,14 +47,14 @@ def _is_plain(layout: Layout) -> bool:
 
 
 def _keep_repeats(kept: list[bool], layout: Layout) -> None:
-    """The model takes repeated text for a second layout of the same content. Within one box it is a refrain."""
+    """The model drops repeated text as a duplicate. Within one box, as in a song's chorus, it is content."""
     keys = [(block.text, layout.parents[block.box]) for block in layout.texts]
     chosen = set(compress(keys, kept))
     kept[:] = [key in chosen for key in keys]
 
 
 def _fill_gaps(kept: list[bool], chances: list[float], least: float, layout: Layout, frame: Frame) -> None:
-    """The model weighs blocks by their words, so it is careless with code and with short lines within the text."""
+    """The model weighs blocks by their words, so it often misses code and short lines within the text."""
     texts, tags = layout.texts, layout.tags
     chosen = [at for at, keep in enumerate(kept) if keep]
     for at in range(max(chosen[0] - 1, 0), min(chosen[-1] + 2, len(kept))):

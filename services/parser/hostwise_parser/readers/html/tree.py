@@ -137,7 +137,7 @@ def _attach_shadow_root(template: LexborNode) -> None:
 
 
 def is_html(node: LexborNode) -> bool:
-    """Whether it is an element of HTML, and not its namesake in SVG or MathML. The parser does not tell."""
+    """Whether it is an element of HTML, and not one of the same name in SVG or MathML. The parser does not tell."""
     ancestor = node.parent
     while ancestor is not None and (name := (ancestor.tag or "").lower()) not in elements.HOLDING_HTML:
         if name in elements.FOREIGN:

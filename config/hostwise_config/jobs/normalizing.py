@@ -1,4 +1,4 @@
-"""From merged job keys, with their legacy and short spellings, to `SeedSettings`, which has one for each thing."""
+"""Turns merged job keys, which have legacy and short forms, into `SeedSettings`, which has one form for each."""
 
 import json
 from collections.abc import Iterable, Iterator
