@@ -3,7 +3,7 @@
 import math
 import secrets
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +13,6 @@ from hostwise_config.jobs.profiles import profile_of
 from hostwise_config.jobs.seeds import check_seed, parse_seed
 from hostwise_config.secrets import Vault, seal_settings
 from hostwise_config.settings import Settings
-from hostwise_control.jobs import update_warnings
 from hostwise_control.jobs.history import History
 from hostwise_control.jobs.ownership import check_is_here
 from hostwise_control.jobs.patches import embeds_of
@@ -21,6 +20,7 @@ from hostwise_control.jobs.refreshing import begin_refresh
 from hostwise_control.jobs.registry import JobRegistry
 from hostwise_control.jobs.seeding import settings_of
 from hostwise_control.jobs.supervisor import LIMIT_ENDINGS, Supervisor
+from hostwise_control.jobs.update_warnings import about_update
 from hostwise_control.reports.progress import ProgressStore
 from hostwise_core.errors import ConflictError, InputError, NotFoundError
 from hostwise_core.store import Store
@@ -202,9 +202,7 @@ class Control:
 
     def retry(self, job_id: str) -> None:
         """Has status requeue the URLs that were given up for a temporary cause. A finished job runs again."""
-        job = self.job(job_id)
-        if job.stopped or job.state == "DELETING":
-            raise ConflictError(f"the job {job_id!r} has been {'stopped' if job.stopped else 'deleted'}")
+        job = self._not_stopped(job_id)
         if given_up(self.progress.total(job_id).counts):
             version = self.registry.next_serial()
             self.registry.write_job(self._running_again(job), version=version, retried=version)
@@ -212,7 +210,7 @@ class Control:
 
     def refresh(self, job_id: str, *, confirmed: bool = False) -> None:
         """Has every URL that the job knows checked once. A finished job runs again."""
-        job = self._running_again(self._kept(job_id))
+        job = self._running_again(self._not_deleted(job_id))
         begin_refresh(job, self.registry, self.supervisor.seeding, self.clock(), confirmed=confirmed)
         self.supervisor.reconsider(job_id)
 
@@ -222,20 +220,23 @@ class Control:
 
     def open(self, job_id: str) -> None:
         """Keeps the job from ending until it is sealed, and has parsers send again the links that they find."""
-        job = self._running_again(self._kept(job_id))
+        job = self._running_again(self._not_deleted(job_id))
         self.registry.write_job(job, state="OPEN", version=self.registry.next_serial())
         self.supervisor.reconsider(job_id)
 
-    def _kept(self, job_id: str) -> Job:
+    def _not_stopped(self, job_id: str) -> Job:
+        if self.job(job_id).stopped:
+            raise ConflictError(f"the job {job_id!r} has been stopped")
+        return self._not_deleted(job_id)
+
+    def _not_deleted(self, job_id: str) -> Job:
         if (job := self.job(job_id)).state == "DELETING":
             raise ConflictError(f"the job {job_id!r} has been deleted")
         return job
 
     def patch(self, job_id: str, missing: Iterable[tuple[UrlRecord, list[str]]]) -> None:
         """Fetches URLs as embeds of the job's pages. A finished job runs again."""
-        job = self.job(job_id)
-        if job.stopped or job.state == "DELETING":
-            raise ConflictError(f"the job {job_id!r} has been {'stopped' if job.stopped else 'deleted'}")
+        job = self._not_stopped(job_id)
         job = self.registry.write_job(self._running_again(job))
         for page, urls in missing:
             for links in embeds_of(page, urls, job.serial):
@@ -266,14 +267,16 @@ class Control:
         if spec.id not in (None, job_id):
             raise InputError(f"the job file's id is {spec.id!r}, not {job_id!r}")
         base, seeds = self._admit(spec)
-        warnings = list(dict.fromkeys(self._update_warnings(job, spec)))
+        has_fetched = bool(self.progress.total(job_id).counts["replies"])
+        untracked = self.supervisor.seeding.has_untracked(job)
+        warnings = list(dict.fromkeys(about_update(job, spec, registry, has_fetched=has_fetched, untracked=untracked)))
         if spec.index_suffix != job.index_suffix:
             warnings.append("index_suffix: `hostwise reread` fills the new index, and the old one stays as it is")
         plain = {key: getattr(spec, key) for key in ("priority", "output_prefix", "index_suffix")}
         if any(getattr(job, key) != value for key, value in plain.items()):
             job = registry.write_job(job, **plain)
         changed = (base, spec.max_claimed_sites) != (job.settings, job.max_claimed_sites)
-        new, untracked = [], self.supervisor.seeding.has_untracked(job)
+        new = []
         for seed, profile in seeds:
             known = registry.seed(job_id, seed.id)
             if known is None or repeat_seeds:
@@ -288,27 +291,6 @@ class Control:
         for seed, profile in new:
             self.supervisor.seeding.add(job, seed, profile, may_have_run=untracked)
         return warnings
-
-    def _update_warnings(self, job: Job, spec: JobSpec) -> Iterator[str]:
-        has_fetched, untracked = (
-            self.progress.total(job.id).counts["replies"],
-            self.supervisor.seeding.has_untracked(job),
-        )
-        changes = [(job.settings, spec.settings, False)]
-        for seed in spec.seeds:
-            known = self.registry.seed(job.id, seed.id)
-            if known and known.state == "WAITING" and not known.ran:
-                continue
-            if known and has_fetched and (seed.settings or known.seed.settings):
-                yield from update_warnings.about_fetched_pages(settings_of(job, known), seed.settings or spec.settings)
-            elif not known and untracked and seed.settings:
-                changes.append((spec.settings, seed.settings, True))
-        for old, new, own in changes:
-            if has_fetched:
-                yield from update_warnings.about_fetched_pages(old, new)
-            if untracked:
-                yield from update_warnings.about_untracked_seeds(old, new, own=own)
-        yield from update_warnings.about_claims(job.max_claimed_sites, spec.max_claimed_sites)
 
     def _change_rules(self, job: Job, base: SeedSettings, max_claimed_sites: int | None) -> Job:
         registry = self.registry

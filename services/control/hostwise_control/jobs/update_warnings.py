@@ -3,10 +3,33 @@
 import math
 from collections.abc import Iterator
 
+from hostwise_control.jobs.registry import JobRegistry
+from hostwise_control.jobs.seeding import settings_of
+from hostwise_schemas.jobs import Job, JobSpec
 from hostwise_schemas.seed_settings import SeedSettings
 
 _UNTRACKED = "seeds that began without limits, in a standing job or after a job's first 1,000"
 _ALWAYS_COUNTED = ("__all__", "__unspecified__")
+
+
+def about_update(
+    job: Job, spec: JobSpec, registry: JobRegistry, *, has_fetched: bool, untracked: bool
+) -> Iterator[str]:
+    changes = [(job.settings, spec.settings, False)]
+    for seed in spec.seeds:
+        known = registry.seed(job.id, seed.id)
+        if known and known.state == "WAITING" and not known.ran:
+            continue
+        if known and has_fetched and (seed.settings or known.seed.settings):
+            yield from about_fetched_pages(settings_of(job, known), seed.settings or spec.settings)
+        elif not known and untracked and seed.settings:
+            changes.append((spec.settings, seed.settings, True))
+    for old, new, own in changes:
+        if has_fetched:
+            yield from about_fetched_pages(old, new)
+        if untracked:
+            yield from about_untracked_seeds(old, new, own=own)
+    yield from about_claims(job.max_claimed_sites, spec.max_claimed_sites)
 
 
 def about_fetched_pages(old: SeedSettings, new: SeedSettings) -> Iterator[str]:
