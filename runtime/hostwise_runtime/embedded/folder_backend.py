@@ -25,6 +25,8 @@ from hostwise_schemas.seed_settings import SeedSettings
 
 T = TypeVar("T")
 
+_EXITS_WITHIN = 12
+
 
 class FolderBackend:
     """Sends each request to the folder that holds its job. A new job gets a new folder."""
@@ -145,17 +147,27 @@ class FolderBackend:
         elif is_from_console(folder) and endpoint is endpoints.UPDATE:
             check_job_allowed(build_job(arguments["body"], self._settings.defaults, need_seeds=False), self._settings)
         action, job = arguments.get("action"), arguments["job"]
-        if not CrawlFolder(folder).is_running():
-            if endpoint is endpoints.ADD_SEEDS:
-                raise InputError("the crawl is not running. Resume it first")
-            if action in ("resume", "retry", "refresh"):
-                if (await self._ask(folder, endpoints.PROGRESS, job=job)).state == "OPEN":
-                    raise ConflictError(
-                        "the crawl had not read all its seeds. Resume it with the command that began it"
-                    )
-                await self.crawls.resume(folder, action)
-                return await self._ask(folder, endpoints.PROGRESS, job=job)
+        if action in ("resume", "retry", "refresh") and await self._needs_a_new_run(CrawlFolder(folder), job):
+            await self.crawls.resume(folder, action)
+            return await self._ask(folder, endpoints.PROGRESS, job=job)
+        if endpoint is endpoints.ADD_SEEDS and not CrawlFolder(folder).is_running():
+            raise InputError("the crawl is not running. Resume it first")
         return await self._ask(folder, endpoint, **arguments)
+
+    async def _needs_a_new_run(self, folder: CrawlFolder, job: str) -> bool:
+        """A crawl whose job has ended takes a moment to exit, and would lose a change. So this waits for it."""
+        state = (await self._ask(folder.path, endpoints.PROGRESS, job=job)).state
+        if folder.is_running() and state not in ("DRAINING", "FINISHED"):
+            return False
+        if state == "OPEN":
+            raise ConflictError("the crawl had not read all its seeds. Resume it with the command that began it")
+        deadline = time.monotonic() + _EXITS_WITHIN
+        while not folder.try_lock():
+            if time.monotonic() > deadline:
+                raise HostwiseError(f"the crawl in {folder.path} is starting or stopping. Try again")
+            await asyncio.sleep(0.1)
+        folder.unlock()
+        return True
 
 
 def _version_of(folder: CrawlFolder) -> object:
