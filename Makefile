@@ -43,8 +43,8 @@ lint: .venv/dev-installed ## Check style, types and the direction of imports
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/dev-installed ## Measure speed and memory
-	$(BIN)/python -m benchmarks
+bench: .venv/dev-installed ## Measure speed and memory, on real pages too with PAGES=FILE
+	$(BIN)/python -m benchmarks $(if $(PAGES),--pages "$(PAGES)")
 
 chaos: .venv/dev-installed ## Crawl on Kafka while services and the broker are killed
 	$(BIN)/python -m devtools.chaos

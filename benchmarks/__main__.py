@@ -8,16 +8,19 @@ import subprocess
 import sys
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from unittest import SkipTest
 
 from benchmarks import embedded, on_kafka
-from benchmarks.contenders import CONTENDERS
-from benchmarks.races import WORKLOADS, Bench, race
+from benchmarks.contenders import CONTENDERS, WITH_MAIN_CONTENT
+from benchmarks.races import WORKLOADS, Bench, race, race_on_real_pages
 from benchmarks.report import Report
 from benchmarks.usage import SERVER_CORE, Failed, pinned
 
+ALL_CONTENDERS = (*CONTENDERS, *WITH_MAIN_CONTENT)
 MEASURES: dict[str, Callable[[Bench], None]] = {
     "start-up": embedded.start_up,
+    "real": race_on_real_pages,
     **{name: partial(race, name) for name in WORKLOADS},
     "kafka": on_kafka.cost,
     "kafka-chain": on_kafka.chain,
@@ -34,12 +37,13 @@ def main() -> int:
         "--only",
         nargs="+",
         default=[],
-        choices=[*MEASURES, *CONTENDERS],
+        choices=[*MEASURES, *ALL_CONTENDERS],
         metavar="NAME",
-        help=f"measures, in the order given ({', '.join(MEASURES)}), and contenders ({', '.join(CONTENDERS)}); "
+        help=f"measures, in the order given ({', '.join(MEASURES)}), and contenders ({', '.join(ALL_CONTENDERS)}); "
         "all of a kind if none is named",
     )
     parser.add_argument("--scale", type=float, default=1, help="multiplies the size of every workload (default 1)")
+    parser.add_argument("--pages", type=Path, help="real pages: JSON lines with `html`, as for benchmarks.extraction")
     options = parser.parse_args()
     if not 0 < options.scale < math.inf:
         parser.error("--scale must be above 0")
@@ -47,8 +51,8 @@ def main() -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that servers and crawlers are ended too
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))  # the broad crawl has thousands of sockets
-    contenders = [name for name in CONTENDERS if name in options.only] or CONTENDERS
-    bench = Bench(options.scale, contenders, report := Report(options.scale))
+    contenders = [name for name in ALL_CONTENDERS if name in options.only] or ALL_CONTENDERS
+    bench = Bench(options.scale, contenders, report := Report(options.scale), options.pages)
     try:
         with pinned(SERVER_CORE):  # watching a crawler must take nothing from its core
             for name in [name for name in options.only if name in MEASURES] or MEASURES:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shutil
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping, Sequence
@@ -18,7 +19,9 @@ from devtools.programs import INSTALL_TIMEOUT, TOOLS, locked, require
 
 PEERS = Path(__file__).with_name("peers")
 REQUIREMENTS = PEERS / "requirements.txt"
-CONTENDERS = ("hostwise", "scrapy", "scrapy-tuned", "crawlee", "stormcrawler", "bare")
+CONTENDERS = ("hostwise", "scrapy", "scrapy-tuned", "colly", "crawlee", "stormcrawler", "bare")
+WITH_MAIN_CONTENT = ("hostwise-markdown", "scrapy-trafilatura")
+_COLLY = "github.com/gocolly/colly/v2@v2.3.0"
 # Every host serves the same pages, and revisit records would spare Hostwise most of its writing.
 HOSTWISE_SETTINGS = SETTINGS | {"politeness.connections": 8, "defaults.embeds": False, "output.dedup": False}
 HOSTWISE_SETTINGS["documents.markdown"] = False  # the other crawlers do not look for main content either
@@ -65,9 +68,12 @@ def run(
     with scratch() as folder:
         (folder / "seeds.txt").write_text("\n".join(site.seeds))
         trust = {"SSL_CERT_FILE": str(site.ca_file)} if site.ca_file else {}
-        if contender == "hostwise":
+        if is_ours := contender.startswith("hostwise"):
             own_trust = {"http.ca_file": str(site.ca_file)} if site.ca_file else {}
-            command = hostwise_crawl("--seeds", "seeds.txt", settings={**own_trust, **settings})
+            markdown = {"documents.markdown": contender in WITH_MAIN_CONTENT}
+            command = hostwise_crawl(
+                "--seeds", "seeds.txt", settings={**own_trust, **markdown, **site.settings, **settings}
+            )
         else:
             command = [*_peer(contender), "seeds.txt"]
         site.take_hits()
@@ -76,7 +82,7 @@ def run(
             finished = crawl.wait(limit)
         hits, server_cpu = site.take_hits(), site.server.sample().cpu - server_cpu
         site.check(hits, finished=finished)
-        if finished and contender == "hostwise":
+        if finished and is_ours:
             check_output(Crawler(folder), site)
         elif finished and contender != "bare":
             lines = (folder / "documents.jsonl").read_bytes().splitlines()
@@ -96,7 +102,8 @@ def check_output(crawler: Crawler, site: Site) -> None:
 
 
 def _check_documents(documents: Mapping[str, Mapping[str, str]], site: Site) -> None:
-    if missing := site.pages - {url for url, document in documents.items() if document["title"] and document["text"]}:
+    missing = site.pages - {url for url, document in documents.items() if document["title"] and document["text"]}
+    if len(missing) > site.may_be_empty * len(site.pages):
         raise Failed(f"{len(missing)} without a title and text, such as {min(missing)}")
 
 
@@ -107,7 +114,19 @@ def _peer(contender: str) -> list[object]:
         return _stormcrawler()
     if contender == "crawlee":
         return [_peers_python(), PEERS / "crawlee_peer.py"]
-    return [_peers_python(), PEERS / "scrapy_peer.py", "tuned" if contender == "scrapy-tuned" else "documented"]
+    if contender == "colly":
+        return [_colly()]
+    return [_peers_python(), PEERS / "scrapy_peer.py", contender.partition("-")[2] or "documented"]
+
+
+def _colly() -> Path:
+    folder = TOOLS / "peers/colly"
+    with locked("peers"):
+        shutil.copytree(PEERS / "colly", folder, dirs_exist_ok=True)
+        steps = [] if (folder / "go.sum").exists() else ["mod init peer", f"get {_COLLY}"]
+        for step in (*steps, "build -mod=mod -buildvcs=false -o peer ."):
+            subprocess.run([require("go"), *step.split()], cwd=folder, check=True, capture_output=True)
+    return folder / "peer"
 
 
 def _stormcrawler() -> list[object]:

@@ -4,10 +4,11 @@ import math
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from pathlib import Path
 
-from benchmarks.contenders import Run, run
+from benchmarks.contenders import WITH_MAIN_CONTENT, Run, run
 from benchmarks.report import Report, Target
-from benchmarks.sites import Hit, Site, manual, page_hits, synthetic
+from benchmarks.sites import Hit, Site, manual, page_hits, real_pages, synthetic
 from benchmarks.usage import Failed
 
 _CHAIN = Target("A chain of links, embedded, first page to last", "{:.0f} pages/s", 200, 500)
@@ -39,6 +40,8 @@ class Bench:
     scale: float
     contenders: Sequence[str]
     report: Report
+    pages: Path | None = None
+    """Real pages, for the workload `real`."""
     runs: dict[tuple[str, str], Run] = field(default_factory=dict)
 
 
@@ -49,11 +52,28 @@ def chain_rate(hits: Sequence[Hit]) -> float:
 
 
 def race(name: str, bench: Bench) -> None:
-    report, workload = bench.report, WORKLOADS[name]
+    _race(name, WORKLOADS[name], [each for each in bench.contenders if each not in WITH_MAIN_CONTENT], bench)
+
+
+def race_on_real_pages(bench: Bench) -> None:
+    if (file := bench.pages) is None:
+        bench.report.say("## Real pages\n\nLeft out: name a file of them with --pages.")
+        return
+    # The others' peers follow links outside the seed's folder, which real pages are full of.
+    contenders = [each for each in bench.contenders if each.startswith(("hostwise", "scrapy", "colly"))]
+    _race("real", Workload("Real pages", lambda scale: real_pages(file, scale), 600), contenders, bench)
+    ours, theirs = (bench.runs.get(("real", name)) for name in WITH_MAIN_CONTENT)
+    if ours and theirs:
+        target = Target("Real pages to Markdown, against Scrapy with trafilatura", "{:.1f}×", 4)
+        bench.report.result(target, theirs.cpu / ours.cpu)
+
+
+def _race(name: str, workload: Workload, contenders: Sequence[str], bench: Bench) -> None:
+    report = bench.report
     with workload.site(bench.scale) as site:
         report.say(f"## {workload.title}\n\nPages: {len(site.pages):,}. Hosts: {len(site.seeds):,}.")
         report.table("Crawler", "Seconds", "Pages/s", "Pages/CPU-s", "× Scrapy, by CPU", "Peak MB", "Server busy")
-        for contender in sorted(bench.contenders, key=lambda contender: contender != "scrapy"):
+        for contender in sorted(contenders, key=lambda contender: contender != "scrapy"):
             try:
                 result = bench.runs[name, contender] = run(contender, site, limit=workload.limit * max(bench.scale, 1))
             except Failed as error:

@@ -1,6 +1,6 @@
 """Rendered pages per minute and core, with and without behaviours.
 
-PYTHONPATH=tests python -m benchmarks.rendering [--pages N]
+python -m benchmarks.rendering [--pages N]
 """
 
 import argparse

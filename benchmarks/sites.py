@@ -3,9 +3,9 @@
 import math
 import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,6 +16,7 @@ import trustme
 from lxml import etree
 
 from benchmarks import synthetic_server
+from benchmarks.labelled_pages import load_pages
 from benchmarks.usage import SERVER_CORE, Failed, Tree, Watched
 from devtools.ports import reserve_port
 from devtools.programs import require, require_manual
@@ -29,7 +30,7 @@ http {{
   keepalive_requests 1000000; open_file_cache max=2000;
   client_body_temp_path tmp; proxy_temp_path tmp; fastcgi_temp_path tmp; uwsgi_temp_path tmp; scgi_temp_path tmp;
   log_format brief '$msec $status $server_addr $request_uri'; access_log access.log brief;
-  server {{ root pages; {server} }}
+  server {{ root pages; if ($is_args) {{ return 404; }} {server} }}
 }}"""
 
 
@@ -48,6 +49,10 @@ class Site:
     addresses: Sequence[str]
     paths: Sequence[str]
     """Every host has these pages. The first is its seed."""
+    may_be_empty: float = 0
+    """The share of pages that need give no document, as real ones that are a firewall's challenge do not."""
+    settings: Mapping[str, object] = field(default_factory=dict)
+    """What Hostwise needs to do the same work here as the others."""
     _taken: bytearray = field(default_factory=bytearray)
 
     @property
@@ -97,14 +102,32 @@ def page_hits(hits: Sequence[Hit]) -> list[Hit]:
 @contextmanager
 def manual(name: str, hosts: float, *, tls: bool = False) -> Iterator[Site]:
     """A copy of the manual on each host, behind nginx. For a fraction of a host the manual is cut short."""
-    addresses, port, source = _addresses(math.ceil(hosts)), reserve_port(), require_manual(name)
-    paths = _reachable(source, math.ceil(len(list(source.rglob("*.html"))) * hosts / len(addresses)))
+    source = require_manual(name)
+    paths = _reachable(source, math.ceil(len(list(source.rglob("*.html"))) * hosts / math.ceil(hosts)))
+    with _behind_nginx({path: (source / path[1:]).read_bytes() for path in paths}, math.ceil(hosts), tls=tls) as site:
+        yield site
+
+
+@contextmanager
+def real_pages(file: Path, share: float) -> Iterator[Site]:
+    """Pages of many sites, from a file of JSON lines with `html`, all linked from one list."""
+    pages = load_pages(file)
+    # The mark says UTF-8, whatever a page's own meta tag does.
+    files = {f"/real/{n}.html": page.html.encode("utf-8-sig") for n, page in enumerate(pages) if n < share * len(pages)}
+    listing = "<title>All</title>" + "".join(f'<a href="{path}">Page</a>' for path in files)
+    with _behind_nginx({"/real/all.html": listing.encode()} | files, 1) as site:
+        yield replace(site, may_be_empty=0.05, settings={"robots.obey_meta": False, "defaults.render": "never"})
+
+
+@contextmanager
+def _behind_nginx(files: Mapping[str, bytes], hosts: int, *, tls: bool = False) -> Iterator[Site]:
+    addresses, port, paths = _addresses(hosts), reserve_port(), list(files)
     with TemporaryDirectory(prefix="hostwise-site-") as temporary:
         folder = Path(temporary)
-        for path in paths:
+        for path, content in files.items():
             copy = folder / f"pages{path}"
             copy.parent.mkdir(parents=True, exist_ok=True)
-            copy.write_bytes((source / path[1:]).read_bytes())
+            copy.write_bytes(content)
         (folder / "pages/robots.txt").write_text("User-agent: *\n" + "".join(f"Disallow: {p}\n" for p in _DISALLOWED))
         server = "".join(f"listen {address}:{port}{' ssl' if tls else ''};" for address in addresses)
         if tls:

@@ -34,6 +34,7 @@ SOURCES = {
     "docker-compose": Source(conda="docker-compose"),
     "etcd": Source(conda="etcd"),
     "ffmpeg": Source(debian="ffmpeg", conda="ffmpeg"),
+    "go": Source(conda="go"),
     "helm": Source(conda="kubernetes-helm"),
     "java": Source(debian="default-jre-headless", conda="openjdk"),
     "kcat": Source(debian="kcat"),
@@ -60,7 +61,7 @@ SOURCES = {
     "wb-manager": PYWB,
     "weed": Source(conda="seaweedfs"),
 }
-NOT_FOR_TESTS = {"buildah", "javac", "kind", "mke2fs", "mmdebstrap", "qemu-system-x86_64", "socat"}
+NOT_FOR_TESTS = {"buildah", "go", "javac", "kind", "mke2fs", "mmdebstrap", "qemu-system-x86_64", "socat"}
 MANUALS = {
     "postgresql": (Source(debian="postgresql-doc"), "postgresql-doc-*/html/index.html"),
     "python": (Source(debian="python3-doc"), "python3.*[0-9]/html/index.html"),

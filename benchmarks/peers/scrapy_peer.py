@@ -1,4 +1,4 @@
-"""Scrapy, writing documents.jsonl. Usage: scrapy_peer.py documented|tuned SEEDS_FILE"""
+"""Scrapy, writing documents.jsonl. Usage: scrapy_peer.py documented|tuned|trafilatura SEEDS_FILE"""
 
 import sys
 from collections.abc import Iterator
@@ -40,12 +40,31 @@ class Documented(Spider):
             yield Request(url)  # unlike the default, this marks the seed as seen
 
     def parse(self, response: Response) -> Iterator[object]:
-        origin = response.urljoin("/")
+        origin = self.folder_of(response.url)
         for link in self.extractor.extract_links(response):
             if link.url.startswith(origin):
                 yield Request(link.url)
-        title, text = (response.xpath(f"normalize-space(//{tag})").get() for tag in ("title", "body"))
-        yield {"url": response.url, "title": title, "text": text}
+        yield {
+            "url": response.url,
+            "title": response.xpath("normalize-space(//title)").get(),
+            "text": self.text(response),
+        }
+
+    def text(self, response: Response) -> str | None:
+        return response.xpath("normalize-space(//body)").get()
+
+    def folder_of(self, url: str) -> str:
+        """The seeds differ only in their hosts."""
+        return "/".join(url.split("/", 3)[:3] + self.start_urls[0].split("/")[3:-1]) + "/"
+
+
+class WithTrafilatura(Documented):
+    name = "trafilatura"
+
+    def text(self, response: Response) -> str | None:
+        import trafilatura
+
+        return trafilatura.extract(response.text, include_comments=False, output_format="markdown")
 
 
 class Tuned(Documented):
@@ -68,7 +87,7 @@ class Tuned(Documented):
         self.seen = set(start_urls)
 
     def parse(self, response: Response) -> Iterator[object]:
-        root, origin = etree.HTML(response.body), join_url(response.url, "/")
+        root, origin = etree.HTML(response.body), self.folder_of(response.url)
         text = etree.tostring(root.find("body"), method="text", encoding="unicode")
         yield {"url": response.url, "title": root.findtext(".//title"), "text": " ".join(text.split())}
         for href in {anchor.get("href", "").partition("#")[0] for anchor in root.iter("a")}:
@@ -79,7 +98,7 @@ class Tuned(Documented):
 
 
 if __name__ == "__main__":
-    spider = {"documented": Documented, "tuned": Tuned}[sys.argv[1]]
+    spider = {"documented": Documented, "tuned": Tuned, "trafilatura": WithTrafilatura}[sys.argv[1]]
     process = AsyncCrawlerProcess(spider.custom_settings)
     process.crawl(spider, start_urls=Path(sys.argv[2]).read_text().split())
     process.start()
