@@ -15,12 +15,12 @@ from pathlib import Path
 from hostwise_config.settings import Settings
 from hostwise_control.api import endpoints
 from hostwise_control.reports.changes import held_deletions
-from hostwise_control.reports.failures import failed_urls, got_no_reply, missing
+from hostwise_control.reports.failures import blocking_hosts, failed_urls, got_no_reply, missing, trap_cuts
 from hostwise_core.errors import HostwiseError, InputError
 from hostwise_core.wording import duration, plural
 from hostwise_runtime.api_clients import Client, HttpClient, connect
 from hostwise_runtime.logs import printable
-from hostwise_schemas.api import JobDetail, JobReport, SeedBatch, Submission
+from hostwise_schemas.api import JobDetail, JobReport, SeedBatch, Submission, UrlRow
 from hostwise_schemas.reasons import Reason, given_up
 from hostwise_schemas.seeds import Seed
 
@@ -80,8 +80,13 @@ def wait_for(client: Client, report: JobReport) -> None:
         if time.monotonic() - logged_at > _LOG_EVERY:
             logged_at = time.monotonic()
             log.info("%s", _in_words(report))
-    if report.reason != Reason.STOPPED and given_up(report.counts.reasons):
-        log.warning("%s", missing(report.counts, f"run `hostwise jobs retry {shlex.quote(report.id)}`"))
+    counts, retry = report.counts, f"run `hostwise jobs retry {shlex.quote(report.id)}`"
+    if report.reason != Reason.STOPPED and given_up(counts.reasons):
+        log.warning("%s", missing(counts, retry))
+    update = f"run `hostwise jobs update {shlex.quote(report.id)} --job FILE` with `max_stale_pages: 200`"
+    if report.state != "DELETING":
+        for line in chain(blocking_hosts(counts, _challenged(client, report.id)), trap_cuts(counts, update, retry)):
+            log.warning("%s", line)
     if held := held_deletions(
         report.counts, f"run `hostwise jobs refresh {shlex.quote(report.id)} --confirm-deletions`"
     ):
@@ -93,6 +98,14 @@ def wait_for(client: Client, report: JobReport) -> None:
     log.info("%s", _in_words(report))
     if detail and got_no_reply(detail):
         raise HostwiseError(f"no seed's host gave any reply. `hostwise urls --job {report.id}` lists the causes")
+
+
+def _challenged(client: Client, job: str) -> Iterator[str]:
+    rest = b""
+    with closing(client.stream(endpoints.URLS, job=job, reason=Reason.BOT_CHALLENGE.value)) as chunks:
+        for chunk in chunks:
+            *lines, rest = (rest + chunk).split(b"\n")
+            yield from (UrlRow.model_validate_json(line).url for line in lines if line)
 
 
 def _name_dead_seeds(job: JobDetail) -> None:

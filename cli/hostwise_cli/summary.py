@@ -3,15 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import partial
-from itertools import islice
 from pathlib import Path
 
 from hostwise_control.jobs.seeding import REPORTED_SEEDS
 from hostwise_control.reports.changes import changes_in_words, held_deletions
-from hostwise_control.reports.failures import FAILED, failed_urls, missing
+from hostwise_control.reports.failures import blocking_hosts, failed_urls, missing, trap_cuts
 from hostwise_control.reports.job_reports import job_detail
 from hostwise_control.reports.seeds import SeedResults, dead_seeds
-from hostwise_core.urls import host_of
 from hostwise_core.wording import amount, duration, needs_browser, plural, shell_word
 from hostwise_runtime.embedded.crawl import Crawl
 from hostwise_schemas.api import Counts, JobReport
@@ -19,7 +17,6 @@ from hostwise_schemas.crawldb import UrlRecord
 from hostwise_schemas.reasons import Reason, given_up
 
 _SHOWN = 10
-_HOSTS_SHOWN = 10
 _LIMITS = (Reason.TIME_LIMIT, Reason.SIZE_LIMIT, Reason.PAGE_LIMIT)
 _NEVER_REQUESTED = (Reason.ROBOTS_DENIED, Reason.CRAWL_DELAY_TOO_LONG, Reason.BLOCKED, Reason.ADDRESS_REFUSED)
 _WHOLE = (Reason.OK, Reason.NOT_MODIFIED)
@@ -28,15 +25,15 @@ _WHOLE = (Reason.OK, Reason.NOT_MODIFIED)
 def summary(crawl: Crawl) -> Iterator[str]:
     report, path = crawl.report(), crawl.folder.path
     counts = report.counts
-    if pages := counts.totals.get("script_built"):
-        yield needs_browser(pages)
     if report.state == "FINISHED" and report.reason != Reason.STOPPED and given_up(counts.reasons):
         yield missing(counts, "run the same command again")
+    if pages := counts.totals.get("script_built"):
+        yield needs_browser(pages)
     if report.state == "FINISHED":
         yield from _dead_seeds(crawl, counts)
     yield _headline(crawl, report)
     yield from (f"  {label:<13}{text}" for label, text in _rows(counts, path).items() if text)
-    yield from _blocking_hosts(crawl, counts)
+    yield from blocking_hosts(counts, _challenged(crawl))
     yield from _about_changes(crawl, counts)
     yield from _advice(report)
     out = f"--out {shell_word(path)}"
@@ -114,28 +111,18 @@ def _dead_seeds(crawl: Crawl, counts: Counts) -> Iterator[str]:
         yield f"  and {more:,} more"
 
 
-def _blocking_hosts(crawl: Crawl, counts: Counts) -> Iterator[str]:
-    if not (challenged := sum(counts.reasons.get(f"{status}/{Reason.BOT_CHALLENGE}", 0) for status in FAILED)):
-        return
-    records = (entry for entry in crawl.engine.entries(crawl.job, None) if isinstance(entry, UrlRecord))
-    urls = (record.url for record in records if record.reason == Reason.BOT_CHALLENGE)
-    hosts = Counter(map(host_of, islice(urls, challenged)))
-    named = ", ".join(f"{host} ({plural(number, 'URL')})" for host, number in hosts.most_common(_HOSTS_SHOWN))
-    yield (
-        f"Blocked by the firewall of {plural(len(hosts), 'host')}, which sent challenges in place of pages: "
-        f"{named}{' and more' if len(hosts) > _HOSTS_SHOWN else ''}. Ask their owners to let this crawler in."
-    )
+def _challenged(crawl: Crawl) -> Iterator[str]:
+    for entry in crawl.engine.entries(crawl.job, None):
+        if isinstance(entry, UrlRecord) and entry.reason == Reason.BOT_CHALLENGE:
+            yield entry.url
 
 
 def _advice(report: JobReport) -> Iterator[str]:
     counts = report.counts
     if report.reason in _LIMITS and counts.set_aside:
         yield "To go on from here, raise the limit and run the command again."
-    if count := counts.set_aside.get(Reason.NO_NEW_CONTENT):
-        yield (
-            f"Not fetched: {plural(count, 'link')} from pages that had long brought no new content, as in a calendar. "
-            "To go further, run the command again with `--set defaults.max_stale_pages=200`, or 0 for no limit."
-        )
+    again = "run the command again"
+    yield from trap_cuts(counts, f"{again} with `--set defaults.max_stale_pages=200`", again)
     if counts.links_not_followed.get(Reason.OUT_OF_SCOPE) and not counts.totals.get("links_followed"):
         yield (
             "Warning: scope rejected every link. A seed's scope is the URLs that start with it, "

@@ -111,6 +111,14 @@ class PageLinks(Message):
     """Base64 of little-endian 32-bit numbers: each link's CRC-32, and then each one's Adler-32."""
 
 
+class Cut(Part):
+    """A page's links that one limit kept out."""
+
+    links: int
+    limit: int
+    """The limit's value at the time."""
+
+
 class UrlRecord(Message):
     """All that is known of one URL in one job and profile."""
 
@@ -149,6 +157,8 @@ class UrlRecord(Message):
     """Whether its last reply was read as one."""
     looped: bool | None = None
     """Whether it has had its one more request after a redirect loop."""
+    cuts: dict[str, Cut] | None = None
+    """By reason. A retry fetches the page again if one of these limits has been raised."""
     has_document: bool | None = None
     """Whether it has one now."""
     fingerprint: str | None = None

@@ -121,6 +121,19 @@ PASSING = frozenset(
 """Causes of an `ERROR` that may have passed by the next try."""
 
 
+TRAP_LIMITS = {
+    Reason.URL_TOO_LONG.value: "max_url_length",
+    Reason.TOO_MANY_REDIRECTS.value: "max_redirects",
+    Reason.EMBEDS_TOO_DEEP.value: "max_nesting",
+}
+"""Why a link may be cut whatever its page's content, and the setting under `traps` that does it."""
+
+
+def cut_links(counts: Mapping[str, int]) -> int:
+    """Of a job's counters, the links that a retry takes up if their limit has been raised."""
+    return sum(counts.get(f"links/{reason}", 0) for reason in TRAP_LIMITS)
+
+
 def given_up(counts: Mapping[str, int]) -> int:
     """Of URLs counted by `STATUS/reason`, those that a retry of the job takes up."""
     return sum(counts.get(f"{Status.ERROR}/{reason}", 0) for reason in PASSING)

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 
-from devtools.crawlers import Embedded
 from devtools.web import Reply, Web, page
 from support.office_files import docx, pdf, pdf_line
 
@@ -44,8 +43,7 @@ def test_each_reply_gets_its_document_or_its_reason(crawler, tmp_path):
     assert len(report) > 1 << 20 and documents["/report"]["text"].endswith("Berth 98\nBerth 99")
     assert (documents["/mail"]["title"], documents["/mail"]["text"]) == ("Tides", "High at noon.")
     assert {"/from-the-pdf", "/slipway", "/early"} <= set(web.targets()) and "/no" not in web.targets()
-    if isinstance(it, Embedded):
-        assert "Blocked by the firewall of 1 host, which sent challenges in place of pages: 127." in ran.said
+    assert "Blocked by the firewall of 1 host, which sent challenges in place of pages: 127." in ran.said
 
 
 WAITING_READER = """

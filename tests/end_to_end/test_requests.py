@@ -1,5 +1,6 @@
 """What whole crawls send and store, and how they count it."""
 
+import re
 import shutil
 import threading
 from urllib.request import ProxyHandler, build_opener
@@ -12,7 +13,7 @@ from devtools.nginx import nginx
 from devtools.programs import require
 from devtools.web import Reply, Web, page, reserve_port
 from support.archives import serving
-from support.leaks import places_holding
+from support.leaks import places_holding, shared_files
 
 pytestmark = pytest.mark.slow
 
@@ -24,12 +25,15 @@ def test_embeds_name_their_page_and_a_renewed_session_is_kept_nowhere(crawler):
         images = f"<img src=/moved.png><img src={web.origins[1]}/other.png>"
         site["/start"] = Reply(page("/next", extra=images).body, headers=renewal)
         site["/robots.txt"] = Reply("", headers=renewal)
-        it.crawl(job={"id": "member", "seeds": [f"{web.origins[0]}/start"], "cookies": {"session": "given-s3cret"}})
+        credentials = {"cookies": {"session": "given-s3cret"}, "basic_auth": "the-member:basic-s3cret"}
+        it.crawl(job={"id": "member", "seeds": [f"{web.origins[0]}/start"]} | credentials)
     referers = {request.target: request.headers["Referer"] for request in web.log}
     assert referers["/moved.png"] == referers["/here.png"] == f"{web.origins[0]}/start"
     assert (referers["/other.png"], referers["/start"]) == (f"{web.origins[0]}/", None)
     assert next(r for r in web.log if r.target == "/here.png").headers["Cookie"] == "session=renewed-s3cret"
     assert places_holding("s3cret", it, "member") == []
+    for name, data in shared_files(it, "member").items():
+        assert b"/start" in data and not re.search(b"s3cret|the-member|dGhlLW1lbWJlc", data), name
     assert {record.fields["WARC-Protocol"] for record in it.records() if record.url} == {"http/1.1"}
 
 

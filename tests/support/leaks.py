@@ -2,6 +2,7 @@
 
 import gzip
 import urllib.request
+import zipfile
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, TopicPartition
 from rocksdict import AccessType, Options, Rdict
@@ -16,6 +17,18 @@ def places_holding(secret, crawler, job):
     else:
         sources = _files(crawler), _store(crawler.out / "state/store")
     return sorted({place for source in sources for place, data in source if secret.encode() in data})
+
+
+def shared_files(crawler, job):
+    """What a user passes on, unpacked: the WACZ, the crawl log and the job's export."""
+    export = crawler.folder / f"{job}.job"
+    crawler.run("jobs", "export", job, "--to", export)
+    with zipfile.ZipFile(crawler.folder / crawler.run("export", "wacz", "--job", job).stdout.strip()) as package:
+        parts = [
+            (gzip.decompress if name.endswith(".gz") else bytes)(package.read(name)) for name in package.namelist()
+        ]
+    log = crawler.run("log", "--job", job).stdout.encode()
+    return {"wacz": b"".join(parts), "log": log, "export": gzip.decompress(export.read_bytes())}
 
 
 def _files(crawler):

@@ -63,7 +63,8 @@ class Simulation:
     def __init__(self, database, web=None, settings=None, *, seed=0, partitions=3, lag=0.02):
         """`lag` is the usual most that a message waits on the bus. Now and then one waits twenty times as long."""
         base = {"kafka.partitions": partitions, "jobs.allow": ["ignore_robots", "delay"]}
-        self.settings = settings_from(base | (settings or {}))
+        self._given = base | (settings or {})
+        self.settings = settings_from(self._given)
         self.web, self.now, self.random = web or FakeWeb(), START, random.Random(seed)
         self.partitions, self.logs = range(partitions), defaultdict(list)
         self.finished = {}
@@ -242,10 +243,10 @@ class Simulation:
             heappush(self._events, (again, next(self._order), self._start_requests))
 
     def _start_parser(self):
-        replica = self._replica()
-        parser = Parser(self.settings, replica.catalog, self._outbox("parser"), None)
+        self._parser = replica = self._replica()
+        replica.service = Parser(self.settings, replica.catalog, self._outbox("parser"), None)
         for number in self.partitions:
-            self._consume(replica, "parser", number, parser.receive)
+            self._consume(replica, "parser", number, lambda *entry: replica.service.receive(*entry))
 
     def _start_archiver(self):
         def archive(archiver, *entry):
@@ -303,6 +304,13 @@ class Simulation:
             self.control.registry.apply(*entry)
         for entry in self._compacted(Topic.PROGRESS, 0):
             self.control.receive(Topic.PROGRESS, *entry)
+
+    def change_settings(self, settings):
+        """Restarts the parser and status with them."""
+        self.settings = settings_from(self._given | settings)
+        self._parser.service = Parser(self.settings, self._parser.catalog, self._outbox("parser"), None)
+        for number in self.partitions:
+            self.restart_status(number, keep_store=True)
 
     def _reopened(self, store):
         store.commit()

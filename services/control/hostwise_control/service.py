@@ -29,7 +29,7 @@ from hostwise_schemas.base import Message
 from hostwise_schemas.crawldb import UrlRecord
 from hostwise_schemas.jobs import Job, JobSpec, SeedSpec, TrackedSeed
 from hostwise_schemas.progress import Echo
-from hostwise_schemas.reasons import Reason, given_up
+from hostwise_schemas.reasons import Reason, cut_links, given_up
 from hostwise_schemas.seed_settings import SeedSettings
 from hostwise_schemas.seeds import Seed
 
@@ -201,9 +201,9 @@ class Control:
             self.registry.write_job(job, stopped=True, paused=False, state="SEALED", reason=Reason.STOPPED.value)
 
     def retry(self, job_id: str) -> None:
-        """Has status requeue the URLs that were given up for a temporary cause. A finished job runs again."""
-        job = self._not_stopped(job_id)
-        if given_up(self.progress.total(job_id).counts):
+        """Takes up the URLs that failed for a temporary cause, or whose limit was raised. A finished job runs again."""
+        job, counts = self._not_stopped(job_id), self.progress.total(job_id).counts
+        if given_up(counts) or cut_links(counts):
             version = self.registry.next_serial()
             self.registry.write_job(self._running_again(job), version=version, retried=version)
             self.supervisor.reconsider(job_id)
@@ -263,10 +263,15 @@ class Control:
 
         Returns warnings of what it could not do.
         """
-        job, registry = self.running_job(job_id), self.registry
+        job, registry = self.job(job_id), self.registry
+        was_cut = job.state == "FINISHED" and self.progress.total(job_id).counts[f"parked/{Reason.NO_NEW_CONTENT}"]
+        job = self._not_stopped(job_id) if was_cut else self.running_job(job_id)
         if spec.id not in (None, job_id):
             raise InputError(f"the job file's id is {spec.id!r}, not {job_id!r}")
         base, seeds = self._admit(spec)
+        if was_cut:  # a higher `max_stale_pages` lets it go on
+            job = registry.write_job(self._running_again(job))
+            self.supervisor.reconsider(job_id)
         has_fetched = bool(self.progress.total(job_id).counts["replies"])
         untracked = self.supervisor.seeding.has_untracked(job)
         warnings = list(dict.fromkeys(about_update(job, spec, registry, has_fetched=has_fetched, untracked=untracked)))

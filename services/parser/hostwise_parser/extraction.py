@@ -96,7 +96,8 @@ class IsolatedReaders:
     def __init__(self, files: FileStore | None, timeout: float, max_memory: int) -> None:
         self._files = files
         self._threads = [ThreadPoolExecutor(1, "reader") for _ in range(2)]
-        self._processes = [ReaderProcess(timeout, max_memory) for _ in range(2)]
+        pages = ReaderProcess(timeout, max_memory)
+        self._processes = [ReaderProcess(timeout, max_memory, gives_way_to=pages), pages]
 
     def submit(self, order: ReadOrder) -> Future[Reading]:
         declared = parse_content_type(order.capture.headers.get("content-type")).media_type

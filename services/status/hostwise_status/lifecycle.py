@@ -5,8 +5,8 @@ from enum import Enum, auto
 
 from hostwise_config.settings import Settings
 from hostwise_core.metadata import bounded
-from hostwise_schemas.crawldb import Outcome, Result, UrlRecord
-from hostwise_schemas.reasons import Reason, Status
+from hostwise_schemas.crawldb import Cut, Outcome, Result, UrlRecord
+from hostwise_schemas.reasons import TRAP_LIMITS, Reason, Status
 from hostwise_schemas.seed_settings import SeedSettings
 from hostwise_status.schedule import adapt, interval_for
 
@@ -151,6 +151,11 @@ def _record_attempt(record: UrlRecord, status: Status, outcome: Outcome, setting
             record.signature, record.validators = outcome.signature, outcome.validators
     if outcome.metadata:
         record.metadata = bounded((record.metadata or {}) | outcome.metadata, settings.metadata.max_size)
+    for reason, setting in TRAP_LIMITS.items() if outcome.counts else ():
+        if links := (outcome.counts or {}).get(f"links/{reason}"):
+            cuts = record.cuts or {}
+            links += cuts[reason].links if reason in cuts else 0
+            record.cuts = cuts | {reason: Cut(links=links, limit=getattr(settings.traps, setting))}
 
 
 def _schedule_recrawl(

@@ -47,7 +47,9 @@ class Status:
         self._documents = Documents(self.current, outbox, clock)
         refresher = Refresher(self._records, self._limits, self._documents)
         self._discovery = Discovery(self._records, self._limits, refresher, settings.metadata.max_size)
-        self._sweeper = Sweeper(self._records, self._discovery, self._limits, refresher, self.current, catalog)
+        self._sweeper = Sweeper(
+            self._records, self._discovery, self._limits, refresher, self.current, catalog, settings.traps
+        )
         catalog.listeners.append(self._sweeper.notice)
 
     def close(self) -> None:

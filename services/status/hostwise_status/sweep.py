@@ -4,13 +4,15 @@ from collections.abc import Callable
 from functools import partial
 from itertools import islice
 
+from hostwise_config.settings.parsing import Traps
 from hostwise_core import keys
 from hostwise_core.catalog import Catalog, JobView
 from hostwise_core.keys import TallyKey, UrlKey
 from hostwise_schemas.crawldb import UrlRecord
-from hostwise_schemas.reasons import PASSING, Status, given_up
+from hostwise_schemas.reasons import PASSING, TRAP_LIMITS, Status, cut_links, given_up
 from hostwise_status.current import CurrentDocuments
 from hostwise_status.discovery import Discovery
+from hostwise_status.lifecycle import requeued
 from hostwise_status.page_limits import PageLimits
 from hostwise_status.records import Records
 from hostwise_status.refresh import Refresher
@@ -27,8 +29,9 @@ class Sweeper:
         refresher: Refresher,
         current: CurrentDocuments,
         catalog: Catalog,
+        traps: Traps,
     ) -> None:
-        self._refresher, self._current = refresher, current
+        self._refresher, self._current, self._traps = refresher, current, traps
         self._records, self._discovery, self._limits, self._catalog = records, discovery, limits, catalog
         self._wanted = dict.fromkeys(catalog.jobs)
         self._cursors: dict[str, tuple[int, str]] = {}
@@ -63,7 +66,7 @@ class Sweeper:
             if not self._walk(view, partial(self._count, view)):
                 return False
             self._limits.counted[job] = version
-        retry = (view.job.retried or 0) > tally.swept and given_up(tally.counts) > 0
+        retry = (view.job.retried or 0) > tally.swept and given_up(tally.counts) + cut_links(tally.counts) > 0
         needed = retry or limited or any(name.startswith("parked/") for name in tally.counts)
         if needed and not self._walk(view, partial(self._apply_rules, view, retry, now)):
             return False
@@ -87,10 +90,23 @@ class Sweeper:
 
     def _apply_rules(self, view: JobView, retry: bool, now: float, key: UrlKey, record: UrlRecord) -> None:
         was_given_up = record.status == Status.ERROR and record.reason in PASSING and not record.pending
+        if retry and record.cuts and self._lift_cuts(view, now, key, record):
+            return
         if record.parked or (retry and was_given_up):
             self._discovery.requeue_if_allowed(key, record, view, now)
         elif (new := self._limits.take_back_surplus(record, view)) is not record:
             self._records.write(key, new)
+
+    def _lift_cuts(self, view: JobView, now: float, key: UrlKey, record: UrlRecord) -> bool:
+        """Fetches a page again if a limit that cut its links has been raised. What is still cut is counted anew."""
+        cuts = record.cuts or {}
+        raised = any(getattr(self._traps, TRAP_LIMITS[reason]) > cut.limit for reason, cut in cuts.items())
+        if not raised or record.parked or not view.live_routes(record.url, record.routes, counted=True)[0]:
+            return False
+        new = requeued(record, now)
+        new.cuts = new.validators = None  # a 304 would have no links
+        self._records.replace(key, record, new, {f"links/{reason}": -cut.links for reason, cut in cuts.items()})
+        return True
 
     def _delete(self, job: str) -> bool:
         records = self._records

@@ -39,6 +39,7 @@ def test_urls_are_filtered_and_paged(api):
         "host=A.example": [0, 1, 2, 4],
         f"search={quote('CAFÉ')}": [1],
         "limit=2": [0, 1],
+        f"limit={'0' * 5000}2": [0, 1],
         f"limit=2&host=a.example&after={quote('https://a.example/caf%C3%A9')}": [2, 4],
     }.items():
         assert [list(RECORDS).index(row["url"]) for row in api.ok("GET", f"/api/urls?job=one&{query}")] == wanted, query

@@ -1,7 +1,10 @@
 """Costly pages and misbehaving readers, in a real child process."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
+from devtools.crawlers import until
 from hostwise_config.settings.plugins import PluginEntry
 from hostwise_parser.isolation import ReaderProcess
 from hostwise_parser.readers import ReadOptions
@@ -78,7 +81,7 @@ def test_links_are_limited_by_their_size_too():
 
 
 READER = """
-import ctypes, time
+import ctypes, pathlib, time
 import hostwise
 
 class Notes(hostwise.Reader):
@@ -94,6 +97,11 @@ class Notes(hostwise.Reader):
                 ctypes.string_at(0)
             case b"grow":
                 bytearray(10**9)
+            case path if path.startswith(b"/"):
+                held, note = b"x" * 150_000_000, pathlib.Path(path.decode())
+                note.touch()
+                while not note.with_name("go-on").exists():
+                    time.sleep(0.01)
             case b"raise":
                 raise ValueError("no good")
             case b"refuse":
@@ -123,3 +131,18 @@ def test_a_reader_that_hangs_is_ended(readers):
     process = ReaderProcess(timeout=0.5, max_memory=300_000_000)
     assert read_apart(process, "hang", "text/x-notes", readers=readers).problem == "too_slow_to_parse"
     process.close()
+
+
+@pytest.mark.slow
+def test_a_file_gives_way_to_a_page_when_both_need_the_memory(process, readers, tmp_path):
+    files = ReaderProcess(timeout=50, max_memory=300_000_000, gives_way_to=process)
+    with ThreadPoolExecutor(2) as threads:
+        try:
+            file = threads.submit(read_apart, files, str(tmp_path / "file"), "text/x-notes", readers=readers)
+            until((tmp_path / "file").exists, "the file holds its memory")
+            page = threads.submit(read_apart, process, str(tmp_path / "page"), "text/x-notes", readers=readers)
+            until(lambda: (tmp_path / "page").exists() and not files.memory(), "only the page holds memory", 20)
+        finally:
+            (tmp_path / "go-on").touch()
+        assert (file.result().title, page.result().title) == ("Notes", "Notes")
+    files.close()

@@ -222,3 +222,24 @@ def test_a_real_tree_of_numbers_is_whole(simulate, top, form, depth):
 def test_a_deep_folder_of_numbers_keeps_its_pages(simulate, folder, link):
     simulate(web := FakeWeb({HOME: page(f"/{folder}"), HOME + folder: page(link)})).crawl(HOME)
     assert web.hits(HOME + folder + link.removeprefix("./"))
+
+
+@pytest.mark.parametrize(
+    ("setting", "limit", "reply", "cut"),
+    [
+        ("max_redirects", 1, redirect("/b"), "b"),
+        ("max_url_length", 20, page("/bbbbbbb"), "bbbbbbb"),
+        ("max_nesting", 1, page(embeds=["/frame"]), "image"),
+    ],
+)
+def test_a_retry_takes_up_a_cut_link_once_its_limit_is_raised(simulate, setting, limit, reply, cut):
+    web = FakeWeb({HOME: redirect("/a"), f"{HOME}a": reply, f"{HOME}frame": page(embeds=["/image"])})
+    sim = simulate(web, {f"traps.{setting}": limit})
+    sim.crawl(HOME)
+    before = web.pages()
+    sim.control.retry("job")
+    assert (len(sim.finish().counts.links_not_followed), web.pages()) == (1, before)
+    sim.change_settings({f"traps.{setting}": 100})
+    sim.control.retry("job")
+    assert sim.finish().counts.links_not_followed == {}
+    assert web.pages() == [*before, before[-1], HOME + cut]

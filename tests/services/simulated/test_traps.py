@@ -121,16 +121,44 @@ def paged(content):
     [
         lambda at: "".join(f"<p>{at * 20 + n} {(at * 7919 + n * 104729) % 9973}" for n in range(2)),
         lambda at: " ".join(map(str, random.Random(at).sample(range(200, 250), 9))),
+        lambda at: f"<h1>Gauge {at}</h1><p>Level: {at * 7919 % 9973}",
+        lambda at: f"<p>Lot {at}<p>£{at * 3}.50",
+        lambda at: f"<table><tr><td>{at}<td>{at * at}</table>",
         lambda at: f"Photo {at}<img src=/photos/{at}.jpg>",
         lambda at: f"<img src=/photo?id={random.Random(at).getrandbits(128):x}>",
         lambda at: f"<video src=/clips/{at}.mp4></video>",
         lambda at: f"<a href=/item?id={at}>Open</a>",
     ],
-    ids=range(6),
+    ids=range(9),
 )
 @pytest.mark.slow
 def test_a_long_listing_of_numbers_pictures_or_links_is_whole(simulate, content):
     assert "/?page=150" in crawl(simulate, paged(content))[1]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        lambda at: f"<p>Besucher: {at + 48_210}",
+        lambda at: f"<p>Ab Eintrag {at * 20 - 19}",
+        lambda at: f"<p>Request {at * 7919 % 9973}",
+        lambda at: f"<p>No more results<p>{at * 7919 % 9973}",
+        lambda at: f"<p>{1_800_000_000 + at * at}",
+        lambda at: f"<p>{random.Random(at).getrandbits(48):x}",
+        lambda at: f"<h1>{MONTHS[at % 12]} {2027 + at // 12}</h1>",
+    ],
+    ids=range(7),
+)
+def test_a_counter_an_offset_or_a_token_does_not_keep_empty_paging_going(simulate, content):
+    assert len(crawl(simulate, paged(content), max_stale_pages=20)[1]) < 60
+
+
+def test_a_calendar_with_a_random_figure_ends(simulate):
+    def reply_to(target):
+        year, month = (2027, 1) if target == "/" else map(int, target[1:].split("/"))
+        return page(f"/{year + month // 12}/{month % 12 + 1}", text=str(random.Random(target).randrange(10**5)))
+
+    assert len(crawl(simulate, reply_to, max_stale_pages=20)[1]) < 60
 
 
 def test_a_numbered_book_is_whole(simulate):
@@ -178,3 +206,10 @@ def test_a_cut_is_explained_and_lifted_in_the_same_job(simulate, keep_store):
     sim.update(max_stale_pages=0)
     sim.run(until=lambda: web.hits(f"{HOME}?page=150"))
     assert len(web.pages()) == 150
+
+
+def test_a_cut_is_lifted_in_a_job_that_has_finished(simulate):
+    sim, fetched = crawl(simulate, paged(lambda _: "Nothing"))
+    assert len(fetched) < 100
+    sim.update(HOME, max_pages=1000, max_stale_pages=0)
+    assert (sim.finish().counts.set_aside, len(sim.web.pages())) == ({}, 150)

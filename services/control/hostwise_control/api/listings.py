@@ -46,7 +46,7 @@ class Listings:
             raise InputError(f"limit: expected a whole number above 0, not {limit!r:.50}")
         jobs = await self._job_ids(job)
         records = chain.from_iterable(self._access.scan(each, UrlRecord, after) for each in jobs)
-        async for lines in in_thread(_url_lines(records, wanted, int(limit) if limit else None)):
+        async for lines in in_thread(_url_lines(records, wanted, int(limit.lstrip("0")) if limit else None)):
             yield lines
 
     async def log(self, job: str | None = None) -> AsyncIterator[bytes]:

@@ -1,14 +1,17 @@
 """Reads files and costly pages in child processes, so that a hang or a crash costs that one reply."""
 
 import logging
+import mmap
 import os
 import pickle
+import select
 import signal
 import subprocess
 import sys
 import threading
 from collections.abc import Mapping
 from contextlib import suppress
+from pathlib import Path
 
 from hostwise_parser.readers import Reading, ReadOptions
 from hostwise_parser.readers.media_types import media_type_of
@@ -20,19 +23,39 @@ log = logging.getLogger(__name__)
 _ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "RAYON_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "1"}
 OUT_OF_MEMORY = 86
 """The child's exit status."""
+_CHECK_MEMORY_EVERY = 0.01
+_IDLE_SHARE = 0.25  # of `max_memory`, which a child may keep between replies
 
 
 class ReaderProcess:
     """One child process, started when it is needed. Only one thread at a time may call `read`."""
 
-    def __init__(self, timeout: float, max_memory: int) -> None:
-        self._timeout, self._max_memory = timeout, max_memory
+    def __init__(self, timeout: float, max_memory: int, gives_way_to: "ReaderProcess | None" = None) -> None:
+        """If both together pass `max_memory`, this one ends its child, and reads again when the other is done."""
+        self._timeout, self._max_memory, self._other = timeout, max_memory, gives_way_to
+        self._idle = threading.Event()
+        self._idle.set()
         self._process: subprocess.Popen[bytes] | None = None
         self._closed = threading.Event()
 
     def read(self, url: str, headers: Mapping[str, str], data: bytes, options: ReadOptions) -> Reading:
         """Raises RuntimeError once it is closed."""
-        options = options._replace(isolated=True)
+        self._idle.clear()
+        try:
+            return self._read(url, headers, data, options._replace(isolated=True))
+        finally:
+            if self._process and self.memory() > self._max_memory * _IDLE_SHARE:
+                self._kill(self._process)
+            self._idle.set()
+
+    def memory(self) -> int:
+        """The child's resident bytes. Like the limit itself, this works only on Linux."""
+        if process := self._process:
+            with suppress(OSError):
+                return int(Path(f"/proc/{process.pid}/statm").read_bytes().split()[1]) * mmap.PAGESIZE
+        return 0
+
+    def _read(self, url: str, headers: Mapping[str, str], data: bytes, options: ReadOptions) -> Reading:
         answer = self._ask(url, headers, data, options)
         if isinstance(answer, Reading):
             return answer
@@ -57,11 +80,14 @@ class ReaderProcess:
 
     def _ask(self, url: str, headers: Mapping[str, str], data: bytes, options: ReadOptions) -> Reading | int:
         """The reading, or the exit status of a child that died."""
-        process = self._running()
-        assert process.stdin and process.stdout
         try:
-            pickle.dump((url, dict(headers), data, options), process.stdin, pickle.HIGHEST_PROTOCOL)
-            process.stdin.flush()
+            while True:
+                process = self._running()
+                assert process.stdin and process.stdout
+                pickle.dump((url, dict(headers), data, options), process.stdin, pickle.HIGHEST_PROTOCOL)
+                process.stdin.flush()
+                if not self._gave_way(process):
+                    break
             reading, is_last = pickle.load(process.stdout)
         except (BrokenPipeError, EOFError, pickle.UnpicklingError):
             status = self._reap(process)
@@ -72,6 +98,25 @@ class ReaderProcess:
             self._reap(process)
         assert isinstance(reading, Reading)
         return reading
+
+    def _gave_way(self, process: "subprocess.Popen[bytes]") -> bool:
+        """Waits for the child's answer, or else until the other has no more need of the memory."""
+        if (other := self._other) is None:
+            return False
+        assert process.stdout
+        answer = select.poll()
+        answer.register(process.stdout, select.POLLIN)
+        while not answer.poll(_CHECK_MEMORY_EVERY * 1000):
+            if not other._idle.is_set() and self.memory() + other.memory() > self._max_memory:
+                self._kill(process)
+                while not (other._idle.wait(0.1) or self._closed.is_set()):
+                    pass
+                return True
+        return False
+
+    def _kill(self, process: "subprocess.Popen[bytes]") -> None:
+        process.kill()
+        self._reap(process)
 
     def _running(self) -> "subprocess.Popen[bytes]":
         if self._process is not None and self._process.poll() is not None:

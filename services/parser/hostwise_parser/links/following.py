@@ -107,7 +107,7 @@ class Follower:
         is_suspect = (route.stale or 0) > FREE_STALE_PAGES
         if route.role != "page" or reading.kind == "sitemap" or not (reading.links or reading.text or is_suspect):
             return Novelty.NEW
-        novelty = self._seen.judge((request.job, page.view.job.born, request.profile), capture, reading)
+        novelty = self._seen.judge((request.job, page.view.job.born, request.profile), capture, reading, route.parent)
         if request.url.partition("?")[0].count("/") - 2 > self._settings.traps.max_path_depth:
             return max(novelty, Novelty.STALE)
         page.new_content = is_suspect and novelty is Novelty.NEW and not request.counted

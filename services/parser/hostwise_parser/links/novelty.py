@@ -6,7 +6,7 @@ from enum import IntEnum
 from functools import partial
 from urllib.parse import unquote_plus
 
-from hostwise_core.scope.traps import DATE_NAMES
+from hostwise_core.scope.traps import DATE_NAMES, series_of
 from hostwise_core.urls import host_of, target_of
 from hostwise_parser.readers import Reading
 from hostwise_schemas.fetching import Capture
@@ -19,12 +19,20 @@ _MAX_LINES = 5000
 _MAX_LABELS = 100
 _LAST_DAY = 31
 _PAGER_WIDTH = 10
+_LAST_WEEK = 53
+_LONE_FIGURES = 5000
 
 _WORD = re.compile(r"[^\W\d_]+")
 _FIGURE = re.compile(r"(?<![a-z\d])[a-z]*+\d[a-z\d]*+(?:(?:[.,:/–-]| to | [–-] )\d[a-z\d]*+)*+")
 _PLAIN_FIGURE = re.compile(r"[a-z\d.,]+")  # unlike a time or a range
 _DATE = re.compile(r"(?:19|20)\d\d[./-]\d\d?(?:[./-]\d.*)?|\d\d?[./-]\d\d?[./-]\d{2,4}")
 _NOT_DATA = re.compile(r"\(\d+\)|page \d+|(?<![\d.,])[\d.,]++ ?(?:m?s|secs?|seconds)\b")  # a filter's count, a timing
+_QUANTITY = re.compile(r"(?!(?:1[89]|2[0-2])\d\d\Z)(\d{1,7})((?:[.,]\d{1,7})*)[a-z]{0,3}")  # not a year or a token
+_BOOKKEEPING = re.compile(
+    r"visit|\b(?:hit|view|online|request|session|token|generated|render|serve|quer|memory|offset)"
+)
+_SAYS_EMPTY = re.compile(r"\bno (?:\w+ )?(?:result|item|event|entr|post|product|record|match)|nothing|not found")
+_DATED_URL = re.compile(r"\d{4}\D?\d\d|\d{4}\D+\d|\d\D+\d{4}")
 _NUMBER = re.compile(r"(?<![^\W_])\d{1,6}(?![^\W_])")
 _NAME = re.compile(r"(?<![^\W_])[a-z]{3,}(?![^\W_])")
 _TOKEN = re.compile(r"(?<==)(?=[\w.-]{0,99}?\d)[\w.-]{8,}|(?<![\w-])(?=[\w-]{0,99}?\d)[\w-]{16,}")
@@ -46,7 +54,7 @@ class SeenContent:
     def __init__(self) -> None:
         self._bits, self._entries = bytearray(), _MAX_ENTRIES
 
-    def judge(self, job: Hashable, capture: Capture, reading: Reading) -> Novelty:
+    def judge(self, job: Hashable, capture: Capture, reading: Reading, parent: str | None) -> Novelty:
         if self._entries >= _MAX_ENTRIES:
             self._bits, self._entries = bytearray(_MEMORY), 0
         url, is_new = capture.url, partial(self._add, hash((job, host_of(capture.url))))
@@ -73,7 +81,11 @@ class SeenContent:
         new_pictures = [src for src in pictures if is_new((src, "" if src.startswith(("/", "http")) else base))]
         own_numbers = [int(number) for number in _NUMBER.findall(target_of(url))]
         new_targets = list(filter(is_new, _names_in_links(paths, own_numbers)))
-        has_data = _has_new_figures(lines, own_numbers, is_new)
+        figures = _figures(lines, own_numbers)
+        unseen = [figure for figure in figures if _PLAIN_FIGURE.fullmatch(figure) and is_new(("figure", figure))]
+        has_data = len(unseen) >= 2 or _is_new_combination(figures, is_new)
+        if len(unseen) == 1 and not has_data and _is_numbered_page(url, parent, text):
+            has_data = _is_data(unseen[0], lines, own_numbers, reading, is_new)
         return Novelty.NEW if new_pictures or new_targets or has_data else Novelty.STALE
 
     def _add(self, site: int, item: Hashable) -> bool:
@@ -103,18 +115,48 @@ def _has_new_words(url: str, lines: list[str], reading: Reading, is_new: Callabl
     return any(not labels.issuperset(words := words_of(line)) and is_new(words) for line in lines)
 
 
-def _has_new_figures(lines: list[str], own_numbers: list[int], is_new: Callable[[Hashable], bool]) -> bool:
-    """Data takes two unseen figures, or a new set of six. Page numbers, clocks and rows of days do not reach that."""
+def _figures(lines: list[str], own_numbers: list[int]) -> set[str]:
+    """All but dates, timings, counts in brackets and page numbers."""
     figures = {
         figure
         for line in lines
         for figure in _FIGURE.findall(_NOT_DATA.sub("", line.lower()))
         if not _DATE.fullmatch(figure)
     }
-    figures -= {str(own + step) for own in own_numbers[:20] for step in range(-_PAGER_WIDTH, _PAGER_WIDTH + 1)}
-    unseen = [figure for figure in figures if _PLAIN_FIGURE.fullmatch(figure) and is_new(("figure", figure))]
+    return figures - {str(own + step) for own in own_numbers[:20] for step in range(-_PAGER_WIDTH, _PAGER_WIDTH + 1)}
+
+
+def _is_new_combination(figures: set[str], is_new: Callable[[Hashable], bool]) -> bool:
+    """It takes six figures. A row of days counts as one."""
     successors = {str(int(figure) + 1) for figure in figures if _NUMBER.fullmatch(figure)}
-    return len(unseen) >= 2 or (len(figures - successors) >= 6 and is_new(frozenset(figures)))
+    return len(figures - successors) >= 6 and is_new(frozenset(figures))
+
+
+def _is_numbered_page(url: str, parent: str | None, text: str) -> bool:
+    """Whether it counts on from its parent, is not a calendar's, and does not say that it is empty."""
+    pattern = series_of(url, parent)
+    return bool(pattern) and not _DATED_URL.search(target_of(url)) and not _SAYS_EMPTY.search(text.lower())
+
+
+def _is_data(
+    figure: str, lines: list[str], own_numbers: list[int], reading: Reading, is_new: Callable[[Hashable], bool]
+) -> bool:
+    """Whether a page's only unseen figure is a value, and not a counter, an offset or a token."""
+    if not (quantity := _QUANTITY.fullmatch(figure)) or any(figure in target_of(link) for link in reading.links):
+        return False
+    if any(figure in line and _BOOKKEEPING.search(line) for line in map(str.lower, lines)):
+        return False
+    value = int(quantity[1] + quantity[2].replace(",", "").replace(".", "")[:9])
+    if value <= _LAST_WEEK and not quantity[2]:
+        return False
+    for place, own in enumerate(own_numbers[:20]):
+        sizes = (divmod(value, pages) for pages in (own - 1, own) if pages > 1)
+        if any(rest <= 1 and size and not (size % 5 and size % 12) for size, rest in sizes):
+            return False  # the page's number times a usual page size
+        if not is_new(("distance", place, value - own)):
+            return False  # it counts along with the page's number
+    # A random number looks like a value, so each host has a limited supply of these.
+    return is_new(("lone", hash(figure) % _LONE_FIGURES))
 
 
 def _names_in_links(links: Iterable[str], own_numbers: list[int]) -> Iterator[tuple[str, str | int]]:

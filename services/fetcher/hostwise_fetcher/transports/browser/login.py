@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import logging
 import sys
+from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -26,6 +27,7 @@ log = logging.getLogger(__name__)
 
 _EMPTY_SIZE = 1500
 _MAX_STANDING_FORMS = 4
+_MAX_OTHER_FORMS = 100
 _MAX_STEPS = 4
 _STORED = "JSON.stringify([{...localStorage}, {...sessionStorage}])"
 
@@ -58,11 +60,13 @@ class Login:
         """Set if the form was visible before the login. The site may then hide it afterwards, and not remove it."""
         self._standing_forms: set[str] = set()
         """Pages, without their queries, that show the form to members too."""
+        self._other_forms: deque[str] = deque(maxlen=_MAX_OTHER_FORMS)
+        """The latest pages whose form took a name and never asked for a password."""
 
     @property
     def size(self) -> int:
         """About how many bytes of memory this takes."""
-        return _EMPTY_SIZE + sum(map(sys.getsizeof, self._standing_forms))
+        return _EMPTY_SIZE + sum(map(sys.getsizeof, (*self._standing_forms, *self._other_forms)))
 
     def check(self) -> None:
         if self._failure:
@@ -85,7 +89,7 @@ class Login:
 
     async def attempt(self, tab: Tab, session: Session, url: str, successes_before: int) -> None:
         """If the tab shows a login, goes through it and loads `url` again."""
-        if _address(tab) in self._standing_forms or not await self._find(tab, session):
+        if _address(tab) in (*self._standing_forms, *self._other_forms) or not await self._find(tab, session):
             return
         async with tab.own_time(None), self._submitting, tab.pacer.timeout(4 * self._settings.page_timeout):
             self.check()
@@ -125,7 +129,7 @@ class Login:
                 return True
             named = True
         if named:  # No password was asked for, so it was another kind of form, or the name is unknown.
-            self._standing_forms.add(_address(tab))
+            self._other_forms.append(_address(tab))
             await _reload(tab, url)
         return False
 
