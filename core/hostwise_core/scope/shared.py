@@ -17,6 +17,7 @@ _Row = tuple[str, str, bytes]
 _SELECT = "SELECT prefix, url, metadata FROM seeds WHERE prefix BETWEEN ? AND ? ORDER BY prefix DESC LIMIT ?"
 _CACHE_SIZE = 4_000_000
 _FEW = 8
+_MERGE_EVERY = 100_000
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class SharedScope:
         # With no name, SQLite keeps 2 MB in memory and the rest in a temporary file.
         self._database = sqlite3.connect("", check_same_thread=False)
         self._database.execute("CREATE TABLE seeds (prefix TEXT PRIMARY KEY, url TEXT, metadata BLOB) WITHOUT ROWID")
+        self._database.execute("CREATE TABLE added (prefix TEXT, url TEXT, metadata BLOB)")
+        self._added = 0
         finalize(self, self._database.close)
         self._by_site = BoundedCache[str, list[_Row]](_CACHE_SIZE)
 
@@ -40,10 +43,22 @@ class SharedScope:
         rows = ((site_key(seed_prefixes(url, exact=False)[0]), url, to_json(each)) for url, each in seeds.items())
         self._by_site.clear()
         with self._database:
-            self._database.executemany("INSERT OR IGNORE INTO seeds VALUES (?, ?, ?)", rows)
+            self._database.executemany("INSERT INTO added VALUES (?, ?, ?)", rows)
+        self._added += len(seeds)
+        if self._added >= _MERGE_EVERY:
+            self._merge()
+
+    def _merge(self) -> None:
+        """In sorted order a page of the file is written once, and not once for each seed."""
+        with self._database:
+            self._database.execute("INSERT OR IGNORE INTO seeds SELECT * FROM added ORDER BY prefix, rowid")
+            self._database.execute("DELETE FROM added")
+        self._added = 0
 
     def seed_of(self, url: str) -> SharedSeed | None:
         """The seed that the URL is under. Of several, the nearest."""
+        if self._added:
+            self._merge()
         key = site_key(ssurt_without_query(url))
         site = key.partition("/")[0] + "/"
         if (rows := self._by_site.get(site)) is None:
