@@ -110,8 +110,10 @@ class Pipeline:
         """Does one batch. After an OutputError, the next step goes on from the same place."""
         room = (_BRIEF_BATCH if briefly and not self.full else BATCH) - len(self._unarchived)
         most_bytes = _BATCH_BYTES_BESIDE_WORKERS if self._workers.busy else BATCH_BYTES
+        started = time.thread_time()
         for (fetched, order), reading in read_batch(self._own_orders(), room, most_bytes):
             self._take_reading(fetched, order, reading)
+        self._workers.note_reading(time.thread_time() - started, time.monotonic())
         self.for_archiver.deliver()
         archived: list[tuple[Fetched, Reading | None]] = []
         least_left = self._waiting_bytes - _MAX_WAITING_BYTES

@@ -18,7 +18,8 @@ from hostwise_parser.readers import Reading
 log = logging.getLogger(__name__)
 
 _LENGTH = struct.Struct("<I")
-_START_AFTER = 3_000_000  # bytes parsed within one second
+_START_AFTER = 0.2  # seconds of CPU spent on reading within one second
+_MOST_COUNTED = 0.1  # of one batch, since the first also loads the readers
 _SMALLEST = 4000  # below this, sending a page costs as much as parsing it
 _PIPE_SIZE = 1 << 20
 _BACKLOG = 2_000_000
@@ -87,7 +88,7 @@ class Workers:
         self._spare_cores = cores - 1 if wanted is None else wanted
         self._workers: list[_Worker] = []
         self._starting: asyncio.Task[None] | None = None
-        self._second, self._parsed = 0, 0
+        self._second, self._reading_time = 0, 0.0
 
     def __bool__(self) -> bool:
         return self._wanted > 0
@@ -99,8 +100,8 @@ class Workers:
     def offer(self, order: ReadOrder, done: Done) -> bool:
         """Returns False if the caller had better parse it."""
         size = order.weight
-        if self._starting is None:
-            self._consider_starting(size)
+        if self._starting is None and size >= _SMALLEST and self._reading_time >= _START_AFTER:
+            self._starting = asyncio.create_task(self._start())
         worker = min((each for each in self._workers if each.pipe), key=lambda each: each.backlog, default=None)
         if worker is None or size < _SMALLEST or worker.backlog > _BACKLOG:
             return False
@@ -113,12 +114,10 @@ class Workers:
             self._wanted = self._spare_cores
             self._starting = asyncio.create_task(self._start())
 
-    def _consider_starting(self, size: int) -> None:
-        loop = asyncio.get_running_loop()
-        second = int(loop.time())
-        self._second, self._parsed = second, size + (self._parsed if second == self._second else 0)
-        if self._parsed > _START_AFTER:
-            self._starting = loop.create_task(self._start())
+    def note_reading(self, cpu_seconds: float, now: float) -> None:
+        """What the caller has spent on reading one batch itself."""
+        earlier = self._reading_time if int(now) == self._second else 0
+        self._second, self._reading_time = int(now), earlier + min(cpu_seconds, _MOST_COUNTED)
 
     async def _start(self) -> None:
         try:

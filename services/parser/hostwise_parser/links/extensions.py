@@ -13,7 +13,6 @@ from hostwise_core.plugins.readers import Reader
 from hostwise_core.urls import resolve
 from hostwise_parser.documents.edits import markdown_after_edit
 from hostwise_parser.readers import Reading
-from hostwise_parser.readers.dom import build_dom
 from hostwise_schemas.base import Metadata
 from hostwise_schemas.documents import Document, Outlink
 from hostwise_schemas.fetching import Capture
@@ -39,7 +38,11 @@ class Extensions:
     def filter_page(self, capture: Capture, content: bytes, reading: Reading, metadata: Metadata) -> None:
         """Changes the reading and the metadata as the filters say."""
         outlinks = [Outlink(url=url, text=text) for url, text in reading.links.items()]
-        dom = build_dom(capture.headers, content, flattened=reading.flattened) if self.parse_filters.needs_dom else None
+        dom = None
+        if self.parse_filters.needs_dom:
+            from hostwise_parser.readers.dom import build_dom  # most crawls never load lxml
+
+            dom = build_dom(capture.headers, content, flattened=reading.flattened)
         page = Page(capture.url, content, reading.title, reading.text, dict(metadata), outlinks, dom, reading.markdown)
         self.parse_filters.apply(page)
         links = ((resolve(capture.url, link.url), link.text) for link in page.outlinks)

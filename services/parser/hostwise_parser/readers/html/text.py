@@ -14,10 +14,10 @@ from hostwise_parser.readers import elements
 from hostwise_parser.readers.html.tree import Elements
 
 HIDDEN = (
-    '[hidden],[style*="display:none" i],[style*="display: none" i],[style*="visibility:hidden" i],'
-    '[style*="visibility: hidden" i],[class*=sortkey]'
+    '[hidden],[style]:is([style*="display:none" i],[style*="display: none" i],[style*="visibility:hidden" i],'
+    '[style*="visibility: hidden" i]),[class*=sortkey]'
 )
-"""Selects the elements that `is_hidden` may be true of."""
+"""Selects the elements that `is_hidden` may be true of. `[style]` spares most elements four tests."""
 
 _LINE_END = b"\0"
 _PRE_START, _PRE_END = b"\0\1\0", b"\0\2\0"

@@ -30,13 +30,13 @@ def parse(html: bytes) -> LexborHTMLParser:
     return LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS)
 
 
-def _fixed_ids(names: Iterable[str]) -> dict[str, int]:
-    """The parser's ids for tags, which are quicker to get than names. It numbers unknown tags by their address."""
+def _names_by_id(names: Iterable[str]) -> dict[int, str]:
+    """The parser's ids for tags are quicker to get than names. It numbers unknown tags by their address."""
     tree = parse(b"")
-    return {name: tag_id for name in names if (tag_id := tree.create_node(name).tag_id) < _FIXED_IDS}
+    return {tag_id: name for name in names if (tag_id := tree.create_node(name).tag_id) < _FIXED_IDS}
 
 
-_IDS = _fixed_ids(elements.KNOWN)
+_NAMES = _names_by_id(elements.KNOWN)
 
 
 class Elements:
@@ -46,23 +46,27 @@ class Elements:
         self.root = root
         self._nodes = list(root.traverse())
         self._ids = list(map(_TAG_ID, self._nodes))
-        self._by_id = by_id = defaultdict[int, list[LexborNode]](list)
+        by_id = defaultdict[int, list[LexborNode]](list)
         deque(map(list.append, map(by_id.__getitem__, self._ids), self._nodes), maxlen=0)
-        self._id_of = _IDS | {by_id[each][0].tag or "": each for each in by_id if each >= _FIXED_IDS}
+        self._by_name = {
+            _NAMES.get(tag_id) or nodes[0].tag: nodes
+            for tag_id, nodes in by_id.items()
+            if tag_id in _NAMES or tag_id >= _FIXED_IDS
+        }
 
     def named(self, name: str) -> list[LexborNode]:
-        return self._by_id.get(self._id_of.get(name, -1), [])
+        return self._by_name.get(name, [])
 
     def any_of(self, names: Iterable[str]) -> list[LexborNode]:
         """Grouped by name."""
-        return list(chain.from_iterable(map(self.named, names)))
+        return list(chain.from_iterable(filter(None, map(self._by_name.get, names))))
 
     def in_order(self, names: Iterable[str]) -> list[LexborNode]:
         """In document order."""
-        present = [name for name in names if self.named(name)]
+        present = [name for name in names if name in self._by_name]
         if len(present) < 2:
             return self.any_of(present)
-        wanted = {self._id_of[name] for name in present}
+        wanted = {self._by_name[name][0].tag_id for name in present}
         return list(compress(self._nodes, map(wanted.__contains__, self._ids)))
 
 
