@@ -3,6 +3,7 @@
 import json
 import subprocess
 import zipfile
+from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,6 +12,9 @@ import pytest
 from devtools.crawlers import HOSTWISE, Embedded, until
 from devtools.programs import require
 from devtools.web import Reply, Web, page
+from hostwise_config.settings import Settings
+from hostwise_core.files import Folder
+from hostwise_runtime.downloads import job_files
 from support.leaks import places_holding
 
 pytestmark = [pytest.mark.programs, pytest.mark.slow]
@@ -64,6 +68,8 @@ def test_an_application_is_captured_whole_and_replays(crawler, browser, tmp_path
     it.run("export", "wacz", tmp_path / "app.wacz")
     with zipfile.ZipFile(tmp_path / "app.wacz") as package:
         pages = {line["url"]: line for line in map(json.loads, package.read("pages/pages.jsonl").splitlines()[1:])}
+    download = b"".join(job_files(Settings(), Folder(it.out), tmp_path).wacz("app"))
+    assert b"All about about" in zipfile.ZipFile(BytesIO(download)).read("pages/pages.jsonl")
     assert set(pages) == set(rows) == {origin + path for path in ("/", "/#/guide", "/about", "/plain", "/replaced")}
     assert [url for url, line in pages.items() if line["seed"]] == [f"{origin}/"]
     assert "All about about" in pages[f"{origin}/about"]["text"]
@@ -85,6 +91,8 @@ def test_qa_finds_the_holes_of_a_plain_crawl_and_patches_them(crawler, browser):
     assert [target for target in web.targets() if target != "/robots.txt"] == ["/", "/late.js", "/data"]
     assert it.urls()[f"{url}denied"]["reason"] == "robots_denied"
     assert [json.loads(file.read_text())["missing"] for file in it.out.glob("qa/*")] == [[f"{url}denied"]]
+    where = ("--out", it.out) if isinstance(it, Embedded) else ()
+    assert '"replay"' in it.run("report", "--json", *where).stdout
 
 
 def test_a_browser_that_nobody_asked_for_is_never_started_without_its_sandbox(tmp_path):
@@ -130,13 +138,47 @@ def test_a_seed_that_finds_no_login_says_so(crawler, browser):
     assert [seed["reason"] for seed in it.show("club")["seeds"]] == ["login_failed"]
 
 
+def test_a_two_step_login_by_script(crawler, browser):
+    form = """<input id=who type=email><input id=secret type=password hidden><button id=go>Continue</button><script>
+        go.onclick = () => secret.hidden ? secret.hidden = false
+          : fetch('/session', {method: 'POST', body: secret.value}).then(() => location.reload())</script>"""
+
+    def respond(request):
+        if request.body == b"s3cret-Pass":
+            return Reply(status=204, headers={"Set-Cookie": "member=1"})
+        return page(extra="For members") if request.headers["Cookie"] else Reply(form)
+
+    it = crawler(browser)
+    with Web(respond) as web:
+        seed = {"url": f"{web.origins[0]}/", "username": "a@example.org", "password": "s3cret-Pass"}
+        it.crawl(job={"id": "club", "seeds": [seed]})
+    assert "For members" in it.documents()[seed["url"]]["text"]
+    assert places_holding("s3cret", it, "club") == []
+
+
+def test_qa_patches_with_the_credentials_of_a_job_file(browser, tmp_path):
+    site = {"/": page(extra="<script>fetch('/da' + 'ta')</script>"), "/data": Reply("{}", type="application/json")}
+    with Web(site) as web, Embedded(tmp_path, browser) as it:
+        url = f"{web.origins[0]}/"
+        job = {"id": "club", "render": "never", "headers": {"X-Api-Key": "s3cret"}, "seeds": [{"url": url}]}
+        (file := tmp_path / "club.json").write_text(json.dumps(job))
+        it.crawl(job=job)
+        assert checked(it, "--patch", "--job-file", file)[url]["missing"] == []
+    assert [request.headers["X-Api-Key"] for request in web.log if request.target == "/data"] == ["s3cret"]
+
+
 def test_a_login_by_hand_is_saved_used_and_kept_secret(crawler, browser, tmp_path_factory):
     def respond(request):
         if request.target == "/sso":
             script = "<script>localStorage.token = 's3cret-token'; fetch('/done')</script>"
             return Reply(script, headers={"Set-Cookie": "member=s3cret-cookie; HttpOnly"})
         if request.target == "/":
-            return page(extra="<script>fetch('/api', {headers: {Authorization: localStorage.token}})</script>")
+            script = """const {token} = localStorage; fetch('/api', {headers: {Authorization: token}});
+                fetch(`/echo?t=${token}`, {method: 'POST', body: token, headers: {'X-Member': token}})
+                  .then(reply => reply.text()).then(text => document.body.append(text))"""
+            return page(extra=f"<script>{script}</script>")
+        if request.method == "POST":
+            return Reply(f"Hello {request.body.decode()} {request.headers['Cookie']}", type="text/plain")
         return None
 
     folder = tmp_path_factory.mktemp("login")
@@ -154,4 +196,5 @@ def test_a_login_by_hand_is_saved_used_and_kept_secret(crawler, browser, tmp_pat
         it.crawl(job={"id": "club", "browser_state": str(state), "seeds": [web.origins[0]]})
     (call,) = [request.headers for request in web.log if request.target == "/api"]
     assert (call["Cookie"], call["Authorization"]) == ("member=s3cret-cookie", "s3cret-token")
+    assert "Hello *** member=***" in it.documents()[f"{web.origins[0]}/"]["text"]
     assert places_holding("s3cret", it, "club") == []

@@ -3,22 +3,28 @@
 import re
 
 AMPLE_TEXT = 2000
-"""A page with this much text never counts as script-built."""
+"""A page with this much text counts as script-built only if it links to routes."""
 
+_PLACEHOLDER_TEXT = 30
 _ENOUGH_TEXT = 200
 _ENOUGH_LINKS = 5
 _NEARBY = 10_000  # Every page with a script is judged, so signs are looked for only around its first content.
 
 _SCRIPT = re.compile(rb"<script(?=[\s>])(?![^<>]{0,200}(?:json|template)[\"'\s>](?<!\.json.))", re.I)
 _MOUNT_IDS = rb"root|app|__next|__nuxt|___gatsby|svelte|react-root|q-app|main|content|view|gallery|feed"
-_EMPTY = rb"[^<>]{0,200}>\s*(?:Loading[^<>]{0,30})?</"
+_EMPTY = rb"[^<>]{0,200}>(?:\s*<(?:div|span|p)\b[^<>]{0,200}>){0,3}\s*(?:Loading[^<>]{0,30})?</"
 # Each starts with fixed text, which is far quicker to search for than alternatives are.
 _APPLICATION_SIGNS = [
     re.compile(rb"""id=(?<=\sid=)["']?(?:%s)(?=["'\s>])%s(?!a>|span>)""" % (_MOUNT_IDS, _EMPTY)),
     re.compile(rb"<app-root" + _EMPTY),
     re.compile(rb"<main" + _EMPTY),
-    re.compile(rb"""#(?<=href=["']#)!?/\w"""),
+    re.compile(rb"Loading(?:\.\.\.|\xe2\x80\xa6|&hellip;)\s*</"),
+    re.compile(rb"Load [Mm]ore[^<>]{0,20}</"),
+    re.compile(rb"JavaScript (?:to run this app|enabled\. Please enable it)"),
+    re.compile(rb"-(?:(?<=[\s<]ng-)view|(?<=[\s<]ui-)view|(?<=<router-)view|(?<=\sv-)cloak)\b"),
 ]
+_ROUTE_LINK = re.compile(rb"""#(?<=href=["']#)!?/\w[^<>]{0,500}>""")
+_SHOWN = re.compile(rb"<(?:a|img|video|audio|canvas|iframe|svg|object|embed|input)[\s>]", re.I)
 _TOKEN = re.compile(
     rb"<(script|style|noscript|template|title|svg)[\s>].*?(?:</\1[^>]*>?|\Z)|<!--.*?(?:-->|\Z)"
     rb"|<(a\s)?[^>]*>?|([^<]+)",
@@ -30,10 +36,27 @@ def has_script(html: bytes) -> bool:
     return _SCRIPT.search(html) is not None
 
 
+def has_route_links(html: bytes) -> bool:
+    """Links such as `#/guide`, which only a browser can follow."""
+    return _ROUTE_LINK.search(html) is not None
+
+
+def shows_nothing(html: bytes) -> bool:
+    """For a rendered page: it has no link, picture or field, and no more text than "Loading"."""
+    text = 0
+    for token in _TOKEN.finditer(html):
+        text += len((token[3] or b"").strip())
+        if text >= _PLACEHOLDER_TEXT or _SHOWN.match(token[0]):
+            return False
+    return True
+
+
 def looks_script_built(html: bytes) -> bool:
-    """True for a page with scripts and next to no content, or little beside an empty mount point or routes."""
+    """True for a page with scripts and either routes, next to no content, or little beside an empty mount point."""
     if not has_script(html):
         return False
+    if has_route_links(html):
+        return True
     text = links = 0
     is_application = False
     for token in _TOKEN.finditer(html):

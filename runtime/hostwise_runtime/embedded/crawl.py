@@ -85,8 +85,8 @@ class Crawl:
 
 
 class _Access(FolderReader):
-    def __init__(self, engine: Engine, database: Database, folder: Path) -> None:
-        super().__init__(database, folder)
+    def __init__(self, settings: Settings, engine: Engine, database: Database, folder: Path) -> None:
+        super().__init__(settings, database, folder)
         self._engine = engine
 
     async def run(self, action: Callable[[Control], T], *, durable: bool = False) -> T:
@@ -143,7 +143,7 @@ async def running_crawl(
             job = _resume(engine, engine.control.job(old.id), given, folder, as_stored=from_console or no_seeds)
         else:
             job = engine.control.create(given.spec).id
-        listeners = ApiListeners(_Access(engine, database, folder.path), settings.api, folder)
+        listeners = ApiListeners(_Access(settings, engine, database, folder.path), settings.api, folder)
         cleanup.push_async_callback(listeners.close)
         if settings.metrics.port:
             from hostwise_runtime.probes import serve_probes

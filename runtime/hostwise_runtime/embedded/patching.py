@@ -40,7 +40,8 @@ async def patch_folder(settings: Settings, folder: CrawlFolder, job: str, patch:
             control.update(job, spec)
         engine.start()
         try:
-            control.patch(job, pages_to_patch(FolderReader(database, folder.path).scan(job, UrlRecord), patch))
+            records = FolderReader(settings, database, folder.path).scan(job, UrlRecord)
+            control.patch(job, pages_to_patch(records, patch))
             control.seal(job)
             engine.wake()
             for ended in (await asyncio.wait({finished, engine.failure}, return_when=asyncio.FIRST_COMPLETED))[0]:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-from hostwise_archiver.job_files import JobFiles
 from hostwise_config.secrets import Vault
 from hostwise_config.settings import Settings
 from hostwise_control.api.access import E
@@ -14,6 +13,7 @@ from hostwise_core import keys
 from hostwise_core.files import Folder
 from hostwise_core.store import NUMBER, Database, Store, Table
 from hostwise_core.topics import Topic
+from hostwise_runtime.downloads import job_files
 from hostwise_schemas.base import Message
 from hostwise_schemas.changes import IndexEntry
 from hostwise_schemas.crawldb import PageLinks, Rejection, UrlRecord
@@ -41,8 +41,8 @@ def folder_entries(
 class FolderReader:
     """What the API reads besides control: the records as of the last commit, and the files."""
 
-    def __init__(self, database: Database, folder: Path) -> None:
-        self._database, self.files = database, JobFiles(Folder(folder), folder / "state")
+    def __init__(self, settings: Settings, database: Database, folder: Path) -> None:
+        self._database, self.files = database, job_files(settings, Folder(folder), folder / "state")
 
     def about(self, jobs: Sequence[str], url: str) -> Iterator[UrlRecord | Rejection]:
         return folder_entries(self._database, jobs, None, url)
@@ -86,7 +86,7 @@ class StoredCrawl(FolderReader):
     """Enough for reading, pausing, resuming and stopping: changes that the next run picks up from the job registry."""
 
     def __init__(self, settings: Settings, database: Database, folder: Path) -> None:
-        super().__init__(database, folder)
+        super().__init__(settings, database, folder)
         self._store = Store(database)
         stopped_at = RunHistory(self._store).committed_at or time.time()  # its jobs' clocks stand still
         self._control = Control(settings, self._store, self, lambda: stopped_at, Vault(None), PRIVATE)

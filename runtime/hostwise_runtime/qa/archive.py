@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 
 from hostwise_archiver.pages import Page, index_entries
 from hostwise_archiver.replay import Replay
@@ -16,16 +17,17 @@ from hostwise_schemas.fetching import Capture
 
 
 class Archive:
-    """With the earlier crawls that its revisits may refer to."""
+    """With the earlier crawls that its revisits may refer to. `job` leaves out the output's other jobs."""
 
-    def __init__(self, settings: Settings, files: FileStore) -> None:
+    def __init__(self, settings: Settings, files: FileStore, job: str | None = None) -> None:
         self._limits, self._max_text = settings.parser, settings.parser.max_text
         self.earlier = earlier_stores(settings.output)
-        self._stores = [files, *self.earlier]
+        self._files, self._job = files, job
 
     @cached_property
     def replay(self) -> Replay:
-        return Replay(self._stores, (entry for files in self._stores for entry in index_entries(files)))
+        entries = chain(index_entries(self._files, self._job), *map(index_entries, self.earlier))
+        return Replay([self._files, *self.earlier], entries)
 
     def close(self) -> None:
         if "replay" in vars(self):

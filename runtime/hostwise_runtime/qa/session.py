@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from hostwise_archiver.replay import Replay
 from hostwise_config.settings import Settings
 from hostwise_fetcher.transports.http import Session
+from hostwise_fetcher.transports.http.masking import Password
 from hostwise_schemas.fetching import Capture
 from hostwise_schemas.seed_settings import Cookie, SeedSettings
 
@@ -22,6 +23,10 @@ class ReplaySession(Session):
     @property
     def password(self) -> None:
         return None
+
+    @property
+    def secrets(self) -> Password:
+        return Password(None)
 
     @property
     def local_storage(self) -> dict[str, list[dict[str, str]]]:

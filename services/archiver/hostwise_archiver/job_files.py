@@ -3,7 +3,7 @@
 import json
 import tempfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,8 +18,11 @@ _MAX_SCREENSHOT = 64 << 20
 class JobFiles:
     """A job of None means all jobs."""
 
-    def __init__(self, files: FileStore, scratch: Path | None = None) -> None:
-        self._files, self._scratch = files, scratch
+    def __init__(
+        self, files: FileStore, scratch: Path | None = None, export: Callable[[str, Path], None] | None = None
+    ) -> None:
+        """`export` writes a job's WACZ."""
+        self._files, self._scratch, self._export = files, scratch, export
 
     def closed(self, job: str) -> list[tuple[str, float]]:
         """Each name with its time of writing."""
@@ -61,10 +64,9 @@ class JobFiles:
         return record.partition(b"\r\n\r\n")[2].removesuffix(b"\r\n\r\n") if member.eof else None
 
     def wacz(self, job: str) -> Iterator[bytes]:
-        from hostwise_archiver.wacz import export_wacz  # most crawls never need it
-
+        assert self._export, "these files were opened only to be read"
         with tempfile.TemporaryDirectory(prefix="wacz-", dir=self._scratch) as folder:
-            export_wacz(self._files, package := Path(folder, "crawl.wacz"), job=job)
+            self._export(job, package := Path(folder, "crawl.wacz"))
             yield from local_chunks(package)
 
     def _names(self, job: str | None, folder: str) -> list[str]:

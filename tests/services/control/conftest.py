@@ -8,13 +8,13 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from hostwise_archiver.job_files import JobFiles
 from hostwise_config.secrets import Vault
 from hostwise_config.settings import Settings
 from hostwise_control.api import server as api
 from hostwise_control.service import Control, shared_cluster
 from hostwise_core.files import Folder
 from hostwise_core.store import Database, Store
+from hostwise_runtime.downloads import job_files
 from support.api import Api
 
 
@@ -22,7 +22,7 @@ class LoneControl:
     """While `failure` is set, every call raises it. `records` is what a listing reads."""
 
     def __init__(self, settings, database, output):
-        self.output, self.files = output, JobFiles(Folder(output))
+        self.output, self.files = output, job_files(settings, Folder(output), None)
         self.control = Control(settings, Store(database), self, time.time, Vault(None), shared_cluster(settings))
         self.failure, self.records = None, ()
 

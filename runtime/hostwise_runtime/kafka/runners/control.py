@@ -14,7 +14,6 @@ from contextlib import ExitStack, closing, suppress
 from functools import partial
 from typing import Any, TypeVar
 
-from hostwise_archiver.job_files import JobFiles
 from hostwise_config.jobs.merging import build_job
 from hostwise_config.plugin_loading import close_plugins, load_plugins
 from hostwise_config.secrets import vault_of
@@ -30,6 +29,7 @@ from hostwise_core.plugins.base import SeedSource
 from hostwise_core.store import Store
 from hostwise_core.topics import Topic
 from hostwise_runtime.checkpoint import Checkpoint
+from hostwise_runtime.downloads import job_files
 from hostwise_runtime.kafka import overflow
 from hostwise_runtime.kafka.api_access import BrokerProbe, KafkaAccess
 from hostwise_runtime.kafka.background_loop import BackgroundLoop
@@ -81,7 +81,7 @@ class ControlRunner(Runner):
         self._url = settings.api.advertised_url or f"http://{_own_address(settings)}:{listener.getsockname()[1]}"
         self._background = BackgroundLoop("api")
         self._records = CrawlDbCopy(self.clients, settings, self._database)
-        self._job_files = JobFiles(self._files, settings.state.path)
+        self._job_files = job_files(settings, self._files, settings.state.path)
         access = KafkaAccess(self.call, self._records, self._job_files, BrokerProbe(self.clients))
         self._server = self._background.wait_for(api.serve(access, settings.api, listener, DeadLetters(settings)))
 

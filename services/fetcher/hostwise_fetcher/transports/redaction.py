@@ -45,15 +45,14 @@ def _without_session(capture: Capture) -> Capture:
 
 
 def without_password(capture: Capture, session: Session, limit: int) -> Capture:
-    """A member's page or a rejected form may print it.
+    """A member's page or a rejected form may print it, or a token of `browser_state`.
 
     Reads the first `limit` bytes of a body. One that holds the password is stored decoded, and cut there.
     """
-    if not session.seed.password or capture.kind != "response":
+    own_site = registered_domain(host_of(capture.url)) == registered_domain(host_of(session.seed_url))
+    password = session.secrets if own_site else session.tokens  # The password is never sent to another site.
+    if not password.pattern or capture.kind != "response":
         return capture
-    if registered_domain(host_of(capture.url)) != registered_domain(host_of(session.seed_url)):
-        return capture  # The password is never sent to another site.
-    password = Password(session.password)
     head = _FIELD.sub(lambda field: field[1] + _masked_value(field[1].lower(), field[2], password), capture.head)
     headers = {name: _masked_value(name, value, password) for name, value in capture.headers.items()}
     changes: dict[str, Any] = {"head": head, "headers": headers}

@@ -44,6 +44,7 @@ def test_controls_are_opened_and_what_they_replace_is_kept(chromium):
         <button role=tab onclick="get('/tab2', t => panel.textContent = t)">Two</button><div id=panel>At first</div>
         <details ontoggle="get('/detail')"><summary>Detail</summary></details>
         <button aria-expanded=false onclick="get('/answer')">How do I cancel my order?</button>
+        <div class=content><div class=tabs><button onclick="get('/plain-tab')">Three</button></div></div>
         <div class=carousel><img id=slide src=/slide0><button aria-label="Next slide" id=turn></button></div>
         <script>let batch = 0, shown = 0; turn.onclick = () => slide.src = '/slide' + ++shown % 4;
         more.onclick = () => get('/batch' + ++batch, t => { list.innerHTML += `<li>${t}`;
@@ -51,7 +52,7 @@ def test_controls_are_opened_and_what_they_replace_is_kept(chromium):
         </script>"""
     rendering, web = rendered(chromium, html)
     numbered = [f"/batch{n}" for n in (1, 2, 3)] + [f"/slide{n}" for n in range(4)]
-    assert set(web.targets()) == {"/", "/agreed", "/tab1", "/tab2", "/detail", "/answer", *numbered}
+    assert set(web.targets()) == {"/", "/agreed", "/tab1", "/tab2", "/detail", "/answer", "/plain-tab", *numbered}
     assert all(text in rendering.html for text in ("Said /batch3.", "Said /tab1.", "Said /tab2.", "At first"))
     assert rendering.report.problem is None
 
@@ -63,7 +64,16 @@ def test_nothing_that_changes_something_is_pressed(chromium):
         <button onclick="get('/4'); document.cookie = 'pressed=1'">Frobnicate</button>
         <button onclick="location = '/5'">Elsewhere</button>
         <button onclick="fetch('/6', {method: 'DELETE'})">Show more</button>
-        <div class=cookie-notice>Cookies <button onclick="get('/7')">Accept and subscribe</button></div>"""
+        <div class=cookie-notice>Cookies <button onclick="get('/7')">Accept and subscribe</button>
+          <button onclick="get('/8')">I agree, place my order</button></div>
+        <div class=tabs><div class=tab-content><button onclick="get('/9')">Approve</button></div></div>
+        <div class=accordion><div class=accordion-body><button onclick="get('/10')">Archive</button></div></div>
+        <button aria-expanded=false onclick="get('/11')"><i class="fa fa-trash"></i></button>
+        <button id=quiet>Load more</button>
+        <form id=aside method=post action=/12 target=f></form><iframe name=f></iframe>
+        <script>fetch('/13', {method: 'DELETE'});
+        quiet.addEventListener('click', () => { fetch('/cart/add', {method: 'POST'}); get('/logout'); aside.submit() })
+        </script>"""
     with Web(echoing(html)) as web:
         visit = chromium.visit(f"{web.origins[0]}/")
         rendering = chromium.render(f"{web.origins[0]}/", visit)
@@ -75,6 +85,13 @@ def test_an_endless_page_is_cut_short_and_says_so(tmp_path):
     with BrowserClient(tmp_path, behavior_timeout=1) as chromium:
         report = rendered(chromium, html)[0].report
     assert (report.problem, "behavior_timeout" in report.message) == (Reason.RENDER_INCOMPLETE, True)
+
+
+def test_a_page_that_stays_empty_for_want_of_its_script_says_so(chromium):
+    with Web({"/": Reply("<title>App</title><div id=app>Loading</div><script src=/app.js></script>")}) as web:
+        report = chromium.render(f"{web.origins[0]}/", blocked=["app.js"]).report
+    assert report.problem == Reason.RENDER_INCOMPLETE
+    assert report.message == f"it stayed empty, and {web.origins[0]}/app.js failed (a block rule matches)"
 
 
 def test_a_job_chooses_what_is_done(chromium):

@@ -62,3 +62,12 @@ def test_a_newsletter_form_is_not_a_login(chromium):
     with Web(club({"/": form})) as web:
         assert chromium.render(f"{web.origins[0]}/", **MEMBER).report.logged_in is False
     assert web.targets() == ["/"]
+
+
+def test_a_form_that_changes_the_account_is_not_a_login(chromium):
+    forms = f"""<form method=post action=/a>{FIELDS}<button>Delete my account</button></form>
+        <form method=post action=/b>{FIELDS}<button>Change address</button></form>
+        <form method=post action=/account/delete>{FIELDS}<button>Continue</button></form>"""
+    with Web(club({"/": forms})) as web:
+        chromium.render(f"{web.origins[0]}/", **MEMBER)
+    assert web.targets() == ["/"]

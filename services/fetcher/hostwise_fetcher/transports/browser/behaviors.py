@@ -30,12 +30,13 @@ async def dismiss_consent(tab: Tab, settings: Browser) -> None:
     """The page may reload itself afterwards."""
     from playwright.async_api import Error
 
-    pressed = True
+    pressed = tab.relay.reads_only = True
     with suppress(Error):  # It navigated before the script returned.
         pressed = await tab.page.evaluate(scripts.CONSENT)
     if pressed:
         async with tab.own_time(settings.page_timeout):
             await tab.settle(settings.timer_wait)
+    tab.relay.reads_only = False
 
 
 class Behaviors:

@@ -16,9 +16,9 @@ from hostwise_config.settings.browser import Browser
 from hostwise_core.urls import host_of, normalize, registered_domain
 from hostwise_fetcher.transports.browser.cookies import PageCookies
 from hostwise_fetcher.transports.browser.replies import Reply, ReplyCache
+from hostwise_fetcher.transports.browser.side_effects import changes_something
 from hostwise_fetcher.transports.browser.visit import Visit
 from hostwise_fetcher.transports.failure import FetchError
-from hostwise_fetcher.transports.http.masking import Password
 from hostwise_schemas.fetching import Capture
 from hostwise_schemas.reasons import Reason
 
@@ -96,6 +96,8 @@ class Relay:
         self.requests = 0
         self.limit_reached: str | None = None
         """The setting that has made a request fail."""
+        self.first_loss: str | None = None
+        """The first script, or request of a script, that failed, and why."""
         self.redirect: str | None = None
         """Where on another host the page tried to go. That host has a queue of its own, so the browser does not."""
         self.failure: FetchError | None = None
@@ -104,7 +106,7 @@ class Relay:
         """Of the page's latest navigation."""
         self.posted_status = 0
         """Of the latest request that carried the password."""
-        self.password = Password(visit.session.password)
+        self.password = visit.session.secrets
         self.password_typed = False
         self.signing_in = False
         self._settings = settings
@@ -196,6 +198,9 @@ class Relay:
             log.debug("No reply for %s: %s", self.password.mask(request.url), self.password.mask(error.message))
         except Exception as error:
             log.warning("A request of the browser failed: %s", self.password.mask(repr(error)))
+        if request.kind in ("Script", "XHR", "Fetch") and not self.first_loss:
+            why = failure.message if failure else reply and reply.status >= 400 and f"status {reply.status}"
+            self.first_loss = f"{self.password.mask(request.url):.300} failed ({why})" if why else None
         retriable = failure or (reply and (reply.status >= 500 or reply.status == 429))
         if retriable and request.method == "GET" and request.kind != "Document":
             self.loaded.pop(request.url, None)
@@ -234,7 +239,9 @@ class Relay:
         url, session = request.url, self._visit.session
         if not url.startswith(("http://", "https://")) or request.header("accept") == "text/event-stream":
             return None
-        if self.offline or (self.reads_only and request.method in ("DELETE", "PUT", "PATCH")):
+        if self.offline or (request.method == "DELETE" and not self.signing_in):  # Opening a route can send one.
+            return None
+        if self.reads_only and changes_something(request.method, url, request.kind, request.body):
             return None
         if request.kind == "Other" and url.endswith("/favicon.ico"):  # Chromium asks for this by itself.
             return None

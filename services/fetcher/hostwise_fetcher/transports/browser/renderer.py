@@ -15,6 +15,7 @@ from hostwise_config.jobs.page_actions import load_page_actions
 from hostwise_config.plugin_loading import close_plugins, load_plugins
 from hostwise_config.settings import Settings
 from hostwise_core.caches import BoundedCache
+from hostwise_core.content.script_built import shows_nothing
 from hostwise_core.plugins.base import PageAction
 from hostwise_fetcher.transports.browser.actions import Attachment
 from hostwise_fetcher.transports.browser.behaviors import Behaviors, dismiss_consent, find_routes
@@ -45,7 +46,7 @@ _ERASE = """([encodings, mask]) => {
   };
   while (texts.nextNode())
     if (!texts.currentNode.parentElement?.matches('script, style')) erase(texts.currentNode, 'data');
-  for (const field of document.querySelectorAll('input, textarea')) erase(field, 'value');
+  for (const field of document.querySelectorAll('input:not([type=hidden]), textarea')) erase(field, 'value');
 }"""
 
 
@@ -77,6 +78,7 @@ class Renderer:
                 raise FetchError(Reason.RENDER_FAILED, "the browser did not open the reply as a page")
             if login:
                 await login.attempt(tab, visit.session, address, successes)
+            if tab.relay.password.pattern:
                 await _erase_password(tab)
             behaviors = Behaviors(tab, self._settings, seed)
             if seed.behaviors:
@@ -101,7 +103,10 @@ class Renderer:
             each for each in dict.fromkeys([*relay.loaded, *videos]) if relay.password.mask_url(each) == each
         )
         report = BrowsingReport(routes=routes, logged_in=login.is_member if login else None)
-        if problem := behaviors.problem or (relay.limit_reached and f"it reached {relay.limit_reached}"):
+        problem = behaviors.problem or (relay.limit_reached and f"it reached {relay.limit_reached}")
+        if not problem and relay.first_loss and shows_nothing(html.encode(errors="replace")):
+            problem = f"it stayed empty, and {relay.first_loss}"
+        if problem:
             report.problem, report.message = Reason.RENDER_INCOMPLETE.value, relay.password.mask(problem)
         elif video.problem:
             report.problem, report.message = Reason.VIDEO_NOT_CAPTURED.value, relay.password.mask(video.problem)
@@ -143,7 +148,7 @@ class Renderer:
     @asynccontextmanager
     async def _tab(self, visit: Visit) -> AsyncIterator[Tab]:
         """Whatever goes wrong comes out as a FetchError, with no password in it or in its cause."""
-        mask = Password(visit.session.password).mask
+        mask = visit.session.secrets.mask
         pool = self._asked_for if visit.asked else self._sandboxed
         try:
             async with pool.borrow() as chromium, open_tab(chromium, self._settings, visit, self._cache) as tab:

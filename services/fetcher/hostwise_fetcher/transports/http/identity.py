@@ -11,8 +11,9 @@ from hostwise_core.errors import InputError
 from hostwise_fetcher.transports.failure import FetchError
 from hostwise_fetcher.transports.http.cookies import JobCookies
 from hostwise_fetcher.transports.http.dns import host_pattern
-from hostwise_fetcher.transports.http.masking import MASK, masked_fields, password_pattern, username_pattern
+from hostwise_fetcher.transports.http.masking import MASK, Password, masked_fields, username_pattern
 from hostwise_fetcher.transports.http.proxies import Proxy
+from hostwise_fetcher.transports.http.tokens import tokens_in
 from hostwise_fetcher.transports.http.wire import Fields, Origin, basic, checked_fields, lines
 from hostwise_schemas.browser_state import BrowserState
 from hostwise_schemas.reasons import Reason
@@ -37,10 +38,12 @@ class Identity:
     def __init__(self, settings: Http, seed: SeedSettings, unseal: Callable[[str], str]) -> None:
         self.seed = seed
         self.password = unseal(seed.password) if seed.password else None
-        self.password_pattern = password_pattern(self.password) if self.password else None
         self._username = username_pattern(seed.username) if seed.username else None
         self.proxy = _own_proxy(unseal(seed.proxy)) if seed.proxy else None
         state = BrowserState.model_validate_json(unseal(seed.browser_state)) if seed.browser_state else BrowserState()
+        tokens = tokens_in(state)
+        self.secrets = Password(self.password, tokens)
+        self.tokens = Password(None, tokens)
         own_cookies = (cookie.model_copy(update={"value": unseal(cookie.value)}) for cookie in seed.cookies)
         self.cookies = JobCookies([*cookies_in(state), *own_cookies])
         self.local_storage = {each.origin: [item.model_dump() for item in each.local_storage] for each in state.origins}
@@ -84,7 +87,7 @@ class Identity:
         return fields | self._private if own_site or listed else fields
 
     def masked(self, fields: Fields) -> str:
-        return lines(masked_fields(fields, self._secret_names, self.password_pattern))
+        return lines(masked_fields(fields, self._secret_names, self.secrets.pattern))
 
     def without_username(self, text: str) -> str:
         return self._username.sub(MASK, text) if self._username else text

@@ -8,6 +8,7 @@ from typing import Any
 
 from hostwise_config.secrets import is_credential_header
 from hostwise_core.caches import memoize
+from hostwise_fetcher.transports.http.tokens import NO_TOKENS, Tokens
 from hostwise_fetcher.transports.http.wire import Fields
 
 MASK = "***"
@@ -35,32 +36,38 @@ def masked_cookie(pair: str) -> str:
 
 
 class Password:
-    """With no password, nothing is masked."""
+    """A seed's password, and the tokens of its `browser_state`, which are masked alike. It may have neither."""
 
-    def __init__(self, plain: str | None) -> None:
-        self._pattern = password_pattern(plain) if plain else re.compile("(?!)")
+    def __init__(self, plain: str | None, tokens: Tokens = NO_TOKENS) -> None:
+        own = (plain,) if plain else ()
         # One such as `admin` may well be part of a host or a path by chance, and masking that would lose the link.
-        self._common = bool(plain and (len(plain) < 8 or plain.isalpha() or plain.isdigit()))
-        self._given = bool(plain)
+        common = bool(plain and (len(plain) < 8 or plain.isalpha() or plain.isdigit()))
+        self._password = _any_of(own)
+        self._everywhere = _any_of(tokens.named + (() if common else own))
+        self._outside_paths = _any_of(tokens.likely + (own if common else ()))
+        self.pattern = _any_of((*own, *tokens.named, *tokens.likely))
+        """Finds any of the secrets."""
 
     def found_in(self, text: str) -> bool:
-        return self._given and bool(self._pattern.search(text))
+        """The password itself. A page sends its tokens wherever it likes."""
+        return bool(self._password and self._password.search(text))
 
     def encodings_in(self, text: str) -> set[str]:
-        return set(self._pattern.findall(text))
+        return set(self.pattern.findall(text)) if self.pattern else set()
 
     def mask(self, text: str) -> str:
-        return self._pattern.sub(MASK, text) if self._given else text
+        return _masked(self.pattern, text)
 
     def mask_url(self, url: str) -> str:
-        path, mark, query = url.partition("?")
-        return path + mark + self.mask(query) if self._common else self.mask(url)
+        path, mark, query = _masked(self._everywhere, url).partition("?")
+        return path + mark + _masked(self._outside_paths, query)
 
     def mask_text(self, text: str) -> str:
         """For a page, a style sheet or a sitemap, whose links have yet to be read."""
-        if not (self._common and self.found_in(text)):
-            return self.mask(text)
-        return re.sub(f"({_LINK_PATH})|{self._pattern.pattern}", lambda match: match[1] or MASK, text)
+        text = _masked(self._everywhere, text)
+        if not (self._outside_paths and self._outside_paths.search(text)):
+            return text
+        return re.sub(f"({_LINK_PATH})|{self._outside_paths.pattern}", lambda match: match[1] or MASK, text)
 
     def mask_json(self, value: Any) -> Any:
         if isinstance(value, dict):
@@ -68,6 +75,17 @@ class Password:
         if isinstance(value, list):
             return [self.mask_json(item) for item in value]
         return self.mask(value) if isinstance(value, str) else value
+
+
+def _masked(pattern: re.Pattern[str] | None, text: str) -> str:
+    return pattern.sub(MASK, text) if pattern else text
+
+
+def _any_of(secrets: tuple[str, ...]) -> re.Pattern[str] | None:
+    if len(secrets) < 2:
+        return password_pattern(secrets[0]) if secrets else None
+    # The longest comes first, since one may begin with another.
+    return re.compile("|".join(password_pattern(each).pattern for each in sorted(secrets, key=len, reverse=True)))
 
 
 @memoize(8_000_000, growth=200)

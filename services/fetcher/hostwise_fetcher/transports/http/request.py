@@ -1,7 +1,7 @@
 """A request as it is sent, and as it is stored."""
 
 from hostwise_fetcher.transports.http.identity import Identity
-from hostwise_fetcher.transports.http.masking import MASK, Password
+from hostwise_fetcher.transports.http.masking import MASK
 from hostwise_fetcher.transports.http.wire import Fields, Origin, lines, split_url
 
 _MAX_STORED_BODY = 65_536
@@ -18,7 +18,7 @@ def write_request(
     elif fields:
         fields = identity.fields | fields
         sent, stored = lines(fields), identity.masked(fields)
-    password = identity.password_pattern
+    password = identity.secrets.pattern
     before = f"{method} http://{origin.authority}" if forwarded else f"{method} "
     after = f" HTTP/1.1\r\nHost: {origin.authority}\r\n"
     sent = f"{before}{target}{after}{sent}"
@@ -35,7 +35,7 @@ def write_request(
 
 def masked_url(identity: Identity, method: str, url: str) -> str:
     """The host stays as it is, even if the password is a part of its name."""
-    if not identity.password:
+    if not identity.secrets.pattern:
         return url
     origin, target = split_url(url)
     return f"{origin.scheme}://{origin.authority}{_masked_target(identity, method, target)}"
@@ -43,7 +43,7 @@ def masked_url(identity: Identity, method: str, url: str) -> str:
 
 def _masked_target(identity: Identity, method: str, target: str) -> str:
     """The user name stays in an ordinary link, such as that to the member's own page, or it could not be replayed."""
-    masked = "/" + Password(identity.password).mask_url(target).removeprefix("/")
+    masked = "/" + identity.secrets.mask_url(target).removeprefix("/")
     if method == "GET" and masked == target:
         return target
     path, mark, query = masked.partition("?")

@@ -13,6 +13,7 @@ from hostwise_fetcher.transports.http.cookies import Cookies, Jar
 from hostwise_fetcher.transports.http.dialer import ProxyDownError
 from hostwise_fetcher.transports.http.head import Head
 from hostwise_fetcher.transports.http.identity import Identity
+from hostwise_fetcher.transports.http.masking import Password
 from hostwise_fetcher.transports.http.network import Network
 from hostwise_fetcher.transports.http.proxies import Proxy
 from hostwise_fetcher.transports.http.reply import Reply, lower_limit
@@ -68,6 +69,16 @@ class Session:
     @property
     def password(self) -> str | None:
         return self._identify(self.seed).password
+
+    @property
+    def secrets(self) -> Password:
+        """Masks the password and the tokens of `browser_state`."""
+        return self._identify(self.seed).secrets
+
+    @property
+    def tokens(self) -> Password:
+        """Masks only the tokens."""
+        return self._identify(self.seed).tokens
 
     @property
     def has_credentials(self) -> bool:

@@ -17,7 +17,6 @@ from hostwise_fetcher.transports.browser.relay import is_stream_list
 from hostwise_fetcher.transports.browser.replies import Reply
 from hostwise_fetcher.transports.browser.visit import Visit, resource
 from hostwise_fetcher.transports.failure import FetchError
-from hostwise_fetcher.transports.http.masking import Password
 from hostwise_fetcher.transports.video import EXCLUDED
 from hostwise_schemas.fetching import Capture
 from hostwise_schemas.reasons import Reason
@@ -49,7 +48,7 @@ class VideoCapture:
         """The first thing that kept a video from being captured whole."""
         self._settings = settings
         self._visit = visit
-        self._password = Password(visit.session.password)
+        self._password = visit.session.secrets
         self._loaded_by_page = loaded
         self._fetched: dict[str, None] = {}
         self._requests_left = settings.max_video_requests

@@ -11,6 +11,7 @@ const TABS = `[role=tab], [data-toggle=tab], [data-toggle=pill], [data-bs-toggle
 const FOLDED = `[aria-expanded=false], .collapsed[data-toggle], .collapsed[data-bs-toggle],
   :is(button:is([class*=accordion i], [class*=collaps i]), [class*=accordion i] button):not([aria-expanded=true]),
   [class*=accordion i]:is([class*=header i], [class*=title i], [class*=toggle i]):not(:has(button), [aria-expanded=true])`;
+const DECLARED = '[role=tab], [aria-expanded], [aria-controls], [data-toggle], [data-bs-toggle], [data-tab]';
 const CAROUSEL = ['carousel', 'slide', 'swiper', 'slick', 'splide', 'gallery', 'glide', 'flickity']
   .map(name => `[class*=${name} i], [id*=${name} i], [aria-label*=${name} i]`).join() + ', [aria-roledescription=carousel]';
 const MAX_SLIDES = 100, MAX_KEPT = 2000000, SCREENS_IN_A_ROW = 30;
@@ -77,7 +78,18 @@ const due = (kind, elements, {most = Infinity, spare = 0} = {}) => {
   }
   return null;
 };
-const usable = elements => elements.filter(element => visible(element) && isSafe(element));
+const usable = (elements, how) => elements.filter(element => visible(element) && isSafe(element, how));
+// A button in the panel of a tab or an accordion is part of its content, and may do anything.
+const isContent = element => {
+  if (element.matches(DECLARED) || /\b(tab|accordion|collaps)/.test(namesOf(element))) return false;
+  for (let node = element; (node = node.parentElement);) {
+    const names = `${namesOf(node)} ${attribute(node, 'role')}`;
+    if (/^h\d$/.test(node.localName) || /\b(header|heading|title|nav|tablist|tab list|bar)\b/.test(names)) return false;
+    if (/\b(pane|(tab)?panel|content|body|collapse|region)\b/.test(names) || node.matches('form, table, section')) return true;
+    if (/\b(tabs|accordion)\b/.test(names)) return false;
+  }
+  return false;
+};
 
 const scroll = async () => {
   const listens = watch.listensToScroll || window.onscroll || document.onscroll || document.querySelector('[onscroll]');
@@ -134,7 +146,8 @@ const useJobControls = async () => {
 
 const pressControl = async () => {
   const buttons = all(BUTTONS), inPage = elements => usable(elements.filter(element => !leadsAway(element)));
-  const unused = selector => inPage(all(selector).filter(element => !element.matches('input, select, summary')));
+  const unused = selector => usable(all(selector).filter(element => !element.matches('input, select, summary')
+    && !leadsAway(element) && !isContent(element)), {heading: true});
   const named = (element, pattern) => labelOf(element).length < 60
     && pattern.test(`${labelOf(element)}`) || pattern.test(attribute(element, 'aria-label')) || pattern.test(namesOf(element));
 

@@ -22,6 +22,7 @@ const LOG_OUT = words(`(log|sign) ?-?(out|off)|abmelden|ausloggen|déconnexion|d
 const CHANGES_SOMETHING = words(`
   delete|remove|erase|destroy|discard|trash|purge|wipe|reset|deactivate|revoke|cancel|(un)?subscribe|(un)?follow|
   buy|purchase|pay|order|check ?out|cart|basket|donate|bid|book now|upgrade|submit|send|save|publish|confirm|vote|
+  add to|add \\S+( \\S+)? to (bag|trolley)|(close|leave|clear|empty) (my |your |this )?(account|group|team|history|all|data)|
   sign ?up|register|löschen|entfernen|kaufen|bestellen|senden|absenden|supprimer|acheter|commander|envoyer|
   eliminar|borrar|comprar|enviar|elimina|acquista|invia|verwijderen|kopen|удалить|купить|отправить`);
 
@@ -30,11 +31,15 @@ const submits = element => {
   return Boolean(button?.form) && ['submit', 'image', 'reset'].includes(button.type);
 };
 const leadsAway = element => /^(?!#(?![/!].)|javascript:)./i.test(element.closest('a[href]')?.getAttribute('href').trim() ?? '');
-const isSafe = element => {
+// With `heading`, a long label is taken for one, such as "How do I cancel an order?". Only its start can be a command.
+const isSafe = (element, {heading = false} = {}) => {
   if (submits(element) || element.closest(':disabled, [aria-disabled=true], label')) return false;
-  // A long label is a heading or a question, such as "How do I cancel an order?". Only its first word can be a command.
-  const label = labelOf(element), command = label.split(' ').length > 4 ? label.split(' ', 2).join(' ') : label;
+  if (element.matches('[data-confirm], [data-turbo-confirm], [hx-confirm]')) return false;
+  const outer = element.parentElement?.closest('button, a, [role=button]');  // it gets the click too
+  if (outer && !isSafe(outer, {heading})) return false;
+  const label = labelOf(element), command = heading && label.split(' ').length > 4 ? label.split(' ', 2).join(' ') : label;
   const hints = ['aria-label', 'title', 'href', 'data-method', 'data-action'].map(name => attribute(element, name));
+  if (!label) hints.push(...[...element.querySelectorAll('i, svg, span')].slice(0, 5).map(namesOf));
   hints.push(...attribute(element, 'onclick').match(/(['"`]).*?\1/g) ?? []);  // the addresses in a handler
   const names = namesOf(element).replace(/\border (\d+|first|last)/g, '');
   const said = [command, names, ...hints.filter(hint => tidy(hint) !== label)].join(' | ');

@@ -3,9 +3,14 @@
 const GO_ON = words(`(log|sign) ?-?(in|on)|continue|next|enter|proceed|anmelden|einloggen|weiter|connexion|connecter|
   continuer|suivant|entrar|acceder|iniciar sesión|continuar|siguiente|accedi|avanti|inloggen|войти|далее`);
 const NOT_A_LOGIN = words(`newsletter|subscribe|search|forgot|forgotten|reset|sign ?up|register|google|apple|facebook|github|sso`);
+const LOG_IN = words('(log|sign) ?-?(in|on)|anmelden|einloggen|connexion|se connecter|iniciar sesión|accedi|inloggen|войти');
+const CHANGES_ACCOUNT = words(`delete|remove|destroy|deactivate|close|cancel|change|update|save|create|register|sign ?-?up|
+  buy|pay|purchase|transfer|löschen|ändern|speichern|registrieren|supprimer|modifier|eliminar|cambiar|удалить`);
 const NAMES_A_USER = /user|login|e-?mail|account|identifier/i;
 
 const inputs = all('input');
+const controls = all(BUTTONS).filter(control => labelOf(control).length < 40 && !submits(control));
+const offersLogOut = controls.some(control => visible(control) && LOG_OUT.test(labelOf(control)));
 const isPassword = field => field.type === 'password';
 const isName = field => ['text', 'email', 'tel'].includes(field.type);
 const methodOf = form => form && attribute(form, 'method').toLowerCase();
@@ -30,6 +35,14 @@ const buttonOf = group => {
   const submitting = shown.filter(button => submits(button) && button.type !== 'reset');
   const plain = shown.filter(button => !NOT_A_LOGIN.test(labelOf(button)) && !/show|hide|cancel|back/i.test(labelOf(button)));
   return submitting.find(goesOn) ?? submitting[0] ?? shown.find(goesOn) ?? (group.localName === 'form' ? null : plain.at(-1));
+};
+
+// A member is also asked for the password in order to delete the account, or to change its address.
+const isForSomethingElse = group => {
+  const button = buttonOf(group), label = button ? labelOf(button) : '';
+  const action = attribute(group, 'action').split('?')[0], isMember = !options.nameOnly;
+  if (LOG_IN.test(`${label} ${action}`)) return false;
+  return CHANGES_ACCOUNT.test(label) || /delete|destroy|deactivate/i.test(action) || (isMember && offersLogOut);
 };
 
 const stepAt = field => {
@@ -90,14 +103,12 @@ const submit = async ({group, name, password}, username, secret) => {
 };
 
 const steps = [...inputs.filter(isPassword), ...inputs.filter(isName)].slice(0, 50).map(stepAt)
-  .filter(step => step && !step.group.hasAttribute('data-hostwise-skip')).slice(0, 10);
-const LOG_IN = words('(log|sign) ?-?(in|on)|anmelden|einloggen|connexion|se connecter|iniciar sesión|accedi|inloggen|войти');
-const controls = all(BUTTONS).filter(control => labelOf(control).length < 40 && !submits(control));
+  .filter(step => step && !step.group.hasAttribute('data-hostwise-skip') && !isForSomethingElse(step.group)).slice(0, 10);
 const way = controls.find(control => LOG_IN.test(labelOf(control)) || /\/(log|sign)[-_]?in\b/i.test(attribute(control, 'href')));
 return {
   facts: {
     steps: steps.map(step => ({action: actionOf(step), password: Boolean(step.password), visible: visible(step.password ?? step.name)})),
-    member: controls.some(control => visible(control) && LOG_OUT.test(labelOf(control))),
+    member: offersLogOut,
     way: way ? (leadsAway(way) ? way.closest('a').href : location.href) : null,
   },
   submit: (index, username, secret) => submit(steps[index], username, secret),

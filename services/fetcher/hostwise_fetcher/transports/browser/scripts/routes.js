@@ -23,7 +23,7 @@ if (options.press && all('script, [onclick]').length) {
   const points = element => getComputedStyle(element).cursor === 'pointer';
   const candidates = () => all('body *').slice(0, MAX_ELEMENTS).filter(element => !leadsAway(element)
     && (element.matches(CLICKABLE) || element.onclick || (points(element) && !points(element.parentElement ?? element)))
-    && !element.matches('a[href^="#"]:not([href="#"]), summary') && isSafe(element));
+    && !element.matches('a[href^="#"]:not([href="#"]), summary') && isSafe(element, {heading: true}));
   watch.held = true;
   for (const [element, label] of candidates().slice(0, MAX_PRESSES).map(element => [element, labelOf(element)])) {
     watch.label = label;
