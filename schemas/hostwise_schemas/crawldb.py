@@ -162,7 +162,11 @@ class UrlRecord(Message):
     has_document: bool | None = None
     """Whether it has one now."""
     fingerprint: str | None = None
-    """That of its document."""
+    """That of its document. Empty if the file that held the document was lost."""
+    content: str | None = None
+    """The start of the `content_hash` that sinks have for it."""
+    earlier_content: str | None = None
+    """What `content` was before it last changed."""
     read_from: str | None = None
     """The WARC record of the reply that was last read. Empty if that was not archived, or a browser's DOM was read."""
     gone: str | None = None

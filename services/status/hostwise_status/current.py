@@ -19,6 +19,7 @@ from hostwise_schemas.changes import Change, IndexEntry, IndexUpdate
 from hostwise_schemas.documents import Document
 
 _STEP = 500
+_COPIED = "copied"  # the fingerprint of a document that was made from a duplicate's
 _FRONT_PAGE = re.compile(r"/((index|default|home)(\.\w+)?/?)?(\?.*)?", re.IGNORECASE)
 
 
@@ -39,7 +40,9 @@ class CurrentDocuments:
 
     def lacks(self, job: str, url: str) -> bool:
         """Whether the URL's document is known to be missing here, and has to be read again before sinks can have it."""
-        return self.enabled and self._is_here(url) and self._present(job, url) is None
+        if not (self.enabled and self._is_here(url)):
+            return False
+        return (entry := self._present(job, url)) is None or (entry.indexed and entry.fingerprint == _COPIED)
 
     def send(self, update: IndexUpdate) -> None:
         if self._is_here(update.url):
@@ -100,7 +103,9 @@ class CurrentDocuments:
         self._publish(new, document, announce=new.indexed or old.indexed)
         for group, was in before.items():
             if was != now[group] and was != new.url and (loser := self._present(new.job, was)) and document:
-                loser.indexed, loser.kept = False, loser.kept or _copy_for(loser, document)
+                if loser.kept is None:
+                    loser.kept, loser.fingerprint = _copy_for(loser, document), _COPIED
+                loser.indexed = False
                 self._publish(loser, None)
             if was != now[group] and now[group] != new.url and (winner := self._present(new.job, now[group])):
                 kept, winner.indexed = winner.kept, True

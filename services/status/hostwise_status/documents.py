@@ -12,7 +12,11 @@ from hostwise_schemas.documents import Document
 from hostwise_schemas.jobs import Job
 from hostwise_schemas.reasons import Reason
 from hostwise_status.current import CurrentDocuments
+from hostwise_status.site_losses import SiteLosses, is_held
 
+REPLACED = "replaced"
+"""As a record's `gone`: it now has the same content as other pages that have changed. Sinks keep its earlier one."""
+_HASH_DIGITS = 12
 _BY_STATUS: dict[tuple[str, int | None], str] = {
     (Reason.HTTP_CLIENT_ERROR, 404): "not_found",
     (Reason.HTTP_CLIENT_ERROR, 410): "gone",
@@ -32,32 +36,41 @@ def why_gone(outcome: Outcome) -> str | None:
 class Documents:
     """Each method changes a record that the caller has copied, and is going to store."""
 
-    def __init__(self, current: CurrentDocuments, outbox: Outbox, clock: Clock) -> None:
-        self._current, self._outbox, self._clock = current, outbox, clock
+    def __init__(self, current: CurrentDocuments, losses: SiteLosses, outbox: Outbox, clock: Clock) -> None:
+        self._current, self._losses, self._outbox, self._clock = current, losses, outbox, clock
 
-    def note(self, record: UrlRecord, outcome: Outcome, job: Job) -> None:
-        if outcome.read_from is not None:
-            record.read_from = outcome.read_from
+    def note(self, record: UrlRecord, outcome: Outcome, job: Job, *, recrawl: bool = False) -> None:
+        # A refresh or a recrawl deletes later, once it knows how much of the site seems gone. What is held stays held.
+        waits = job.refreshing or (recrawl and not outcome.reread) or is_held(record)
         if outcome.document and outcome.fingerprint:
             known, fingerprint = bool(record.has_document), outcome.fingerprint
             if not known or (record.fingerprint != fingerprint and record.change != "new"):
                 record.change = "changed" if known else "new"
             record.has_document, record.fingerprint, record.gone = True, fingerprint, None
+            content = outcome.document.content_hash[:_HASH_DIGITS]
+            if record.content not in (None, content):
+                confirmed = job.refreshing and job.refresh and job.refresh.confirmed
+                if waits and not (confirmed or outcome.reread) and self._losses.replaced_another(record, content):
+                    record.gone, record.validators = REPLACED, None
+                    return
+                record.earlier_content = record.content
+            record.content = content
             self._tell_sinks(record, job, outcome.document, known=known, resend=bool(outcome.reread))
         elif outcome.counts and "documents" in outcome.counts:  # from a parser of an earlier release
             record.has_document, record.fingerprint, record.gone = True, None, None
         elif record.has_document and (reason := why_gone(outcome)):
-            # A refresh deletes at its end, once it knows how much of the site seems gone. A held deletion stays held.
-            waits = (job.refreshing or record.gone) and reason not in LEFT_THE_SCOPE
             record.gone, record.validators = reason, None
-            if not waits:
+            if not waits or reason in LEFT_THE_SCOPE:
                 self.delete(record, job)
         elif record.has_document and not outcome.reread:
             record.gone = None
+        if outcome.read_from is not None:
+            record.read_from = outcome.read_from
 
     def delete(self, record: UrlRecord, job: Job) -> None:
         assert record.gone
         record.has_document, record.fingerprint, record.validators, record.change = False, None, None, "gone"
+        record.content = record.earlier_content = None
         name, now = document_id(record.job, record.url), datetime.fromtimestamp(self._clock(), UTC)
         deletion = Deletion(
             id=name, url=record.url, job=record.job, reason=record.gone, deleted_at=f"{now:%Y-%m-%dT%H:%M:%SZ}"

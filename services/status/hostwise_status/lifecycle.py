@@ -79,8 +79,8 @@ def lost(record: UrlRecord, now: float, *, document: bool) -> UrlRecord:
     """A copy after `LOST`, of its capture or else of its document."""
     new = requeued(record, now, Reason.FILE_LOST.value)
     new.status, new.reason, new.message, new.validators = Status.DISCOVERED.value, Reason.FILE_LOST.value, None, None
-    if document:
-        new.has_document = new.fingerprint = None
+    if document and new.has_document:
+        new.fingerprint = ""
     return new
 
 

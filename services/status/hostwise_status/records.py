@@ -10,6 +10,7 @@ from hostwise_schemas.base import Message
 from hostwise_schemas.crawldb import Outcome, PageLinks, RejectedLink, Rejection, UrlRecord
 from hostwise_schemas.progress import Tally
 from hostwise_schemas.reasons import Reason
+from hostwise_status.site_losses import SiteLosses
 from hostwise_status.stale_runs import StaleRuns
 from hostwise_status.tallies import Tallies
 
@@ -43,7 +44,7 @@ class Records:
     def __init__(self, store: Store, tallies: Tallies, outbox: Outbox, partition: int) -> None:
         self.urls, self.rejections = url_table(store), rejection_table(store)
         self.tallies, self._links = tallies, links_table(store)
-        self.stale_runs = StaleRuns(store)
+        self.stale_runs, self.losses = StaleRuns(store), SiteLosses(store)
         self._over_limit = store.table("without_place", TEXT)  # an index of the records that `max_pages` set aside
         self._outbox, self._partition = outbox, partition
 
@@ -53,23 +54,25 @@ class Records:
     def write(self, key: UrlKey, record: UrlRecord) -> None:
         """The caller counts it."""
         self.urls.put(key, record)
-        if record.parked:
+        if record.parked or record.has_document:
             self._index(key, record)
         self._outbox.send(Topic.CRAWLDB, key.on_topic, record, self._partition)
 
     def replace(self, key: UrlKey, old: UrlRecord, new: UrlRecord, counts: Mapping[str, int] | None = None) -> None:
-        if old.parked:
+        if old.parked or old.has_document:
             self._unindex(old)
         self.write(key, new)
         self.tallies.replace(old, new, counts)
 
     def _index(self, key: UrlKey, record: UrlRecord) -> None:
+        self.losses.index(key, record)
         if record.parked == Reason.PAGE_LIMIT:
             self._over_limit.put(_over_limit_key(record), key)
         elif record.parked == Reason.NO_NEW_CONTENT:
             self.stale_runs.index(key, record)
 
     def _unindex(self, record: UrlRecord) -> None:
+        self.losses.unindex(record)
         if record.parked == Reason.PAGE_LIMIT:
             self._over_limit.delete(_over_limit_key(record))
         elif record.parked == Reason.NO_NEW_CONTENT:

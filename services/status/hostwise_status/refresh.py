@@ -13,10 +13,11 @@ from hostwise_schemas.base import Metadata
 from hostwise_schemas.crawldb import UrlRecord
 from hostwise_schemas.jobs import Job
 from hostwise_schemas.reasons import Status
-from hostwise_status.documents import Documents
+from hostwise_status.documents import REPLACED, Documents
 from hostwise_status.lifecycle import requeued, set_aside
 from hostwise_status.page_limits import PageLimits
 from hostwise_status.records import Records
+from hostwise_status.site_losses import is_held
 
 FEWEST_HELD = 5
 _STEP = 2000
@@ -27,6 +28,7 @@ class _Walk:
     """Lost in a crash. The walk then starts again, and passes over what it has done."""
 
     version: int
+    number: int
     cursor: str = ""
     done: bool = False
     counted: bool = False
@@ -36,11 +38,12 @@ class _Walk:
     held_sites: set[str] = field(default_factory=set)
 
     def count(self, _: UrlKey, record: UrlRecord) -> None:
-        """A site's records are next to each other."""
+        """A site's records are next to each other. New pages, and those that a limit left unchecked, do not count."""
         if (site := origin_of(record.url)) != self.site:
             self.end_site()
             self.site, self.documents, self.gone = site, 0, 0
-        if record.has_document:
+        checked = record.refresh == self.number and not record.parked
+        if record.has_document and (record.gone or (checked and record.change != "new")):
             self.documents, self.gone = self.documents + 1, self.gone + bool(record.gone)
 
     def end_site(self) -> None:
@@ -59,13 +62,13 @@ class Refresher:
         if not (job.refresh and job.refreshing) or job.stopped:
             return True
         if (walk := self._walks.get(job.id)) is None or walk.version != job.version:
-            walk = self._walks[job.id] = _Walk(job.version, counted=job.refresh.confirmed)
+            walk = self._walks[job.id] = _Walk(job.version, job.refresh.number, counted=job.refresh.confirmed)
         if walk.done:
             return True
         if job.refresh.phase != "deletions":
             walk.done = self._visit_next(job, walk, lambda key, record: self._queue_if_due(key, record, view, now))
         elif walk.counted:
-            walk.done = self._visit_next(job, walk, lambda key, record: self._delete_if_gone(key, record, job, walk))
+            walk.done = self._visit_next(job, walk, lambda key, record: self._end_if_gone(key, record, view, walk, now))
         elif self._visit_next(job, walk, walk.count):
             walk.end_site()
             walk.counted = True
@@ -110,10 +113,20 @@ class Refresher:
             self.documents.ask_for_changes(new)
         return new
 
-    def _delete_if_gone(self, key: UrlKey, record: UrlRecord, job: Job, walk: _Walk) -> None:
-        if record.gone and record.has_document and origin_of(record.url) not in walk.held_sites:
-            self.documents.delete(new := record.model_copy(), job)
-            self._records.replace(key, record, new)
+    def _end_if_gone(self, key: UrlKey, record: UrlRecord, view: JobView, walk: _Walk, now: float) -> None:
+        if is_held(record) and record.refresh == walk.number and origin_of(record.url) not in walk.held_sites:
+            self.carry_out(key, record, view, now)
+
+    def carry_out(self, key: UrlKey, record: UrlRecord, view: JobView, now: float) -> None:
+        """Makes a held deletion. A page that was replaced is fetched again, since its new document was not kept."""
+        new = record.model_copy()
+        if record.gone == REPLACED:
+            new.gone = new.content = new.earlier_content = None
+            if not (new.pending or new.parked) and (live := view.live_routes(new.url, new.routes, counted=True)[0]):
+                new = self._limits.admit_by_any(requeued(new, now), live, view)
+        else:
+            self.documents.delete(new, view.job)
+        self._records.replace(key, record, new)
 
     def with_last_modified(self, record: UrlRecord, listed: Metadata, view: JobView, now: float) -> UrlRecord:
         """Notes a known URL's date in a sitemap. If the date shows a change, a refresh queues the page at once."""

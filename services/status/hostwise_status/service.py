@@ -23,6 +23,7 @@ from hostwise_status.importing import take_in
 from hostwise_status.lifecycle import after_outcome, lost, requeued
 from hostwise_status.page_limits import PageLimits
 from hostwise_status.records import Records
+from hostwise_status.recrawl_deletions import RecrawlDeletions
 from hostwise_status.refresh import Refresher, end_check
 from hostwise_status.routes import read_by_every_route
 from hostwise_status.sweep import Sweeper
@@ -44,8 +45,9 @@ class Status:
         self._records = Records(store, self._tallies, outbox, partition)
         self._limits = PageLimits(self._tallies)
         self.current = CurrentDocuments(store, outbox, clock, partition)
-        self._documents = Documents(self.current, outbox, clock)
+        self._documents = Documents(self.current, self._records.losses, outbox, clock)
         refresher = Refresher(self._records, self._limits, self._documents)
+        self._recrawl_deletions = RecrawlDeletions(self._records, refresher, catalog)
         self._discovery = Discovery(self._records, self._limits, refresher, settings.metadata.max_size)
         self._sweeper = Sweeper(
             self._records, self._discovery, self._limits, refresher, self.current, catalog, settings.traps
@@ -92,7 +94,8 @@ class Status:
 
     def tick(self) -> bool:
         """Publishes the counters. Returns whether background work is left."""
-        more = self._sweeper.step(self._clock())
+        more = self._sweeper.step(now := self._clock())
+        self._recrawl_deletions.step(now)
         self._tallies.publish()
         return more
 
@@ -100,7 +103,7 @@ class Status:
         """The file that held these URLs' documents, or else their captures, is lost."""
         for url in urls:
             for key, old in list(self._records.urls.scan(keys.prefix(job, url))):
-                counts = {"documents": -1} if documents and old.has_document else None
+                counts = {"documents": -1} if documents and old.has_document and old.fingerprint != "" else None
                 self._records.replace(UrlKey(key), old, lost(old, self._clock(), document=documents), counts)
 
     def _take_outcome(self, outcome: Outcome) -> None:
@@ -130,13 +133,15 @@ class Status:
         if slot_freed:
             new.admitted = False
         if new.attempts > old.attempts or new.parked:
-            self._documents.note(new, outcome, view.job)
+            self._documents.note(new, outcome, view.job, recrawl=seed.recrawl)
             end_check(new, view.job)
         counts = outcome.counts
         if old.failures and new.attempts > old.attempts:
             counts = {**(counts or {}), "retries": 1}
         self._records.replace(key, old, new, counts)
         self._records.note_links(outcome)
+        if seed.recrawl:
+            self._recrawl_deletions.note(old, new, now)
         if slot_freed:
             self._discovery.pass_slot_on(new, view, now)
         if outcome.new_content:

@@ -24,11 +24,11 @@ class Site:
     """Pages by name, which a test changes. The front page links to all that there have been."""
 
     def __init__(self, simulate, pages, settings=None, seed=0, **job):
-        self.pages, self._names = dict(pages), list(pages)
+        self.pages, self._names, self.recrawl = dict(pages), list(pages), job.get("recrawl")
         web = FakeWeb({"a.test": self._reply})
         self.sim = simulate(web, QUICK | (settings or {}), seed=seed)
         self.sim.submit(A, **job)
-        self.sim.wait_for("IDLE" if job.get("recrawl") else "FINISHED")
+        self.sim.wait_for("IDLE" if self.recrawl else "FINISHED")
 
     def _reply(self, hit):
         name = hit.url.removeprefix(A)
@@ -162,6 +162,106 @@ def test_a_site_that_returns_has_lost_nothing(simulate):
     site.pages = pages
     assert "changes_held" not in site.refresh()
     assert site.deleted == {} and site.written == [*"abcdefg"]
+
+
+def night(site):
+    """One check of every page, by a refresh or by the schedule."""
+    site.sim.run(20_000) if site.recrawl else site.refresh()
+    return site.sim.report().counts.totals
+
+
+NIGHTLY = {"schedule.fetched": 9000, "schedule.error": 9000, "politeness.delay": 0.5}
+
+
+@pytest.mark.parametrize("recrawl", [False, True])
+def test_one_page_at_every_url_does_not_empty_the_index(simulate, recrawl):
+    pages = {name: text(name, etag='"1"') for name in "abcdefgh"}
+    site = Site(simulate, pages, NIGHTLY, recrawl=recrawl)
+    site.pages = dict.fromkeys(pages, text("parked", etag='"2"'))
+    for _ in range(2):
+        assert night(site)["changes_held"] == 7
+        assert site.indexed.keys() == pages.keys() and [*site.indexed.values()].count("parked") == 1
+        site.sim.restart_status(site.sim.partition_of("a.test"), keep_store=False)
+    site.pages = pages | named("b") | {"c": text("edited")}
+    assert "changes_held" not in night(site)
+    assert site.indexed == {name: name for name in pages} | {"c": "edited"} and site.deleted == {}
+
+
+def test_one_page_at_every_url_can_be_confirmed(simulate):
+    site = Site(simulate, named(*"abcdefgh"))
+    site.pages = dict.fromkeys(site.pages, text("closed"))
+    site.refresh()
+    assert "changes_held" not in site.refresh(confirmed=True)
+    assert site.indexed == {"a": "closed"} and site.deleted == {}
+
+
+@pytest.mark.parametrize("recrawl", [False, True])
+def test_a_few_pages_that_become_the_same_are_not_held(simulate, recrawl):
+    site = Site(simulate, named(*"abcd"), NIGHTLY, recrawl=recrawl)
+    site.pages |= dict.fromkeys("abc", text("merged"))
+    assert "changes_held" not in night(site)
+    assert site.indexed == {"a": "merged", "d": "d"} and site.written == [*"aabbccd"] and site.deleted == {}
+
+
+def test_duplicates_that_change_together_are_not_held(simulate):
+    site = Site(simulate, dict.fromkeys("abcdefgh", text("old")))
+    site.pages = dict.fromkeys(site.pages, text("new"))
+    assert "changes_held" not in site.refresh() and site.indexed == {"a": "new"}
+
+
+def test_a_recrawl_holds_the_deletions_of_a_site_that_seems_gone(simulate):
+    site = Site(simulate, pages := named(*"abcdefghijkl"), NIGHTLY, recrawl=True)
+    site.pages = {}
+    for keep_store in (True, False):
+        assert night(site)["changes_held"] == 12
+        site.sim.restart_status(site.sim.partition_of("a.test"), keep_store=keep_store)
+    site.pages = {name: reply for name, reply in pages.items() if name != "a"}
+    night(site)
+    assert "changes_held" not in night(site) and site.deleted == {"a": "not_found"}
+
+
+def test_a_recrawl_deletes_many_pages_of_a_site_that_is_mostly_there(simulate):
+    site = Site(simulate, named(*"abcdefghijklmn"), NIGHTLY, recrawl=True)
+    site.pages = named(*"abcdefgh")
+    assert "changes_held" not in night(site) and site.deleted.keys() == set("ijklmn")
+
+
+def test_new_pages_do_not_hide_that_most_of_a_site_is_gone(simulate):
+    site = Site(simulate, named(*"abcdef"))
+    site.pages = named(*"stuvwxyz")
+    assert site.refresh()["changes_held"] == 6 and site.deleted == {}
+
+
+def test_a_refresh_that_is_cut_short_judges_a_site_by_the_pages_that_it_checked(simulate):
+    site = Site(simulate, named(*map(str, range(30))), {"politeness.delay": 1}, time_limit=60)
+    site.pages = {}
+    site.sim.control.refresh("job")
+    site.sim.update(A, time_limit=12)
+    assert 5 <= site.sim.finish().counts.totals["changes_held"] < 15 and site.deleted == {}
+
+
+def test_a_page_whose_document_file_was_lost_is_still_deleted(simulate):
+    site = Site(simulate, named("a", "b"))
+    del site.pages["a"]
+    site.sim.control.refresh("job")
+    site.sim.run(0.001)
+    site.sim.statuses[site.sim.partition_of("a.test")].service.fetch_again("job", [f"{A}a"], documents=True)
+    site.sim.finish()
+    assert site.deleted == {"a": "not_found"} and site.indexed.keys() == {"b"}
+
+
+def test_a_duplicate_that_is_indexed_again_gets_its_own_fields_back(simulate):
+    def described(description):
+        return page(text=f'<meta name="description" content="{description}"><p>same</p>', etag='"1"')
+
+    site = Site(simulate, {"longer": described("own")})
+    site.pages["x"] = described("other")
+    site.refresh()
+    del site.pages["x"]
+    site.refresh()
+    site.refresh()
+    current = {each.url: each.description for each in dict(site.messages(Topic.CURRENT)).values() if each}
+    assert current[f"{A}longer"] == "own"
 
 
 def test_changed_sitemap_entries_go_first(simulate):
