@@ -98,6 +98,8 @@ class SettingsSchema(GenerateJsonSchema):
             return inner | {"type": ["number", "string"], "pattern": f"(?i)^ *({spelling}) *$"}
         if "json_schema_input_schema" in schema:
             return inner
+        if inner.get("type") == "integer":
+            return inner
         return inner | {"type": ["object", "string"]}  # a plug-in can be given by its name alone
 
     def default_schema(self, schema: Any) -> Schema:

@@ -6,7 +6,6 @@ up, so a changed URL needs no search. A lane is *ready* while it has URLs and ma
 
 import math
 from heapq import heapify, heappop, heapreplace
-from itertools import takewhile
 
 from hostwise_config.queue_names import queue_name
 from hostwise_config.settings import Settings
@@ -16,6 +15,7 @@ from hostwise_core.keys import LaneKey, SiteKey, UrlKey
 from hostwise_core.store import NUMBER, Store, model_codec
 from hostwise_core.topics import Clock, Outbox, Topic
 from hostwise_core.urls import host_of, origin_of
+from hostwise_frontier.active_lanes import ActiveLanes
 from hostwise_frontier.in_flight import InFlight, Sent
 from hostwise_frontier.new_blocks import NewBlocks
 from hostwise_frontier.priority import rank_of
@@ -30,7 +30,6 @@ from hostwise_schemas.reasons import Reason
 _MAX_WINDOW = 256
 _BURST = 32  # what one lane sends before the next one's turn
 _STEP = 2000
-_ACTIVE_FOR = 60  # seconds for which a started lane goes before others, so that its robots.txt stays cached
 _LONGEST_LANE_PAUSE = 60
 _ACTIVE, _NOT_STARTED = 0, 1
 _LANE_TIMER = "lane"
@@ -53,7 +52,7 @@ class Frontier:
         self._answered_sites = store.table("answered", NUMBER, cached=16_384)
         self._timers, self._in_flight = Timers(store), InFlight(store)
         self._ready_jobs = set(self._ready.names())
-        self._active_until: dict[LaneKey, float] = {}  # soonest first
+        self._active = ActiveLanes()
         for job in catalog.jobs:
             self._timers.start_review(job)
         self._new_blocks = NewBlocks(catalog, self._requests)
@@ -141,6 +140,7 @@ class Frontier:
 
     def _answered(self, key: UrlKey) -> None:
         if sent := self._in_flight.remove(key):
+            self._active.answered(sent.lane, self._clock())
             if sent.lane in self._lanes:
                 self._make_ready(sent.lane)
             else:
@@ -148,14 +148,14 @@ class Frontier:
 
     def _deactivate_if_done(self, lane: LaneKey) -> None:
         if lane not in self._in_flight.by_lane:
-            self._active_until.pop(lane, None)
+            self._active.discard(lane)
 
     def _make_ready(self, lane: LaneKey) -> None:
         if self._scheduled.get(lane):
             return
         job = lane.job
         self._scheduled.put(lane, 1)
-        self._ready.push(job, _ACTIVE if lane in self._active_until else _NOT_STARTED, lane)
+        self._ready.push(job, _ACTIVE if lane in self._active else _NOT_STARTED, lane)
         self._ready_jobs.add(job)
 
     def tick(self) -> bool:
@@ -172,7 +172,7 @@ class Frontier:
             self._answered(key)
             if request := self._requests.get(key):
                 self._wake(key, str(request.turn))
-        self._deactivate_old_lanes(now)
+        self._active.expire(now)
         return self._skip_newly_blocked(now) or bool(due) or self._timers.reviewing
 
     def _skip_newly_blocked(self, now: float) -> bool:
@@ -187,10 +187,6 @@ class Frontier:
     def _skip(self, key: UrlKey, lane: LaneKey, request: FetchRequest, obstacle: str, now: float) -> None:
         self._in_flight.add(key, Sent(request.job, lane, now, skipped=True))
         self._outbox.send(Topic.STATUS, lane.host, _skipped(request, obstacle))
-
-    def _deactivate_old_lanes(self, now: float) -> None:
-        for lane, _ in list(takewhile(lambda entry: entry[1] <= now, self._active_until.items())):
-            del self._active_until[lane]
 
     def _is_live(self, key: UrlKey) -> bool:
         request = self._requests.get(key)
@@ -222,8 +218,12 @@ class Frontier:
                 self._ready_jobs.remove(job)
                 continue
             self._ready.drop_first(job)
-            self._scheduled.delete(first[1])
-            budget -= 1 + self._serve(job, LaneKey(first[1]), now)
+            self._scheduled.delete(lane := LaneKey(first[1]))
+            if first[0] == _ACTIVE and lane not in self._active:  # its time ran out while it waited
+                self._make_ready(lane)
+                budget -= 1
+            else:
+                budget -= 1 + self._serve(job, lane, now)
             heapreplace(jobs, (self._load(job), job))
         return bool(jobs)
 
@@ -264,8 +264,7 @@ class Frontier:
                 elif in_flight.by_lane[lane] >= window:
                     return used
                 else:
-                    if lane not in self._active_until:
-                        self._active_until[lane] = now + _ACTIVE_FOR
+                    self._active.add(lane)
                     in_flight.add(key, Sent(job, lane, now))
                     request = request.model_copy()
                     request.routes, request.delay = routes, pace.delay if pace else None

@@ -99,7 +99,7 @@ def test_the_figures_are_the_crawls(prometheus):
         "sum(hostwise_urls_pending)": 0,
         'sum(hostwise_fetcher_requests_total{result="5xx"})': 3,
         "sum(hostwise_fetcher_robots_fetches_total)": 1,
-        "sum(hostwise_fetcher_download_seconds_count)": 6,
+        "sum(hostwise_fetcher_download_seconds_count)": 7,  # with the probe after two failures
         "sum(hostwise_fetcher_queue_wait_seconds_count)": 6,
         "sum(hostwise_archiver_documents_total)": 2,
     }

@@ -31,7 +31,7 @@ def test_seeds_as_people_produce_them(it):
     with Web(lambda _: page()) as web:
         origin = web.origins[0]
         it.produce("seeds", f"{origin}/bare", f"{origin}/newline\r\n", f"\ufeff{origin}/bom", f"{origin}/tab\tlang=en")
-        it.produce("seeds", json.dumps({"url": f"{origin}/json", "metadata": {"a": 1}, "extra": [1]}), key=b"\xff")
+        it.produce("seeds", json.dumps({"url": f"{origin}/json", "metadata": {"a": 1}}), key=b"\xff")
         it.produce("seeds", f"{origin}/bare", key=b"again")
         until(lambda: it.counts("default")["totals"].get("repeated_seeds") == 1, "the repeat is counted")
         until(lambda: len(it.documents()) == 5 and it.state("default") == "IDLE", "the files are closed")

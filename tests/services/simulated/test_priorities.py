@@ -10,7 +10,7 @@ from hostwise_core.topics import Topic
 from hostwise_frontier.priority import rank_of
 from hostwise_schemas.crawldb import UrlRecord
 from hostwise_schemas.lineage import Route
-from support.fake_web import FakeWeb, page, star
+from support.fake_web import FakeWeb, Reply, page, star
 
 A, B = "http://a.test/", "http://b.test/"
 
@@ -144,3 +144,24 @@ def test_priority_shares_out_what_is_scarce(simulate, hosts, settings):
         sim.submit(*(f"http://{host}/" for host in names[job]), id=job, priority=priority, ignore_robots=True)
     sim.run(until=lambda: len(web.log) >= 150)
     assert 14 <= [hit.job for hit in web.log[50:150]].count("low") <= 28
+
+
+def test_a_broad_crawl_stays_with_a_host_while_it_has_its_robots_txt(simulate):
+    hosts = [f"h{number}.test" for number in range(90)]
+    web = FakeWeb(*(star(host, 4, takes=2) for host in hosts), dict.fromkeys(hosts, Reply(404, takes=2)))
+    settings = {"fetcher.concurrency": 1, "frontier.max_in_flight": 45, "robots.cache_size": 10}
+    simulate(web, settings, partitions=1).crawl(*(f"http://{host}/" for host in hosts))
+    assert sum(hit.is_robots for hit in web.log[:30]) < 10
+    assert sum(hit.is_robots for hit in web.log) == len(hosts)
+
+
+def test_endless_hosts_do_not_keep_others_from_starting(simulate):
+    def endless(hit):
+        return page(f"{hit.start}a", f"{hit.start}b", text=f"<p>{hit.start} {hit.url}", takes=2)
+
+    hosts = [f"h{number}.test" for number in range(12)]
+    web = FakeWeb(dict.fromkeys(hosts, endless))
+    sim = simulate(web, {"fetcher.concurrency": 1, "frontier.max_in_flight": 6}, partitions=1)
+    sim.submit(*(f"http://{host}/" for host in hosts))
+    sim.run(600)
+    assert {hit.host for hit in web.log if not hit.is_robots} == set(hosts)

@@ -35,7 +35,7 @@ class HostQueue(FairQueue[T]):
         self.inherited_delay = 0.0
         """The longest delay named in any request, which is waited out after a hand-over."""
         self.active = 0
-        self.hold_until = -math.inf
+        self.hold_until = self.favoured_until = -math.inf
         self.wake_at: float | None = None
         """When the scheduler will next look at it."""
         self._free = deque([(inherited_at, 0.0)] * limits.connections)  # each idle connection's last end and delay

@@ -11,6 +11,7 @@ from hostwise_fetcher.politeness.host_queue import HostQueue
 Q = TypeVar("Q", bound=HostQueue[Any])
 
 _IDLE_GRACE = 30  # seconds for which an idle queue, and so its back-off, is kept
+_FAVOURED_FOR = 60  # seconds for which a started queue goes first, while its robots.txt and connection are at hand
 _MAX_QUEUES = 100_000  # past this, idle queues are dropped even on hold: the frontier knows the hold too
 
 
@@ -22,7 +23,7 @@ class Scheduler(Generic[Q]):
         self.active = 0
         self.concurrency, self._advance = concurrency, advance
         self._wake_ups: list[tuple[float, int, Q]] = []
-        self._due: FairQueue[tuple[float, Q]] = FairQueue()
+        self._due: FairQueue[tuple[float, Q, bool]] = FairQueue()
         self._order = count()
 
     def review(self, queue: Q, at: float) -> None:
@@ -36,7 +37,7 @@ class Scheduler(Generic[Q]):
         self.review(queue, now)
 
     def run(self, now: float) -> float | None:
-        """Starts what is due: jobs by priority, and within one the longest overdue first.
+        """Starts what is due: jobs by priority, and within one the queues started lately, then the longest overdue.
 
         Returns when to run again, or None for after a change.
         """
@@ -50,13 +51,15 @@ class Scheduler(Generic[Q]):
                 self._due.refund(job)
         return None
 
-    def _review_now(self, at: float, queue: Q, now: float) -> None:
+    def _review_now(self, at: float, queue: Q, favoured: bool, now: float) -> None:
         if at != queue.wake_at or self.queues.get(queue.name) is not queue:
             return
         queue.wake_at = None
         before = queue.active
         again = self._advance(queue, now) if queue.size else None
         self.active += queue.active - before
+        if queue.active > before and not favoured:
+            queue.favoured_until = now + _FAVOURED_FOR
         if again is not None:
             self.review(queue, max(again, now))
 
@@ -69,7 +72,8 @@ class Scheduler(Generic[Q]):
             heappop(self._wake_ups)
             if at == queue.wake_at and queue.size:
                 job, weight = queue.next_job()
-                self._due.push(job, 0, (at, queue), weight)
+                favoured = now < queue.favoured_until
+                self._due.push(job, 0 if favoured else 1, (at, queue, favoured), weight)
             elif at == queue.wake_at:
                 queue.wake_at = None
         return None
