@@ -218,8 +218,9 @@ def broken():
 """
 
 
-def test_a_crawl_with_tokens_from_a_callback(guarded, tmp_path):
+def test_a_crawl_with_tokens_from_a_callback(guarded, tmp_path, monkeypatch):
     (tmp_path / "tokens.py").write_text(TOKENS)
+    monkeypatch.syspath_prepend(tmp_path)  # the topics are created in this process
     address, settings = access(guarded, "SASL_PLAINTEXT", None)
     settings |= {"kafka.sasl_mechanism": "OAUTHBEARER", "kafka.token_provider": "tokens:unsigned"}
     with ClusterUnderTest(tmp_path, address, settings) as it:
