@@ -103,11 +103,17 @@ def xlsx(text: str, link: str) -> bytes:
 
 
 def odt(text: str, link: str) -> bytes:
-    names = " ".join(f'xmlns:{name}="{_OPEN_DOCUMENT}:{name}:1.0"' for name in ("office", "text"))
+    names = " ".join(f'xmlns:{name}="{_OPEN_DOCUMENT}:{name}:1.0"' for name in ("office", "style", "text"))
     paragraph = (
         f'<text:p><text:a xmlns:xlink="http://www.w3.org/1999/xlink" xlink:href="{link}">{text}</text:a></text:p>'
     )
-    body = f"<office:body><office:text>{paragraph}</office:text></office:body>"
+    styles = "".join(
+        f'<style:style style:name="{name}" style:family="text">'
+        f'<style:text-properties style:text-position="{name} 58%"/></style:style>'
+        for name in ("super", "sub")
+    )
+    body = f"<office:automatic-styles>{styles}</office:automatic-styles>"
+    body += f"<office:body><office:text>{paragraph}</office:text></office:body>"
     parts = {
         "mimetype": "application/vnd.oasis.opendocument.text",
         "content.xml": f"<office:document-content {names}>{body}</office:document-content>",

@@ -63,10 +63,64 @@ def test_a_long_csv_file_is_cut_at_a_row():
 
 def test_markdown():
     source = "# Tides\n\nSee *the* [gauge](gauge).\n\n```\n  code\n```"
+    absolute = source.replace("(gauge)", f"({SITE}/dir/gauge)")
     reading = read_file(f"---\ndraft: no\n---\n{source}\n", "text/markdown")
-    assert (reading.title, reading.text, reading.markdown) == ("Tides", "Tides\nSee the gauge.\n  code", source)
+    assert (reading.title, reading.text, reading.markdown) == ("Tides", "Tides\nSee the gauge.\n  code", absolute)
     assert reading.links == {f"{SITE}/dir/gauge": "gauge"}
     assert read_file(source, "text/markdown", markdown=False).markdown is None
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ('[a](../b.md#c "T") ![d](<./e f.png>)', '[a]({site}/b.md#c "T") ![d](<{site}/dir/e f.png>)'),
+        ("[![a](/b_(1).png)](//other.test/c)", "[![a]({site}/b_(1).png)]({scheme}://other.test/c)"),
+        ("[a] and [b](#c)\n\n[a]: gauge", "[a] and [b]({url}#c)\n\n[a]: {site}/dir/gauge"),
+        ('<img src="a.png"> src="b"', '<img src="{site}/dir/a.png"> src="b"'),
+        ("`[a](b)` \\[c](d) [e]() [f](mailto:g@h.test)\n\n```\nrows[0](i)\n```\n\n    [j]: k", None),
+    ],
+)
+def test_a_markdown_files_links_are_made_absolute_and_its_code_is_left_alone(source, expected):
+    wanted = (expected or source).format(site=SITE, url=f"{SITE}/dir/page", scheme=SITE.partition(":")[0])
+    assert read_file(source, "text/markdown").markdown == wanted
+
+
+SHIFTED = {
+    "docx": lambda text, up: (
+        f'</w:t></w:r><w:r><w:rPr><w:vertAlign w:val="{"super" if up else "sub"}script"/></w:rPr>'
+        f"<w:t>{text}</w:t></w:r><w:r><w:t>"
+    ),
+    "pptx": lambda text, up: (
+        f'</a:t></a:r><a:r><a:rPr baseline="{30000 if up else -25000}"/><a:t>{text}</a:t></a:r><a:r><a:t>'
+    ),
+    "odt": lambda text, up: f'<text:span text:style-name="{"super" if up else "sub"}">{text}</text:span>',
+    "epub": lambda text, up: f"<sup>{text}</sup>" if up else f"<sub>{text}</sub>",
+}
+
+
+@pytest.mark.parametrize(("name", "shifted"), SHIFTED.items())
+def test_superscripts_in_office_files_do_not_merge_into_numbers(name, shifted):
+    parts = [("2", 31, True), ("x", "n", True), ("1", "st", True), ("CO", 2, False), ("101", 2, False)]
+    text = ",".join(base + shifted(script, up) for base, script, up in parts)
+    reading = read_file(getattr(office_files, name)(text, f"{SITE}/slipway"))
+    assert reading.text.splitlines()[-1] == "2³¹,x^n,1st,CO2,101₂" and "³¹,x^n" in reading.markdown
+
+
+@pytest.mark.parametrize(
+    ("stream", "expected"),
+    [
+        ("(Up to 2) Tj /F 7 Tf 4 Ts (31) Tj /F 10 Tf 0 Ts ( of them fit) Tj", "Up to 2³¹ of them fit"),
+        ("(2) Tj /F 7 Tf 5.6 4 Td (31) Tj /F 10 Tf 10.4 -4 Td (of them fit) Tj", "2³¹ of them fit"),
+        ("(About 10) Tj /F 7 Tf 4 Ts (-3) Tj /F 10 Tf 0 Ts (, or so) Tj", "About 10⁻³, or so"),
+        ("/F 7 Tf 4 Ts (4) Tj /F 10 Tf 0 Ts (1990 was wet) Tj", "⁴1990 was wet"),
+        ("(Binary 101) Tj /F 7 Tf -2 Ts (2) Tj", "Binary 101₂"),
+        ("(Less CO) Tj /F 7 Tf -2 Ts (2) Tj", "Less CO2"),
+        ("(It costs 12) Tj /F 7 Tf (50) Tj", "It costs 1250"),
+        ("(Berth 2) Tj /F 7 Tf 0 -10 Td (31 boats) Tj", "Berth 2\n31 boats"),
+    ],
+)
+def test_superscripts_in_a_pdf_do_not_merge_into_numbers(stream, expected):
+    assert read_file(pdf(f"BT /F 10 Tf 72 700 Td {stream} ET")).text == expected
 
 
 def test_a_vague_type_yields_to_the_files_name():

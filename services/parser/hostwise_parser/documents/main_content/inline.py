@@ -20,6 +20,7 @@ from hostwise_parser.documents.main_content.blocks import (
     Style,
     collapse,
 )
+from hostwise_parser.documents.superscripts import lowered, raised
 
 Resolver = Callable[[str], str | None]
 """Makes a reference absolute, without its fragment."""
@@ -32,10 +33,6 @@ _AROUND_BREAK = re.compile(r" ?\n[ \n]*")
 _UNSAFE_IN_URL = re.compile(r"[\s<>\\`\x00-\x1f]|([()]|&(?=#?\w+;))")
 _BACKTICKS = re.compile(r"`+")
 _ANCHOR_CLASS = re.compile(r"anchor|permalink|hash|header-?link|heading-?link", re.I).search
-_SCRIPT_DIGITS = re.compile(r"[0-9+\-−=()]+").fullmatch
-_RAISED = str.maketrans("0123456789+-−=()", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁼⁽⁾")
-_LOWERED = str.maketrans("0123456789+-−=()", "₀₁₂₃₄₅₆₇₈₉₊₋₋₌₍₎")
-_ORDINALS = frozenset(("st", "nd", "rd", "th", "e", "er", "re", "o", "a", "TM", "SM"))
 _MARKS = {BOLD: "**", ITALIC: "*", BOLD | ITALIC: "***"}
 _IMAGE_SOURCES = ("data-src", "data-lazy-src", "data-original", "src", "data-srcset", "srcset")
 
@@ -184,10 +181,8 @@ def _span(text: str, bits: int) -> str:
     inner = collapse(text)
     if not inner:
         return " " if text else ""
-    if bits & (SUPERSCRIPT | SUBSCRIPT) and _SCRIPT_DIGITS(inner):
-        inner = inner.translate(_RAISED if bits & SUPERSCRIPT else _LOWERED)
-    elif bits & SUPERSCRIPT and inner[0].isalnum() and inner not in _ORDINALS:
-        inner = f"^{inner}" if inner.isalnum() else f"^({inner})"
+    if bits & (SUPERSCRIPT | SUBSCRIPT):
+        inner = raised(inner) if bits & SUPERSCRIPT else lowered(inner)
     return f"{' ' * text[0].isspace()}{code_span(inner) if bits & CODE else escape(inner)}{' ' * text[-1].isspace()}"
 
 

@@ -1,8 +1,10 @@
 """Reads Markdown files, by rendering them as HTML (CommonMark, with tables)."""
 
 import re
+from urllib.parse import quote, urljoin
 
 from markdown_it import MarkdownIt
+from selectolax.lexbor import LexborNode
 
 from hostwise_core.content.charsets import decode, find_encoding
 from hostwise_core.content.sniffing import ContentType
@@ -13,6 +15,12 @@ from hostwise_schemas.documents import Outlink
 
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(\w[\w-]*:.*?\n)(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.S)
 _TITLE = re.compile(r"^title:[ \t]*(.*)", re.M)
+# Where a relative URL may begin, with the part of it that says which folder it is in.
+_RELATIVE = re.compile(
+    r"""(?P<before>\][(:]\s*+<?+|\b(?:href|src)=["']?+)(?![a-z][a-z0-9+.-]*:|[\s)>"'])(?P<folder>//?|(?:\.\.?/)*+)""",
+    re.I,
+)
+_MARK = "hostwise-link-"
 
 
 class MarkdownReader(Reader):
@@ -24,11 +32,39 @@ class MarkdownReader(Reader):
             source = source[front_matter.end() :]
             title = named[1].strip(" \"'") if (named := _TITLE.search(front_matter[1])) else ""
         source = source.strip("\n")[: file.max_text + 1]
-        html = MarkdownIt().enable(["table", "strikethrough"]).render(source)
-        root = tree.parse(html.encode()).root
-        assert root is not None
+        root = _rendered(source)
         page = tree.Elements(root)
         links = [Outlink(url=node.attrs.sget("href"), text=collapse(node.text())) for node in page.named("a")]
         title = title or next((collapse(node.text()) for node in page.in_order(("h1", "h2"))), "")
         mark_lines(page, [])
-        return FileContent(title=title, text=text_of(root), markdown=source, outlinks=links)
+        return FileContent(
+            title=title, text=text_of(root), markdown=_with_absolute_links(source, file.url), outlinks=links
+        )
+
+
+def _rendered(source: str) -> LexborNode:
+    root = tree.parse(MarkdownIt().enable(["table", "strikethrough"]).render(source).encode()).root
+    assert root is not None
+    return root
+
+
+def _with_absolute_links(source: str, url: str) -> str:
+    """What looks like a link may be code. So each is marked with its place, and the rendering shows which are links."""
+    marked, count = _RELATIVE.subn(lambda found: f"{found['before']}{_MARK}{found.start()}/{found['folder']}", source)
+    if not count:
+        return source
+    nodes = _rendered(marked).css("[href],[src]")
+    marks = {node.attrs.sget(name).partition("/")[0] for node in nodes for name in ("href", "src")}
+    base = quote(url, safe="%/:?=&@[]+,;~!$*")
+
+    def absolute(found: re.Match[str]) -> str:
+        if f"{_MARK}{found.start()}" not in marks:
+            return found[0]
+        folder, following = found["folder"], source[found.end() : found.end() + 1]
+        if folder == "//":
+            return f"{found['before']}{base.partition(':')[0]}://"
+        if not folder and following in ("#", "?"):
+            return found["before"] + (base if following == "#" else base.partition("?")[0])
+        return found["before"] + urljoin(base, folder or ".")
+
+    return _RELATIVE.sub(absolute, source)

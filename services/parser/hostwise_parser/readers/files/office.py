@@ -15,6 +15,7 @@ from lxml import etree
 from hostwise_core.content.charsets import decode, find_encoding
 from hostwise_core.content.sniffing import ContentType, is_binary
 from hostwise_core.plugins.readers import File, FileContent, Reader, UnreadableFile
+from hostwise_parser.readers.files.office_superscripts import with_superscripts_written_out
 from hostwise_parser.readers.media_types import CSV
 from hostwise_schemas.documents import Outlink
 from hostwise_schemas.reasons import Reason
@@ -32,7 +33,7 @@ _EXCEL = "application/vnd.ms-excel"  # which Windows also gives to CSV files
 
 class OfficeReader(Reader):
     def read(self, file: File) -> FileContent:
-        data, kind = file.content, anydoc.format_from_bytes(file.content)
+        data, kind = with_superscripts_written_out(file.content), anydoc.format_from_bytes(file.content)
         is_cut = False
         if kind is None and (file.media_type == CSV or (file.media_type == _EXCEL and not is_binary(data))):
             rows = decode(data, find_encoding(data, ContentType(CSV, file.charset, None), "text"))

@@ -13,6 +13,7 @@ import pypdfium2.raw as raw
 
 from hostwise_core.plugins.readers import File, FileContent, Reader, UnreadableFile
 from hostwise_parser.documents.main_content.inline import as_paragraph, escape
+from hostwise_parser.documents.superscripts import lowered, raised
 from hostwise_schemas.documents import Outlink
 from hostwise_schemas.reasons import Reason
 
@@ -24,6 +25,7 @@ _CLEANING = {
 }
 _BULLET = re.compile(r"[•◦▪●■\uf0b7]\s*")
 _DATE = re.compile(r"(?:D:)?(\d{8})")
+_NUMBER = re.compile(r"(?:(?<=\S)(?P<gap>\r\n)?)?(?P<digits>[-−+]?[0-9]+)")
 _HEADING_SCALE = 1.15
 _MAX_HEADING = 200
 _MAX_URL = 8192
@@ -82,7 +84,7 @@ def _content(pdf: Any, max_text: int) -> FileContent:
 def _blocks(text: Any) -> Iterator[_Block]:
     """A block ends where the type changes size, a gap opens, the next column starts or a bullet comes."""
     block, box, last_bottom = _Block(0, []), raw.FS_RECTF(), 0.0
-    for found in _LINE.finditer(text.get_text_range()):
+    for found in _LINE.finditer(_with_superscripts(text)):
         if not (line := " ".join(found[0].translate(_CLEANING).split())):
             continue
         first, last = (raw.FPDFText_GetCharIndexFromTextIndex(text, at) for at in (found.start(), found.end() - 1))
@@ -98,6 +100,42 @@ def _blocks(text: Any) -> Iterator[_Block]:
         last_bottom = box.bottom
     if block.lines:
         yield block
+
+
+def _with_superscripts(text: Any) -> str:
+    """The page's text, with digits that are smaller and off the line rewritten. Every character keeps its index."""
+    whole: str = text.get_text_range()
+    characters = list(whole)
+    for found in _NUMBER.finditer(whole):
+        start, end = found.span("digits")
+        places = range(start, end)
+        neighbours = [found.start() - 1] if whole[found.start() - 1 : found.start()].strip() else []
+        if len({_baseline(text, at) for at in {*neighbours, start, end - 1}}) == 1:
+            continue
+        sizes = {
+            at: _type_size(text, raw.FPDFText_GetCharIndexFromTextIndex(text, at)) for at in (*places, *neighbours)
+        }
+        base = max(sizes, key=sizes.__getitem__)
+        for at in places:
+            rise = (_baseline(text, at) - _baseline(text, base)) / sizes[base] if sizes[at] < sizes[base] else 0
+            if 0.15 < rise < 0.7:
+                characters[at] = raised(whole[at])
+            elif -0.5 < rise < -0.05 and whole[base].isdigit():  # CO2 stays, so that a search finds it
+                characters[at] = lowered(whole[at])
+        # PDFium may take the step up, or the step back down, for the end of a line.
+        if found["gap"] and base < start and characters[start] != whole[start]:
+            characters[start - 2 : start] = "\0\0"
+        if characters[end - 1] != whole[end - 1] and whole.startswith("\r\n", end):
+            following = end + 2 + whole.startswith(" ", end + 2)
+            if abs(_baseline(text, following) - _baseline(text, base)) < 1:
+                characters[end : end + 2] = " \0" if whole[end + 2 : end + 3].isalnum() else "\0\0"
+    return "".join(characters)
+
+
+def _baseline(text: Any, at: int) -> float:
+    x, y = ctypes.c_double(), ctypes.c_double()
+    raw.FPDFText_GetCharOrigin(text, raw.FPDFText_GetCharIndexFromTextIndex(text, at), x, y)
+    return y.value
 
 
 def _type_size(text: Any, index: int) -> int:
