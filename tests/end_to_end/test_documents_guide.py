@@ -20,12 +20,13 @@ def test_the_guides_programs(tmp_path):
     guide = (ROOT / "docs/guides/tables-and-chunks.md").read_text()
     with Web({"/": Reply(PAGE)}) as web:
         url = f"{web.origins[0]}/"
-        crawl, table, chunks = (
+        crawl, table, frame, chunks = (
             subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True, timeout=60)
             for code in re.findall(r"```python\n(.*?)```", guide.replace("https://example.org/", url), re.S)
         )
     assert crawl == f"{url} Tides\n"
     assert table.startswith(f"[('{url}', 'Tides', 'Harbour Office', None, 'en', ")
+    assert frame.split("\n")[:2] == ["url,title,author", f"{url},Tides,Harbour Office"]
     assert [line.partition(" ")[2] for line in chunks.splitlines()] == [
         "Tides 'Twice a day.'",
         "Tides > Springs '```\\n# not a heading\\n```'",

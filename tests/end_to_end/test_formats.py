@@ -1,11 +1,14 @@
 """Files, heavy pages and challenge pages, from the server to their documents and reasons."""
 
 import gzip
+import random
 import shutil
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
+from devtools.crawlers import Cluster, Embedded
 from devtools.web import Reply, Web, page
 from support.office_files import docx, pdf, pdf_line
 
@@ -44,6 +47,33 @@ def test_each_reply_gets_its_document_or_its_reason(crawler, tmp_path):
     assert (documents["/mail"]["title"], documents["/mail"]["text"]) == ("Tides", "High at noon.")
     assert {"/from-the-pdf", "/slipway", "/early"} <= set(web.targets()) and "/no" not in web.targets()
     assert "Blocked by the firewall of 1 host, which sent challenges in place of pages: 127." in ran.said
+
+
+def test_the_same_documents_come_out_on_kafka(broker, tmp_path):
+    """The large ones, which hardly compress, fit in a message neither as a body nor as a document."""
+    lines = [random.Random(number).randbytes(500).hex() for number in range(300)]
+    article = "<title>Tides</title><meta name=author content=Office><nav>Menu</nav><h1>Tides</h1><p>Café 2<sup>31</sup>"
+    site = {
+        "/article": Reply(article),
+        "/large": Reply(f"<main><p>{'<p>'.join(lines)}"),
+        "/large.pdf": Reply(pdf(*(pdf_line(line, size=1) for line in lines)), type="application/pdf"),
+        "/minutes": Reply(docx("The slipway", "/article"), type="application/octet-stream"),
+        "/notes": Reply("# Notes\n\n[Tides](article)", type="text/markdown"),
+        "/rows": Reply("Day,Height\n1,3", type="text/csv"),
+    }
+    embedded = Embedded(tmp_path / "embedded")
+    cluster = Cluster(tmp_path / "kafka", broker.address, {"kafka.max_message_size": 100_000})
+    with Web({"/": page(*site)} | site) as web, embedded, ExitStack() as cleanup:
+        cleanup.callback(cluster.delete_topics)
+        for it in embedded, cleanup.enter_context(cluster):
+            it.crawl(web.origins[0], job={"id": "harbour"})
+    alone, on_kafka = (
+        {url: each | {"fetched_at": None, "warc_record_id": None} for url, each in it.documents().items()}
+        for it in (embedded, cluster)
+    )
+    assert alone == on_kafka and len(alone) == 1 + len(site)
+    for path in "/large", "/large.pdf":
+        assert on_kafka[web.origins[0] + path]["markdown"].split() == lines
 
 
 WAITING_READER = """
