@@ -30,7 +30,7 @@ from hostwise_parser.service import Parser
 from hostwise_runtime.checkpoint import Checkpoint
 from hostwise_runtime.embedded.bus import Bus, Inbox
 from hostwise_runtime.embedded.folder import CrawlFolder
-from hostwise_runtime.embedded.pipeline import Pipeline
+from hostwise_runtime.embedded.pipeline import LULL, Pipeline
 from hostwise_runtime.embedded.sink_queue import SinkQueue
 from hostwise_runtime.embedded.stored_crawl import RunHistory, folder_entries
 from hostwise_runtime.embedded.workers import Workers
@@ -176,6 +176,10 @@ class Engine:
         spare_time = self.fetcher.spare_time
         if spare_time < _LITTLE_SLACK and self.pipeline.can_wait:
             return  # until a later tick: the hosts' clocks come first, and a larger batch costs less
+        if self.fetcher.has_backlog and self.pipeline.is_filling:
+            # A page costs much less in a batch, in which each step's code stays in the processor's caches.
+            self._loop.call_later(LULL, self.wake)
+            return
         self.pipeline.step(briefly=spare_time < _AMPLE_SLACK)
         self._for_status.deliver()
         if self._store.uncommitted > _MAX_UNCOMMITTED or self._archiver.has_markers or self.sinks.due:

@@ -27,8 +27,10 @@ from hostwise_schemas.fetching import Fetched
 log = logging.getLogger(__name__)
 
 HUGE_BODY = 50_000_000  # anything smaller is archived in about a quarter of a second
+LULL = 0.003  # seconds without a result, after which a batch is not worth waiting for
 
 _BRIEF_BATCH = 6  # while hosts wait out delays, which every late start or late-noticed reply lengthens
+_BRIEF_BATCH_BYTES = 600_000
 _BATCH_BYTES_BESIDE_WORKERS = 100_000  # so that workers never wait for input
 _LONGEST_WAIT = 0.3
 _MAX_WAITING = 1000
@@ -49,7 +51,7 @@ class Pipeline:
         self._writes: set[asyncio.Task[None]] = set()
         self._prewritten: dict[int, Prewritten] = {}
         self._waiting_bytes = 0
-        self._waiting_since = 0.0
+        self._waiting_since = self._last_arrival = 0.0
         self.for_archiver = Inbox(self._to_archiver)
         """All but fetch results."""
         self.handled = 0
@@ -76,6 +78,12 @@ class Pipeline:
     def can_wait(self) -> bool:
         return bool(self._unread) and not self.full and time.monotonic() - self._waiting_since < _LONGEST_WAIT
 
+    @property
+    def is_filling(self) -> bool:
+        """Whether results keep coming, and are not yet a batch."""
+        is_short = 0 < len(self._unread) < BATCH and self._waiting_bytes < BATCH_BYTES
+        return is_short and time.monotonic() - self._last_arrival < LULL and not self._workers.busy
+
     def receive(self, topic: Topic, key: str, message: Message | None) -> None:
         if not isinstance(message, Fetched):
             self.for_archiver.put(topic, key, message)
@@ -89,8 +97,9 @@ class Pipeline:
             self._queue(message)
 
     def _queue(self, fetched: Fetched) -> None:
+        self._last_arrival = time.monotonic()
         if not len(self):
-            self._waiting_since = time.monotonic()
+            self._waiting_since = self._last_arrival
         self._waiting_bytes += _size(fetched)
         self._unread.append(fetched)
         self._wake()
@@ -109,7 +118,9 @@ class Pipeline:
     def step(self, *, briefly: bool = False) -> None:
         """Does one batch. After an OutputError, the next step goes on from the same place."""
         room = (_BRIEF_BATCH if briefly and not self.full else BATCH) - len(self._unarchived)
-        most_bytes = _BATCH_BYTES_BESIDE_WORKERS if self._workers.busy else BATCH_BYTES
+        most_bytes = _BRIEF_BATCH_BYTES if briefly else BATCH_BYTES
+        if self._workers.busy:
+            most_bytes = _BATCH_BYTES_BESIDE_WORKERS
         started = time.thread_time()
         for (fetched, order), reading in read_batch(self._own_orders(), room, most_bytes):
             self._take_reading(fetched, order, reading)

@@ -60,6 +60,12 @@ class Fetcher:
     def idle(self) -> bool:
         return not len(self._dispatcher.attempts)
 
+    @property
+    def has_backlog(self) -> bool:
+        """Whether requests are under way or can start at once, and others wait behind them."""
+        active = self._dispatcher.scheduler.active
+        return len(self._dispatcher.attempts) > active and (active > 0 or self._run_queued)
+
     def arriving(self) -> dict[str, int]:
         """By job, the bytes so far of the bodies that are being downloaded."""
         return self._client.arriving()

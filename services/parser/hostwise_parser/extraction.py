@@ -22,7 +22,7 @@ T = TypeVar("T")
 
 # The caller does nothing else during a batch, so it is small.
 BATCH = 48
-BATCH_BYTES = 600_000
+BATCH_BYTES = 3_000_000
 _BATCH_CPU_SECONDS = 0.5
 _READ_WHOLE = ("/html", "/css", "xml", "script", "text/plain")
 _MESSAGES: dict[str, str] = {
