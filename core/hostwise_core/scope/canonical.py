@@ -54,6 +54,17 @@ def ssurt_without_query(url: str) -> str:
     return _by_urlcanon(url).ssurt.partition("?")[0]
 
 
+def is_under(url: str, prefixes: tuple[str, ...]) -> bool:
+    """Whether its SSURT starts with one of them. A prefix that ends in `?` is one page."""
+    start = url.find("/", 8, _LONGEST_ORIGIN)
+    if start > 0 and (origin := _origin(url[:start])):
+        if origin.ssurt not in "".join(prefixes):  # another site, so the path does not matter
+            return origin.ssurt.startswith(prefixes)
+        if path := _CANONICAL_PATH.match(url, start):
+            return f"{origin.ssurt}{path[0]}?".startswith(prefixes)
+    return f"{ssurt_without_query(url)}?".startswith(prefixes)
+
+
 @memoize(12_000_000, growth=5)
 def _origin(text: str) -> Canonical | None:
     """The forms of what comes before the path."""

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from hostwise_core.patterns import compile_pattern
-from hostwise_core.scope.canonical import Canonical, canonical, ssurt_without_query
+from hostwise_core.scope.canonical import Canonical, canonical, is_under
 from hostwise_core.urls import in_domain, is_address
 from hostwise_schemas.reasons import Reason
 from hostwise_schemas.seed_settings import Rule, ScopeSettings
@@ -23,7 +23,7 @@ class Decision(NamedTuple):
 
 
 _UNDER_SEED = Decision(True, 0, Reason.OK, "under the seed's URL")
-_NO_RULE = Decision(False, 0, Reason.OUT_OF_SCOPE, "not under the seed's URL, and no accept rule matches")
+NO_RULE = Decision(False, 0, Reason.OUT_OF_SCOPE, "not under the seed's URL, and no accept rule matches")
 
 
 class RuleSet:
@@ -59,6 +59,7 @@ class RuleSet:
 class Scope:
     def __init__(self, settings: ScopeSettings, schemes: frozenset[str] = WEB_SCHEMES) -> None:
         self._has_rules = bool(settings.accepts or settings.blocks)
+        self.depends_on_parent = any(rule.parent_url_regex for rule in (*settings.accepts, *settings.blocks))
         self._accepts = RuleSet(settings.accepts)
         self._blocks = RuleSet(settings.blocks, forbids=True)
         self._schemes = tuple(f"{scheme}:" for scheme in sorted(schemes))
@@ -79,14 +80,14 @@ class Scope:
                 return _UNDER_SEED
             if accept := self._accepts.match_canonical(forms, parent):
                 return Decision(True, 0, Reason.OK, f"scope.accepts {accept}")
-        elif f"{ssurt_without_query(url)}?".startswith(prefixes):  # A prefix that ends in `?` is one page.
+        elif is_under(url, prefixes):
             return _UNDER_SEED
         if not self._max_hops_off:
-            return _NO_RULE
+            return NO_RULE
         limit = f"scope.max_hops_off is {self._max_hops_off}"
         if hops_off < self._max_hops_off:
             return Decision(True, hops_off + 1, Reason.OK, limit)
-        return Decision(False, 0, Reason.OUT_OF_SCOPE, f"{_NO_RULE.rule}; {limit}")
+        return Decision(False, 0, Reason.OUT_OF_SCOPE, f"{NO_RULE.rule}; {limit}")
 
 
 class _CompiledRule:

@@ -35,6 +35,8 @@ class SharedScope:
         self._database.execute("CREATE TABLE seeds (prefix TEXT PRIMARY KEY, url TEXT, metadata BLOB) WITHOUT ROWID")
         self._database.execute("CREATE TABLE added (prefix TEXT, url TEXT, metadata BLOB)")
         self._added = 0
+        self.version = 0
+        """Rises when seeds are added."""
         finalize(self, self._database.close)
         self._by_site = BoundedCache[str, list[_Row]](_CACHE_SIZE)
 
@@ -45,6 +47,7 @@ class SharedScope:
         with self._database:
             self._database.executemany("INSERT INTO added VALUES (?, ?, ?)", rows)
         self._added += len(seeds)
+        self.version += 1
         if self._added >= _MERGE_EVERY:
             self._merge()
 
@@ -66,7 +69,10 @@ class SharedScope:
             self._by_site.put(site, rows, len(site) + sum(250 + sum(map(len, row)) for row in rows))
         if len(rows) > _FEW:
             rows = self._nearest(site, key)
-        return next((SharedSeed(url, from_json(data)) for prefix, url, data in rows if key.startswith(prefix)), None)
+        for prefix, seed, data in rows:
+            if key.startswith(prefix):
+                return SharedSeed(seed, from_json(data))
+        return None
 
     def _nearest(self, site: str, key: str) -> list[_Row]:
         """The last prefix that sorts before the key is the longest match, or shows how much of the key one can have."""

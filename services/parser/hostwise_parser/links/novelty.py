@@ -1,9 +1,10 @@
 """Whether a page brings content that no earlier page of its host did. Status cuts the runs of pages that do not."""
 
 import re
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from enum import IntEnum
-from functools import partial
+from itertools import filterfalse
+from typing import TypeVar
 from urllib.parse import unquote_plus
 
 from hostwise_core.scope.traps import DATE_NAMES, series_of
@@ -11,7 +12,10 @@ from hostwise_core.urls import host_of, target_of
 from hostwise_parser.readers import Reading
 from hostwise_schemas.fetching import Capture
 
+T = TypeVar("T", bound=Hashable)
+
 _MEMORY = 1 << 23
+_SLOT_MASK = _MEMORY - 1
 _MAX_ENTRIES = _MEMORY // 4  # With this many, about 1 new entry in 100 is taken for a known one.
 _BIT_PAIRS = [1 << low | 1 << high for high in range(8) for low in range(high)]
 _MAX_TEXT = 500_000
@@ -23,6 +27,7 @@ _LAST_WEEK = 53
 _LONE_FIGURES = 5000
 
 _WORD = re.compile(r"[^\W\d_]+")
+_DIGIT = re.compile(r"\d")
 _FIGURE = re.compile(r"(?<![a-z\d])[a-z]*+\d[a-z\d]*+(?:(?:[.,:/–-]| to | [–-] )\d[a-z\d]*+)*+")
 _PLAIN_FIGURE = re.compile(r"[a-z\d.,]+")  # unlike a time or a range
 _DATE = re.compile(r"(?:19|20)\d\d[./-]\d\d?(?:[./-]\d.*)?|\d\d?[./-]\d\d?[./-]\d{2,4}")
@@ -57,17 +62,21 @@ class SeenContent:
     def judge(self, job: Hashable, capture: Capture, reading: Reading, parent: str | None) -> Novelty:
         if self._entries >= _MAX_ENTRIES:
             self._bits, self._entries = bytearray(_MEMORY), 0
-        url, is_new = capture.url, partial(self._add, hash((job, host_of(capture.url))))
+        url, site = capture.url, hash((job, host_of(capture.url)))
+
+        def is_new(item: Hashable) -> bool:
+            return bool(self._add(site, (item,)))
+
         if not (reading.text or reading.links or reading.embeds):
             # Generated files, such as an empty month's iCalendar export, differ only in their dates.
             body = capture.body[:_MAX_TEXT].translate(None, b"0123456789" if "text/" in reading.media_type else b"")
             return Novelty.NEW if is_new(body or capture.size) else Novelty.STALE
         text = f"{reading.title}\n{reading.text[:_MAX_TEXT] or ' '.join(reading.links.values())}"
-        paths = tuple(link.partition("?")[0] for link in reading.links)
+        paths = tuple([link.partition("?")[0] if "?" in link else link for link in reading.links])
         if not is_new((text, paths, tuple(reading.images), tuple(reading.embeds))):
             return Novelty.COPY
-        lines = list(filter(is_new, text.split("\n", _MAX_LINES)))
-        if _has_new_words(url, lines, reading, is_new):
+        lines = self._add(site, text.split("\n", _MAX_LINES))
+        if lines and self._has_new_words(site, url, lines, reading.links.values()):
             return Novelty.NEW
         folder = url[: url.partition("?")[0].rfind("/") + 1]
         links = frozenset(_TOKEN.sub("", path.removeprefix(folder)) for path in paths)
@@ -80,7 +89,7 @@ class SeenContent:
         base = folder if folder[-2:-1].isdigit() else ""
         new_pictures = [src for src in pictures if is_new((src, "" if src.startswith(("/", "http")) else base))]
         own_numbers = [int(number) for number in _NUMBER.findall(target_of(url))]
-        new_targets = list(filter(is_new, _names_in_links(paths, own_numbers)))
+        new_targets = self._add(site, _names_in_links(paths, own_numbers))
         figures = _figures(lines, own_numbers)
         unseen = [figure for figure in figures if _PLAIN_FIGURE.fullmatch(figure) and is_new(("figure", figure))]
         has_data = len(unseen) >= 2 or _is_new_combination(figures, is_new)
@@ -88,31 +97,35 @@ class SeenContent:
             has_data = _is_data(unseen[0], lines, own_numbers, reading, is_new)
         return Novelty.NEW if new_pictures or new_targets or has_data else Novelty.STALE
 
-    def _add(self, site: int, item: Hashable) -> bool:
-        """Returns whether it is new."""
-        code = hash((site, item))
-        slot, pair = code % _MEMORY, _BIT_PAIRS[(code >> 32) % len(_BIT_PAIRS)]
-        if self._bits[slot] & pair == pair:
-            return False
-        self._bits[slot] |= pair
-        self._entries += 1
-        return True
+    def _add(self, site: int, items: Iterable[T]) -> list[T]:
+        """Returns those that are new."""
+        bits, new = self._bits, []
+        for item in items:
+            code = hash((site, item))
+            slot, pair = code & _SLOT_MASK, _BIT_PAIRS[(code >> 40) % len(_BIT_PAIRS)]
+            if (byte := bits[slot]) & pair != pair:
+                bits[slot] = byte | pair
+                new.append(item)
+        self._entries += len(new)
+        return new
 
+    def _has_new_words(self, site: int, url: str, lines: list[str], labels: Collection[str]) -> bool:
+        """Figures, dates and what the page repeats from its own URL do not count."""
+        is_ignored = DATE_NAMES.union(_WORD.findall(unquote_plus(target_of(url)).lower())).__contains__
 
-def _has_new_words(url: str, lines: list[str], reading: Reading, is_new: Callable[[Hashable], bool]) -> bool:
-    """Figures, dates and what the page repeats from its own URL do not count."""
-    ignored = DATE_NAMES.union(_WORD.findall(unquote_plus(target_of(url)).lower()))
+        def words_of(line: str) -> tuple[str, ...]:
+            words = (line := line.lower()).split()
+            if not "".join(words).isalpha():
+                words = _WORD.findall(_FIGURE.sub(" ", line) if _DIGIT.search(line) else line)
+            return tuple(filterfalse(is_ignored, words))
 
-    def words_of(line: str) -> tuple[str, ...]:
-        return tuple(word for word in _WORD.findall(_FIGURE.sub(" ", line.lower())) if word not in ignored)
-
-    new_labels = [label for label in reading.links.values() if is_new((label, "label"))] if lines else []
-    # All are noted, or a menu whose counts change would look new once for each of its links.
-    if sum(is_new(words) for words in map(words_of, new_labels[:_MAX_LABELS]) if words):
-        return True
-    # A row of filter links is another line for each choice of filters, so its links were judged one by one.
-    labels = set(words_of(" ".join(reading.links.values()))) if lines else set()
-    return any(not labels.issuperset(words := words_of(line)) and is_new(words) for line in lines)
+        new_labels = self._add(~site, labels)  # apart from the lines
+        # All are noted, or a menu whose counts change would look new once for each of its links.
+        if self._add(site, filter(None, map(words_of, new_labels[:_MAX_LABELS]))):
+            return True
+        # A row of filter links is another line for each choice of filters, so its links were judged one by one.
+        in_labels = set(words_of(" ".join(labels)))
+        return any(not in_labels.issuperset(words := words_of(line)) and self._add(site, (words,)) for line in lines)
 
 
 def _figures(lines: list[str], own_numbers: list[int]) -> set[str]:

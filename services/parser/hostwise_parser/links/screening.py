@@ -7,6 +7,7 @@ from hostwise_config.filter_chains import UrlFilterChain
 from hostwise_config.settings import Settings
 from hostwise_core.plugins.base import Source
 from hostwise_core.scope.automatic import EVERYTHING, prefixes_of
+from hostwise_core.scope.rules import NO_RULE
 from hostwise_core.scope.shared import SharedSeed
 from hostwise_core.scope.traps import FREE_STALE_PAGES
 from hostwise_parser.links import routes
@@ -43,27 +44,38 @@ class Screen:
         """The links in scope to send to status. Most go by `route`, and the rest by a variant of it."""
         rules = page.view.rules(route.seed)
         seed, prefixes = rules.settings, EVERYTHING if route.listed else prefixes_of(route)
-        seen = self._sightings(page, route, route.hops if seed.scope.max_hops is not None else 0)
+        shared, hops = page.view.shared_scope_of(route), route.hops if seed.scope.max_hops is not None else 0
+        seen = self._sightings(page, route, (hops, shared.version if shared else 0))
         avoids_logout = not seed.follow_logout_links and bool(seed.password or seed.cookies or seed.browser_state)
-        shared = page.view.shared_scope_of(route)
         accepted: dict[tuple[int, SharedSeed | None], Accepted] = {}
-        for written in links if self._filters else seen.unsettled(links):
-            if not self._filters and written in seen:  # It has passed before, unchanged.
+        unsettled = links if self._filters else seen.unsettled(links)
+        passed = () if self._filters else seen.among(unsettled)  # before, and unchanged
+        decide, most, outside = rules.scope.decide, 0 if self._filters else self._limits.max_url_length, []
+        for written in unsettled:
+            if written in passed:
                 if seen.note(written):
                     accepted.setdefault((0, None), {})[written] = written
                 continue
-            if (url := self._cleaned(page, parent, written, via)) is None:
+            is_clean = len(written) <= most and "?" not in written and "=" not in written and "/(" not in written
+            if (url := written if is_clean else self._cleaned(page, parent, written, via)) is None:
                 continue
-            decision, owner = rules.scope.decide(url, prefixes, page.url, parent.hops, parent.hops_off), None
+            decision, owner = decide(url, prefixes, page.url, parent.hops, parent.hops_off), None
             if shared and (decision.hops_off or decision.reason == Reason.OUT_OF_SCOPE):
                 owner = shared.seed_of(url)
             hops_off = 0 if owner else decision.hops_off
-            if not (decision.in_scope or owner):
+            if decision is NO_RULE and not owner:
+                outside.append(url)
+            elif not (decision.in_scope or owner):
                 self.reject(page, url, decision.reason, decision.rule)
             elif avoids_logout and is_logout_link(url, links[written]):
                 self.reject(page, url, Reason.LOGOUT_LINK, "it looks like a way to log out (follow_logout_links)")
             elif seen.note(f"{hops_off} {url}" if hops_off or owner else url):
                 accepted.setdefault((hops_off, owner), {})[url] = written
+        if outside:
+            new = self._reject_all(page, outside, NO_RULE.reason, NO_RULE.rule)
+            # One that comes again is probably in the site's template, and need not be judged on every page.
+            if len(new) < len(outside) and not (self._filters or rules.scope.depends_on_parent):
+                seen.settle(set(outside).difference(new))
         return [(self._variant(page, route, *key), urls) for key, urls in accepted.items()]
 
     def resources(self, page: ParsedPage, route: Route, urls: Iterable[str], via: Via) -> list[str]:
@@ -96,15 +108,20 @@ class Screen:
         return self._filtered(page, route, target, "redirect")
 
     def reject(self, page: ParsedPage, url: str, reason: str, rule: str) -> None:
-        """Counts and records a link once, however many pages hold it."""
-        seen, url = self._sent.sightings((page.request.job, page.view.job.version, reason)), url[:_RECORDED_URL_LENGTH]
-        if url not in seen:
-            seen.note(url)
-            page.count(f"links/{reason}")
+        self._reject_all(page, (url,), reason, rule)
+
+    def _reject_all(self, page: ParsedPage, urls: Iterable[str], reason: str, rule: str) -> list[str]:
+        """Counts and records a link once, however many pages hold it. Returns those that are new."""
+        seen = self._sent.sightings((page.request.job, page.view.job.version, reason))
+        room, known = _MAX_RECORDED_REJECTIONS - len(page.rejected), len(seen)
+        if new := seen.note_new([url[:_RECORDED_URL_LENGTH] for url in urls]):
+            page.count(f"links/{reason}", len(new))
             # Scope can be worked out again later, and is most of the rejections. A report needs only a sample.
-            sampled = len(seen) <= _OUT_OF_SCOPE_SAMPLE and len(page.rejected) < _MAX_RECORDED_REJECTIONS // 2
-            if (sampled or reason != Reason.OUT_OF_SCOPE) and len(page.rejected) < _MAX_RECORDED_REJECTIONS:
+            if reason == Reason.OUT_OF_SCOPE:
+                room = min(room - _MAX_RECORDED_REJECTIONS // 2, _OUT_OF_SCOPE_SAMPLE - known)
+            for url in new[: max(room, 0)]:
                 page.rejected.append(RejectedLink(url=url, reason=reason, rule=rule[:1000], parent=page.url))
+        return new
 
     def _cleaned(self, page: ParsedPage, route: Route, url: str, via: Via) -> str | None:
         url = self._rewritten(page, url, self._session_ids.remove(url), Reason.SESSION_ID)
@@ -135,7 +152,7 @@ class Screen:
             return routes.under_seed(route, owner, tracked=page.view.tracks(owner.url))
         return route.model_copy(update={"hops_off": hops_off}) if hops_off else route
 
-    def _sightings(self, page: ParsedPage, route: Route, distance: object) -> Sightings:
+    def _sightings(self, page: ParsedPage, route: Route, circumstances: object) -> Sightings:
         job, is_suspect = page.view.job, (route.stale or 0) > FREE_STALE_PAGES
-        reach = route.seed, route.prefixes, route.listed, route.role, route.nesting, distance, is_suspect
+        reach = route.seed, route.prefixes, route.listed, route.role, route.nesting, circumstances, is_suspect
         return self._sent.sightings((job.version, page.request.profile, *reach))

@@ -1,6 +1,6 @@
 """Remembers the links already sent. Most links on a page are on many others, and status needs each only a few times."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable
 
 _SENT_AT = (1, 2, 4, 8)  # The later sightings raise the URL's priority.
 _LAST_COUNTED = _SENT_AT[-1] + 1
@@ -33,10 +33,31 @@ class Sightings:
         self._recent[link] = count = min(count + 1, _LAST_COUNTED)
         return count in _SENT_AT
 
+    def note_new(self, links: Iterable[str]) -> list[str]:
+        """Counts a first sighting of those that have had none, and returns them."""
+        recent, older = self._recent, self._older
+        new = {link: 1 for link in links if link not in recent and link not in older}
+        recent.update(new)
+        self._cache.entries += _entries(new)
+        return list(new)
+
+    def settle(self, links: Collection[str]) -> None:
+        """They are never to be sent."""
+        self._recent.update(dict.fromkeys(links, _LAST_COUNTED))
+        self._cache.entries += _entries(links)
+
+    def among(self, links: Collection[str]) -> set[str]:
+        """Those that have been seen."""
+        return {*filter(self._recent.__contains__, links), *filter(self._older.__contains__, links)}
+
     def unsettled(self, links: Iterable[str]) -> list[str]:
         """Leaves out those that will not be sent again, which is most."""
         count_of = self._recent.get
         return [link for link in links if count_of(link) != _LAST_COUNTED]
+
+
+def _entries(links: Collection[str]) -> int:
+    return len(links) + sum([length // _ENTRY_LENGTH for length in map(len, links) if length >= _ENTRY_LENGTH])
 
 
 class SentLinks:
