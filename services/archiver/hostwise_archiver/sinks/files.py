@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from prometheus_client import Counter
+from pydantic_core import to_json
 
 from hostwise_archiver.sinks import warc
 from hostwise_archiver.sinks.cdxj import index_line
@@ -116,7 +117,7 @@ class FileSink:
         self._make_room()
         if document.stored_at:
             document = Document.model_validate_json(b"".join(self._files.read(document.stored_at)))
-        line = document.model_dump_json(exclude={"stored_at"}).encode() + b"\n"
+        line = to_json(document, exclude={"stored_at"}) + b"\n"
         self._output.add_line(self._lines_key(document.job, "documents"), line, document.url)
         self._buffered += len(line)
         _DOCUMENTS.inc()

@@ -3,8 +3,8 @@
 import html
 import json
 import re
-from collections.abc import Iterator, Mapping
-from itertools import chain, islice
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, islice, tee
 from typing import Any
 
 from selectolax.lexbor import LexborNode
@@ -29,20 +29,21 @@ _NOT_THE_PAGE = frozenset(("Comment", "Answer", "WebSite", "ImageObject", "Organ
 
 
 def find_byline(
-    metas: Mapping[str, list[str]], scripts: list[LexborNode], marked: list[LexborNode], times: list[LexborNode]
+    metas: Mapping[str, list[str]], scripts: list[LexborNode], marked: Iterable[LexborNode], times: list[LexborNode]
 ) -> tuple[str | None, str | None]:
     """The author and the date. `scripts` hold JSON-LD, and `marked` have microdata for either, or `rel=author`."""
-    if not (scripts or marked or times) and metas.keys().isdisjoint(_AUTHOR_TAGS + _DATE_TAGS):
+    if not (scripts or times) and metas.keys().isdisjoint(_AUTHOR_TAGS + _DATE_TAGS) and not (marked := list(marked)):
         return None, None
+    for_authors, for_dates = tee(marked)
     items = [item for script in scripts for item in _json_items(script.text())]
     authors = chain(
-        _json_authors(items), (metas[name] for name in _AUTHOR_TAGS if name in metas), _marked_authors(marked)
+        _json_authors(items), (metas[name] for name in _AUTHOR_TAGS if name in metas), _marked_authors(for_authors)
     )
     dates = chain(
         (value for name in _DATE_TAGS[:1] for value in metas.get(name, ())),
         (item.get(key) for key in ("datePublished", "dateCreated", "uploadDate") for item in _works(items)),
         (value for name in _DATE_TAGS[1:] for value in metas.get(name, ())),
-        _marked_dates(marked, times),
+        _marked_dates(for_dates, times),
     )
     author = next(filter(None, map(_joined, authors)), None)
     return author, next(filter(None, (iso_date(value) for value in dates if isinstance(value, str))), None)
@@ -92,14 +93,14 @@ def _json_authors(items: list[dict[str, Any]]) -> Iterator[list[str]]:
         yield [html.unescape(name[:1000]).encode(errors="replace").decode() for name in names if isinstance(name, str)]
 
 
-def _marked_authors(nodes: list[LexborNode]) -> Iterator[list[str]]:
+def _marked_authors(nodes: Iterable[LexborNode]) -> Iterator[list[str]]:
     marked = (node for node in nodes if "author" in _marks(node))
     for node in filter(_is_of_the_page, islice(marked, _MAX_CANDIDATES)):
         named = node.css_first('[itemprop~="name"]') or node
         yield [named.attributes.get("content") or named.text(separator=" ")]
 
 
-def _marked_dates(nodes: list[LexborNode], times: list[LexborNode]) -> Iterator[str]:
+def _marked_dates(nodes: Iterable[LexborNode], times: list[LexborNode]) -> Iterator[str]:
     stated = (node for node in nodes if "datePublished" in _marks(node))
     times = sorted(
         times[:_MAX_CANDIDATES],

@@ -10,6 +10,8 @@ from hostwise_parser.documents.main_content.blocks import Head
 from hostwise_parser.documents.not_found import is_not_found
 
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+
     from selectolax.lexbor import LexborNode
 
     from hostwise_parser.readers.html.tree import Elements
@@ -24,10 +26,15 @@ def describe(page: Elements, html: bytes, references: References, *, markdown: b
     reading, metas = references.reading, meta_tags(page)
     reading.not_found = is_not_found(page.root, reading.title, _openings(page))
     scripts = [node for node in page.named("script") if "ld+json" in (node.attrs.get("type") or "").lower()]
-    marked = page.root.css(_MARKED) if b"author" in html or b"datePublished" in html else []
-    reading.author, reading.published = find_byline(metas, scripts, marked, page.named("time"))
+    reading.author, reading.published = find_byline(metas, scripts, _marked(page, html), page.named("time"))
     if markdown and not reading.not_found:
         reading.markdown = main_content(page.root, head_of(reading, metas), references.resolve)
+
+
+def _marked(page: Elements, html: bytes) -> Iterator[LexborNode]:
+    """It takes a walk of the tree, which is not made if the head has said it all."""
+    if b"author" in html or b"datePublished" in html:
+        yield from page.root.css(_MARKED)
 
 
 def meta_tags(page: Elements) -> dict[str, list[str]]:

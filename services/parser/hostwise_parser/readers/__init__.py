@@ -21,7 +21,6 @@ from hostwise_parser.readers.playlists import is_playlist, playlist_references
 from hostwise_parser.readers.reading import MAX_FIELD, Kind, Reading
 from hostwise_parser.readers.references import References
 from hostwise_parser.readers.scripts import static_imports
-from hostwise_parser.readers.sitemaps import read_text_sitemap, read_xml_sitemap
 from hostwise_schemas.reasons import Reason
 
 __all__ = ["MAX_SHARED_SIZE", "Hint", "NeedsIsolation", "ReadOptions", "Reading", "has_file_reader", "read"]
@@ -152,6 +151,8 @@ def _read_body(data: bytes, declared: ContentType, references: References, optio
         references.allow_characters(len(data))
         _read_listing(decode(data, find_encoding(data, declared, "xml")).encode(), references, expect_xml)
     elif hint == "sitemap" and not is_binary(data) and not head.lstrip().startswith(b"<"):
+        from hostwise_parser.readers.sitemaps import read_text_sitemap  # it loads pydantic, which pages do not need
+
         reading.kind = "sitemap"
         references.allow_characters(len(data))
         read_text_sitemap(decode(data, find_encoding(data, declared, "text")), references)
@@ -207,6 +208,8 @@ def _read_listing(xml: bytes, references: References, expect_xml: bool) -> None:
         xml = xml[: next(islice(_TAG_START.finditer(xml), _MAX_XML_TAGS, None)).start()]
         references.reading.note_problem(Reason.TOO_LARGE_TO_PARSE, f"only the first {_MAX_XML_TAGS:,} tags are read")
     if references.reading.kind == "sitemap":
+        from hostwise_parser.readers.sitemaps import read_xml_sitemap
+
         read_xml_sitemap(xml[root.start("tag") :], references)
     else:
         from hostwise_parser.readers.feeds import read_feed

@@ -11,11 +11,8 @@ from typing import Any
 
 # The worst page of this size takes about half a second.
 _MAX_TAGS = 14_000
-_MAX_BYTES = 700_000
+_MAX_BYTES = 300_000  # a longer page has room for too many names, and counting them costs more than isolation
 _TOO_SHORT_TO_CROWD = 48_000
-_TOO_SHORT_FOR_MANY_NAMES = 300_000
-_MAX_WORDS = 30_000
-_ENDS_OF_NAMES = bytes.maketrans(b"/=", b"  ")
 
 _MAX_COPIED_BYTES = 100_000_000
 _NODE_BYTES = 150  # in the tree, for an element or an attribute
@@ -36,8 +33,6 @@ def may_be_costly(html: bytes) -> bool:
     if size > _MAX_BYTES or (tags := html.count(b"<")) > _MAX_TAGS:
         return True
     if size > _TOO_SHORT_TO_CROWD and _many_attributes().search(html):
-        return True
-    if size > _TOO_SHORT_FOR_MANY_NAMES and len(set(html.translate(_ENDS_OF_NAMES).split())) > _MAX_WORDS:
         return True
     return size * tags * _MAX_GROWTH > _MAX_COPIED_BYTES and _copied_bytes(html) * tags > _MAX_COPIED_BYTES
 

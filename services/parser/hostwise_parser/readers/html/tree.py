@@ -75,7 +75,8 @@ def within_limits(html: bytes) -> bytes:
     if len(html) > MAX_BYTES:
         end = html.rfind(b"<", MAX_BYTES - 10_000, MAX_BYTES)
         html = html[: end if end > 0 else MAX_BYTES]
-    if len(html) > MAX_ELEMENTS and (excess := next(islice(_TAG_START.finditer(html), MAX_ELEMENTS, None), None)):
+    may_have_more = len(html) > 2 * MAX_ELEMENTS and html.count(b"<") > MAX_ELEMENTS
+    if may_have_more and (excess := next(islice(_TAG_START.finditer(html), MAX_ELEMENTS, None), None)):
         return html[: excess.start()]
     return html
 
