@@ -49,13 +49,13 @@ def address():
 def test_each_connection_gets_a_browser_until_all_are_lent(address):
     async def scenario():
         settings = Browser(cdp_url=f"ws://{address}")
-        first, second = Chromium(settings), Chromium(settings)
+        first, second = Chromium(settings, sandboxed=False), Chromium(settings, sandboxed=False)
         await asyncio.gather(first.started(), second.started())
-        surplus = Chromium(settings)
+        surplus = Chromium(settings, sandboxed=False)
         with pytest.raises(FetchError):
             await surplus.started()
         await first.close()
-        replacement = Chromium(settings)
+        replacement = Chromium(settings, sandboxed=False)
         await replacement.started()
         for browser in (second, replacement):
             page = await (await browser.new_context("test")).new_page()

@@ -1,5 +1,5 @@
 # For `promtool test rules`.
-rule_files: [../../deploy/k8s/chart/files/alerts.yaml]
+rule_files: [../../../deploy/k8s/chart/files/alerts.yaml]
 tests:
   - name: only URLs in flight with no answers are a stall
     interval: 1m
