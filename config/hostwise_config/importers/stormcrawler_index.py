@@ -8,6 +8,7 @@ from hostwise_config.importers.translation import Renamed, Translation
 
 _MODULES = ("opensearch", "es")
 _DOCUMENT_KEYS = {"parse.title": "title", "parse.description": "description", "canonical": "canonical_url"}
+_POSITION = re.compile(r"\[[0-9]+\]$")
 _CONSUMERS = "topology.metrics.consumer.register"
 
 RENAMED: Renamed = {
@@ -50,10 +51,10 @@ def _mapping(file: Translation, key: str) -> None:
     fields = {}
     for entry in file.get(key, values.texts):
         source, _, field = (part.strip() for part in entry.partition("="))
-        if source.endswith(("*", "]")):
-            file.ignored.append(f"{key}'s {entry}")
-        else:
-            fields[field or source] = _DOCUMENT_KEYS.get(source, f"metadata.{source}")
+        name = _POSITION.sub("", source)
+        fields[field or name] = _DOCUMENT_KEYS.get(source.removesuffix("[0]"), f"metadata.{source}")
+        if source.endswith("*"):
+            fields |= {theirs: ours for theirs, ours in _DOCUMENT_KEYS.items() if theirs.startswith(source[:-1])}
     file.put(key, {"index.fields": fields})
 
 

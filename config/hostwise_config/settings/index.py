@@ -56,8 +56,16 @@ class Index(SearchServer):
     pipeline: str | None = None
     """An ingest pipeline on the server, for every document."""
     fields: dict[str, Annotated[str, AfterValidator(_checked_source)]] = Field(default_factory=dict)
-    """Further fields, each with its source: `{content: text, tags: metadata.keywords}`."""
+    """Further fields, each with its source: `{content: text, tags: metadata.keywords}`. A source that ends in `[0]` is
+    its first value, and `{og.*: metadata.og.*}` makes a field of each key that starts so."""
     max_text_length: PositiveInt | None = None
     """The characters of `text` and `markdown` that are indexed."""
     only: dict[str, str] = Field(default_factory=dict)
     """Only documents whose metadata has one of these values are indexed."""
+
+    @model_validator(mode="after")
+    def _wildcards_on_both_sides(self) -> Self:
+        for field, source in self.fields.items():
+            if field.endswith("*") != source.endswith("*"):
+                raise ValueError(f"fields: {field} and its source {source} must both end in *, or neither")
+        return self

@@ -29,6 +29,7 @@ def test_a_project_with_an_index_and_metrics(load, caplog):
         "indexer.md.filter": "kind=news",
         "indexer.md.mapping": ["parse.title=headline", "parse.keywords=keywords", "domain", "og.*"],
     }
+    crawler["indexer.md.mapping"] += ["parse.title[0]=first", "tags[1]", "parse.d*"]
     search = {
         "opensearch.addresses": "http://general:9200",
         "opensearch.user": "me",
@@ -41,13 +42,15 @@ def test_a_project_with_an_index_and_metrics(load, caplog):
     }
     login = {"username": "me", "password": "sesame"}
     fields = {"address": "url", "content": "text", "headline": "title"}
-    fields |= {"keywords": "metadata.parse.keywords", "domain": "metadata.domain"}
+    fields |= {"keywords": "metadata.parse.keywords", "domain": "metadata.domain", "og.*": "metadata.og.*"}
+    fields |= {"first": "title", "tags": "metadata.tags[1]"}
+    fields |= {"parse.d*": "metadata.parse.d*", "parse.description": "description"}
     index = {"url": "http://special:9200", "name": "content", "max_text_length": 1000, "only": {"kind": "news"}}
     metrics = {"use": "opensearch_metrics", "params": login | {"url": "http://general:9200", "index": "numbers"}}
     found = load({"crawler-conf.yaml": {"config": crawler}, "opensearch-conf.yaml": {"config": search}})
     assert found == settings_from({"index": index | login | {"fields": fields}, "plugins.metrics_sinks": [metrics]})
     (warning,) = caplog.messages
-    assert warning.endswith("ignored: indexer.md.mapping's og.*, opensearch.status.index.name")
+    assert warning.endswith("ignored: opensearch.status.index.name")
 
 
 @pytest.mark.parametrize(
@@ -70,3 +73,8 @@ def test_a_key_that_needs_a_flag_says_which(load, caplog, keys, flag):
 def test_bad_index_settings_are_refused(load, assignment):
     with pytest.raises(InputError, match=assignment.partition("=")[0]):
         load({}, assignment)
+
+
+def test_a_wildcard_cannot_go_into_one_field(load):
+    with pytest.raises(InputError, match=r"must both end in \*"):
+        load({}, "index.fields.all=metadata.*")

@@ -1,6 +1,7 @@
 """The index sink and the metrics sink, against a real OpenSearch."""
 
 import base64
+import json
 import ssl
 import urllib.error
 import urllib.request
@@ -102,6 +103,40 @@ def test_fields_limit_and_filter(opensearch, name):
     feed(opensearch.url, name, **options).write(changes)
     (source,) = opensearch.sources(name)
     assert (source["id"], source["text"], source["content"], source["tags"]) == ("in", "many", "many", ["x", "y"])
+
+
+def test_fields_by_wildcard_and_by_position(opensearch, name):
+    fields = {"x_*": "metadata.og.*", "t*": "metadata.t*"}
+    fields |= {"second": "metadata.tags[1]", "third": "metadata.tags[2]", "sole": "metadata.og.type[0]"}
+    metadata = {"og.type": "story", "tags": ["x", "y"], "text": "not the text", "title.a": "no object", "other": 1}
+    assert feed(opensearch.url, name, fields=fields).write([change("a", 1, "words", metadata=metadata)]) == []
+    (source,) = opensearch.sources(name)
+    added = {key: value for key, value in source.items() if key not in Document.model_fields}
+    assert (source["text"], added) == ("words", {"x_type": "story", "tags": ["x", "y"], "second": "y", "sole": "story"})
+
+
+def test_an_alias_that_takes_no_writes_rejects_nothing(opensearch, name):
+    for suffix in "ab":
+        opensearch.call("PUT", f"/{name}-{suffix}", {"aliases": {name: {}}})
+    with pytest.raises(OutputError, match="no write index"):
+        feed(opensearch.url, name).write([change("a", 1, "words")])
+
+
+def test_a_pipeline_that_fails_a_document_rejects_it(opensearch, name):
+    """This server has no ingest processors, so its answer is given here."""
+    item = {"index": {"status": 500, "error": {"type": "fail_processor_exception", "reason": "no author"}}}
+    failed = Reply(json.dumps({"errors": True, "items": [item]}), type="application/json")
+    with Web(lambda request: failed if "_bulk" in request.target else relay(opensearch, request)) as proxy:
+        ((_, reason),) = feed(proxy.origins[0], name).write([change("a", 1, "words")])
+    assert reason == "fail_processor_exception: no author"
+
+
+def test_a_server_that_refuses_the_settings_still_gets_the_mapping(opensearch, name):
+    problem = {"type": "illegal_argument_exception", "reason": "not available in serverless mode"}
+    refusal = Reply(json.dumps({"error": problem}), 400, "application/json")
+    with Web(lambda request: refusal if b"auto_expand" in request.body else relay(opensearch, request)) as proxy:
+        assert feed(proxy.origins[0], name).write([change("a", 1, "words")]) == []
+    assert opensearch.call("GET", f"/{name}")[name]["mappings"]["properties"]["url"]["type"] == "keyword"
 
 
 def test_a_missing_pipeline_is_refused_at_the_start(opensearch, name):

@@ -14,6 +14,7 @@ from opensearchpy import AuthorizationException, OpenSearch, RequestError, SSLEr
 from pydantic import PrivateAttr
 from pydantic_core import to_json
 
+from hostwise_archiver.sinks.index_fields import further_fields
 from hostwise_config.settings.index import Index, IndexName, SearchServer
 from hostwise_config.settings.masking import without_credentials
 from hostwise_core.errors import InputError, OutputError
@@ -51,6 +52,12 @@ METRICS_INDEX = {
     },
 }
 _SUPERSEDED, _TOO_LARGE = 409, 413
+_UNFIT_INDEX = (
+    "index_closed_exception",
+    "no write index is defined",
+    "are allowed in data streams",
+    "pipeline with id",
+)
 
 
 def connect(server: SearchServer) -> OpenSearch:
@@ -72,12 +79,23 @@ def create_unless_present(client: OpenSearch, name: str, definition: dict[str, A
     with suppress(AuthorizationException):  # a user who may only write
         try:
             if not client.indices.exists(index=name):
-                client.indices.create(index=name, body=definition)
+                _create(client, name, definition)
                 return True
         except RequestError as error:
             if error.error != "resource_already_exists_exception":
                 raise
     return False
+
+
+def _create(client: OpenSearch, name: str, definition: dict[str, Any]) -> None:
+    try:
+        client.indices.create(index=name, body=definition)
+    except RequestError as error:
+        if error.error != "illegal_argument_exception":
+            raise
+        client.indices.create(
+            index=name, body={"mappings": definition["mappings"]}
+        )  # serverless takes no such settings
 
 
 class SearchIndex(Sink):
@@ -147,7 +165,7 @@ class SearchIndex(Sink):
             status, problem = result["status"], result.get("error")
             if not problem or status == _SUPERSEDED or (action, status) == ("delete", 404):
                 continue
-            if status != 400 or problem.get("type") == "index_closed_exception":  # not this document's fault
+            if not _is_documents_fault(status, problem):
                 raise TransportError(status, _reason(problem))
             rejected[change.id] = _reason(problem)
         return rejected
@@ -167,8 +185,7 @@ class SearchIndex(Sink):
     def _source(self, document: Document) -> dict[str, Any]:
         source, most = document.model_dump(exclude={"v", "stored_at"}), self.index.max_text_length
         source |= {key: source[key][:most] for key in ("text", "markdown") if source[key]}
-        values = source | {f"metadata.{key}": value for key, value in document.metadata.items()}
-        return source | {field: values[key] for field, key in self.index.fields.items() if key in values}
+        return source | further_fields(self.index.fields, source)
 
     def _describe(self, error: TransportError) -> str:
         where = f"the index {self.index.name} at {without_credentials(self.index.url or '')}"
@@ -181,6 +198,14 @@ class SearchIndex(Sink):
             404: f". Check index.url{' and index.pipeline' if self.index.pipeline else ''}",
         }
         return f"{where} answered {error.status_code} {error.error!s:.300}".strip() + hints.get(error.status_code, "")
+
+
+def _is_documents_fault(status: int, problem: dict[str, Any]) -> bool:
+    """Otherwise the server would refuse any document, and the write is tried again."""
+    reason = _reason(problem)
+    if status == 400:
+        return not any(sign in reason for sign in _UNFIT_INDEX)
+    return status == 500 and "fail_processor_exception" in reason  # how an ingest pipeline rejects one
 
 
 def _reason(problem: dict[str, Any]) -> str:
