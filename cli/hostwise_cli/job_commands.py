@@ -17,7 +17,7 @@ from hostwise_control.api import endpoints
 from hostwise_control.reports.changes import held_deletions
 from hostwise_control.reports.failures import blocking_hosts, failed_urls, got_no_reply, missing, trap_cuts
 from hostwise_core.errors import HostwiseError, InputError
-from hostwise_core.wording import duration, plural
+from hostwise_core.wording import duration, plural, shell_word
 from hostwise_runtime.api_clients import Client, HttpClient, connect
 from hostwise_runtime.logs import printable
 from hostwise_schemas.api import JobDetail, JobReport, SeedBatch, Submission, UrlRow
@@ -80,17 +80,7 @@ def wait_for(client: Client, report: JobReport) -> None:
         if time.monotonic() - logged_at > _LOG_EVERY:
             logged_at = time.monotonic()
             log.info("%s", _in_words(report))
-    counts, retry = report.counts, f"run `hostwise jobs retry {shlex.quote(report.id)}`"
-    if report.reason != Reason.STOPPED and given_up(counts.reasons):
-        log.warning("%s", missing(counts, retry))
-    update = f"run `hostwise jobs update {shlex.quote(report.id)} --job FILE` with `max_stale_pages: 200`"
-    if report.state != "DELETING":
-        for line in chain(blocking_hosts(counts, _challenged(client, report.id)), trap_cuts(counts, update, retry)):
-            log.warning("%s", line)
-    if held := held_deletions(
-        report.counts, f"run `hostwise jobs refresh {shlex.quote(report.id)} --confirm-deletions`"
-    ):
-        log.warning("%s", held)
+    _warn_of_gaps(client, report)
     detail = client.call(endpoints.JOB, job=report.id) if report.state == "FINISHED" else None
     if detail:
         _name_dead_seeds(detail)
@@ -98,6 +88,24 @@ def wait_for(client: Client, report: JobReport) -> None:
     log.info("%s", _in_words(report))
     if detail and got_no_reply(detail):
         raise HostwiseError(f"no seed's host gave any reply. `hostwise urls --job {report.id}` lists the causes")
+
+
+def _warn_of_gaps(client: Client, report: JobReport) -> None:
+    if report.state not in ("FINISHED", "IDLE"):
+        return
+    counts = report.counts
+
+    def run(action: str, flags: str = "") -> str:
+        folder = f" --out {shell_word(client.folder.path)}" if client.folder else ""
+        return f"run `hostwise jobs {action} {shlex.quote(report.id)}{flags}{folder}`"
+
+    if report.reason != Reason.STOPPED and given_up(counts.reasons):
+        log.warning("%s", missing(counts, run("retry")))
+    cuts = trap_cuts(counts, f"{run('update', ' --job FILE')} with `max_stale_pages: 200`", run("retry"))
+    for line in chain(blocking_hosts(counts, _challenged(client, report.id)), cuts):
+        log.warning("%s", line)
+    if held := held_deletions(counts, run("refresh", " --confirm-deletions")):
+        log.warning("%s", held)
 
 
 def _challenged(client: Client, job: str) -> Iterator[str]:
@@ -173,7 +181,9 @@ def _list_or_steer(settings: Settings, action: str, job: str | None, out: Path |
         for report in [client.call(endpoints.PROGRESS, job=job)] if job else client.call(endpoints.JOBS):
             print(printable(_in_words(report)) if sys.stdout.isatty() else report.model_dump_json())
     elif action == "show":
-        print(client.call(endpoints.JOB, job=job or _only_job(client)).model_dump_json(indent=2))
+        detail = client.call(endpoints.JOB, job=job or _only_job(client))
+        print(detail.model_dump_json(indent=2), flush=True)
+        _warn_of_gaps(client, detail)
     elif action == "update":
         log.info("%s", _in_words(_update(settings, client, job, job_file)))
     elif action == "refresh" and client.folder and not client.folder.is_running():

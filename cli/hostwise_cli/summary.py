@@ -69,10 +69,10 @@ def _rows(counts: Counts, path: Path) -> dict[str, str]:
 
 
 def _about_changes(crawl: Crawl, counts: Counts) -> Iterator[str]:
-    sinks = crawl.engine.sinks
-    if crawl.engine.control.job(crawl.job).refresh:
+    sinks, job = crawl.engine.sinks, crawl.engine.control.job(crawl.job)
+    if job.refresh:
         yield f"  {'Refreshed':<13}{changes_in_words(counts)}"
-    if crawl.completed and (held := held_deletions(counts, "run the command again with --confirm-deletions")):
+    if not job.refreshing and (held := held_deletions(counts, "run the command again with --confirm-deletions")):
         yield held
     if sinks.rejected:
         listing = f"`hostwise dead-letters --out {shell_word(crawl.folder.path)}`"

@@ -46,7 +46,8 @@ def test_each_reply_gets_its_document_or_its_reason(crawler, tmp_path):
     assert len(report) > 1 << 20 and documents["/report"]["text"].endswith("Berth 98\nBerth 99")
     assert (documents["/mail"]["title"], documents["/mail"]["text"]) == ("Tides", "High at noon.")
     assert {"/from-the-pdf", "/slipway", "/early"} <= set(web.targets()) and "/no" not in web.targets()
-    assert "Blocked by the firewall of 1 host, which sent challenges in place of pages: 127." in ran.said
+    for said in (ran.said, it.run("jobs", "show", documents["/"]["job"]).stderr):
+        assert "Blocked by the firewall of 1 host, which sent challenges in place of pages: 127." in said
 
 
 def test_the_same_documents_come_out_on_kafka(broker, tmp_path):

@@ -147,7 +147,9 @@ class FolderBackend:
         elif is_from_console(folder) and endpoint is endpoints.UPDATE:
             check_job_allowed(build_job(arguments["body"], self._settings.defaults, need_seeds=False), self._settings)
         action, job = arguments.get("action"), arguments["job"]
-        if action in ("resume", "retry", "refresh") and await self._needs_a_new_run(CrawlFolder(folder), job):
+        if action in ("resume", "retry", "refresh", "confirm") and await self._needs_a_new_run(
+            CrawlFolder(folder), job
+        ):
             await self.crawls.resume(folder, action)
             return await self._ask(folder, endpoints.PROGRESS, job=job)
         if endpoint is endpoints.ADD_SEEDS and not CrawlFolder(folder).is_running():

@@ -140,7 +140,7 @@ class Status:
             counts = {**(counts or {}), "retries": 1}
         self._records.replace(key, old, new, counts)
         self._records.note_links(outcome)
-        if seed.recrawl:
+        if seed.recrawl and new.attempts > old.attempts:
             self._recrawl_deletions.note(old, new, now)
         if slot_freed:
             self._discovery.pass_slot_on(new, view, now)

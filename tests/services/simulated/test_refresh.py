@@ -220,6 +220,18 @@ def test_a_recrawl_holds_the_deletions_of_a_site_that_seems_gone(simulate):
     assert "changes_held" not in night(site) and site.deleted == {"a": "not_found"}
 
 
+@pytest.mark.parametrize("failure", [Reply(500), Reply(403), NO_REPLY])
+def test_pages_that_fail_do_not_show_a_recrawl_that_the_site_is_there(simulate, failure, caplog):
+    site = Site(simulate, pages := named(*"abcdefghijklmnopqrst"), NIGHTLY, recrawl=True)
+    site.pages = dict.fromkeys([*pages][8:], failure)
+    assert night(site)["changes_held"] == 8 and site.deleted == {}
+    assert caplog.text.count("`hostwise jobs refresh job --confirm-deletions`") == 1
+    site.pages = named(*[*pages][14:])
+    site.sim.control.confirm("job")
+    site.sim.wait_for("IDLE")
+    assert site.deleted.keys() == set("abcdefghijklmn")
+
+
 def test_a_recrawl_deletes_many_pages_of_a_site_that_is_mostly_there(simulate):
     site = Site(simulate, named(*"abcdefghijklmn"), NIGHTLY, recrawl=True)
     site.pages = named(*"abcdefgh")

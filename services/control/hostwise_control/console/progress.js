@@ -75,21 +75,36 @@ const DONE = {
   stop: "The job is stopping.",
   retry: "The failures that may have passed are being tried again.",
   refresh: "Every known page is being checked again.",
+  confirm: "Every known page is being checked again, and those that are still gone will be deleted.",
 };
 
 export function JobButtons({ job }) {
   const act = useAction();
   const dialog = useRef();
+  const deletions = useRef();
   const steer = (action) => act(`${action} ${job.name}`, DONE[action], jobPath(job.id, `/${action}`));
   const button = (text, onClick) => html`<button aria-label="${text} ${job.name}" onClick=${onClick}>${text}</button>`;
   const halted = job.paused || job.interrupted;
+  const atRest = ["FINISHED", "IDLE"].includes(job.state);
+  const held = atRest ? (job.counts.totals.changes_held ?? 0) : 0;
   const usable = job.state !== "DELETING" && job.reason !== "stopped";
   return html`
     <div class="actions">
       ${(isSteerable(job) || job.interrupted) && button(halted ? "Resume" : "Pause", () => steer(halted ? "resume" : "pause"))}
       ${isSteerable(job) && button("Stop", () => dialog.current.showModal())}
       ${usable && figuresOf(job).errors > 0 && button("Retry failures", () => steer("retry"))}
-      ${usable && ["FINISHED", "IDLE"].includes(job.state) && button("Refresh", () => steer("refresh"))}
+      ${usable && atRest && button("Refresh", () => steer("refresh"))}
+      ${usable && held > 0 && html`
+        ${button(`Confirm ${plural(held, "deletion")}`, () => deletions.current.showModal())}
+        <dialog ref=${deletions} aria-label="Delete the documents that are gone?">
+          <form method="dialog">
+            <h2>Delete ${plural(held, "document")}?</h2>
+            <p>Much of a site seems gone, so these deletions are held back. Every page is checked again first.</p>
+            <div class="actions">
+              <button>Cancel</button><button class="danger" onClick=${() => steer("confirm")}>Delete what is gone</button>
+            </div>
+          </form>
+        </dialog>`}
       <dialog ref=${dialog} aria-label="Stop ${job.name}?">
         <form method="dialog">
           <h2>Stop <bdi>${job.name}</bdi>?</h2>

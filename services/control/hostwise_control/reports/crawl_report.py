@@ -173,6 +173,7 @@ def _verdict(job: JobDetail, missing: list[Finding], broken: int, kept_out: list
         text += f" {plural(broken, 'link')} {'is' if broken == 1 else 'are'} broken."
     if left_out := sum(each.count for each in kept_out if each.reason not in (*LIMITS, *_FOLLOWED_ANYWAY)):
         text += f" Scope, robots.txt and traps kept out {plural(left_out, 'URL')}."
-    if held := held_deletions(job.counts, "refresh again with --confirm-deletions"):
+    # Until a refresh ends, all of its deletions wait.
+    if ended and (held := held_deletions(job.counts, "refresh the job with --confirm-deletions")):
         text += f" {held}"
     return Verdict(complete=ended and not missing, text=text, missing=missing)
