@@ -44,8 +44,8 @@ def reread(settings: Settings, out: Path | None, job: str | None) -> None:
     lines = [f"Read {plural(counts.read, 'stored page')} again, and wrote {plural(written, 'document')}."]
     if counts.missing:
         lines.append(f"Warning: no closed WARC file holds the reply behind {plural(counts.missing, 'document')}.")
-    if counts.rendered:
-        lines.append(f"Left as they were: {plural(counts.rendered, 'document')} of rendered or unarchived pages.")
+    if counts.unarchived:
+        lines.append(f"Left as they were: {plural(counts.unarchived, 'document')} of pages that were not archived.")
     if folder and after.counts.pending:
         resume = f"`hostwise crawl` with the crawl's seeds or job file, and --out {shell_word(folder.path)}"
         lines.append(f"Queued: {plural(after.counts.pending, 'URL')}. To fetch them, run {resume}.")

@@ -168,7 +168,7 @@ class UrlRecord(Message):
     earlier_content: str | None = None
     """What `content` was before it last changed."""
     read_from: str | None = None
-    """The WARC record of the reply that was last read. Empty if that was not archived, or a browser's DOM was read."""
+    """The WARC record of the reply that was last read. Empty if that was not archived."""
     gone: str | None = None
     """Why its document was deleted. While `has_document` is true, the deletion has not been made yet."""
     change: Literal["new", "changed", "gone"] | None = None

@@ -81,6 +81,8 @@ class Capture(Part):
     size: int = 0
     """Of the body, in bytes."""
     truncated: Literal["length", "time", "disconnect", "unspecified"] | None = None
+    live_stream: bool | None = None
+    """Whether it was cut because it would never have ended."""
 
     @property
     def media_type(self) -> str:
@@ -138,7 +140,7 @@ class Fetched(Message):
     archive: bool = True
     """False when the job does not capture this type."""
     rendered: Capture | None = None
-    """The DOM as UTF-8 HTML, under the browser's last address. It is parsed, and never archived."""
+    """The DOM as UTF-8 HTML, under the browser's last address. It is parsed, and archived in a `metadata` record."""
     reread: bool | None = None
     """It comes from a WARC file. It is parsed again, and answers no request."""
     loaded: tuple[str, ...] = ()

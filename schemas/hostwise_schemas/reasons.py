@@ -44,6 +44,7 @@ class Reason(StrEnum):
     # Fetched, but not whole or not read
     BODY_TOO_LARGE = "body_too_large"
     DOWNLOAD_TOO_SLOW = "download_too_slow"
+    LIVE_STREAM = "live_stream"
     TOO_LARGE_TO_PARSE = "too_large_to_parse"
     TOO_SLOW_TO_PARSE = "too_slow_to_parse"
     READER_FAILED = "reader_failed"

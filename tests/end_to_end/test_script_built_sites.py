@@ -1,6 +1,7 @@
 """Sites that scripts build, crawled with no settings and then replayed."""
 
 import json
+import re
 import subprocess
 import zipfile
 from io import BytesIO
@@ -60,7 +61,10 @@ def test_an_application_is_captured_whole_and_replays(crawler, browser, tmp_path
     with Web(SITE) as web:
         it.crawl(origin := web.origins[0], job={"id": "app"})
         requests = len(web.log)
-        rows = checked(it)
+        rows, documents = checked(it), it.documents()
+        said = it.run("reread", *(("--out", it.out) if isinstance(it, Embedded) else ())).stderr
+    assert "wrote 0 documents" in said and not re.search("Warning|Left as|Queued", said)
+    assert it.documents() == documents
     assert set(web.targets()) == {"/robots.txt", *SITE} and len(web.log) == requests
     assert "All about guide" in it.documents()[f"{origin}/#/guide"]["text"]
     assert it.explain(f"{origin}/#/guide")["url"] == f"{origin}/#/guide"

@@ -105,7 +105,7 @@ def _capture_of(record: bytes, limit: int) -> Capture:
     length = int(warc["content-length"])
     fields: dict[str, Any] = {"kind": "resource", "headers": {"content-type": warc["content-type"]}}
     start = 0
-    if warc["warc-type"] != "resource":
+    if warc["warc-type"] not in ("resource", "metadata"):
         start = end.end() if (end := re.search(rb"\r?\n\r?\n", block)) else length
         head = block[:start].decode("latin-1")
         fields = {"status": int(head.split(None, 2)[1]), "head": head, "headers": _fields(head)}

@@ -6,14 +6,19 @@ from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from pydantic import ValidationError
+
 from hostwise_archiver.pages import index_entries
 from hostwise_archiver.replay import read_record
 from hostwise_archiver.sinks import names, warc
-from hostwise_archiver.sinks.cdxj import REFERS_TO, Entry, entries_in
+from hostwise_archiver.sinks.cdxj import PAGE, REFERS_TO, RENDERING, Entry, entries_in
+from hostwise_archiver.sinks.renderings import Rendering
 from hostwise_core.files import FileStore
+from hostwise_core.hash_routes import without_route
 from hostwise_schemas.crawldb import UrlRecord
 from hostwise_schemas.fetching import Capture, Fetched, FetchRequest
 
+_MAX_RENDERING = 200_000_000
 _NEVER_READ = ("audio/", "video/", "font/", "image/png", "image/jpeg", "image/gif", "image/webp", "image/avif")
 
 
@@ -22,8 +27,8 @@ class RereadCounts:
     read: int = 0
     missing: int = 0
     """Documents whose reply is in no closed WARC file."""
-    rendered: int = 0
-    """Documents made of a browser's DOM or of a reply that was not archived."""
+    unarchived: int = 0
+    """Documents made of a reply that was not archived."""
 
 
 def stored_replies(
@@ -33,10 +38,10 @@ def stored_replies(
     with closing(_Captures(stores, job, limit)) as captures:
         for record in filter(_was_read, records):
             if record.read_from == "":
-                counts.rendered += bool(record.has_document)
-            elif capture := captures.find(record.url, record.read_from):
+                counts.unarchived += bool(record.has_document)
+            elif fetched := captures.find(record):
                 counts.read += 1
-                yield Fetched(request=_request_for(record), capture=capture, reread=True)
+                yield fetched
             else:
                 counts.missing += bool(record.has_document)
 
@@ -70,31 +75,43 @@ class _Captures:
         self._database = sqlite3.connect("", check_same_thread=False)
         self._database.row_factory = sqlite3.Row
         self._database.executescript(
-            "CREATE TABLE captures (url, timestamp, digest, filename, offset INTEGER, original);"
+            "CREATE TABLE captures (url, timestamp, digest, filename, offset INTEGER, original, rendering INTEGER);"
             "CREATE INDEX by_url ON captures (url);"
             "CREATE TABLE payloads (filename, digest, offset INTEGER, PRIMARY KEY (filename, digest)) WITHOUT ROWID"
         )
         self._database.executemany(
-            "INSERT INTO captures VALUES (?, ?, ?, ?, ?, ?)", _rows(index_entries(stores[0], job))
+            "INSERT INTO captures VALUES (?, ?, ?, ?, ?, ?, ?)", _rows(index_entries(stores[0], job))
         )
         self._indexed: set[str] = set()
 
     def close(self) -> None:
         self._database.close()
 
-    def find(self, url: str, record_id: str | None) -> Capture | None:
-        """The newest, if the record's id is not known."""
+    def find(self, record: UrlRecord) -> Fetched | None:
+        """The newest, if the id of the one that was read is not known."""
         query = "SELECT * FROM captures WHERE url = ? ORDER BY timestamp DESC, filename DESC, offset DESC"
-        for row in self._database.execute(query, (warc.target_of(url),)).fetchall():
+        for row in self._database.execute(query, (warc.target_of(record.url),)).fetchall():
             capture = read_record(self._stores, row["filename"], row["offset"], self._limit)
-            if capture and record_id in (None, capture.record_id):
+            if capture and record.read_from in (None, capture.record_id):
                 payload = self._payload(row["original"], row["digest"]) if row["original"] else capture
                 if payload is None:
                     return None
-                capture.url, capture.body, capture.size = url, payload.body, payload.size
+                capture.url, capture.body, capture.size = without_route(record.url), payload.body, payload.size
                 capture.started_at = datetime.strptime(row["timestamp"], "%Y%m%d%H%M%S").replace(tzinfo=UTC).timestamp()
-                return capture
+                fetched = Fetched(request=_request_for(record), capture=capture, reread=True)
+                return (
+                    fetched if row["rendering"] is None else self._rendered(fetched, row["filename"], row["rendering"])
+                )
         return None
+
+    def _rendered(self, fetched: Fetched, filename: str, offset: int) -> Fetched | None:
+        """None if the record is damaged. The page as it was sent must not replace its document."""
+        stored = read_record(self._stores, filename, offset, _MAX_RENDERING)
+        try:
+            Rendering.model_validate_json(stored.body if stored else b"").restore(fetched)
+        except ValidationError:
+            return None
+        return fetched
 
     def _payload(self, filename: str, digest: str) -> Capture | None:
         """What a revisit refers to, which may be in another job's file."""
@@ -119,5 +136,5 @@ def _rows(entries: Iterable[Entry]) -> Iterator[tuple[object, ...]]:
     for entry in entries:
         fields = entry.fields
         if fields["status"].startswith("2") and not fields["mime"].startswith(_NEVER_READ):
-            place = fields["filename"], fields["offset"], fields.get(REFERS_TO)
-            yield fields["url"], entry.timestamp, fields["digest"], *place
+            place = fields["filename"], fields["offset"], fields.get(REFERS_TO), fields.get(RENDERING)
+            yield fields["url"] + fields.get(PAGE, ""), entry.timestamp, fields["digest"], *place

@@ -32,7 +32,8 @@ def judge(capture: Capture, *, archived: bool) -> Judgement:
     status = capture.status
     if 200 <= status < 300:
         if capture.truncated in _CUTS:
-            return Judgement("FETCHED", _CUTS[capture.truncated], f"cut after {capture.size} bytes")
+            reason = Reason.LIVE_STREAM if capture.live_stream else _CUTS[capture.truncated]
+            return Judgement("FETCHED", reason, f"cut after {capture.size} bytes")
         return _OK if archived else Judgement("FETCHED", Reason.TYPE_NOT_CAPTURED)
     if status == 304:
         return Judgement("FETCHED", Reason.NOT_MODIFIED)

@@ -143,7 +143,7 @@ class Parser:
             raise ValueError("the result has neither a reply nor a verdict")
         if capture and not fetched.reread:
             page.counts["replies"], page.counts["bytes"] = 1, len(capture.head) + capture.size
-        if report := fetched.browsing:
+        if (report := fetched.browsing) and not fetched.reread:
             count_browsing(page, report, rendered=fetched.rendered is not None)
             judgement = with_problem(judgement, report)
         self._follower.finish(page)
@@ -252,14 +252,14 @@ class Parser:
             self._follower.ask_again(page)
             return
         archived = fetched.archive and settings.output.warc and page.seed.archive.prefix != "-"
-        page.read_from = capture.record_id if (archived or fetched.reread) and not fetched.rendered else ""
+        page.read_from = capture.record_id if archived or fetched.reread else ""
         is_page = routes[0].role == "page"
         indexable = reading.kind in documents.KINDS and not (reading.noindex or reading.not_found)
         if is_page and indexable:
             self._send_document(page, capture, reading, archived=archived)
         elif is_page and (reading.noindex or not (reading.problem or capture.truncated)):
             page.withdrawn = "noindex" if reading.noindex else "not_a_document"
-        if is_page and reading.script_built and not fetched.rendered:
+        if is_page and reading.script_built and not (fetched.rendered or fetched.reread):
             page.count("script_built")
         if (
             reading.links

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from devtools.programs import require
-from hostwise_archiver.sinks.cdxj import index_line, url_key
+from hostwise_archiver.sinks.cdxj import Place, index_line, url_key
 from hostwise_archiver.sinks.request_bodies import lookup_of
 from hostwise_archiver.sorting import sorted_lines
 from hostwise_core.urls import normalize
@@ -29,7 +29,7 @@ def test_keys(url, key):
 
 def test_a_post_has_a_key_of_its_own():
     post = fetched(request="POST / HTTP/1.1\r\nContent-Type: application/x-www-form-urlencoded\r\n\r\nq=a+b")
-    line = index_line(post, post.capture.url, "2023-11-14T22:13:20Z", "sha1:A", "stem", 0, 1, None)
+    line = index_line(post, post.capture.url, "2023-11-14T22:13:20Z", "sha1:A", Place("stem", 0, 1), None)
     assert line.startswith(b"test,site)/?__wb_method=post&q=a%20b 20231114221320 {")
     assert line.endswith(b'"method": "POST", "requestBody": "q=a+b"}\n')
 

@@ -20,6 +20,8 @@ REFERS_TO_URL, REFERS_TO_DATE = "refers_to_url", "refers_to_timestamp"
 PAGE = "page"
 """Marks a page's own capture. Its value is the page's route, such as `#/guide`, or else empty."""
 SEED = "seed"
+RENDERING = "rendering"
+"""The offset of the record of what a browser made of the page."""
 
 _PARTS = re.compile(r"(https?)://(?:[^/?]*@)?([^/?]*)([^?]*)\??(.*)", re.DOTALL)
 _AUTHORITY = re.compile(r"(?:www\d*\.)?\[?(.*?)\]?\.*(?::(\d+))?")
@@ -46,16 +48,26 @@ class Entry(NamedTuple):
     fields: dict[str, Any]
 
 
-def index_line(
-    fetched: Fetched, url: str, date: str, digest: str, stem: str, offset: int, length: int, original: Original | None
-) -> bytes:
+class Place(NamedTuple):
+    """Where a capture's record is."""
+
+    stem: str
+    offset: int
+    length: int
+    rendering_offset: int | None = None
+
+
+def index_line(fetched: Fetched, url: str, date: str, digest: str, place: Place, original: Original | None) -> bytes:
     """`original` is what a revisit refers to."""
     capture, key_url, more = fetched.capture, url, ""
     assert capture
+    stem, offset, length, rendering_offset = place
     mime = "warc/revisit" if original else capture.media_type or "unk"
     if original:
         more += f', "{REFERS_TO}": {quoted(original.stem + ".warc.gz")}, "{REFERS_TO_URL}": {quoted(original.url)}'
         more += f', "{REFERS_TO_DATE}": "{_timestamp(original.date)}"'
+    if rendering_offset is not None:
+        more += f', "{RENDERING}": "{rendering_offset}"'
     if capture.request and not capture.request.startswith("GET "):
         key_url, method, body = lookup_of_stored(url, capture.request)
         more += f', "method": {quoted(method)}' + (f', "requestBody": {quoted(body)}' if body else "")

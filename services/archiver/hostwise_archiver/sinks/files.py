@@ -8,12 +8,13 @@ from prometheus_client import Counter
 from pydantic_core import to_json
 
 from hostwise_archiver.sinks import warc
-from hostwise_archiver.sinks.cdxj import index_line
+from hostwise_archiver.sinks.cdxj import Place, index_line
 from hostwise_archiver.sinks.contents import Lost
 from hostwise_archiver.sinks.crawl_log import Stored, log_line, was_requested
 from hostwise_archiver.sinks.dedup import DigestIndex, Original, payload_key
 from hostwise_archiver.sinks.earlier_crawls import EarlierCrawls
 from hostwise_archiver.sinks.fileset import FileSet, Key, OutputFile
+from hostwise_archiver.sinks.renderings import rendering_record
 from hostwise_archiver.tallies import Group, Tallies
 from hostwise_config.settings import Settings
 from hostwise_core.files import FileStore, body_chunks
@@ -26,7 +27,8 @@ from hostwise_schemas.progress import BucketTally
 from hostwise_schemas.seed_settings import ArchiveSettings, SeedSettings
 
 _ALL_RECORDS = Counter("hostwise_archiver_records", "WARC records written.", ["type"])
-_RECORDS = {kind: _ALL_RECORDS.labels(kind) for kind in ("warcinfo", "request", "response", "revisit", "resource")}
+_KINDS = ("warcinfo", "request", "response", "revisit", "resource", "metadata")
+_RECORDS = {kind: _ALL_RECORDS.labels(kind) for kind in _KINDS}
 _BYTES = Counter("hostwise_archiver_written_bytes", "Bytes added to files, after compression.", ["kind"])
 _WARC_BYTES, _DOCUMENT_BYTES = _BYTES.labels("warc"), _BYTES.labels("documents")
 _DOCUMENTS = Counter("hostwise_archiver_documents", "Documents written.")
@@ -194,7 +196,7 @@ class FileSink:
         self, fetched: Fetched, capture: Capture, archive: ArchiveSettings, prewritten: Prewritten | None
     ) -> tuple[Group, Stored]:
         url, date = warc.target_of(capture.url), warc.date_of(capture.started_at)
-        is_http = bool(head := _head_of(capture))
+        is_http, rendering = bool(head := _head_of(capture)), rendering_record(fetched, self._files, date)
         digests = prewritten.digests if prewritten else warc.digests(head, body_chunks(capture, self._files))
         key = payload_key(capture, digests.payload, digests.size) if is_http and self._settings.dedup else None
         original = self._digests.find(key, archive.dedup_buckets) if key else None
@@ -221,12 +223,16 @@ class FileSink:
             if key:
                 self._digests.add(key, archive.dedup_buckets, Original(file.stem, capture.record_id, date, url), start)
 
-        if not not_modified:  # a 304 has nothing to replay, so lookups are left to find the capture before it
-            length = file.data.length - start
-            file.index.append(index_line(fetched, url, date, digests.payload, file.stem, start, length, original))
+        length = file.data.length - start
         if is_http and capture.request:
             file.data.append(warc.request_record(capture, shared))
             _RECORDS["request"].inc()
+        place = Place(file.stem, start, length, file.data.length if rendering else None)
+        if rendering:
+            file.data.append(rendering)
+            _RECORDS["metadata"].inc()
+        if not not_modified:  # a 304 has nothing to replay, so lookups are left to find the capture before it
+            file.index.append(index_line(fetched, url, date, digests.payload, place, original))
         request = fetched.request
         self._output.note_addition(file, None if fetched.for_robots else request.url)
         if original and self._resumable and not fetched.for_robots:

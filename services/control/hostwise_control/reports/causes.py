@@ -71,6 +71,7 @@ _MISSING = {
     "bad_redirect": Cause("A redirect with no target"),
     "body_too_large": Cause("Cut short for its size", "`http.max_body_size`"),
     "download_too_slow": Cause("Cut short for taking too long", "`http.max_download_time`"),
+    "live_stream": Cause("A live stream, of which the start was captured", "`http.max_stream_time`"),
     "too_large_to_parse": Cause("Archived, but read only in part", "the `parser` setting that the message names"),
     "too_slow_to_parse": Cause("Archived, but reading it took too long", "`parser.timeout`"),
     "reader_failed": Cause("Archived, but its reader crashed"),

@@ -15,6 +15,7 @@ from hostwise_fetcher.transports.failure import FetchError
 from hostwise_fetcher.transports.http.body import Body
 from hostwise_fetcher.transports.http.streams import is_live
 from hostwise_fetcher.transports.spool import Spool
+from hostwise_parser.replies import judge
 
 BLOCK = bytes(500_000)
 
@@ -53,7 +54,11 @@ def test_a_live_stream_is_cut_and_a_file_of_its_type_is_not(serve, new_client):
     kind = {"type": "text/event-stream"}
     web = serve({"/live": Reply(itertools.repeat(b"data: 1\n\n"), **kind), "/file": Reply(BLOCK, **kind)})
     client = new_client(http={"max_stream_time": 0})
-    assert [client.send(web.origins[0] + path).truncated for path in ("/live", "/file")] == ["time", None]
+    captures = [client.send(web.origins[0] + path) for path in ("/live", "/file")]
+    assert [(each.truncated, judge(each, archived=True).reason) for each in captures] == [
+        ("time", "live_stream"),
+        (None, "ok"),
+    ]
 
 
 def test_bytes_are_counted_as_they_arrive(serve, client):

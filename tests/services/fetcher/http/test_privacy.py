@@ -3,7 +3,7 @@
 import pytest
 
 from devtools.web import Reply
-from hostwise_archiver.sinks.cdxj import index_line
+from hostwise_archiver.sinks.cdxj import Place, index_line
 from hostwise_fetcher.transports.http.request import referer
 from hostwise_fetcher.transports.http.wire import split_url
 from hostwise_fetcher.transports.redaction import without_secrets
@@ -53,7 +53,7 @@ def test_a_logins_user_name_reaches_neither_the_archive_nor_its_index(serve, cli
     url = serve({}).origins[0] + "/login" + query
     form = {"Content-Type": "application/x-www-form-urlencoded"}
     capture = client.send(url, client.session(url, **LOGIN), method=method, headers=form, body=body)
-    line = index_line(fetched(), capture.url, "2026-01-01T00:00:00Z", "sha1:A", "file", 0, 1, None)
+    line = index_line(fetched(), capture.url, "2026-01-01T00:00:00Z", "sha1:A", Place("file", 0, 1), None)
     assert "a.test" not in capture.request + line.decode() and "***" in capture.request
 
 

@@ -138,7 +138,7 @@ class Connection(asyncio.Protocol):
         elif over:
             self._finish()
         elif reply.is_live_stream(now := monotonic(), self._stream_time):
-            reply.truncated = "time"
+            reply.truncated, reply.live_stream = "time", True
             self._finish()
         elif not http2 or http2.progressed:
             self._deadline = min(now + self._read_timeout, self._last_deadline)
@@ -190,7 +190,7 @@ class Connection(asyncio.Protocol):
             self._reply.head.status >= 300 or self._reply.is_live_stream(now, self._stream_time)
         ):
             # A redirect or an error needs no body, and a stream may fall silent.
-            self._reply.truncated = "time"
+            self._reply.truncated, self._reply.live_stream = "time", self._reply.head.status < 300 or None
             self._finish()
         else:
             what = "no more of the body" if self._reply.head else "no reply"

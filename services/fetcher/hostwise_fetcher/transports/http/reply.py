@@ -43,6 +43,7 @@ class Reply:
         "body",
         "head",
         "is_first",
+        "live_stream",
         "max_unsized",
         "reusable",
         "truncated",
@@ -68,6 +69,8 @@ class Reply:
         self.wanted: Callable[[Head], bool] | None = None
         """Sees the final head, and says whether the body is to be read."""
         self.truncated: Literal["length", "time", "disconnect", "unspecified"] | None = None
+        self.live_stream: bool | None = None
+        """Whether it was cut as one."""
         self.reusable = False
         """The reply ended where it said it would, and the server has not said that it will close."""
 

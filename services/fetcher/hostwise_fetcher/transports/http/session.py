@@ -295,4 +295,5 @@ def _completed(capture: Callable[..., Capture], head: Head, reply: Reply, protoc
         body_at=reply.body.path,
         size=reply.body.size,
         truncated=reply.truncated,
+        live_stream=reply.live_stream,
     )
