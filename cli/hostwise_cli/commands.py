@@ -121,6 +121,9 @@ def report(
         Path | None, typer.Argument(metavar="FILE", help="The page to write. By default report.html in the folder.")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object instead.")] = False,
+    broken_links: Annotated[
+        bool, typer.Option("--broken-links", help="Print every broken link as CSV instead.")
+    ] = False,
     out: Folder = None,
     job: JobId = None,
     configs: Configs = None,
@@ -129,7 +132,7 @@ def report(
     """Report what a crawl got and missed, as one HTML page."""
     from hostwise_cli import report_commands
 
-    report_commands.report(settings_from(configs, assignments), file, job, out, as_json=as_json)
+    report_commands.report(settings_from(configs, assignments), file, job, out, as_json=as_json, as_csv=broken_links)
 
 
 @app.command()

@@ -3,6 +3,7 @@
 import logging
 import re
 import sys
+from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
 
@@ -29,12 +30,20 @@ def crawl_log(settings: Settings, job: str | None, out: Path | None) -> None:
     sys.stdout.buffer.writelines(JobFiles(Folder(client.folder.path)).lines(job, "log"))
 
 
-def report(settings: Settings, file: Path | None, job: str | None, out: Path | None, *, as_json: bool) -> None:
+def report(
+    settings: Settings, file: Path | None, job: str | None, out: Path | None, *, as_json: bool, as_csv: bool
+) -> None:
+    if as_json and as_csv:
+        raise InputError("give --json or --broken-links, not both")
     client = connect(settings, out)
     if job is None:
         if len(jobs := client.call(endpoints.JOBS)) != 1:
             raise InputError("name a job with --job ID. `hostwise jobs` lists them")
         job = jobs[0].id
+    if as_csv:
+        with closing(client.stream(endpoints.DOWNLOAD, job=job, name="broken-links.csv")) as chunks:
+            _write(chunks, file)
+        return
     result = client.call(endpoints.REPORT, job=job)
     if as_json:
         text = f"{result.model_dump_json()}\n"
@@ -44,12 +53,18 @@ def report(settings: Settings, file: Path | None, job: str | None, out: Path | N
         name = re.sub(r"[^A-Za-z0-9._-]+", "_", job)
         text = report_page(result)
         file = file or (client.folder.path / "report.html" if client.folder else Path(f"report-{name}.html"))
+    _write([text.encode()], file, result.verdict.text)
+
+
+def _write(chunks: Iterable[bytes], file: Path | None, verdict: str | None = None) -> None:
     if file is None or str(file) == "-":
-        sys.stdout.buffer.write(text.encode())
+        sys.stdout.buffer.writelines(chunks)
         return
     try:
-        file.write_text(text, encoding="utf-8")
+        with file.open("wb") as output:
+            output.writelines(chunks)
     except OSError as error:
         raise failure("write", file, error) from None
-    log.info("%s", printable(result.verdict.text))
+    if verdict:
+        log.info("%s", printable(verdict))
     print(file)

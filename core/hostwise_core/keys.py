@@ -15,6 +15,7 @@ TALLY = "tally\t"
 BUCKET = "bucket\t"
 ECHO = "echo\t"
 HEARTBEAT = "heartbeat\t"
+HISTORY = "history\t"
 JOB = "job\t"
 SEED = "seed\t"
 SHARED_SEEDS = "shared\t"
@@ -149,6 +150,21 @@ class TallyProgressKey(ProgressKey):
 class BucketKey(ProgressKey):
     __slots__ = ()
     KIND = BUCKET
+
+
+class HistoryKey(Key):
+    """One sample of a job's totals, by the seconds that it had run."""
+
+    __slots__ = ()
+    KIND = HISTORY
+
+    @classmethod
+    def of(cls, job: str, elapsed: float) -> Self:
+        return cls(f"{job}\t{elapsed!r}")
+
+    @property
+    def elapsed(self) -> float:
+        return float(self.partition("\t")[2])
 
 
 class SeedKey(Key):

@@ -11,7 +11,7 @@ from hostwise_schemas.documents import Document
 from hostwise_schemas.fetching import Fetched, FetchRequest
 from hostwise_schemas.jobs import Cluster, Job, SharedSeeds, TrackedSeed
 from hostwise_schemas.moving import Imported
-from hostwise_schemas.progress import BucketTally, Echo, Heartbeat, Marker, Tally
+from hostwise_schemas.progress import BucketTally, Echo, Heartbeat, HistoryEntry, Marker, Tally
 from hostwise_schemas.seeds import Seed
 
 
@@ -48,7 +48,10 @@ TOPICS = {
     Topic.CURRENT: TopicSpec(Document, "document id", compacted=True, users="read"),
     Topic.JOBS: TopicSpec(Job | TrackedSeed | SharedSeeds | Cluster, "kind, job, seed", "first", compacted=True),
     Topic.PROGRESS: TopicSpec(
-        Tally | BucketTally | Echo | Heartbeat, "kind, job or replica, partition", "first", compacted=True
+        Tally | BucketTally | Echo | Heartbeat | HistoryEntry,
+        "kind, job or replica, partition",
+        "first",
+        compacted=True,
     ),
     Topic.DEAD_LETTERS: TopicSpec(DeadLetter, "the original's", "any", users="read"),
 }

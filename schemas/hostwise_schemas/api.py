@@ -108,21 +108,8 @@ class JobDetail(JobReport):
     """How many have begun."""
 
 
-class Sample(Part):
-    """A job's running totals at one time."""
-
-    elapsed: float
-    replies: int = 0
-    bytes: int = 0
-    retries: int = 0
-    errors: int = 0
-    pending: int = 0
-    done: int = 0
-    """URLs that no longer wait."""
-
-
 class Exclusion(Part):
-    """Give one of these. They mean what they do in a rule under `scope.blocks`."""
+    """Give one of these. They mean what they do in a rule under `scope.blocks`. Of a `domain`, the host counts."""
 
     model_config = ConfigDict(extra="forbid")
 

@@ -66,6 +66,26 @@ class BucketTally(Message):
     """The last message of `fetched` that is counted, so that a replay counts nothing twice."""
 
 
+class Sample(Part):
+    """A job's running totals at one time."""
+
+    elapsed: float
+    replies: int = 0
+    bytes: int = 0
+    retries: int = 0
+    errors: int = 0
+    pending: int = 0
+    done: int = 0
+    """URLs that no longer wait."""
+
+
+class HistoryEntry(Message):
+    """Control writes its samples here, for the replica that leads next."""
+
+    type: Literal["history"] = "history"
+    sample: Sample
+
+
 class QueueReport(Part):
     queue: str
     waiting: int

@@ -170,6 +170,10 @@ def test_a_crawl_is_started_and_looked_into(console, tab):
     first.locator("summary").press("Enter")
     expect(first.get_by_role("link")).to_have_text([f"http://{host}/", f"http://{host}/a"])
     assert fits(tab)
+    listed = list(csv.DictReader(download(tab, "All broken links as CSV").read_text("utf-8-sig").splitlines()))
+    assert (len(listed), len({row["url"] for row in listed})) == (47, 46)
+    tab.get_by_role("link", name="Summary").click()
+    expect(tab.get_by_role("img", name=re.compile("Replies per second.* at most (?!0$)"))).to_be_visible()
 
 
 def test_a_crawl_is_steered(console, tab):
@@ -211,6 +215,14 @@ def test_a_crawl_is_steered(console, tab):
         until(lambda: count("reason=excluded") > 200 and not count("status=waiting&search=/day/"), "they are set aside")
         tab.get_by_role("button", name="Undo").click()
         until(lambda: count("status=waiting&search=/day/") > 200 and not count("reason=excluded"), "they are back")
+        tab.get_by_label("Exclude by").select_option("domain")
+        tab.get_by_label("What to exclude").fill("Spaced.example")
+        expect(tab.locator("#affected")).to_contain_text(re.compile(r"affects [45]\d\d waiting URLs"))
+        tab.get_by_role("button", name="Exclude", exact=True).click()
+        until(lambda: not count("status=waiting&host=spaced.example"), "the host is set aside")
+        assert count("reason=excluded") == count("reason=excluded&host=spaced.example") > 400
+        tab.get_by_role("button", name="Undo").click()
+        until(lambda: not count("reason=excluded"), "the host is back")
 
         tab.get_by_label("Seconds between requests").fill("0.8")
         tab.keyboard.press("Enter")
@@ -231,7 +243,8 @@ def test_a_crawl_is_steered(console, tab):
 
 
 def test_a_finished_crawl_is_opened_and_refreshed(crawler, tab):
-    site = {"/": page("/a", "/b", "/c"), "/a": page(), "/b": page(), "/c": page()}
+    others = [f"/c{number}" for number in range(5)]
+    site = {"/": page("/a", "/b", *others), "/a": page(), "/b": page(), **dict.fromkeys(others, page())}
     with Web(site) as web:
         it = crawler({"api.port": (port := reserve_port()), "api.url": f"http://127.0.0.1:{port}"})
         if isinstance(it, Embedded):
@@ -240,10 +253,15 @@ def test_a_finished_crawl_is_opened_and_refreshed(crawler, tab):
         if isinstance(it, Embedded):
             it.spawn("dashboard", "--out", it.out)
         tab.goto(f"{served(it).url}/#/report?job=one")
-        expect(tab.locator("#verdict")).to_contain_text("Complete: 4 URLs captured")
+        expect(tab.locator("#verdict")).to_contain_text("Complete: 8 URLs captured")
         site |= {"/a": page("/new", extra="<h1>Other words</h1>"), "/b": None, "/new": page()}
         tab.get_by_role("button", name="Refresh").click()
         expect(tab.locator("#changes summary")).to_have_text(["1 new", "1 changed", "1 gone"])
+        site |= dict.fromkeys(others)
+        tab.get_by_role("button", name="Refresh").click()
+        tab.get_by_role("button", name="Confirm 5 deletions").click()
+        tab.get_by_role("button", name="Delete what is gone").click()
+        expect(tab.locator("#changes summary").last).to_have_text("5 gone")
 
 
 def test_a_crawl_from_the_console_obeys_the_address_guard(console, tab):

@@ -1,5 +1,6 @@
 """The log and the report of a site with one of each kind of trouble."""
 
+import csv
 import json
 import re
 import threading
@@ -68,6 +69,8 @@ def test_the_log_has_every_request_and_the_report_what_is_missing(crawler):
         "/lost.png": 1,
     }
     assert (len(broken["/dead"]["linked_from"]), broken["/lost.png"]["linked_from"]) == (20, [f"{site}/new"])
+    rows = csv.DictReader(it.run("report", "--broken-links").stdout.removeprefix("\ufeff").splitlines())
+    assert Counter(row["url"].removeprefix(site) for row in rows) == {"/dead": 20, "/down": 1, "/lost.png": 1}
     assert [(each["url"], each["to"]) for each in report["redirects"]] == [(f"{site}/old", f"{site}/new")]
     kept_out = {each["reason"]: each for each in report["kept_out"]}
     assert kept_out["out_of_scope"]["groups"][0]["name"] == "https://away.example/"

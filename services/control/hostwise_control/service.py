@@ -23,6 +23,7 @@ from hostwise_control.jobs.supervisor import LIMIT_ENDINGS, Supervisor
 from hostwise_control.jobs.update_warnings import about_update
 from hostwise_control.reports.progress import ProgressStore
 from hostwise_core.errors import ConflictError, InputError, NotFoundError
+from hostwise_core.keys import HistoryKey
 from hostwise_core.store import Store
 from hostwise_core.topics import Clock, Outbox, Topic
 from hostwise_schemas.base import Message
@@ -69,13 +70,15 @@ class Control:
         self.outbox, self._schemes = outbox, settings.plugins.schemes
         self._partitions = partitions = hosting.partitions
         self.registry, self.progress = JobRegistry(store, outbox, clock), ProgressStore(store, outbox, partitions)
-        self.history = History(store)
+        self.history = History(store, None if hosting.one_job else outbox)
         self.supervisor = Supervisor(settings, self.registry, self.progress, outbox, clock, partitions)
 
     def receive(self, topic: Topic, key: str, message: Message | None) -> None:
         """Control wrote `jobs` itself, and takes seeds through `read_seed`, which can refuse them."""
         if isinstance(message, Echo):
             self.supervisor.take_echo(message)
+        elif topic is Topic.PROGRESS and (sample := HistoryKey.from_topic(key)):
+            self.history.restore(sample, message)
         elif topic is Topic.PROGRESS:
             self.progress.apply(key, message)
 

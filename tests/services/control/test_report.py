@@ -6,11 +6,12 @@ import json
 
 import pytest
 
+from hostwise_control.reports import broken_links
 from hostwise_control.reports.causes import KEPT_OUT, LIMITS
 from hostwise_control.reports.crawl_report import Sources, build_report
 from hostwise_control.reports.job_reports import url_row
 from hostwise_control.reports.page import report_page
-from hostwise_control.reports.spreadsheets import urls_csv
+from hostwise_control.reports.spreadsheets import broken_links_csv, urls_csv
 from hostwise_core.link_fingerprints import pack
 from hostwise_schemas.api import Counts, JobDetail, SeedReport
 from hostwise_schemas.crawl_log import LogLine
@@ -128,6 +129,25 @@ def test_the_page_stays_small_and_says_what_it_leaves_out():
     assert {(len(link.linked_from), link.linked_from_count) for link in report.broken_links} == {(20, 30)}
     page = report_page(report)
     assert (len(report.broken_links), len(page) < 2_000_000, "The first 952 of 3,000" in page) == (3000, True, True)
+
+
+def test_the_csv_has_the_broken_links_that_the_report_has_no_room_for(monkeypatch):
+    monkeypatch.setattr(broken_links, "_MAX_LINKS", 2)
+    dead = [record(name, profile=profile, **NOT_FOUND) for name in "abcde" for profile in ("", "member")]
+    pages = [PageLinks(job="one", url=f"{SEED}{n}", links=pack((each.url for each in dead), 1000)) for n in range(2)]
+    report = report_of(*dead, pages=pages)
+    assert "The first 2 of 5. <code>hostwise report --broken-links" in report_page(report)
+    written = b"".join(broken_links_csv(broken_links.all_broken_links(dead, lambda: pages))).decode("utf-8-sig")
+    rows = [(row["url"], row["linked_from_count"], row["linked_from"]) for row in csv.DictReader(io.StringIO(written))]
+    assert rows == [(SEED + name, "2", page.url) for name in "abcde" for page in pages]
+
+
+def test_a_broken_link_behind_a_redirect_names_the_pages_that_hold_it():
+    dead = record("dead", Route(seed=SEED, hops=1, redirects=1, parent=f"{SEED}old"), **NOT_FOUND)
+    links = {"both": ["old", "dead"], "old": ["dead"], "other": ["x"], "page": ["old"]}
+    pages = [PageLinks(job="one", url=SEED + a, links=pack((SEED + b for b in to), 1000)) for a, to in links.items()]
+    (link,) = report_of(dead, pages=pages).broken_links
+    assert link.linked_from == [SEED + name for name in ("both", "old", "page")]
 
 
 @pytest.mark.parametrize("text", ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", "\r\n=1", ' =A1","=A2'])

@@ -3,7 +3,9 @@
 import pytest
 
 from hostwise_control.jobs import adjustments
+from hostwise_core.errors import InputError
 from hostwise_frontier import new_blocks
+from hostwise_schemas.api import Exclusion
 from hostwise_schemas.seed_settings import Rule
 from support.fake_web import FakeWeb, star
 
@@ -50,3 +52,16 @@ def test_excluding_all_that_is_left_of_a_paused_job_can_be_undone(paused):
     paused.control.resume("job")
     paused.finish()
     assert {(record.status, record.attempts) for record in paused.records().values()} == {("FETCHED", 1)}
+
+
+@pytest.mark.parametrize(
+    "typed", ["bücher.test", " BÜCHER.test. ", "*.bücher.test:8080", "https://xn--bcher-kva.test/a"]
+)
+def test_a_host_is_excluded_however_it_is_typed(typed):
+    assert adjustments.rule_of(Exclusion(domain=typed)) == Rule(domain="xn--bcher-kva.test")
+
+
+@pytest.mark.parametrize("typed", ["*", "ads*.test", "two words"])
+def test_what_names_no_host_is_refused(typed):
+    with pytest.raises(InputError, match="is not a host's name"):
+        adjustments.rule_of(Exclusion(domain=typed))

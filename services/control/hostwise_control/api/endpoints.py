@@ -19,7 +19,6 @@ from hostwise_schemas.api import (
     Patch,
     Preview,
     Replayed,
-    Sample,
     SeedBatch,
     Submission,
     UpdateReport,
@@ -28,6 +27,7 @@ from hostwise_schemas.api import (
 from hostwise_schemas.crawl_log import LogLine
 from hostwise_schemas.documents import Document
 from hostwise_schemas.moving import ImportBatch, Line
+from hostwise_schemas.progress import Sample
 from hostwise_schemas.report import CrawlReport
 
 R = TypeVar("R")

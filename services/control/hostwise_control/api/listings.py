@@ -6,13 +6,14 @@ from itertools import chain, islice
 from urllib.parse import unquote
 
 from hostwise_control.api.access import ControlAccess, DeadLetterTopic
-from hostwise_control.jobs.adjustments import rule_of
+from hostwise_control.jobs.adjustments import rule_of, typed_host
 from hostwise_control.reports import job_reports, spreadsheets
+from hostwise_control.reports.broken_links import all_broken_links
 from hostwise_control.reports.causes import REFUSALS
 from hostwise_control.reports.crawl_report import Sources, build_report
 from hostwise_core.errors import InputError, NotFoundError
 from hostwise_core.scope.rules import RuleSet
-from hostwise_core.urls import host_of, in_domain, normalize
+from hostwise_core.urls import host_of, in_domain
 from hostwise_schemas.api import Affected, Exclusion, OutputFile, Replayed, UrlRow
 from hostwise_schemas.crawldb import PageLinks, Rejection, UrlRecord
 from hostwise_schemas.reasons import Status
@@ -114,7 +115,8 @@ class Listings:
 
             chunks = (report_page(report).encode() for report in [await self.report(job)])
         elif name == "broken-links.csv":
-            chunks = spreadsheets.broken_links_csv(await self.report(job))
+            links = all_broken_links(self._access.scan(job, UrlRecord), lambda: self._access.scan(job, PageLinks))
+            chunks = spreadsheets.broken_links_csv(links)
         elif name == "urls.csv":
             chunks = spreadsheets.urls_csv(map(job_reports.url_row, self._access.scan(job, UrlRecord)))
         elif name == "crawl.wacz":
@@ -155,7 +157,8 @@ def _url_filter(
     statuses, reasons = set(filter(None, status.split(","))), set(filter(None, reason.split(",")))
     if unknown := statuses - {*Status, *_STATES}:
         raise InputError(f"status: expected {', '.join([*Status, *_STATES])}, not {min(unknown)!r:.50}")
-    states, host, search = [_STATES[name] for name in statuses & _STATES.keys()], _bare_host(host), search.casefold()
+    states = [_STATES[name] for name in statuses & _STATES.keys()]
+    host, search = host and typed_host(host, "host"), search.casefold()
 
     def wanted(record: UrlRecord, row: UrlRow) -> bool:
         return (
@@ -166,14 +169,6 @@ def _url_filter(
         )
 
     return wanted
-
-
-def _bare_host(text: str) -> str:
-    if not text:
-        return ""
-    if (url := normalize(text.strip() if "://" in text else f"http://{text.strip()}/")) is None:
-        raise InputError(f"host: {text!r:.100} is not a host's name or address")
-    return host_of(url)
 
 
 def _url_lines(

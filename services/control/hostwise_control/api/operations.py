@@ -25,7 +25,6 @@ from hostwise_schemas.api import (
     Overview,
     Patch,
     Preview,
-    Sample,
     SeedBatch,
     Submission,
     UpdateReport,
@@ -33,6 +32,7 @@ from hostwise_schemas.api import (
 from hostwise_schemas.crawl_log import LogLine
 from hostwise_schemas.crawldb import Rejection, UrlRecord
 from hostwise_schemas.moving import ImportBatch
+from hostwise_schemas.progress import Sample
 from hostwise_schemas.reasons import Reason
 from hostwise_schemas.seeds import Seed
 

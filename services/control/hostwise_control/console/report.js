@@ -2,6 +2,7 @@
 
 import { jobPath, useRequest } from "./api.js";
 import { count, plural, shortTime, size, slowedBy, words } from "./format.js";
+import { Download } from "./job.js";
 import { Card, Empty, Loaded, Table, UrlLink, WithCode, html, useState } from "./view.js";
 
 const PAGE = 100;
@@ -67,6 +68,8 @@ const BrokenLinks = ({ job, report }) => html`
         <${Examples} job=${job} examples=${link.linked_from.map((url) => ({ url }))} />
       </details>`)}
     <//>
+    ${report.broken_link_count > 0 && html`
+      <div class="actions"><${Download} job=${report.job} name="broken-links.csv">All broken links as CSV<//></div>`}
   <//>`;
 
 const KeptOut = ({ job, report }) => html`

@@ -4,6 +4,7 @@ from hostwise_config.jobs.merging import build_job
 from hostwise_config.jobs.permissions import check_allowed
 from hostwise_control.service import Control
 from hostwise_core.errors import InputError, NotFoundError
+from hostwise_core.urls import host_of, normalize
 from hostwise_schemas.api import Exclusion
 from hostwise_schemas.jobs import Job
 from hostwise_schemas.seed_settings import Rule, SeedSettings
@@ -12,13 +13,24 @@ _MAX_EXCLUSIONS = 200
 _MAX_RULE_LENGTH = 2000
 
 
+def typed_host(text: str, field: str) -> str:
+    """The host in what a person gave for one: in any case or script, with a port or a leading `*.`, or as a URL."""
+    text = text.strip()
+    url = normalize(text if "://" in text else f"http://{text.lstrip('*.')}")
+    if url is None or not (host := host_of(url)) or "*" in host:
+        raise InputError(f"{field}: {text!r:.100} is not a host's name or address")
+    return host
+
+
 def rule_of(exclusion: Exclusion) -> Rule:
-    """Checked and normalized as a job file's rule would be."""
+    """Checked as a job file's rule would be. A domain is made a host's name, since it would otherwise match nothing."""
     given = {name: value for name, value in exclusion if value}
     if len(given) != 1:
         raise InputError("an exclusion needs one of domain, substring and regex")
     if len(next(iter(given.values()))) > _MAX_RULE_LENGTH:
         raise InputError(f"an exclusion can be up to {_MAX_RULE_LENGTH} characters long")
+    if exclusion.domain:
+        given["domain"] = typed_host(exclusion.domain, "domain")
     try:
         return build_job({"scope": {"blocks": [given]}}, {}, need_seeds=False).settings.scope.blocks[0]
     except InputError as error:

@@ -1,6 +1,6 @@
 """The links that lead to an error, and the pages that hold them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 from hostwise_control.reports.causes import REFUSALS
 from hostwise_core.link_fingerprints import Fingerprint, fingerprint, unpack
@@ -9,7 +9,7 @@ from hostwise_schemas.report import BrokenLink
 
 REFERRERS_LISTED = 20
 _MAX_LINKS = 100_000
-_MAX_BYTES = 64_000_000  # of URLs and referrers. Past it, they are only counted
+_MAX_BYTES = 64_000_000  # of URLs and referrers, of which the URLs may take half. Past it, they are only counted
 _BAD_REDIRECTS = ("redirect_loop", "bad_redirect")
 
 
@@ -17,34 +17,57 @@ def has_failed(record: UrlRecord) -> bool:
     return record.status == "ERROR" or record.reason in _BAD_REDIRECTS
 
 
+def all_broken_links(records: Iterable[UrlRecord], pages: Callable[[], Iterable[PageLinks]]) -> Iterator[BrokenLink]:
+    """However many there are. The pages are read once for each batch that fits in memory."""
+    batch, url = BrokenLinks(), None
+    for record in records:
+        if batch.full and record.url != url:
+            batch.add_pages(pages())
+            yield from batch.results()
+            batch = BrokenLinks()
+        batch.add_record(record)
+        url = record.url
+    batch.add_pages(pages())
+    yield from batch.results()
+
+
 class BrokenLinks:
-    """Give it the records first."""
+    """Give it the records first, in the order of their URLs."""
 
     def __init__(self) -> None:
         self.count = 0
-        self._links: dict[Fingerprint, BrokenLink] = {}
-        self._parents: dict[Fingerprint, set[str]] = {}
+        self._links: list[tuple[BrokenLink, set[str]]] = []
+        self._leading_to: dict[Fingerprint, BrokenLink] = {}
+        self._last_url: str | None = None
         self._room = _MAX_BYTES
+
+    @property
+    def full(self) -> bool:
+        return len(self._links) >= _MAX_LINKS or self._room < _MAX_BYTES // 2
 
     def add_record(self, record: UrlRecord) -> None:
         if not (has_failed(record) or record.reason == "soft_404") or record.reason in REFUSALS:
             return
         parents = {route.parent for route in record.routes if route.parent}
-        if not parents or (key := fingerprint(record.url)) in self._links:  # a seed, or the URL in another profile
+        if not parents or record.url == self._last_url:  # a seed, or the URL in another profile
             return
-        self.count += 1
-        if len(self._links) < _MAX_LINKS and self._room > 0:
-            message = record.message and record.message[:300]
-            self._links[key] = BrokenLink(
-                url=record.url, http_status=record.http_status, reason=record.reason, message=message
-            )
-            self._parents[key] = parents
-            self._room -= len(record.url) + len(message or "") + sum(map(len, parents))
+        self.count, self._last_url = self.count + 1, record.url
+        if self.full:
+            return
+        message = record.message and record.message[:300]
+        link = BrokenLink(url=record.url, http_status=record.http_status, reason=record.reason, message=message)
+        self._links.append((link, parents))
+        self._room -= len(record.url) + len(message or "") + sum(map(len, parents))
+        self._leading_to[fingerprint(record.url)] = link
+        for route in record.routes:
+            if route.redirects and route.parent:  # the pages that link to the redirect are the ones to mend
+                self._leading_to.setdefault(fingerprint(route.parent), link)
 
     def add_pages(self, pages: Iterable[PageLinks]) -> None:
         for page in pages if self._links else ():
-            for key in self._links.keys() & unpack(page.links):
-                self._add_referrer(self._links[key], page.url)
+            found = map(self._leading_to.__getitem__, self._leading_to.keys() & unpack(page.links))
+            for link in {each.url: each for each in found}.values():
+                self._add_referrer(link, page.url)
 
     def _add_referrer(self, link: BrokenLink, page: str) -> None:
         link.linked_from_count += 1
@@ -54,7 +77,7 @@ class BrokenLinks:
 
     def results(self) -> list[BrokenLink]:
         # No page holds a link that a filter rewrote, or that a plug-in or robots.txt supplied.
-        for key, link in self._links.items():
-            for parent in () if link.linked_from else sorted(self._parents[key]):
+        for link, parents in self._links:
+            for parent in () if link.linked_from else sorted(parents):
                 self._add_referrer(link, parent)
-        return sorted(self._links.values(), key=lambda link: -link.linked_from_count)
+        return sorted((link for link, _ in self._links), key=lambda link: -link.linked_from_count)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 from hostwise_schemas.api import UrlRow
-from hostwise_schemas.report import CrawlReport
+from hostwise_schemas.report import BrokenLink
 
 _URL_COLUMNS = [name for name in UrlRow.model_fields if name != "metadata"]
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
@@ -17,10 +17,10 @@ def urls_csv(rows: Iterable[UrlRow]) -> Iterator[bytes]:
     return _csv(_URL_COLUMNS, ([getattr(row, name) for name in _URL_COLUMNS] for row in rows))
 
 
-def broken_links_csv(report: CrawlReport) -> Iterator[bytes]:
+def broken_links_csv(links: Iterable[BrokenLink]) -> Iterator[bytes]:
     rows = (
         (link.url, link.http_status, link.reason, link.message, link.linked_from_count, page)
-        for link in report.broken_links
+        for link in links
         for page in link.linked_from
     )
     return _csv(("url", "http_status", "reason", "message", "linked_from_count", "linked_from"), rows)
