@@ -1,6 +1,7 @@
 """Logins in whole crawls."""
 
 import gzip
+import re
 import threading
 from html import escape
 from itertools import pairwise
@@ -11,7 +12,7 @@ import pytest
 from devtools.crawlers import Embedded, until
 from devtools.programs import require
 from devtools.web import Reply, Web, page
-from support.leaks import places_holding
+from support.leaks import places_holding, shared_files
 
 pytestmark = [pytest.mark.programs, pytest.mark.slow]
 
@@ -30,8 +31,8 @@ class Club:
             self.logins += 1
             if (typed := parse_qs(request.body.decode())["secret"]) != [PASSWORD]:
                 return page(extra=f"Not {typed[0]}. {FORM}")
-            return Reply(status=303, headers={"Location": "/", "Set-Cookie": f"member={self.logins}; HttpOnly"})
-        if request.headers["Cookie"] != f"member={self.logins}":
+            return Reply(status=303, headers={"Location": "/", "Set-Cookie": f"member=s3cret{self.logins}; HttpOnly"})
+        if request.headers["Cookie"] != f"member=s3cret{self.logins}":
             self.strangers.append(request.target)
             return page(extra=FORM)
         reply = self.pages.get(request.target)
@@ -44,7 +45,7 @@ def browser():
 
 
 def job(web, password=PASSWORD):
-    return {"id": "club", "seeds": [{"url": f"{web.origins[0]}/", "username": "me", "password": password}]}
+    return {"id": "club", "seeds": [{"url": f"{web.origins[0]}/", "username": "the-member", "password": password}]}
 
 
 def test_a_member_is_polite_stays_in_and_leaves_no_password(crawler, browser):
@@ -68,6 +69,7 @@ def test_a_member_is_polite_stays_in_and_leaves_no_password(crawler, browser):
     assert {b'"***"', b"Remember ***"} <= {record.payload for record in it.records()}
     assert places_holding("s3cret", it, "club") == []
     assert places_holding("/notes.txt", it, "club")
+    assert [name for name, data in shared_files(it, "club").items() if re.search(b"s3cret|the-member", data)] == []
 
 
 def test_a_failed_login_ends_the_seed(crawler, browser):

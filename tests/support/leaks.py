@@ -20,15 +20,15 @@ def places_holding(secret, crawler, job):
 
 
 def shared_files(crawler, job):
-    """What a user passes on, unpacked: the WACZ, the crawl log and the job's export."""
+    """What a user passes on, unpacked: the WACZ, the crawl log, the report and the job's export."""
     export = crawler.folder / f"{job}.job"
     crawler.run("jobs", "export", job, "--to", export)
     with zipfile.ZipFile(crawler.folder / crawler.run("export", "wacz", "--job", job).stdout.strip()) as package:
         parts = [
             (gzip.decompress if name.endswith(".gz") else bytes)(package.read(name)) for name in package.namelist()
         ]
-    log = crawler.run("log", "--job", job).stdout.encode()
-    return {"wacz": b"".join(parts), "log": log, "export": gzip.decompress(export.read_bytes())}
+    log, report = (crawler.run(*words, "--job", job).stdout.encode() for words in (["log"], ["report", "--json"]))
+    return {"wacz": b"".join(parts), "log": log, "report": report, "export": gzip.decompress(export.read_bytes())}
 
 
 def _files(crawler):
