@@ -13,7 +13,7 @@ from unittest import SkipTest
 
 from benchmarks import embedded, on_kafka
 from benchmarks.contenders import CONTENDERS, WITH_MAIN_CONTENT
-from benchmarks.races import WORKLOADS, Bench, race, race_on_real_pages
+from benchmarks.races import WORKLOADS, Bench, race, race_on_real_pages, race_when_warm
 from benchmarks.report import Report
 from benchmarks.usage import SERVER_CORE, Failed, pinned
 
@@ -22,10 +22,12 @@ MEASURES: dict[str, Callable[[Bench], None]] = {
     "start-up": embedded.start_up,
     "real": race_on_real_pages,
     **{name: partial(race, name) for name in WORKLOADS},
+    "warm": race_when_warm,
     "kafka": on_kafka.cost,
     "kafka-chain": on_kafka.chain,
     "ceiling": embedded.ceiling,
-    "cores": embedded.cores,
+    "cores": partial(embedded.cores, "large"),
+    "cores-small": partial(embedded.cores, "small"),
     "million": embedded.million,
     "ten-million": embedded.ten_million,
 }

@@ -21,7 +21,6 @@ from devtools.crawlers import HOSTWISE, Embedded
 
 _CEILING = Target("Share of the polite ceiling", "{:.1%}", 0.95, 0.99)
 _EARLY = Target("Early requests", "{:.0f}", 0, lower_is_better=True)
-_TWO_CORES = Target("Two cores against one, large pages", "{:.2f}×", 1.5, 1.8)
 _MILLION = Target("Peak memory, a million URLs waiting", "{:.0f} MB", 500, 250, lower_is_better=True)
 _TEN_MILLION = Target("Peak memory, ten million URLs waiting", "{:.0f} MB", 700, 300, lower_is_better=True)
 _GROWTH = Target("CPU per URL, ten million against one", "{:.2f}×", 1.3, 1.1, lower_is_better=True)
@@ -47,12 +46,12 @@ def ceiling(bench: Bench) -> None:
     bench.report.result(_EARLY, sum(gap < delay - _TIMER_RESOLUTION for gap in gaps))
 
 
-def cores(bench: Bench) -> None:
+def cores(size: str, bench: Bench) -> None:
     if len(CORES) < 2:
         raise Failed("this machine has one core")
-    with WORKLOADS["large"].site(4 * bench.scale) as site:
+    with WORKLOADS[size].site(4 * bench.scale) as site:
         shared = " The server shares the second core." if len(CORES) == 2 else ""
-        bench.report.say(f"## Two cores against one\n\nLarge pages: {len(site.pages):,}.{shared}")
+        bench.report.say(f"## Two cores against one, {size} pages\n\nPages: {len(site.pages):,}.{shared}")
         bench.report.table("Cores", "Seconds", "Pages/s", "CPU seconds", "Peak MB")
         rates = []
         for count in (1, 2):
@@ -60,7 +59,7 @@ def cores(bench: Bench) -> None:
             rates.append(crawl.rate)
             figures = f"{crawl.seconds:.1f}", f"{crawl.rate:,.0f}", f"{crawl.cpu:.1f}", f"{crawl.megabytes:.0f}"
             bench.report.row(count, *figures)
-    bench.report.result(_TWO_CORES, rates[1] / rates[0])
+    bench.report.result(Target(f"Two cores against one, {size} pages", "{:.2f}×", 1.6, 1.8), rates[1] / rates[0])
 
 
 def start_up(bench: Bench) -> None:

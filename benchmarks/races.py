@@ -68,6 +68,21 @@ def race_on_real_pages(bench: Bench) -> None:
         bench.report.result(target, theirs.cpu / ours.cpu)
 
 
+def race_when_warm(bench: Bench) -> None:
+    """A JVM compiles as it runs, so StormCrawler gets minutes of work, and only the second half of a crawl counts."""
+    report, rates = bench.report, {}
+    with manual("postgresql", 32 * bench.scale) as site:
+        report.say(f"## Small pages, once warm\n\nPages: {len(site.pages):,}. Hosts: {len(site.seeds):,}.")
+        report.table("Crawler", "Seconds", "Pages", "Pages/s", "Pages/s in the second half", "Peak MB")
+        for contender in (each for each in bench.contenders if each in ("hostwise", "stormcrawler")):
+            result = run(contender, site, limit=240 * max(bench.scale, 1))
+            rate = rates[contender] = chain_rate(page_hits(result.hits)[result.pages // 2 :])
+            figures = f"{result.pages:,}", f"{result.rate:,.0f}", f"{rate:,.0f}", f"{result.megabytes:.0f}"
+            report.row(contender, f"{result.seconds:.1f}", *figures)
+    if len(rates) == 2:
+        report.say(f"Hostwise does {rates['hostwise'] / rates['stormcrawler']:.1f} times StormCrawler's pages.")
+
+
 def _race(name: str, workload: Workload, contenders: Sequence[str], bench: Bench) -> None:
     report = bench.report
     with workload.site(bench.scale) as site:
@@ -96,6 +111,9 @@ def _race(name: str, workload: Workload, contenders: Sequence[str], bench: Bench
             report.result(_CHAIN, chain_rate(ours.hits))
     elif ratio := _against_scrapy(bench, name, "hostwise"):
         report.result(Target(f"Embedded, pages per core against Scrapy ({name})", "{:.1f}×", 5, 10), ratio)
+    if (ours := bench.runs.get((name, "hostwise"))) and (colly := bench.runs.get((name, "colly"))) and name != "chain":
+        target = Target(f"Embedded, pages per core against Colly ({name})", "{:.2f}×", 1.5, 2)
+        report.result(target, ours.pages_per_cpu_second / colly.pages_per_cpu_second)
 
 
 def _against_scrapy(bench: Bench, workload: str, contender: str) -> float | None:
