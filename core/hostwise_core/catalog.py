@@ -44,7 +44,7 @@ class JobView:
 
     def shared_scope_of(self, route: Route) -> SharedScope | None:
         """None for a seed that has only its own scope."""
-        return self._shared if self._shared and not route.exact and self._shared.seed_of(route.seed_url) else None
+        return self._shared if self._shared and not route.exact and self._shared.covers(route.seed_url) else None
 
     def obstacle(self, url: str, route: Route, counted: bool = False) -> str | None:
         """Why this route no longer leads to this URL, as a reason code. A `counted` page has a `max_pages` slot."""

@@ -1,8 +1,9 @@
 """What every message has in common."""
 
+from functools import cache
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, TypeAdapter
 
 from hostwise_schemas import descriptions
 
@@ -16,6 +17,16 @@ class Part(BaseModel):
     """A piece of a message. Unknown fields are ignored, so that a newer writer can add some."""
 
     model_config = ConfigDict(extra="ignore", defer_build=True, use_attribute_docstrings=descriptions.wanted)
+
+
+@cache
+def _adapter(model: type[Part]) -> TypeAdapter[Part]:
+    return TypeAdapter(model)
+
+
+def json_of(part: Part, *, exclude: set[str] | None = None, exclude_none: bool = False) -> bytes:
+    """Like `model_dump_json`, without the pass that makes text of the bytes."""
+    return _adapter(type(part)).dump_json(part, exclude=exclude, exclude_none=exclude_none)
 
 
 class Message(Part):

@@ -1,6 +1,7 @@
 """The scope that a job's listed seeds share. It is on disk, since a list may have millions."""
 
 import sqlite3
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from os.path import commonprefix
@@ -39,6 +40,7 @@ class SharedScope:
         """Rises when seeds are added."""
         finalize(self, self._database.close)
         self._by_site = BoundedCache[str, list[_Row]](_CACHE_SIZE)
+        self._covered = BoundedCache[str, bool](_CACHE_SIZE // 4)
 
     def add(self, seeds: Mapping[str, Metadata | None]) -> None:
         """Of seeds with the same scope, the first stays."""
@@ -57,6 +59,14 @@ class SharedScope:
             self._database.execute("INSERT OR IGNORE INTO seeds SELECT * FROM added ORDER BY prefix, rowid")
             self._database.execute("DELETE FROM added")
         self._added = 0
+
+    def covers(self, seed_url: str) -> bool:
+        """Asked for every page of a seed. Seeds are only ever added, so a yes can be kept."""
+        if self._covered.get(seed_url):
+            return True
+        if covered := self.seed_of(seed_url) is not None:
+            self._covered.put(seed_url, True, sys.getsizeof(seed_url))
+        return covered
 
     def seed_of(self, url: str) -> SharedSeed | None:
         """The seed that the URL is under. Of several, the nearest."""

@@ -4,6 +4,8 @@ import hashlib
 import uuid
 from pathlib import Path
 
+from pydantic_core import to_json
+
 from hostwise_core.files import FileStore
 from hostwise_runtime.kafka import wire
 from hostwise_schemas.documents import Document
@@ -12,6 +14,7 @@ from hostwise_schemas.fetching import Capture, Fetched
 FOLDER = "bodies/"
 DOCUMENTS = f"{FOLDER}documents/"
 """Never cleaned up: a message that names one of these files may be kept for ever."""
+_NAMES_SIZE = 1000  # for the names of a document's fields, and its numbers
 
 
 def folder_of(job: str) -> str:
@@ -51,8 +54,7 @@ def store_bodies(fetched: Fetched, files: FileStore) -> Fetched:
 
 def fitted(document: Document, files: FileStore, room: int) -> Document:
     """A document that is too large is stored whole, and the message holds the start of its text."""
-    value = wire.encode(document)
-    if len(value) <= room:
+    if _most_bytes(document) <= room or len(value := wire.encode(document)) <= room:
         return document
     name = f"{DOCUMENTS}{hashlib.sha256(value).hexdigest()}.json"
     files.put_bytes(name, value)
@@ -69,6 +71,14 @@ def fitted(document: Document, files: FileStore, room: int) -> Document:
             None,
         )
     return short
+
+
+def _most_bytes(document: Document) -> int:
+    """An upper limit on its JSON, which spares nearly every document from being encoded only to be measured."""
+    characters = sum([len(value) for value in vars(document).values() if isinstance(value, str)])
+    characters += sum([len(link.url) + len(link.text) + 4 for link in document.outlinks])
+    metadata = len(to_json(document.metadata, fallback=str)) if document.metadata else 0
+    return 6 * (characters + metadata) + _NAMES_SIZE
 
 
 def whole_document(document: Document, files: FileStore) -> Document:

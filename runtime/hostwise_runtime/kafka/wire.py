@@ -8,7 +8,7 @@ from pydantic_core import from_json
 
 from hostwise_core.topics import Topic
 from hostwise_runtime.topology import TOPICS
-from hostwise_schemas.base import FORMAT, Message
+from hostwise_schemas.base import FORMAT, Message, json_of
 from hostwise_schemas.crawldb import Outcome
 from hostwise_schemas.documents import Document
 from hostwise_schemas.fetching import Fetched
@@ -32,8 +32,8 @@ def adapter(topic: Topic) -> TypeAdapter[Message]:
 
 def encode(message: Message) -> bytes:
     if isinstance(message, Document):
-        return message.model_dump_json(exclude=None if message.stored_at else {"stored_at"}).encode()
-    text = message.model_dump_json(exclude_none=True).encode()
+        return json_of(message, exclude=None if message.stored_at else {"stored_at"})
+    text = json_of(message, exclude_none=True)
     if not isinstance(message, Fetched) or not message.capture:
         return text
     body = message.capture.body

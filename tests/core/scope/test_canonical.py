@@ -6,7 +6,7 @@ import urlcanon
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hostwise_core.scope.canonical import canonical, ssurt_without_query
+from hostwise_core.scope.canonical import canonical, is_under, ssurt_without_query
 
 ROWS = [json.loads(line) for line in (Path(__file__).parent / "data/canonical.jsonl").read_text("utf-8").splitlines()]
 ORIGINS = [
@@ -29,6 +29,15 @@ def test_the_fast_path_agrees_with_urlcanon(origin, pieces):
     slow = urlcanon.semantic(url)
     assert canonical(url) == tuple(form.decode() for form in (bytes(slow), slow.host, slow.ssurt(), slow.surt()))
     assert ssurt_without_query(url) == slow.ssurt().decode().partition("?")[0]
+
+
+@settings(derandomize=True, max_examples=200, deadline=None)
+@given(st.sampled_from(ORIGINS), st.lists(st.sampled_from(PIECES), max_size=4))
+def test_a_url_is_under_the_prefixes_of_its_ssurt_and_no_others(origin, pieces):
+    url = f"{origin}/{''.join(pieces)}"
+    ssurt = f"{ssurt_without_query(url)}?"
+    for prefix in (*(ssurt[:end] for end in range(len(ssurt) + 1)), *(canonical(f"{o}/a").ssurt for o in ORIGINS)):
+        assert is_under(url, ("test,other,//http:/", prefix)) == ssurt.startswith(prefix)
 
 
 @pytest.mark.parametrize(

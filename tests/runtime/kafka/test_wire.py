@@ -5,11 +5,13 @@ import random
 
 import pytest
 
+from hostwise_core.files import Folder
 from hostwise_core.topics import Topic
 from hostwise_runtime.kafka import overflow, unfinished, wire
 from hostwise_runtime.kafka.publisher import partition_of
 from hostwise_runtime.kafka.request_offsets import Partition, RequestOffset, RequestOffsets
 from hostwise_schemas.base import FORMAT
+from hostwise_schemas.documents import Document, Outlink
 from hostwise_schemas.fetching import Capture, Fetched, FetchRequest
 from hostwise_schemas.lineage import Route
 
@@ -101,3 +103,20 @@ def test_keys_go_where_javas_producer_would_put_them(key, java_hash):
     assert [partition_of(key, count) for count in (3, 24, 1000)] == [
         (java_hash & 0x7FFFFFFF) % n for n in (3, 24, 1000)
     ]
+
+
+def document(**fields):
+    return Document(url=URL, job="job", fetched_at="", http_status=200, content_type="text/html", **fields)
+
+
+@pytest.mark.parametrize(
+    "fields", [{}, {"text": "\1" * 9000}, {"outlinks": [Outlink(url="")] * 9000}, {"metadata": {"a": "\1" * 9000}}]
+)
+def test_a_document_is_stored_apart_exactly_when_it_does_not_fit(fields, tmp_path):
+    size = len(wire.encode(whole := document(**fields)))
+    assert overflow.fitted(whole, Folder(tmp_path), size) is whole
+    assert overflow.fitted(whole, Folder(tmp_path), size - 1).stored_at
+
+
+def test_a_number_that_json_lacks_is_written_as_null():
+    assert json.loads(wire.encode(document(metadata={"a": float("nan")})))["metadata"] == {"a": None}

@@ -5,6 +5,7 @@ import json
 import random
 import subprocess
 import sys
+import uuid
 
 import pytest
 from prometheus_client import REGISTRY
@@ -27,6 +28,13 @@ def test_a_capture_is_a_response_and_its_request_after_a_warcinfo(writer):
     assert response.fields["WARC-Date"] == "2023-11-14T22:13:20.250000Z"
     assert response.fields["WARC-IP-Address"] == "192.0.2.1"
     assert request.http["Host"] == "site.test"
+
+
+def test_a_requests_id_is_the_uuid5_of_its_replys():
+    capture = fetched("/a", b"").capture
+    for name in map(str, range(20)):
+        record = gzip.decompress(warc.request_record(capture.model_copy(update={"record_id": name}), ""))
+        assert f"WARC-Record-ID: <{uuid.uuid5(uuid.NAMESPACE_URL, name).urn}>\r\n".encode() in record
 
 
 def test_digests_are_sha1_in_base32():

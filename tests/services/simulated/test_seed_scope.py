@@ -151,3 +151,22 @@ def test_a_seeds_first_metadata_reaches_its_documents(simulate, transfer, passed
     sim.add_seeds("job", f"{A}\tteam=press\tn=1\thttp.accept=text/html", f"{A}\tteam=sport")
     sim.run(until=lambda: len(metadata(sim)) == 2)
     assert metadata(sim) == {A: {"team": "press", "n": "1", "http.accept": "text/html"}, f"{A}2": passed_on}
+
+
+def pages_with_a_link_to_b(count):
+    """A chain of pages that all have it, as in a template."""
+    pages = {f"{A}{n}": page(f"/{n + 1}", B, text=f"word{'s' * n}") for n in range(count)}
+    return FakeWeb(pages, {"a.test": page(), "b.test": page()})
+
+
+def test_a_templates_link_is_rejected_once(simulate):
+    sim = simulate(web := pages_with_a_link_to_b(5), FAST)
+    sim.crawl({"url": f"{A}0", "scope": {"accepts": [{"domain": "a.test"}]}})
+    assert B not in web.pages() and f"{A}5" in web.pages()
+    assert sim.control.progress.total("job").counts["links/out_of_scope"] == 1
+
+
+def test_a_templates_link_is_judged_on_each_page_if_a_rule_asks_for_the_page(simulate):
+    accepts = [{"domain": "a.test"}, {"domain": "b.test", "parent_url_regex": ".*/4"}]
+    simulate(web := pages_with_a_link_to_b(5), FAST).crawl({"url": f"{A}0", "scope": {"accepts": accepts}})
+    assert B in web.pages()

@@ -55,7 +55,8 @@ class ParserRunner(Runner):
         if isinstance(message, Outcome):
             if message.document:
                 room = max(most - len(message.links or "") - self.settings.metadata.max_size, most // 2)
-                message = message.model_copy(update={"document": overflow.fitted(message.document, self._files, room)})
+                if (document := overflow.fitted(message.document, self._files, room)) is not message.document:
+                    message = message.model_copy(update={"document": document})
             self._outcomes.append(message)
         elif isinstance(message, Document):
             self.publisher.send(topic, key, overflow.fitted(message, self._files, most))

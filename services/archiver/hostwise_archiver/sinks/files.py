@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from prometheus_client import Counter
-from pydantic_core import to_json
 
 from hostwise_archiver.sinks import warc
 from hostwise_archiver.sinks.cdxj import Place, index_line
@@ -20,6 +19,7 @@ from hostwise_config.settings import Settings
 from hostwise_core.files import FileStore, body_chunks
 from hostwise_core.store import Store
 from hostwise_core.topics import Clock
+from hostwise_schemas.base import json_of
 from hostwise_schemas.changes import Deletion
 from hostwise_schemas.documents import Document
 from hostwise_schemas.fetching import Capture, Fetched
@@ -119,7 +119,7 @@ class FileSink:
         self._make_room()
         if document.stored_at:
             document = Document.model_validate_json(b"".join(self._files.read(document.stored_at)))
-        line = to_json(document, exclude={"stored_at"}) + b"\n"
+        line = json_of(document, exclude={"stored_at"}) + b"\n"
         self._output.add_line(self._lines_key(document.job, "documents"), line, document.url)
         self._buffered += len(line)
         _DOCUMENTS.inc()

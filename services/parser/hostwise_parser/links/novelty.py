@@ -18,6 +18,7 @@ _MEMORY = 1 << 23
 _SLOT_MASK = _MEMORY - 1
 _MAX_ENTRIES = _MEMORY // 4  # With this many, about 1 new entry in 100 is taken for a known one.
 _BIT_PAIRS = [1 << low | 1 << high for high in range(8) for low in range(high)]
+_PAIRS_USED = len(_BIT_PAIRS) - 1  # an odd number, so that the choice does not follow from the slot
 _MAX_TEXT = 500_000
 _MAX_LINES = 5000
 _MAX_LABELS = 100
@@ -101,8 +102,8 @@ class SeenContent:
         """Returns those that are new."""
         bits, new = self._bits, []
         for item in items:
-            code = hash((site, item))
-            slot, pair = code & _SLOT_MASK, _BIT_PAIRS[(code >> 40) % len(_BIT_PAIRS)]
+            code = hash(item) ^ site
+            slot, pair = code & _SLOT_MASK, _BIT_PAIRS[code % _PAIRS_USED]
             if (byte := bits[slot]) & pair != pair:
                 bits[slot] = byte | pair
                 new.append(item)

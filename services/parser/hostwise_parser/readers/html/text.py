@@ -74,7 +74,10 @@ def _surround(nodes: list[LexborNode], before: bytes, after: bytes = b"") -> Non
 
 def text_of(root: LexborNode) -> str:
     """Of a marked tree."""
-    parts = _PRE_MARK.split(root.text().replace(_SOFT_HYPHEN, "").encode())
+    text = root.text().replace(_SOFT_HYPHEN, "").encode()
+    if b"\1" not in text and b"\2" not in text:  # a far quicker search than the pattern's
+        return _lines(text).decode()
+    parts = _PRE_MARK.split(text)
     blocks, depth = [_lines(parts[0])], 0
     for mark, part in zip(parts[1::2], parts[2::2], strict=True):
         depth = depth + 1 if mark == b"\1" else max(depth - 1, 0)
