@@ -74,6 +74,12 @@ def require(name: str) -> Path:
     return _provide(name, SOURCES[name], lambda: _find(name))
 
 
+def require_from_conda(name: str) -> Path:
+    """For when a build that is on `PATH` will not do."""
+    folder = _folder(source := Source(conda=SOURCES[name].conda))
+    return _provide(name, source, lambda: folder / "bin" / name if (folder / "installed").exists() else None)
+
+
 @cache
 def require_manual(name: str) -> Path:
     """The folder that holds an HTML manual, which makes a large real site."""

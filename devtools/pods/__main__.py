@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+import signal
 import subprocess
 import sys
 import tarfile
@@ -23,8 +24,8 @@ from devtools.kubernetes import CHART, Refused
 from devtools.pods.kind import KindNode
 from devtools.pods.node import Node
 from devtools.pods.qemu import QemuNode
-from devtools.ports import reserve_port
-from devtools.programs import require
+from devtools.ports import is_free, reserve_port
+from devtools.programs import require_from_conda
 
 NAMESPACE = "crawl"
 DELAY = 2
@@ -119,11 +120,14 @@ def start_prometheus(node: Node) -> str:
     }
     (node.folder / "prometheus.yaml").write_text(json.dumps({"scrape_configs": [job]}))
     address = f"127.0.0.1:{reserve_port()}"
-    command = [require("prometheus"), "--config.file=prometheus.yaml", "--storage.tsdb.path=metrics"]
+    program = require_from_conda("prometheus")  # Debian's build cannot ask Kubernetes for its targets
+    command = [program, "--config.file=prometheus.yaml", "--storage.tsdb.path=metrics"]
     with (node.folder / "prometheus.log").open("wb") as log:
         server = subprocess.Popen([*command, f"--web.listen-address={address}"], cwd=node.folder, stderr=log)
     node.cleanup.enter_context(server)
     node.cleanup.callback(server.kill)
+    until(lambda: server.poll() is not None or not is_free(int(address.partition(":")[2])), "Prometheus listens")
+    assert server.poll() is None, (node.folder / "prometheus.log").read_text()
     return f"http://{address}/api/v1/query"
 
 
@@ -134,7 +138,7 @@ def components(prometheus: str, query: str) -> set[str]:
 
 def crawl(release: Release, web: GrowingSites, broker: Broker) -> None:
     prometheus = start_prometheus(release.node)
-    producer = Producer({"bootstrap.servers": broker.address})
+    producer = Producer({"bootstrap.servers": broker.address, "log_level": 0})
     for origin in web.origins:
         producer.produce("hostwise.seeds", f"{origin}/")
     assert producer.flush(60) == 0
@@ -188,6 +192,7 @@ def test(node: Node, image: str, archive: Path) -> bool:
 
 
 def main() -> int:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the guest and the servers are ended too
     with ExitStack() as cleanup:
         folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="hostwise-pods-")))
         builder = Builder.found()

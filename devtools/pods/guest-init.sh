@@ -29,10 +29,17 @@ cat > /etc/cni/net.d/pods.conflist <<END
  "hairpinMode": true, "ipam": {"type": "host-local", "subnet": "10.244.0.0/24", "routes": [{"dst": "0.0.0.0/0"}]}}]}
 END
 cat > /run/kubelet.yaml <<END
-{apiVersion: kubelet.config.k8s.io/v1beta1, kind: KubeletConfiguration, port: $KUBELET_PORT, cgroupDriver: cgroupfs,
- authentication: {anonymous: {enabled: true}, webhook: {enabled: false}}, authorization: {mode: AlwaysAllow},
- clusterDNS: [10.0.2.15], clusterDomain: cluster.local, imageGCHighThresholdPercent: 100, evictionHard: {},
- runtimeRequestTimeout: 10m}
+apiVersion: kubelet.config.k8s.io/v1beta1
+kind: KubeletConfiguration
+port: $KUBELET_PORT
+cgroupDriver: cgroupfs
+authentication: {anonymous: {enabled: true}, webhook: {enabled: false}}
+authorization: {mode: AlwaysAllow}
+clusterDNS: [10.0.2.15]
+clusterDomain: cluster.local
+imageGCHighThresholdPercent: 100
+evictionHard: {}
+runtimeRequestTimeout: 10m
 END
 echo 'Port 8888' > /run/proxy.conf
 mkdir /run/names

@@ -23,8 +23,9 @@ from devtools.programs import require
 
 PACKAGES = (
     *("catatonit", "containerd", "containernetworking-plugins", "curl", "dnsmasq-base", "iproute2", "iptables", "jq"),
-    *("kmod", "linux-image-cloud-amd64", "runc", "tiny-initramfs", "tinyproxy-bin"),
+    *("kmod", "linux-image-cloud-amd64", "mount", "runc", "tiny-initramfs", "tinyproxy-bin"),
 )
+_KERNEL_OPTIONS = "root=/dev/vda rootfstype=ext4 init=/guest-init.sh console=ttyS0 net.ifnames=0 panic=-1"
 _PAUSE = "localhost/pause:1"
 _CONTAINERD = f"""version = 2
 root = "/data/containerd"
@@ -35,7 +36,7 @@ root = "/data/containerd"
 _UNPACK = """mount --bind data root/data && mount -t proc proc root/proc && mount -t tmpfs tmpfs root/run
 mount --rbind /dev root/dev && mount -t sysfs sysfs root/sys
 exec chroot root sh -ec '
-  containerd --config /data/containerd.toml --log-level error & trap "kill $!; wait" EXIT
+  containerd --config /data/containerd.toml --log-level fatal & trap "kill $!; wait" EXIT
   until [ -S /run/containerd/containerd.sock ]; do sleep 1; done
   for archive in /data/*.tar; do ctr --namespace k8s.io images import "$archive" && rm "$archive"; done'
 """
@@ -66,10 +67,7 @@ class QemuNode(Node):
             *(require("qemu-system-x86_64"), "-nodefaults", "-display", "none", "-serial", "file:guest.log"),
             *("-accel", "tcg,thread=multi", "-cpu", "Nehalem", "-smp", str(min(os.cpu_count() or 1, 4)), "-m", "6G"),
             *("-kernel", next(root.glob("boot/vmlinuz-*")), "-initrd", next(root.glob("boot/initrd.img-*"))),
-            *(
-                "-append",
-                "root=/dev/vda rootfstype=ext4 init=/guest-init.sh console=ttyS0 net.ifnames=0",
-            ),
+            *("-append", _KERNEL_OPTIONS),
             *("-drive", "file=root.img,format=raw,if=virtio,cache=unsafe"),
             *("-drive", "file=data.img,format=raw,if=virtio,cache=unsafe"),
             *("-netdev", ",".join(["user", "id=net", "restrict=on", *network, *self._forwards])),
