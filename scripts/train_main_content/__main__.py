@@ -17,8 +17,9 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from hostwise_parser.documents.html import head_of, meta_tags
 from hostwise_parser.documents.main_content import main_content
 from hostwise_parser.documents.main_content.blocks import Head, lay_out
-from hostwise_parser.documents.main_content.features import describe, with_vocabulary
+from hostwise_parser.documents.main_content.features import describe
 from hostwise_parser.documents.main_content.model import FILE, Model
+from hostwise_parser.documents.main_content.vocabulary import Vocabulary
 from hostwise_parser.readers.html.tree import Elements
 
 sys.path.append(str(Path(__file__).parents[2]))
@@ -42,18 +43,16 @@ def example_of(page: LabelledPage) -> Example | None:
     if not 0 < wanted < 2 * (labels * sizes).sum():
         return None
     weights = np.minimum((sizes + 1) / (wanted + 0.2 * sizes.sum() + 50), 0.1)
-    return Example(page.site, describe(layout, head), labels, weights)
+    return Example(page.site, page.kind, describe(layout, head), labels, weights)
 
 
 def train(folds: list[list[Example]]) -> dict[str, np.ndarray]:
     """The trees see each page through a vocabulary that was fitted without its site, as they will see new pages."""
     examples, rows = [each for fold in folds for each in fold], []
     for fold in folds:
-        weights = fit_vocabulary([each for other in folds if other is not fold for each in other])
-        rows += [with_vocabulary(each.page, weights) for each in fold]
-    weights = fit_vocabulary(examples).ravel()
-    buckets = np.flatnonzero(weights).astype(np.uint32)
-    return fit_forest(examples, rows, TREES) | {"buckets": buckets, "weights": weights[buckets].astype(np.float16)}
+        vocabulary = Vocabulary(fit_vocabulary([each for other in folds if other is not fold for each in other]))
+        rows += [vocabulary.rows(each.page, vocabulary.kinds(each.page)) for each in fold]
+    return fit_forest(examples, rows, TREES) | fit_vocabulary(examples)
 
 
 def cross_validate(pages: list[LabelledPage], folds: list[list[Example]]) -> None:

@@ -1,5 +1,6 @@
 """Fits the model's parts: weights for words and names, and boosted trees."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import lightgbm
@@ -8,10 +9,12 @@ from scipy import optimize, sparse, special
 
 from hostwise_parser.documents.main_content.features import Description
 from hostwise_parser.documents.main_content.model import LEAVES
-from hostwise_parser.documents.main_content.tokens import BUCKETS
+from hostwise_parser.documents.main_content.tokens import BUCKETS, Tokens
+from hostwise_parser.documents.main_content.vocabulary import KINDS, scored_tokens, telling_tokens
 
 _LEAST_SITES = 5  # a word that fewer sites use gets no weight, so that nothing is learned about one site
-_PENALTIES = (0.02, 0.05, 0.05)
+_PENALTIES = (0.01, 0.05, 0.05, 0.02)
+_KIND_PENALTY = 0.7
 _ROWS = 90_000
 _TREES = {
     "objective": "cross_entropy",
@@ -31,25 +34,52 @@ _TREES = {
 @dataclass
 class Example:
     site: str
+    kind: str
     page: Description
     labels: np.ndarray
     weights: np.ndarray
     """How much each block can change its page's F1."""
 
 
-def fit_vocabulary(examples: list[Example]) -> np.ndarray:
-    """Three logistic regressions: on a block's words, on the names of the boxes around it, and on its inline names."""
-    return np.array([_regression(examples, part) for part in range(3)], np.float32)
+def fit_vocabulary(examples: list[Example]) -> dict[str, np.ndarray]:
+    """The arrays of a `Vocabulary`."""
+    parts = zip(*(scored_tokens(each.page) for each in examples), strict=True)
+    weights = np.concatenate([_regression(examples, tokens, part) for part, tokens in enumerate(parts)])
+    buckets = np.flatnonzero(weights).astype(np.uint32)
+    sites = _sites_using(examples, [each.page.words for each in examples])
+    common = np.flatnonzero(2 * sites > len({each.site for each in examples})).astype(np.uint32)
+    return {"buckets": buckets, "weights": weights[buckets].astype(np.float16), "common": common} | _fit_kinds(examples)
 
 
-def _regression(examples: list[Example], part: int) -> np.ndarray:
-    tokens = [(each.page.words, each.page.box_names, each.page.inline_names)[part] for each in examples]
+def _sites_using(examples: list[Example], tokens: Sequence[Tokens]) -> np.ndarray:
+    """For each bucket, their number."""
     by_site: dict[str, list[np.ndarray]] = {}
     for each, its in zip(examples, tokens, strict=True):
         by_site.setdefault(each.site, []).append(its.buckets)
-    sites = np.bincount(np.concatenate([np.unique(np.concatenate(its)) for its in by_site.values()]), None, BUCKETS)
+    sites = np.zeros(BUCKETS, np.intp)
+    for its in by_site.values():
+        sites[np.concatenate(its)] += 1  # once, however often a bucket is named
+    return sites
+
+
+def _fit_kinds(examples: list[Example]) -> dict[str, np.ndarray]:
+    """A ridge regression on which tokens a page has."""
+    buckets, columns = [], []
+    for part, tokens in enumerate(zip(*(telling_tokens(each.page) for each in examples), strict=True)):
+        known = np.flatnonzero(_sites_using(examples, tokens) >= 2 * _LEAST_SITES)
+        present = np.array([np.isin(known, its.buckets, kind="table") for its in tokens], np.float32)
+        columns.append(present / np.sqrt(present.sum(1, keepdims=True) + 5))
+        buckets.append(part * BUCKETS + known)
+    pages, wanted = np.hstack(columns), np.array([[each.kind == kind for kind in KINDS] for each in examples], float)
+    weights = pages.T @ np.linalg.solve(pages @ pages.T + _KIND_PENALTY * np.eye(len(pages)), wanted)
+    return {"kind_buckets": np.concatenate(buckets).astype(np.uint32), "kind_weights": weights.astype(np.float16)}
+
+
+def _regression(examples: list[Example], tokens: Sequence[Tokens], part: int) -> np.ndarray:
+    """A logistic one, on one of the parts of `scored_tokens`."""
+    sites = _sites_using(examples, tokens)
     known = np.flatnonzero(sites >= _LEAST_SITES)
-    counts = np.concatenate([its.sums() for its in tokens]).astype(np.intp)
+    counts = np.concatenate([its.counts for its in tokens]).astype(np.intp)
     entries = np.repeat(1 / np.sqrt(counts + 1), counts), np.concatenate([its.buckets for its in tokens])
     matrix = sparse.csr_array((*entries, np.append(0, counts.cumsum())), (len(counts), BUCKETS))[:, known]
     labels = np.concatenate([each.labels for each in examples])

@@ -9,6 +9,7 @@ from selectolax.lexbor import LexborHTMLParser
 from hostwise_parser.documents.main_content import main_content
 from hostwise_parser.documents.main_content.blocks import Head
 from hostwise_parser.documents.main_content.model import LEAVES, Forest
+from hostwise_parser.documents.main_content.tokens import WORDS, tokenize
 
 SENTENCES = (
     "The tide tables are worked out a year ahead, and the harbour master checks them against the gauge.",
@@ -59,8 +60,9 @@ KINDS = {
 }
 
 
-def content_of(page):
-    return main_content(LexborHTMLParser(page).root, Head("Tides | Harbour"), lambda path: f"http://site.test{path}")
+def content_of(page, head=None):
+    head = head or Head("Tides | Harbour")
+    return main_content(LexborHTMLParser(page).root, head, lambda path: f"http://site.test{path}")
 
 
 @pytest.mark.parametrize("menu_items", [2, 30], ids=["by markup", "by the model"])
@@ -81,6 +83,7 @@ def test_content_is_kept_and_the_frame_is_not(content, wanted, menu_items):
         ("<nav><a href=/a>A</a><main><p>The nav is never closed", "The nav is never closed"),
         ("<form><p>A form around the page</form><footer>c</footer>", "A form around the page"),
         ("<a href=/a>A</a> | <a href=/b>B</a><p>A menu with no name", "A menu with no name"),
+        ("<dl><dt id=http.cookies.Jar>class Jar<dd>" + SENTENCES[0], f"class Jar\n\n{SENTENCES[0]}"),
         ("<ul><li><a href=/a>Only links</a></ul>", "- [Only links](http://site.test/a)"),
     ],
 )
@@ -88,13 +91,50 @@ def test_small_pages(page, expected):
     assert content_of(page) == expected
 
 
-def test_a_manual_keeps_its_title_and_its_notes():
+@pytest.mark.parametrize("references", ["<p>{}</p>", "<div><span>{}</span></div>"])
+def test_a_manual_keeps_its_title_and_its_notes(references):
     contents = "".join(f'<dt><a href="#{n}">Section {n}</a>' for n in range(8))
     sections = "".join(f"<div class=sect2><h3>Part {n}</h3><p>{prose(n)}</div>" for n in range(24))
-    ending = "<h3>See also</h3><p><a href=/gauge>Gauges</a><p class=footnote>[1] In summer."
+    ending = f"<h3>See also</h3>{references.format('<a href=/gauge>Gauges</a>')}<p class=footnote>[1] In summer."
     markdown = content_of(f"<div class=sect1><h2>Tides</h2><dl class=toc>{contents}</dl>{sections}{ending}</div>")
     assert markdown.startswith("## Tides\n\n")
     assert markdown.endswith("### See also\n\n[Gauges](http://site.test/gauge)\n\n\\[1\\] In summer.")
+
+
+NEWS = (
+    "The harbour will close for a week in May, the council said on Tuesday, after a survey found cracks in the quay.",
+    "Engineers had warned last year that winter storms were washing out the stones at the foot of the northern wall.",
+    "Fishermen said that they had not been consulted, and that the closure would come at their busiest time of year.",
+    "A spokesman for the council told reporters that boats could land their catch at the next town in the meantime.",
+    "The repairs are expected to cost about two million, of which the government has promised to pay more than half.",
+    "It is the third time in a decade that the port has been shut, and some residents fear it will not be the last.",
+)
+HEADLINE = "Harbour to close for repairs"
+
+
+def story(title):
+    body = [f"<p>{paragraph}</p>" for paragraph in NEWS]
+    body[1] += "<figure><img src=/q.png alt=Quay><figcaption>The quay at low water last week.</figcaption></figure>"
+    body[2] += "<p>Read more: <a href=/ferry>Ferry fares will rise again next spring</a></p><h2>The cost</h2>"
+    body[4] += "<figure><table><tr><th>Wall<th>Cost<tr><td>North<td>2</table></figure>"
+    content = f"""<article class=post><h1>{HEADLINE}</h1><div class=entry-content><p>By Ann Marsh</p>{"".join(body)}
+    </div></article><div class=comments><div class=comment><p>{prose(0)}</div></div>"""
+    head = Head(title, kind="article", has_author=True, has_date=True)
+    return content_of(framed(content, 30).replace("<h1>Tides</h1>", ""), head).split("\n\n")
+
+
+def test_a_story_gives_its_body_alone():
+    image, table = "![Quay](http://site.test/q.png)", "| Wall | Cost |\n| --- | --- |\n| North | 2 |"
+    assert story(f"{HEADLINE} | Coast News") == [*NEWS[:2], image, NEWS[2], "## The cost", *NEWS[3:5], table, NEWS[5]]
+
+
+def test_a_story_keeps_a_headline_that_its_title_lacks():
+    assert story("Coast News")[:2] == [f"# {HEADLINE}", NEWS[0]]
+
+
+def test_a_run_of_three_words_is_a_repeat_the_second_time():
+    tokens = tokenize(["high water at noon", "", "so High water at dusk"], WORDS)
+    assert (tokens.counts.tolist(), tokens.sums(tokens.repeats()).tolist()) == ([4, 0, 5], [0, 0, 1])
 
 
 def test_nothing_is_left_that_holds_the_tree():

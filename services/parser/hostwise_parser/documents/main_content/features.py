@@ -55,6 +55,11 @@ class Description:
     words: Tokens
     box_names: Tokens
     inline_names: Tokens
+    head_words: Tokens
+    """Those of the title, of the description and of the `og:type`."""
+    heading_levels: Integers
+    """1 for a block in `h1`, and so on, or else 0."""
+    title_at: int
     lengths: Floats
     """Each block's bytes."""
     templates: list[Integers]
@@ -96,8 +101,9 @@ def describe(layout: Layout, head: Head) -> Description:
     box_tags = np.array([_TAGS.get(tag, 0) for tag in layout.tags])
     tags = box_tags[outline.boxes]
     is_heading = (tags >= _TAGS["h6"]) & (tags <= _TAGS["h1"])
-    word_counts = words.sums()
-    in_title, in_description = _overlaps(words, head) / (word_counts + 2)
+    word_counts = words.counts
+    head_words = tokenize([head.title[:500], head.description[:1000], f"og{head.kind[:50]}"], WORDS)
+    in_title, in_description = _overlaps(words, head_words) / (word_counts + 2)
     total, all_prose = lengths.sum(), prose.sum() + 1
     box_lengths = outline.box_sums(lengths)
     roles = _roles(outline, box_names, box_lengths / total)
@@ -114,6 +120,17 @@ def describe(layout: Layout, head: Head) -> Description:
     rows += [outline.shared_with(title_at, box_lengths / total)]
     heading_at = last_where(is_heading)
     rows += [place - heading_at, tags[heading_at], link_share[heading_at]]
+    prose_so_far, is_major = prose.cumsum(), is_heading & (tags >= _TAGS["h2"])
+    rows += [
+        np.bincount(heading_at, lengths)[heading_at],
+        in_title[last_where(is_major)],
+        place - last_where(prose > 0),
+    ]
+    rows += [
+        prose_so_far - prose_so_far[title_at],
+        all_prose - prose_so_far,
+        is_major.cumsum() - is_major[:title_at].sum(),
+    ]
 
     summed = np.array([lengths, link_share * lengths, prose, np.ones(count), is_heading, (copies > 1) * lengths])
     in_boxes = outline.box_sums(summed)
@@ -144,6 +161,10 @@ def describe(layout: Layout, head: Head) -> Description:
     for template in templates:
         alike, alike_length = np.bincount(template)[template], np.bincount(template, lengths)[template]
         rows += [alike, alike_length / total, alike_length / alike]
+        sizes, places = np.log(lengths), place / count
+        averaged = (link_share, ending, copies > 1, sizes, sizes**2, places, places**2)
+        means = np.array([np.bincount(template, row) for row in averaged]).take(template, 1) / alike
+        rows += [*means[:3], means[4] - means[3] ** 2, means[6] - means[5] ** 2]
 
     inside = ((roles < 2) * lengths).sum(1) / total
     page = [total, all_prose / total, count, links[0] / total, direct[best] / all_prose, dollars.sum() / count]
@@ -151,26 +172,10 @@ def describe(layout: Layout, head: Head) -> Description:
     page += [inside[ROLES[role]] for role in ("main", "article", "comments", "product", "post", "card")]
     matrix = np.empty((len(rows) + len(page), count), np.float32)
     matrix[: len(rows)], matrix[len(rows) :] = rows, np.array(page)[:, None]
-    return Description(outline, words, box_names, inline_names, lengths, templates, roles, matrix)
-
-
-def with_vocabulary(page: Description, weights: Floats) -> Floats:
-    """Adds what the learned weights of words, of boxes' names and of inline names make of each block."""
-    outline, lengths = page.outline, page.lengths
-    words, boxes, inline = (
-        tokens.sums(row[tokens.buckets]) / np.sqrt(tokens.sums() + 1)
-        for tokens, row in zip((page.words, page.box_names, page.inline_names), weights, strict=True)
+    levels = (_TAGS["h1"] + 1 - tags) * is_heading
+    return Description(
+        outline, words, box_names, inline_names, head_words, levels, title_at, lengths, templates, roles, matrix
     )
-    path = outline.path_sums(boxes)
-    scores = np.array([words, path])
-    rows = [words, inline, path, path - (path * lengths).sum() / lengths.sum(), path - path.max(), boxes[outline.boxes]]
-    rows += [outline.path_sums(np.minimum(boxes, 0)), outline.path_minimum(boxes)]
-    rows += [*shifted(scores, 1), *shifted(scores, -1), window_sums(words, 3)]
-    rows += [words[last_where((page.rows[2] >= _TAGS["h6"]) & (page.rows[2] <= _TAGS["h1"]))]]
-    means = outline.box_sums(scores) / np.maximum(outline.ends - outline.starts, 1)
-    for group in outline.groups[:3]:
-        rows += [*means[:, group], words[outline.starts[group]]]
-    return np.vstack([page.rows, np.array(rows, np.float32)])
 
 
 def shifted(rows: Floats, step: int) -> Floats:
@@ -195,9 +200,8 @@ def _numbered(values: np.typing.NDArray[np.floating]) -> Integers:
     return np.sort(values).searchsorted(values)
 
 
-def _overlaps(words: Tokens, head: Head) -> Floats:
+def _overlaps(words: Tokens, said: Tokens) -> Floats:
     """How many of each block's words are in the title, and how many in the description."""
-    said = tokenize([head.title[:500], head.description[:1000]], WORDS)
     marks = np.zeros(BUCKETS, np.uint8)
     marks[said.buckets[said.owners == 0]] = 1
     marks[said.buckets[said.owners == 1]] |= 2

@@ -44,8 +44,8 @@ class Frame:
             return False
         if tag in _FRAME_TAGS or (tag in ("header", "footer", "aside") and not in_content):
             return True
-        # The id of a section or a heading is its title, which may be "Cookies" or "Related work".
-        is_titled = tag in HEADINGS or (tag == "section" and in_content)
+        # The id of a section, a heading or a term is its title, which may be "Cookies" or "Related work".
+        is_titled = tag in HEADINGS or tag == "dt" or (tag == "section" and in_content)
         return not is_titled and _FRAME_NAME(name.lower()) is not None
 
 

@@ -4,24 +4,34 @@ model.npz was trained on the development split of WCXB, the Web Content Extracti
 CC BY 4.0). It holds numbers only.
 """
 
-from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hostwise_parser.documents.main_content.blocks import Head, Layout
-from hostwise_parser.documents.main_content.features import describe, with_vocabulary
-from hostwise_parser.documents.main_content.tokens import BUCKETS, Floats
+from hostwise_parser.documents.main_content.features import ROLES, Description, describe
+from hostwise_parser.documents.main_content.tokens import Floats
+from hostwise_parser.documents.main_content.vocabulary import KINDS, Arrays, Vocabulary
 
 FILE = Path(__file__).with_name("model.npz")
 LEAVES = 16
 _BLOCKS_AT_ONCE = 256
-_SURE, _LEAST_IN_ARTICLE = 0.8, 0.62
+_SURE, _LEAST_IN_STORY = 0.8, 0.6
+_INSETS = [ROLES[role] for role in ("related", "promotion", "aside", "comments")]
+_CAPTIONS = [ROLES[role] for role in ("caption", "byline")]
 
-Arrays = Mapping[str, NDArray[Any]]
+
+class Judgement(NamedTuple):
+    chances: list[float]
+    """For each block, the probability that it is main content."""
+    least: float
+    """The least that is worth keeping."""
+    kind: str
+    """One of `KINDS`, or `story` for a piece of news or a blog post."""
+    captions: list[bool]
+    """For each block, whether it is in a figure or a byline."""
 
 
 class Forest:
@@ -52,20 +62,33 @@ class Forest:
 
 class Model:
     def __init__(self, arrays: Arrays) -> None:
-        self._weights = np.zeros((3, BUCKETS), np.float32)
-        self._weights.ravel()[arrays["buckets"]] = arrays["weights"]
-        self._forest = Forest(arrays)
+        self._vocabulary, self._forest = Vocabulary(arrays), Forest(arrays)
 
-    def judge(self, layout: Layout, head: Head) -> tuple[list[float], float]:
-        """For each block the probability that it is main content, and the least that is worth keeping."""
+    def judge(self, layout: Layout, head: Head) -> Judgement:
         page = describe(layout, head)
-        chances = 1 / (1 + np.exp(-self._forest.scores(with_vocabulary(page, self._weights))))
-        least = best_threshold(chances, page.lengths)
-        expected = chances * page.lengths
-        # An article's own text scores high, so what is in doubt there is mostly a caption, a teaser or a notice.
-        if head.kind == "article" and head.has_date and (chances * expected).sum() > _SURE * expected.sum():
-            least = max(least, _LEAST_IN_ARTICLE)
-        return chances.tolist(), least
+        kinds = self._vocabulary.kinds(page)
+        chances = 1 / (1 + np.exp(-self._forest.scores(self._vocabulary.rows(page, kinds))))
+        return judgement(page, head, kinds, chances)
+
+
+def judgement(page: Description, head: Head, kinds: Floats, chances: Floats) -> Judgement:
+    least = best_threshold(chances, page.lengths)
+    # A box that holds the surest paragraph is no inset, whatever its name.
+    surest = (chances**4 * np.minimum(page.lengths, 400)).argmax()
+    apart = page.roles < page.roles[:, surest, None]
+    kind = "story" if _is_story(head, dict(zip(KINDS, kinds, strict=True))) else KINDS[kinds.argmax()]
+    expected = chances * page.lengths
+    # A story's own text scores high, so what is in doubt there is mostly a teaser, a notice or a comment.
+    if kind == "story" and (chances * expected).sum() > _SURE * expected.sum():
+        least = min(max(least, _LEAST_IN_STORY), float(chances[surest]))
+        chances = np.where(apart[_INSETS].any(0), chances**3, chances)
+    return Judgement(chances.tolist(), least, kind, np.logical_or(*apart[_CAPTIONS]).tolist())
+
+
+def _is_story(head: Head, kinds: dict[str, float]) -> bool:
+    """The page has to say so, and not to read like a thread or a manual, which may say so too."""
+    claims = (head.kind == "article") + head.has_date
+    return claims > 0 and kinds["article"] + 0.25 * claims > 0.75 and max(kinds["forum"], kinds["documentation"]) < 0.4
 
 
 @cache

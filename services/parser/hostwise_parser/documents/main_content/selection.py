@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from hostwise_parser.documents.main_content.blocks import HEADINGS, PREFORMATTED, Block, Head, Layout, Structure
 from hostwise_parser.documents.main_content.markup import Frame, choose_by_markup
+from hostwise_parser.documents.main_content.story import narrow_to_body
 from hostwise_parser.documents.main_content.writer import BlockContexts
 
 if TYPE_CHECKING:
@@ -14,9 +15,10 @@ if TYPE_CHECKING:
 _FEW_BLOCKS, _FEW_NAMES = 25, 20
 _MOST_BLOCKS = 20_000  # the model's memory grows with their number
 _PROSE_TAGS = HEADINGS | PREFORMATTED | {"p", "li", "dt", "dd", "td", "th", "blockquote", "caption"}
-_NEARLY_ALL = 0.9
 _TITLE_REACH = 40  # blocks between a title and its text
-_ALLOWANCE = 0.15  # within the text, a probability may be this much below the threshold
+# By whether the page is part of a manual.
+_NEARLY_ALL = {False: 0.9, True: 0.7}
+_ALLOWANCE = {False: 0.05, True: 0.15}  # within the text, a probability may be this much below the threshold
 
 
 def choose(layout: Layout, head: Head, contexts: BlockContexts, model: "Model | None" = None) -> list[Block]:
@@ -25,15 +27,17 @@ def choose(layout: Layout, head: Head, contexts: BlockContexts, model: "Model | 
         # Imported here, since numpy takes a tenth of a second to load.
         from hostwise_parser.documents.main_content.model import trained_model
 
-        chances, least = (model or trained_model()).judge(layout, head)
-        kept = [chance >= least for chance in chances]
+        chances, least, kind, captions = (model or trained_model()).judge(layout, head)
+        kept, is_manual = [chance >= least for chance in chances], kind == "documentation"
         _keep_repeats(kept, layout)
-        _fill_gaps(kept, chances, least - _ALLOWANCE, layout, frame)
-        if head.kind != "article":
-            _complete_document(kept, layout, frame)
+        _fill_gaps(kept, chances, least - _ALLOWANCE[is_manual], layout, frame)
+        if kind != "story":
+            _complete_document(kept, _NEARLY_ALL[is_manual], layout, frame)
         _keep_whole(kept, layout, contexts)
         _add_headings(kept, layout, frame)
         _add_title(kept, layout, head)
+        if kind == "story":
+            narrow_to_body(kept, captions, layout, head)
     else:
         kept = choose_by_markup(layout, frame)
     return _with_images(kept, layout, frame, contexts)
@@ -63,7 +67,7 @@ def _fill_gaps(kept: list[bool], chances: list[float], least: float, layout: Lay
             kept[at] = (tags[box] in PREFORMATTED or (is_within and chances[at] > least)) and box not in frame
 
 
-def _complete_document(kept: list[bool], layout: Layout, frame: Frame) -> None:
+def _complete_document(kept: list[bool], enough: float, layout: Layout, frame: Frame) -> None:
     """If nearly all of the content's box is kept, as in a manual, the rest is its notes and its cross-references."""
     texts, tags = layout.texts, layout.tags
     box, last = texts[kept.index(True)].box, len(kept) - kept[::-1].index(True)
@@ -71,12 +75,12 @@ def _complete_document(kept: list[bool], layout: Layout, frame: Frame) -> None:
         box = layout.parents[box]
     start, end = layout.starts[box], layout.ends[box]
     sizes = [len(block.text) - block.link_length for block in texts[start:end]]
-    if sum(compress(sizes, kept[start:end])) < _NEARLY_ALL * sum(sizes):
+    if sum(compress(sizes, kept[start:end])) < enough * sum(sizes):
         return
     for at in range(start + 1, end):
-        if not kept[at] and tags[box := texts[at].box] in _PROSE_TAGS and tags[box] not in HEADINGS:
-            is_text = 2 * texts[at].link_length < len(texts[at].text)
-            is_reference = tags[box] == "p" and tags[texts[at - 1].box] in HEADINGS
+        if not kept[at] and tags[box := texts[at].box] not in HEADINGS:
+            is_text = tags[box] in _PROSE_TAGS and 2 * texts[at].link_length < len(texts[at].text)
+            is_reference = tags[box] in ("p", "div") and tags[texts[at - 1].box] in HEADINGS
             kept[at] = (is_text or is_reference) and box not in frame
 
 

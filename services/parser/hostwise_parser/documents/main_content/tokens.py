@@ -1,6 +1,6 @@
 """Hashes the words of many strings at once, so that no Python code runs for each word."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,7 @@ Integers = NDArray[np.intp]
 BUCKETS = 1 << 18
 _SHIFT = np.uint64(64 - 18)
 _MIX = np.uint64(0x9E3779B97F4A7C15)
+_STRIDE = 40_503
 _MASKS = np.array([(1 << 8 * length) - 1 for length in range(9)], np.uint64)
 
 
@@ -33,10 +34,27 @@ class Tokens:
     """Each token's hash."""
     owners: Integers
     """The number of each token's string."""
+    counts: Floats
+    """How many tokens each string has."""
 
-    def sums(self, values: NDArray[np.generic] | None = None) -> Floats:
-        """For each string, the sum of one value for each of its tokens, or else their number."""
+    def sums(self, values: NDArray[np.generic]) -> Floats:
+        """For each string, the sum of one value for each of its tokens."""
         return np.bincount(self.owners, values, len(self.offsets)).astype(np.float32)
+
+    def pairs(self) -> "Tokens":
+        """Each token is hashed with the one before it in its string."""
+        buckets = self.buckets.copy()
+        buckets[1:] += self.buckets[:-1] * (self.owners[1:] == self.owners[:-1]) * _STRIDE
+        return replace(self, buckets=buckets & (BUCKETS - 1))
+
+    def repeats(self) -> NDArray[np.bool_]:
+        """Whether each token and its two neighbours have come before, in that order."""
+        runs = ((self.buckets[:-2] * _STRIDE + self.buckets[1:-1]) * _STRIDE + self.buckets[2:]) & (BUCKETS - 1)
+        places, first = np.arange(len(runs), dtype=np.int32), np.empty(BUCKETS, np.int32)
+        first[runs[::-1]] = places[::-1]
+        repeats = np.zeros(len(self.buckets), np.bool_)
+        repeats[1:-1] = first[runs] < places
+        return repeats
 
 
 def tokenize(strings: list[str], folding: bytes) -> Tokens:
@@ -55,4 +73,6 @@ def tokenize(strings: list[str], folding: bytes) -> Tokens:
     windows = np.ndarray((len(folded) - 7,), "<u8", folded, 0, (1,))
     buckets = ((windows[starts] & _MASKS[np.minimum(ends - starts, 8)]) * _MIX >> _SHIFT).astype(np.intp)
     offsets = (data == 10).nonzero()[0]
-    return Tokens(data, offsets, buckets, offsets.searchsorted(starts) - 1)
+    firsts = np.append(starts.searchsorted(offsets), len(starts))
+    counts = firsts[1:] - firsts[:-1]
+    return Tokens(data, offsets, buckets, np.arange(len(offsets)).repeat(counts), counts.astype(np.float32))
