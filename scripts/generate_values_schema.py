@@ -96,11 +96,9 @@ class SettingsSchema(GenerateJsonSchema):
             return {"anyOf": [inner, {"enum": [float(each) for each in inner["enum"] if each[0].isdigit()]}]}
         if spelling := UNITS.get(function):
             return inner | {"type": ["number", "string"], "pattern": f"(?i)^ *({spelling}) *$"}
-        if "json_schema_input_schema" in schema:
-            return inner
-        if inner.get("type") == "integer":
-            return inner
-        return inner | {"type": ["object", "string"]}  # a plug-in can be given by its name alone
+        if "json_schema_input_schema" not in schema and inner.get("type") == "object":
+            return inner | {"type": ["object", "string"]}  # a plug-in can be given by its name alone
+        return inner
 
     def default_schema(self, schema: Any) -> Schema:
         return self.generate_inner(schema["schema"])

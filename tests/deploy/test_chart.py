@@ -187,7 +187,7 @@ def test_settings_are_taken_in_every_spelling_that_the_program_takes(tmp_path):
         "kafka": {"retention": "never", "topics": {"documents": {"retention": "2D", "max_size": "1.5 GiB"}}},
         "http": {"version": 2},
         "plugins": {"url_filters": ["length", {"use": "depth", "params": {"max_hops": 2}}]},
-        "defaults": {"time_limit": "2h", "scope": {"max_hops": 3}},
+        "defaults": {"time_limit": "2h", "max_pages": 500, "scope": {"max_hops": 3}},
     }
     settings = settings_of(render({"settings": given}), tmp_path)
     assert (settings.politeness.delay, settings.kafka.retention, settings.http.version) == (0.5, -1, "2")
