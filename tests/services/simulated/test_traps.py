@@ -13,6 +13,7 @@ HOME = "http://a.test/"
 FAST = {"politeness.delay": 0, "politeness.connections": 4, "robots.obey_file": False}
 MONTHS = ["january", "february", "march", "april", "may", "june", "july", "august", "september", "october"]
 MONTHS += ["november", "december"]
+PARAGRAPH = " ".join(["We are sorry that there is so little to read here."] * 4)
 
 
 def crawl(simulate, reply_to, **keys):
@@ -90,8 +91,9 @@ def counting_tokens(_, visits=count()):  # noqa: B008
         (lambda target: page(f"/?next={quote(target, safe='%')}"), 70),
         (lambda target: page(*(f"{target}{'&' if '?' in target else '?'}sort={order}" for order in "ab")), 100),
         (lambda target: page("on/", text=spelled(len(target))), 100),
+        (lambda target: page("a/", "b/", text=f"<p>{len(target)} visits to {target}. {PARAGRAPH}<p>Home"), 100),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_an_endless_site_ends(simulate, reply_to, most):
     sim, fetched = crawl(simulate, reply_to, embeds=False)
@@ -128,8 +130,10 @@ def paged(content):
         lambda at: f"<img src=/photo?id={random.Random(at).getrandbits(128):x}>",
         lambda at: f"<video src=/clips/{at}.mp4></video>",
         lambda at: f"<a href=/item?id={at}>Open</a>",
+        lambda at: f"<p>{spelled(at)}. {PARAGRAPH}",
+        lambda at: f"<p>{spelled(at)}<p>{PARAGRAPH}",
     ],
-    ids=range(9),
+    ids=range(11),
 )
 @pytest.mark.slow
 def test_a_long_listing_of_numbers_pictures_or_links_is_whole(simulate, content):

@@ -22,6 +22,7 @@ _PAIRS_USED = len(_BIT_PAIRS) - 1  # an odd number, so that the choice does not 
 _MAX_TEXT = 500_000
 _MAX_LINES = 5000
 _MAX_LABELS = 100
+_LEAST_PARAGRAPH = 150  # characters
 _LAST_DAY = 31
 _PAGER_WIDTH = 10
 _LAST_WEEK = 53
@@ -76,7 +77,10 @@ class SeenContent:
         paths = tuple([link.partition("?")[0] if "?" in link else link for link in reading.links])
         if not is_new((text, paths, tuple(reading.images), tuple(reading.embeds))):
             return Novelty.COPY
-        lines = self._add(site, text.split("\n", _MAX_LINES))
+        lines = text.split("\n", _MAX_LINES)
+        if self._has_new_paragraph(site, url, lines, reading.links.values()):
+            return Novelty.NEW
+        lines = self._add(site, lines)
         if lines and self._has_new_words(site, url, lines, reading.links.values()):
             return Novelty.NEW
         folder = url[: url.partition("?")[0].rfind("/") + 1]
@@ -110,16 +114,16 @@ class SeenContent:
         self._entries += len(new)
         return new
 
+    def _has_new_paragraph(self, site: int, url: str, lines: list[str], labels: Collection[str]) -> bool:
+        """This settles most pages. Their other lines go unnoted, so each may later make one more page look new."""
+        line = max(lines, key=len)
+        if len(line) < _LEAST_PARAGRAPH or line[-1] != "." or not self._add(~site, ((line,),)):
+            return False
+        words, in_labels = _words_beside(url)(line), " ".join(labels).lower()
+        return any(word not in in_labels for word in words) and bool(self._add(site, (words,)))
+
     def _has_new_words(self, site: int, url: str, lines: list[str], labels: Collection[str]) -> bool:
-        """Figures, dates and what the page repeats from its own URL do not count."""
-        is_ignored = DATE_NAMES.union(_WORD.findall(unquote_plus(target_of(url)).lower())).__contains__
-
-        def words_of(line: str) -> tuple[str, ...]:
-            words = (line := line.lower()).split()
-            if not "".join(words).isalpha():
-                words = _WORD.findall(_FIGURE.sub(" ", line) if _DIGIT.search(line) else line)
-            return tuple(filterfalse(is_ignored, words))
-
+        words_of = _words_beside(url)
         new_labels = self._add(~site, labels)  # apart from the lines
         # All are noted, or a menu whose counts change would look new once for each of its links.
         if self._add(site, filter(None, map(words_of, new_labels[:_MAX_LABELS]))):
@@ -127,6 +131,19 @@ class SeenContent:
         # A row of filter links is another line for each choice of filters, so its links were judged one by one.
         in_labels = set(words_of(" ".join(labels)))
         return any(not in_labels.issuperset(words := words_of(line)) and self._add(site, (words,)) for line in lines)
+
+
+def _words_beside(url: str) -> Callable[[str], tuple[str, ...]]:
+    """Gives a line's words without figures, dates and what the page repeats from its own URL."""
+    is_ignored = DATE_NAMES.union(_WORD.findall(unquote_plus(target_of(url)).lower())).__contains__
+
+    def words_of(line: str) -> tuple[str, ...]:
+        words = (line := line.lower()).split()
+        if not "".join(words).isalpha():
+            words = _WORD.findall(_FIGURE.sub(" ", line) if _DIGIT.search(line) else line)
+        return tuple(filterfalse(is_ignored, words))
+
+    return words_of
 
 
 def _figures(lines: list[str], own_numbers: list[int]) -> set[str]:
