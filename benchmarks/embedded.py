@@ -21,8 +21,8 @@ from devtools.crawlers import HOSTWISE, Embedded
 
 _CEILING = Target("Share of the polite ceiling", "{:.1%}", 0.95, 0.99)
 _EARLY = Target("Early requests", "{:.0f}", 0, lower_is_better=True)
-_MILLION = Target("Peak memory, a million URLs waiting", "{:.0f} MB", 500, 250, lower_is_better=True)
-_TEN_MILLION = Target("Peak memory, ten million URLs waiting", "{:.0f} MB", 700, 300, lower_is_better=True)
+_MILLION = Target("Peak memory, a million URLs waiting", "{:.0f} MB", 400, 250, lower_is_better=True)
+_TEN_MILLION = Target("Peak memory, ten million URLs waiting", "{:.0f} MB", 400, 300, lower_is_better=True)
 _GROWTH = Target("CPU per URL, ten million against one", "{:.2f}×", 1.3, 1.1, lower_is_better=True)
 _HELP = Target("`hostwise --help`", "{:.2f} s", 0.3, lower_is_better=True)
 _FIRST_REQUEST = Target("Start to first request", "{:.2f} s", 1, lower_is_better=True)

@@ -16,8 +16,8 @@ from devtools.broker import Broker, libraries
 from devtools.crawlers import SERVICES, Cluster
 from hostwise_config.settings import Settings
 
-_CPU = Target("On Kafka, all services' CPU against Scrapy, start-up included", "{:.1f}×", 3, 5)
-_RUNNING_CPU = Target("On Kafka, all services' CPU against Scrapy, once started", "{:.1f}×", 3, 5)
+_CPU = Target("On Kafka, all services' CPU against Scrapy, start-up included", "{:.1f}×", 5)
+_RUNNING_CPU = Target("On Kafka, all services' CPU against Scrapy, once started", "{:.1f}×", 5)
 _CHAIN = Target("A chain of links, on Kafka, first page to last", "{:.1f} pages/s", 10, 25)
 _LONGER = 4  # than the embedded race, since six services are started once and then run for days
 

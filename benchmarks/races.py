@@ -59,8 +59,8 @@ def race_on_real_pages(bench: Bench) -> None:
     if (file := bench.pages) is None:
         bench.report.say("## Real pages\n\nLeft out: name a file of them with --pages.")
         return
-    # The others' peers follow links outside the seed's folder, which real pages are full of.
-    contenders = [each for each in bench.contenders if each.startswith(("hostwise", "scrapy", "colly"))]
+    # The other peers are written for tidy sites, and on real pages stray or repeat requests.
+    contenders = [each for each in bench.contenders if each in ("hostwise", "scrapy", "colly", *WITH_MAIN_CONTENT)]
     _race("real", Workload("Real pages", lambda scale: real_pages(file, scale), 600), contenders, bench)
     ours, theirs = (bench.runs.get(("real", name)) for name in WITH_MAIN_CONTENT)
     if ours and theirs:
@@ -110,7 +110,8 @@ def _race(name: str, workload: Workload, contenders: Sequence[str], bench: Bench
         if ours := bench.runs.get((name, "hostwise")):
             report.result(_CHAIN, chain_rate(ours.hits))
     elif ratio := _against_scrapy(bench, name, "hostwise"):
-        report.result(Target(f"Embedded, pages per core against Scrapy ({name})", "{:.1f}×", 5, 10), ratio)
+        least = 8 if name == "small" else 5
+        report.result(Target(f"Embedded, pages per core against Scrapy ({name})", "{:.1f}×", least, 12), ratio)
     if (ours := bench.runs.get((name, "hostwise"))) and (colly := bench.runs.get((name, "colly"))) and name != "chain":
         target = Target(f"Embedded, pages per core against Colly ({name})", "{:.2f}×", 1.5, 2)
         report.result(target, ours.pages_per_cpu_second / colly.pages_per_cpu_second)

@@ -30,7 +30,7 @@ http {{
   keepalive_requests 1000000; open_file_cache max=2000;
   client_body_temp_path tmp; proxy_temp_path tmp; fastcgi_temp_path tmp; uwsgi_temp_path tmp; scgi_temp_path tmp;
   log_format brief '$msec $status $server_addr $request_uri'; access_log access.log brief;
-  server {{ root pages; if ($is_args) {{ return 404; }} {server} }}
+  server {{ root pages; if ($request_uri ~ "[?]") {{ return 404; }} {server} }}
 }}"""
 
 
