@@ -71,6 +71,8 @@ class ClusterUnderTest(Cluster):
 
     def api(self, path, body=None, *, via=None):
         """Asks until some replica of control answers, or the one that is named."""
+        if path == "jobs" and body:  # a request that timed out may have made the job all the same
+            body = {"token": uuid.uuid4().hex} | body
 
         def ask():
             for name in [via] if via else [name for name in self.api_ports if name in self.replicas]:
@@ -84,7 +86,7 @@ class ClusterUnderTest(Cluster):
         return until(ask, f"control answers {path}")[0]
 
     def submit(self, *seeds, via=None, **job):
-        return self.api("jobs", {"job": job, "seeds": seeds, "token": uuid.uuid4().hex}, via=via)["id"]
+        return self.api("jobs", {"job": job, "seeds": seeds}, via=via)["id"]
 
     def counts(self, job):
         return self.api(f"jobs/{job}/progress")["counts"]
