@@ -32,6 +32,7 @@ LULL = 0.003  # seconds without a result, after which a batch is not worth waiti
 _BRIEF_BATCH = 6  # while hosts wait out delays, which every late start or late-noticed reply lengthens
 _BRIEF_BATCH_BYTES = 600_000
 _BATCH_BYTES_BESIDE_WORKERS = 100_000  # so that workers never wait for input
+_BATCH_LINKS = 4000  # each may become a record, which takes over a kilobyte until the next commit
 _LONGEST_WAIT = 0.3
 _MAX_WAITING = 1000
 _MAX_WAITING_BYTES = 8_000_000
@@ -127,10 +128,13 @@ class Pipeline:
         self._workers.note_reading(time.thread_time() - started, time.monotonic())
         self.for_archiver.deliver()
         archived: list[tuple[Fetched, Reading | None]] = []
-        least_left = self._waiting_bytes - _MAX_WAITING_BYTES
+        least_left, links = self._waiting_bytes - _MAX_WAITING_BYTES, 0
         try:
             while self._unarchived and len(archived) < BATCH and self._waiting_bytes > least_left:
-                fetched = self._unarchived[0][0]
+                if links >= _BATCH_LINKS:
+                    break
+                fetched, reading = self._unarchived[0]
+                links += len(reading.links) + len(reading.embeds) if reading else 0
                 self._archiver.receive(Topic.FETCHED, "", fetched, prewritten=self._prewritten.get(id(fetched)))
                 self._prewritten.pop(id(fetched), None)
                 self._waiting_bytes -= _size(fetched)
