@@ -32,10 +32,16 @@ def kafka_errors(doing: str) -> Iterator[None]:
     except KafkaException as error:
         raise BusError(f"Kafka failed while {doing}: {describe(error)}") from error
     except SystemError as error:
-        # A fenced producer's `flush` can lose its fatal error, and Python then raises this instead.
-        if "cimpl." not in str(error):
+        # The client can lose a fatal error, or run callbacks while it is pending. Python then raises this instead.
+        if not _is_from_the_client(error):
             raise
         raise BusError(f"Kafka failed while {doing}: the client stopped, as it does when it is fenced") from error
+
+
+def _is_from_the_client(error: BaseException | None) -> bool:
+    while isinstance(error, SystemError) and "cimpl." not in str(error):
+        error = error.__cause__
+    return isinstance(error, SystemError | KafkaException)
 
 
 def describe(error: KafkaException) -> str:
