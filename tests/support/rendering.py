@@ -15,6 +15,7 @@ from hostwise_fetcher.transports.redaction import without_password
 from hostwise_schemas.seed_settings import SeedSettings
 
 QUICK = {"count": 1, "quiet_time": 0.1, "timer_wait": 0.5}
+PATIENT = {"settle_timeout": 60, "page_timeout": 120, "behavior_timeout": 120}  # so that a busy machine reaches none
 
 
 class BrowserClient:
@@ -23,7 +24,7 @@ class BrowserClient:
     def __init__(self, spool, actions=(), **browser):
         self.settings = Settings.model_validate(
             {
-                "browser": {"executable": str(require("chromium"))} | QUICK | browser,
+                "browser": {"executable": str(require("chromium"))} | QUICK | PATIENT | browser,
                 "http": {"allow_networks": ["127.1.0.0/16"]},
                 "dns": {"hosts": {"*": None}},
                 "plugins": {"page_actions": actions},

@@ -22,6 +22,7 @@ _LEAST_TIMEOUT = 5
 _LONGEST_CALL = 10
 _SEND_NOW_WAIT = 0.01
 _OVERDUE_AFTER = 1
+_PURGE_WAIT = 1
 
 
 def partition_of(key: str, partitions: int) -> int:
@@ -135,8 +136,8 @@ class Publisher:
     def close(self) -> None:
         """Drops what has not been sent."""
         with suppress(BusError), kafka_errors("closing"):  # one that has been fenced says so once more
-            self._producer.purge()
-            self._producer.poll(0)
+            self._producer.purge(blocking=False)  # a blocking purge keeps the interpreter's lock while it waits
+            self._producer.flush(_PURGE_WAIT)
 
 
 class Transactions(Publisher):

@@ -1,5 +1,6 @@
 """`hostwise run`: one thread for each service named."""
 
+import gc
 import logging
 import os
 import signal
@@ -64,11 +65,16 @@ def run_services(names: Sequence[str], settings: Settings) -> None:
     tune_process()
     sinks.start()
     threads = [begin(runner.service, partial(runner.run, deployed[0]), stop.set) for runner in runners]
-    stop.wait()
+    while not stop.wait(1):  # a signal that another thread receives does not end an endless wait
+        pass
     threading.Thread(target=_exit_in_time, args=(failures,), name="deadline", daemon=True).start()
     for thread in threads:
         thread.join()
     sinks.stop()
+    # Destroying a client can wait for the broker. At the interpreter's exit the deadline would no longer run.
+    runners.clear()
+    gc.unfreeze()
+    gc.collect()
     if failures:
         raise failures[0]
 

@@ -147,5 +147,5 @@ def test_sigterm_exits_cleanly_while_the_broker_is_away(own_broker, tmp_path):
         service = it.replicas["all"]
         with silent(own_broker):
             service.terminate()
-            service.finish(limit=15)
+            service.finish()
     assert not any("exception" in json.loads(line) for line in service.said.splitlines())

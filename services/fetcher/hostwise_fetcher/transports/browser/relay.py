@@ -104,6 +104,8 @@ class Relay:
         """Why the page's latest navigation got no reply."""
         self.status = 0
         """Of the page's latest navigation."""
+        self.refused_navigations = 0
+        """Since the page that is shown arrived."""
         self.posted_status = 0
         """Of the latest request that carried the password."""
         self.password = visit.session.secrets
@@ -214,6 +216,7 @@ class Relay:
                 reply = None  # Chromium's viewer for it would replace the page.
             elif reply and reply.status >= 400 and not self._visit.session.password:  # A 401 may hold a login form.
                 reply = None  # The error would pass for the page's own text. Its URL is left as a link.
+            self.refused_navigations = 0 if reply else self.refused_navigations + 1
         await self._send_to_browser(event["requestId"], reply)
         self._active_at = time.monotonic()
 

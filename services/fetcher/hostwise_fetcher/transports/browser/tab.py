@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 _T = TypeVar("_T")
 
-_WAIT_FOR_TIMERS = "patience => window[Symbol.for('hostwise')]?.idle(patience) ?? true"
+_WAIT_FOR_TIMERS = "given => window[Symbol.for('hostwise')]?.idle(...given) ?? true"
 _FILL_STORAGE = """try { for (const {name, value} of (%s)[location.origin] ?? [])
   if (localStorage.getItem(name) === null) localStorage.setItem(name, value) } catch {}"""
 
@@ -108,7 +108,8 @@ class Tab:
         while True:
             await self.relay.wait_until_quiet()
             # A busy page answers only once it has dealt with its replies, and made the requests that follow from them.
-            if await self.page.evaluate(_WAIT_FOR_TIMERS, timer_wait * 1000) and self.relay.is_quiet():
+            idle = await self.page.evaluate(_WAIT_FOR_TIMERS, [timer_wait * 1000, self.relay.refused_navigations])
+            if idle and self.relay.is_quiet():
                 return
 
 

@@ -4,7 +4,7 @@
   const {setTimeout: set, clearTimeout: clear, requestAnimationFrame: frame} = window;
   const now = performance.now.bind(performance), timers = new Map(), MOST = 10000;
   const sleep = time => new Promise(done => set(done, time));
-  let loaded;
+  let loaded, departures = 0, departed;
 
   const watch = {
     sleep,
@@ -16,9 +16,11 @@
     observesView: false,
     requests: 0,  // made by scripts
 
-    // Resolves to whether the page was idle already.
-    async idle(patience) {
+    // Resolves to whether the page was idle already. `refused` is how many of its tries to leave have come to nothing.
+    async idle(patience, refused) {
       if (document.readyState !== 'complete') return false;
+      // On a busy machine, the request for the next page can take longer than the quiet time to appear.
+      if (departures > refused && now() - departed < 3000) return false;
       loaded ??= now();
       const dues = [...timers.values()].map(timer => timer.due).filter(due => due <= loaded + patience);
       const wait = Math.max(...dues) - now();
@@ -53,6 +55,7 @@
       if (watch.routes.size < MOST && !watch.routes.get(url)) watch.routes.set(url, watch.label);
     } else if (!sameDocument && watch.held && !event.formData && watch.links.size < MOST) watch.links.add(url);
     if (watch.held && leaves) event.preventDefault();
+    else if (!sameDocument && /^https?:/.test(url)) [departures, departed] = [departures + 1, now()];
   });
   addEventListener('submit', event => {
     if (watch.held) { event.preventDefault(); event.stopImmediatePropagation(); }
