@@ -11,7 +11,7 @@ from hashlib import sha1
 from http.client import responses
 from typing import Any, NamedTuple
 from urllib.parse import quote
-from uuid import NAMESPACE_URL, uuid4
+from uuid import NAMESPACE_URL, uuid4, uuid5
 
 from isal import isal_zlib
 
@@ -23,7 +23,6 @@ RESPONSE_TYPE = "application/http; msgtype=response"
 _PROFILES = "http://netpreserve.org/warc/1.1/revisit/"
 _END = b"\r\n\r\n"
 _GZIP = 31
-_NAMESPACE = NAMESPACE_URL.bytes
 _NOT_PRINTABLE = re.compile(r"[^!-~]")
 _TRANSFER_ENCODING = re.compile(r"(?<=\n)(?=transfer-encoding[ \t]*:)", re.IGNORECASE)
 
@@ -109,17 +108,10 @@ def small_record(kind: str, record_id: str, fields: str, content_type: str, bloc
 
 def request_record(capture: Capture, fields: str) -> bytes:
     """Its id derives from the reply's, so a replayed message gives the same record."""
-    record_id = _derived_id(capture.record_id)
+    record_id = f"<{uuid5(NAMESPACE_URL, capture.record_id).urn}>"
     fields = f"{fields}WARC-Concurrent-To: {capture.record_id}\r\n"
     block = capture.request.encode("latin-1", "replace")
     return small_record("request", record_id, fields, "application/http; msgtype=request", block)
-
-
-def _derived_id(name: str) -> str:
-    """`uuid5` in the URL namespace, at a quarter of its cost."""
-    digits = sha1(_NAMESPACE + name.encode()).hexdigest()
-    variant = "89ab"[int(digits[16], 16) & 3]
-    return f"<urn:uuid:{digits[:8]}-{digits[8:12]}-5{digits[13:16]}-{variant}{digits[17:20]}-{digits[20:32]}>"
 
 
 def warcinfo_record(filename: str, job: str, metadata: Metadata, now: float) -> bytes:

@@ -41,7 +41,10 @@ EMBEDDING = {
 }
 """The attributes that name what each loads."""
 
-KNOWN = SEPARATING | UNSEEN | set(EMBEDDING) | _names("a area base body link meta sub sup template time")
+REFERRING = _names("a area link") | set(EMBEDDING)
+"""They give links or embeds, whose order is kept."""
+
+KNOWN = SEPARATING | UNSEEN | REFERRING | _names("base body meta sub sup template time")
 """All that the readers look for by name."""
 
 LINK_RELATIONS = _names("canonical alternate next prev previous")

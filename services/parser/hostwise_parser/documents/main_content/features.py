@@ -115,12 +115,13 @@ def describe(layout: Layout, head: Head) -> Description:
     rows += [*shifted(own[1:3], 1), *shifted(own[1:3], -1), *roles, roles[:8].min(0)]
 
     title_at = int((in_title + 0.5 * (tags == _TAGS["h1"]) + 0.2 * is_heading - 0.3 * link_share).argmax())
-    length_before, prose_before = lengths.cumsum() / total, prose.cumsum() / all_prose
-    rows += [place / count, length_before, prose_before, place - title_at, prose_before - prose_before[title_at]]
+    places, prose_so_far = place / count, prose.cumsum()
+    length_before, prose_before = lengths.cumsum() / total, prose_so_far / all_prose
+    rows += [places, length_before, prose_before, place - title_at, prose_before - prose_before[title_at]]
     rows += [outline.shared_with(title_at, box_lengths / total)]
     heading_at = last_where(is_heading)
     rows += [place - heading_at, tags[heading_at], link_share[heading_at]]
-    prose_so_far, is_major = prose.cumsum(), is_heading & (tags >= _TAGS["h2"])
+    is_major = is_heading & (tags >= _TAGS["h2"])
     rows += [
         np.bincount(heading_at, lengths)[heading_at],
         in_title[last_where(is_major)],
@@ -158,11 +159,11 @@ def describe(layout: Layout, head: Head) -> Description:
     classes = box_names.sums(box_names.buckets).astype(np.float64)
     paths = outline.path_sums(box_tags.astype(np.float64) ** 3 + 7919)
     templates = [_numbered(paths), _numbered(paths + 31 * classes[outline.boxes] + classes[outline.groups[0]])]
+    sizes = np.log(lengths)
+    averaged = np.array([link_share, ending, copies > 1, sizes, sizes**2, places, places**2], np.float64)
     for template in templates:
         alike, alike_length = np.bincount(template)[template], np.bincount(template, lengths)[template]
         rows += [alike, alike_length / total, alike_length / alike]
-        sizes, places = np.log(lengths), place / count
-        averaged = (link_share, ending, copies > 1, sizes, sizes**2, places, places**2)
         means = np.array([np.bincount(template, row) for row in averaged]).take(template, 1) / alike
         rows += [*means[:3], means[4] - means[3] ** 2, means[6] - means[5] ** 2]
 

@@ -65,11 +65,11 @@ def tokenize(strings: list[str], folding: bytes) -> Tokens:
     encoded = f"\n{joined}        ".encode()
     data, folded = np.frombuffer(encoded, np.uint8), encoded.translate(folding)
     inside = np.frombuffer(folded, np.uint8) != 32
-    edges = (inside[1:] != inside[:-1]).nonzero()[0] + 1
-    starts, ends = edges[::2], edges[1::2]
+    begins, stops = inside[1:] > inside[:-1], inside[1:] < inside[:-1]
     if folding is NAMES:  # camelCase
-        humps = ((data[1:] - np.uint8(65) < 26) & (data[:-1] - np.uint8(97) < 26)).nonzero()[0] + 1
-        starts, ends = np.sort(np.concatenate((starts, humps))), np.sort(np.concatenate((ends, humps)))
+        humps = (data[1:] - np.uint8(65) < 26) & (data[:-1] - np.uint8(97) < 26)
+        begins, stops = begins | humps, stops | humps
+    starts, ends = begins.nonzero()[0] + 1, stops.nonzero()[0] + 1
     windows = np.ndarray((len(folded) - 7,), "<u8", folded, 0, (1,))
     buckets = ((windows[starts] & _MASKS[np.minimum(ends - starts, 8)]) * _MIX >> _SHIFT).astype(np.intp)
     offsets = (data == 10).nonzero()[0]

@@ -38,7 +38,9 @@ class Vocabulary:
         """For each of `KINDS`, about how likely the page is to be one."""
         scores = np.zeros(len(KINDS))
         for tokens, rows in zip(telling_tokens(page), self._kind_rows, strict=True):
-            present = np.bincount(rows[tokens.buckets])[1:].nonzero()[0] + 1
+            is_present = np.zeros(len(self._kind_weights), np.bool_)
+            is_present[rows.take(tokens.buckets)] = True
+            present = is_present[1:].nonzero()[0] + 1
             scores += self._kind_weights.take(present, 0).sum(0) / np.sqrt(len(present) + 5)
         return scores
 
@@ -46,7 +48,7 @@ class Vocabulary:
         """All of the page's features."""
         outline, lengths = page.outline, page.lengths
         words, boxes, inline, pairs = (
-            tokens.sums(row[tokens.buckets]) / np.sqrt(tokens.counts + 1)
+            tokens.sums(row.take(tokens.buckets)) / np.sqrt(tokens.counts + 1)
             for tokens, row in zip(scored_tokens(page), self._weights, strict=True)
         )
         path = outline.path_sums(boxes)

@@ -35,7 +35,7 @@ class MarkdownReader(Reader):
         root = _rendered(source)
         page = tree.Elements(root)
         links = [Outlink(url=node.attrs.sget("href"), text=collapse(node.text())) for node in page.named("a")]
-        title = title or next((collapse(node.text()) for node in page.in_order(("h1", "h2"))), "")
+        title = title or next((collapse(node.text()) for node in root.css("h1,h2")), "")
         mark_lines(page, [])
         return FileContent(
             title=title, text=text_of(root), markdown=_with_absolute_links(source, file.url), outlinks=links

@@ -20,7 +20,7 @@ _LAZY = frozenset(
 )
 _LAZY_ADDRESS = re.compile(r"[^{}<>]*[./][^{}<>]*")
 _SRCSET_CANDIDATE = re.compile(r"([^\s,]\S*+)(?:(?<=,)|(?:[^,(]++|\([^)]*+\)?)*+)", re.ASCII)
-_LOADING = (*elements.EMBEDDING, "link")
+_LOADING = frozenset((*elements.EMBEDDING, "link"))
 
 
 def read_embeds(page: Elements, with_background: list[LexborNode], references: References) -> None:

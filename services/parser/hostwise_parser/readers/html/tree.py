@@ -3,10 +3,9 @@
 import re
 import signal
 import time
-from collections import defaultdict, deque
-from collections.abc import Iterable
-from itertools import chain, compress, islice
-from operator import attrgetter
+from collections import defaultdict
+from collections.abc import Container, Iterable
+from itertools import chain, islice
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
@@ -23,7 +22,6 @@ _MAX_CPU_SECONDS = 2
 _MAX_NESTED_SHADOW_ROOTS = 8
 _FIXED_IDS = 1024
 _TAG_START = re.compile(rb"<(?:[^/]|/(?i:p|br)(?![a-zA-Z]))")  # a stray </p> or </br> makes an element too
-_TAG_ID = attrgetter("tag_id")
 
 
 def parse(html: bytes) -> LexborHTMLParser:
@@ -40,19 +38,18 @@ _NAMES = _names_by_id(elements.KNOWN)
 
 
 class Elements:
-    """The elements below a root, by name. They are sorted without running any Python code for each."""
+    """The elements below a root that the readers look for, by name."""
 
     def __init__(self, root: LexborNode) -> None:
         self.root = root
-        self._nodes = list(root.traverse())
-        self._ids = list(map(_TAG_ID, self._nodes))
-        by_id = defaultdict[int, list[LexborNode]](list)
-        deque(map(list.append, map(by_id.__getitem__, self._ids), self._nodes), maxlen=0)
-        self._by_name = {
-            _NAMES.get(tag_id) or nodes[0].tag: nodes
-            for tag_id, nodes in by_id.items()
-            if tag_id in _NAMES or tag_id >= _FIXED_IDS
-        }
+        self._by_name = by_name = defaultdict[str, list[LexborNode]](list)
+        self._referring: list[tuple[str, LexborNode]] = []
+        # One loop, while each node is in the processor's cache, is quicker than several that run no Python code.
+        for node in root.traverse():
+            if name := _NAMES.get(tag_id := node.tag_id) or (tag_id >= _FIXED_IDS and node.tag):
+                by_name[name].append(node)
+                if name in elements.REFERRING:
+                    self._referring.append((name, node))
 
     def named(self, name: str) -> list[LexborNode]:
         return self._by_name.get(name, [])
@@ -61,13 +58,9 @@ class Elements:
         """Grouped by name."""
         return list(chain.from_iterable(filter(None, map(self._by_name.get, names))))
 
-    def in_order(self, names: Iterable[str]) -> list[LexborNode]:
-        """In document order."""
-        present = [name for name in names if name in self._by_name]
-        if len(present) < 2:
-            return self.any_of(present)
-        wanted = {self._by_name[name][0].tag_id for name in present}
-        return list(compress(self._nodes, map(wanted.__contains__, self._ids)))
+    def in_order(self, names: Container[str]) -> list[LexborNode]:
+        """In document order. The names are among `REFERRING`."""
+        return [node for name, node in self._referring if name in names]
 
 
 def within_limits(html: bytes) -> bytes:
