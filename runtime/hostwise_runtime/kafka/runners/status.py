@@ -84,20 +84,30 @@ class StatusRunner(Runner):
             self._save([partition for partition in self._partitions.values() if not partition.unsent])
             self.clear_problem()
         unsent = sum(len(partition.unsent) for partition in self._partitions.values())
-        entries = self.reader.gather(0 if self._busy or unsent else POLL) if unsent < _MAX_UNSENT else []
+        entries = []
+        if not self.backlog and unsent < _MAX_UNSENT:
+            entries = self.reader.gather(0 if self._busy or unsent else POLL)
+        self.backlog.extend(entry for entry in entries if entry.topic is Topic.STATUS)
         restored = Counter[int]()
         for entry in entries:
-            if entry.topic is Topic.STATUS:
-                self.process(entry, self._handle)
-                self._partitions[entry.partition].offset = entry.offset + 1
-            elif pair := decoded(entry):
+            if entry.topic is not Topic.STATUS and (pair := decoded(entry)):
                 self._partitions[entry.partition].status.restore(*pair)
                 restored[entry.partition] += 1
         if not self.restored():
             self._note_restoring(restored)
+        self._work_off_backlog(_MAX_UNSENT - unsent)
         # It commits as soon as the input pauses, which keeps a chain of links moving.
         if not entries or time.monotonic() - self._committed_at > _COMMIT_EVERY:
             self._commit()
+
+    def _work_off_backlog(self, room: int) -> None:
+        """A link takes far more memory as a record than in a message, so a large poll takes several transactions."""
+        while self.backlog and room > 0:
+            partition = self._partitions[(entry := self.backlog[0]).partition]
+            before = len(partition.unsent)
+            self.process(entry, self._handle)
+            self.backlog.popleft()
+            partition.offset, room = entry.offset + 1, room - (len(partition.unsent) - before)
 
     def _handle(self, entry: Entry, message: Message) -> None:
         self._partitions[entry.partition].status.receive(entry.topic, entry.name, message)
@@ -124,7 +134,8 @@ class StatusRunner(Runner):
     def _commit(self) -> None:
         working = {number: each for number, each in self._partitions.items() if not each.cache.restoring}
         self._busy = any([each.status.tick() for each in working.values() if len(each.unsent) < _MAX_UNSENT])  # noqa: C419
-        if time.monotonic() - self._skipped_at > _SKIP_MARKS_EVERY:  # not at once, since it can cost a transaction
+        # Not at once, since it can cost a transaction.
+        if not self.backlog and time.monotonic() - self._skipped_at > _SKIP_MARKS_EVERY:
             self._skipped_at = time.monotonic()
             for number, partition in working.items():
                 partition.offset = self.reader.positions[Topic.STATUS, number]
