@@ -270,6 +270,10 @@ def deletion(document_id: str) -> str:
     return f"{document_id}\tdeletion"
 
 
+def is_deletion(key: str) -> bool:
+    return key.endswith(deletion(""))
+
+
 def heartbeat(service: str, replica: str) -> str:
     return f"{HEARTBEAT}{service}\t{replica}"
 

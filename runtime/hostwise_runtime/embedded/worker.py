@@ -15,6 +15,7 @@ def main() -> None:
     from hostwise_parser.extraction import try_extract
 
     gc.freeze()
+    gc.set_threshold(50_000)
     length, source = struct.Struct("<I"), sys.stdin.buffer
     with suppress(BrokenPipeError, EOFError, pickle.UnpicklingError), open(1, "wb", closefd=False) as sink:
         reading = None

@@ -5,8 +5,10 @@ from collections.abc import Callable
 
 from hostwise_archiver.sinks.feed import BATCH, BATCH_BYTES, SinkFeed, size_of
 from hostwise_config.settings import Settings
+from hostwise_core import keys
 from hostwise_core.catalog import Catalog
 from hostwise_core.files import FileStore
+from hostwise_core.topics import Topic
 from hostwise_runtime.kafka import overflow
 from hostwise_runtime.kafka.reader import Entry
 from hostwise_schemas.changes import Change
@@ -22,10 +24,12 @@ class SinkBuffer:
         self._waiting: dict[str, tuple[Entry, Change]] = {}
         self._size = 0
 
+    def has_no_use_for(self, entry: Entry) -> bool:
+        """Without a sink, a changed document is not worth decoding."""
+        return not self._feed and entry.topic is Topic.CHANGES and not keys.is_deletion(entry.name)
+
     def add(self, entry: Entry, change: Change) -> None:
         """After an OutputError, repeat the call."""
-        if not self._feed:
-            return
         if len(self._waiting) >= BATCH or self._size >= BATCH_BYTES:
             self.flush()
         if change.document and change.document.stored_at:

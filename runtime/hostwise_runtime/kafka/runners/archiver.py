@@ -150,7 +150,8 @@ class ArchiverRunner(Runner):
         if not self.backlog and not self.health.problem:
             self.backlog.extend(self.reader.gather(POLL))
         while self.backlog:
-            self.process(entry := self.backlog[0], self._handle)
+            if not self._sinks.has_no_use_for(entry := self.backlog[0]):
+                self.process(entry, self._handle)
             self.backlog.popleft()
             partition = self._partitions[entry.partition]
             partition.offsets[entry.topic, entry.partition] = entry.offset + 1

@@ -28,6 +28,7 @@ _PAGER_WIDTH = 10
 _LAST_WEEK = 53
 _LONE_FIGURES = 5000
 
+_MARKS_TO_SPACES = bytes(byte if chr(byte).isalnum() else 32 for byte in range(256))
 _WORD = re.compile(r"[^\W\d_]+")
 _DIGIT = re.compile(r"\d")
 _FIGURE = re.compile(r"(?<![a-z\d])[a-z]*+\d[a-z\d]*+(?:(?:[.,:/–-]| to | [–-] )\d[a-z\d]*+)*+")
@@ -138,8 +139,10 @@ def _words_beside(url: str) -> Callable[[str], tuple[str, ...]]:
     is_ignored = DATE_NAMES.union(_WORD.findall(unquote_plus(target_of(url)).lower())).__contains__
 
     def words_of(line: str) -> tuple[str, ...]:
-        words = (line := line.lower()).split()
-        if not "".join(words).isalpha():
+        words: Iterable[str]
+        if (line := line.lower()).isascii():  # several times as quick as the patterns
+            words = filter(str.isalpha, line.encode().translate(_MARKS_TO_SPACES).decode().split())
+        else:
             words = _WORD.findall(_FIGURE.sub(" ", line) if _DIGIT.search(line) else line)
         return tuple(filterfalse(is_ignored, words))
 
