@@ -58,9 +58,11 @@ def table(pages: list[LabelledPage], extractors: dict[str, Extractor]) -> str:
             markdown, cost = extract(page)
             seconds[name] += cost
             score = f1(page.main, markdown)
-            scores[name, page.kind].append(score)
-            scores[name, "all"].append(score)
+            for group in (page.kind, "all", *(["all with a labelled text"] if page.main.strip() else [])):
+                scores[name, group].append(score)
     kinds = [*Counter(page.kind for page in pages).most_common(), ("all", len(pages))]
+    if 0 < (labelled := sum(bool(page.main.strip()) for page in pages)) < len(pages):
+        kinds.append(("all with a labelled text", labelled))
     rows = [["Kind", "Pages", *extractors], ["---"] * (2 + len(extractors))]
     rows += [[kind, str(count), *(f"{mean(scores[name, kind]):.3f}" for name in extractors)] for kind, count in kinds]
     rows += [["CPU for each page", "", *(f"{1000 * each / len(pages):.1f} ms" for each in seconds.values())]]
