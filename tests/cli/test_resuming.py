@@ -5,6 +5,7 @@ import random
 import resource
 import signal
 import sys
+import threading
 
 import pytest
 
@@ -19,11 +20,19 @@ PAGES = 80
 
 @pytest.mark.parametrize(("how", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143), (signal.SIGKILL, -9)])
 def test_an_interrupted_crawl_resumes(it, how, status):
+    pages, signalled = tree(PAGES), threading.Event()
+
+    def site(request):
+        if len(web.log) > PAGES * 3 // 4:  # so that the crawl cannot finish first
+            signalled.wait(60)
+        return pages(request)
+
     it.settings["politeness.delay"] = 0.04
-    with Web(tree(PAGES)) as web:
+    with Web(site) as web:
         process = it.start(origin := web.origins[0])
         until(lambda: len(web.log) > PAGES // 2, "half of the site is fetched")
         process.signal_group(how)
+        signalled.set()
         process.finish(status)
         assert "is not running" in it.run("jobs").stderr
         assert {row["status"] for row in it.urls().values()} == {"FETCHED", "DISCOVERED"}
@@ -64,6 +73,7 @@ def test_a_signal_during_start_up_is_quiet(it, how):
 
 def test_a_folder_holds_one_crawl_and_added_seeds_join_it(it):
     site = {"/a/": Reply(wait=600), "/b/": page()}
+    it.settings["http.timeout"] = 600
     with Web(site) as web:
         first, second = (web.origins[0] + target for target in site)
         process = it.start(first)

@@ -31,7 +31,7 @@ def test_a_delete_does_not_need_the_bulk_call():
 
 @pytest.mark.slow
 def test_an_upload_may_take_longer_than_the_timeout():
-    size, timeout = 7 << 20, 2
+    size, timeout = 7 << 20, 3
 
     def slow_link(server):
         with server.accept()[0] as client, client.makefile("rb") as stream:

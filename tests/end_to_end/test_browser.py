@@ -9,6 +9,7 @@ from devtools.crawlers import Embedded, until
 from devtools.programs import require
 from devtools.web import Reply, Web, page
 from support.access import certified, tinyproxy
+from support.rendering import patient_browser
 
 pytestmark = [pytest.mark.programs, pytest.mark.slow]
 
@@ -24,7 +25,7 @@ APP_FILES = {
 
 @pytest.fixture
 def browser():
-    return {"browser.executable": str(require("chromium")), "browser.timer_wait": 0}
+    return patient_browser() | {"browser.timer_wait": 0}
 
 
 def script(code):
@@ -90,7 +91,7 @@ def test_pages_that_wait_for_a_browser_leave_room(browser, tmp_path):
     def site(request):
         if request.address == web.addresses[0]:
             return page(f"/{len(web.targets())}") if len(web.targets()) < 20 else page()
-        return Reply(wait=60) if request.target == "/slow" else page(extra="<img src=/slow>")
+        return Reply(wait=600) if request.target == "/slow" else page(extra="<img src=/slow>")
 
     settings = {
         "fetcher.concurrency": 2,
@@ -101,7 +102,7 @@ def test_pages_that_wait_for_a_browser_leave_room(browser, tmp_path):
     with Web(site, hosts=4) as web, Embedded(tmp_path, browser | settings) as it:
         seeds = [{"url": origin, "render": "always"} for origin in web.origins[1:]] + [{"url": web.origins[0]}]
         running = it.start(job={"seeds": seeds, "ignore_robots": True})
-        until(lambda: len(web.targets()) == 20, "the plain site is crawled", limit=50)
+        until(lambda: len(web.targets()) == 20, "the plain site is crawled")
         until(lambda: "/slow" in [each.target for each in web.log], "a page is rendered")
         assert [each.target for each in web.log if each.address != web.addresses[0]] == ["/", "/slow"]
         running.terminate()

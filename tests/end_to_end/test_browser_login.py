@@ -10,9 +10,9 @@ from urllib.parse import parse_qs, quote
 import pytest
 
 from devtools.crawlers import Embedded, until
-from devtools.programs import require
 from devtools.web import Reply, Web, page
 from support.leaks import places_holding, shared_files
+from support.rendering import patient_browser
 
 pytestmark = [pytest.mark.programs, pytest.mark.slow]
 
@@ -41,7 +41,7 @@ class Club:
 
 @pytest.fixture
 def browser():
-    return {"browser.executable": str(require("chromium")), "browser.timer_wait": 0, "browser.count": 1}
+    return patient_browser() | {"browser.timer_wait": 0, "browser.count": 1}
 
 
 def job(web, password=PASSWORD):

@@ -17,10 +17,10 @@ from playwright.sync_api import expect
 from devtools.broker import Broker
 from devtools.crawlers import HOSTWISE, Cluster, Embedded, flags, until
 from devtools.ports import reserve_port
-from devtools.programs import require
 from devtools.web import Reply, Web, page
 from support.api import Api
-from support.console import confined_chromium, fits, open_tab, rows
+from support.console import confined_chromium, expect_notice, fits, open_tab, rows
+from support.rendering import patient_browser
 
 pytestmark = [pytest.mark.programs, pytest.mark.slow]
 
@@ -98,7 +98,7 @@ def test_a_crawl_is_started_and_looked_into(console, tab):
         "/down": Reply(status=500),
         **{f"/p{number}": page() for number in range(5)},
     }
-    browser = {"browser.executable": str(require("chromium")), "plugins.page_actions": ["screenshot"]}
+    browser = patient_browser() | {"plugins.page_actions": ["screenshot"]}
     with Web(site) as web:
         it = console(browser | {"api.token": TOKEN, "retry.max_attempts": 2})
         host = f"site.example:{web.port}"
@@ -208,7 +208,7 @@ def test_a_crawl_is_steered(console, tab):
         tab.get_by_label("What to exclude").fill("spaced*/day/")
         expect(tab.locator("#affected")).to_contain_text(re.compile(r"affects (2\d\d|300) waiting URLs"))
         tab.keyboard.press("Enter")
-        expect(tab.get_by_role("status")).to_contain_text("Excluded URLs that match")
+        expect_notice(tab, "Excluded URLs that match")
         expect(rows(tab, "exclusions")).to_contain_text("/day/")
         expect(tab.locator("#job")).to_contain_text(re.compile(r"Paused.*\d\d\d set aside", re.DOTALL))
         tab.get_by_role("button", name="Resume").click()
@@ -229,7 +229,7 @@ def test_a_crawl_is_steered(console, tab):
         expect(rows(tab, "hosts", "spaced")).to_contain_text("800 ms")
         tab.get_by_label("More seeds").fill(added := f"http://added.example:{web.port}/")
         tab.get_by_role("button", name="Add seeds").click()
-        expect(tab.get_by_role("status")).to_contain_text("Added 1 seed")
+        expect_notice(tab, "Added 1 seed")
         tab.get_by_label("Explain a URL").fill(added)
         tab.keyboard.press("Enter")
         expect(tab.locator(".answer .state")).to_have_text("waiting")

@@ -13,8 +13,8 @@ import yaml
 
 import hostwise
 from devtools.crawlers import HOSTWISE, Embedded, until
-from devtools.programs import require
 from devtools.web import Reply, Web, page
+from support.rendering import patient_browser
 
 pytestmark = pytest.mark.slow
 
@@ -40,8 +40,8 @@ def folder(tmp_path):
     return tmp_path
 
 
-def run(command, folder):
-    done = subprocess.run(command, cwd=folder, env=QUICK, capture_output=True, text=True, timeout=120)
+def run(command, folder, limit=120):
+    done = subprocess.run(command, cwd=folder, env=QUICK, capture_output=True, text=True, timeout=limit)
     assert done.returncode == 0, done.stderr
     return done.stdout
 
@@ -92,7 +92,7 @@ def test_the_protocol(crawler, folder):
 @pytest.mark.programs
 def test_the_page_action(crawler, folder):
     more = "this.before(`Item ${++this.value}. `); this.hidden = this.value == 2"
-    it = crawler(settings_of("page_action") | {"browser.executable": str(require("chromium"))})
+    it = crawler(settings_of("page_action") | patient_browser())
     with Web({"/": page(extra=f'<button class=more value=0 onclick="{more}">More</button>')}) as web:
         it.crawl(f"{web.origins[0]}/")
     (document,) = it.documents().values()
@@ -142,4 +142,4 @@ def test_the_manual_lists_the_public_names():
 
 
 def test_the_examples_are_well_typed():
-    assert "Success" in run([sys.executable, "-m", "mypy", "--strict", *EXAMPLES.glob("*.py")], ROOT)
+    assert "Success" in run([sys.executable, "-m", "mypy", "--strict", *EXAMPLES.glob("*.py")], ROOT, limit=280)

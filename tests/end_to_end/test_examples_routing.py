@@ -5,8 +5,8 @@ import json
 import pytest
 
 from devtools.crawlers import Cluster, Embedded
-from devtools.programs import require
 from devtools.web import Reply, Web, page
+from support.rendering import patient_browser
 
 pytestmark = pytest.mark.slow
 
@@ -123,7 +123,7 @@ def test_a_bad_parameter_stops_start_up(kind, tmp_path):
 
 @pytest.mark.programs
 def test_a_page_action_is_checked_may_fail_and_is_closed(tmp_path):
-    browser = {"browser.executable": str(require("chromium")), "defaults.render": "always"}
+    browser = patient_browser() | {"defaults.render": "always"}
     with Web({"/": page()}) as web, Embedded(tmp_path, browser) as it:
         it.settings["plugins.page_actions"] = [{"use": "mine:Action", "params": {"colour": 1}}]
         assert "unknown parameter colour" in it.crawl(web.origins[0], status=2).said and web.log == []

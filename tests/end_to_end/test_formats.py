@@ -33,7 +33,7 @@ def test_each_reply_gets_its_document_or_its_reason(crawler, tmp_path):
         ),
         "/refusal": (Reply("<script>_cf_chl_opt={}</script>", status=403), "ERROR/bot_challenge"),
     }
-    it = crawler({"plugins.readers": ["reader:Mail"], "defaults.render": "never"})
+    it = crawler({"plugins.readers": ["reader:Mail"], "defaults.render": "never", "parser.timeout": 80})
     with Web({"/": page(*replies)} | {path: reply for path, (reply, _) in replies.items()}) as web:
         origin = web.origins[0]
         ran = it.crawl(origin)

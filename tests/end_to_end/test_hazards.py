@@ -19,7 +19,6 @@ LONG = "/" + "x" * 9000
 LIMITS = {
     "parser.max_links": 20,
     "parser.max_size": "2MB",
-    "http.max_download_time": 5,
     "http.max_body_size": "3MB",
 }
 
@@ -44,12 +43,11 @@ def test_traps_and_limits_are_counted_and_explained(crawler):
     limited = {
         "/crowded": (page(*(f"/crowded/{number}" for number in range(50))), "FETCHED/too_many_links"),
         "/": (Reply(bomb, headers={"Content-Encoding": "gzip"}), "FETCHED/too_large_to_parse"),
-        "/trickle": (Reply(trickle()), "FETCHED/download_too_slow"),
         "/endless": (Reply(repeat(b"x" * 65_536), type="application/zip"), "FETCHED/body_too_large"),
         "/headers": (Reply(headers={"X-Long": "x" * 300_000}), "ERROR/headers_too_large"),
     }
     it = crawler(LIMITS)
-    with Web(per_host(traps, *({target: reply} for target, (reply, _) in limited.items())), hosts=6) as web:
+    with Web(per_host(traps, *({target: reply} for target, (reply, _) in limited.items())), hosts=5) as web:
         origin, seeds = web.origins[0], [each + target for each, target in zip(web.origins[1:], limited, strict=True)]
         it.crawl(job={"id": "hazards", "seeds": [origin, *seeds]})
     rows, counts = it.urls(), it.show("hazards")["counts"]
@@ -61,7 +59,7 @@ def test_traps_and_limits_are_counted_and_explained(crawler):
     assert len(pages_asked(web, 1)) == 1 + 20
     assert pages_asked(web, 2) == ["/", "/early"]
     cut = {record.url: record.fields.get("WARC-Truncated") for record in it.records() if record.type == "response"}
-    assert [cut[seed] for seed in seeds[:4]] == [None, None, "time", "length"]
+    assert [cut[seed] for seed in seeds[:3]] == [None, None, "length"]
 
     asked = pages_asked(web)
     assert [target for target in asked if target.startswith("/cart")] == ["/cart"]
@@ -77,6 +75,17 @@ def test_traps_and_limits_are_counted_and_explained(crawler):
         assert target not in asked
         assert it.explain(origin + target)["reason"] == reason
         assert counts["links_not_followed"][reason] >= 1
+
+
+def test_a_reply_that_trickles_is_cut_and_counted(crawler):
+    """In a crawl of its own, since on a busy machine any reply could reach so short a limit."""
+    it = crawler({"http.max_download_time": 3, "retry.max_attempts": 10})
+    with Web({"/trickle": lambda _: Reply(trickle())}) as web:
+        it.crawl(job={"id": "slow", "seeds": [seed := f"{web.origins[0]}/trickle"]})
+    assert reasons(it.urls(), web.origins[0]) == {"/trickle": "FETCHED/download_too_slow"}
+    assert it.show("slow")["counts"]["reasons"]["FETCHED/download_too_slow"] == 1
+    cut = {record.url: record.fields.get("WARC-Truncated") for record in it.records() if record.type == "response"}
+    assert cut[seed] == "time"
 
 
 def test_only_allowed_addresses_and_trusted_certificates_are_used(crawler, tmp_path):

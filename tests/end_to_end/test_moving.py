@@ -30,10 +30,12 @@ def interrupt(it, web, *seeds, job=None):
 @pytest.mark.programs
 def test_from_a_folder_to_a_cluster_and_back(tmp_path, broker):
     first, second, slowly = tmp_path / "first.job", tmp_path / "second.job", {"politeness.delay": 0.3}
+    # Slower still, so that the cluster has most of a minute's work left when it is told to export.
+    on_kafka = {"politeness.delay": 0.8, "politeness.queue_mode": "domain"}
     with (
         Web(tree(PAGES), hosts=3) as web,
         folder(tmp_path, "laptop", slowly) as laptop,
-        Cluster(tmp_path / "cluster", broker.address, slowly | {"politeness.queue_mode": "domain"}) as cluster,
+        Cluster(tmp_path / "cluster", broker.address, on_kafka) as cluster,
         folder(tmp_path, "last") as last,
     ):
         interrupt(laptop, web, *web.origins)

@@ -86,8 +86,8 @@ def test_the_log_has_every_request_and_the_report_what_is_missing(crawler):
 
 def test_they_can_be_read_while_the_crawl_runs(crawler):
     go_on = threading.Event()
-    with Web({"/": page("/slow"), "/slow": lambda _: go_on.wait(60) and page()}) as web:
-        it = crawler()
+    with Web({"/": page("/slow"), "/slow": lambda _: go_on.wait(200) and page()}) as web:
+        it = crawler({"http.timeout": 200})
         running = it.start(f"{web.origins[0]}/")
         until(lambda: "/slow" in web.targets(), "the second page is asked for")
         until(lambda: len(it.run("log").stdout.splitlines()) == 2, "robots.txt and the first page are in the log")

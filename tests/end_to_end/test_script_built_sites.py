@@ -11,12 +11,12 @@ from tempfile import TemporaryDirectory
 import pytest
 
 from devtools.crawlers import HOSTWISE, Embedded, until
-from devtools.programs import require
 from devtools.web import Reply, Web, page
 from hostwise_config.settings import Settings
 from hostwise_core.files import Folder
 from hostwise_runtime.downloads import job_files
 from support.leaks import places_holding
+from support.rendering import patient_browser
 
 pytestmark = [pytest.mark.programs, pytest.mark.slow]
 
@@ -48,7 +48,7 @@ SITE = {
 
 @pytest.fixture
 def browser():
-    return {"browser.executable": str(require("chromium")), "browser.timer_wait": 0, "browser.count": 1}
+    return patient_browser() | {"browser.timer_wait": 0, "browser.count": 1}
 
 
 def checked(crawler, *words):

@@ -177,7 +177,8 @@ def test_a_kill_in_mid_bulk_and_a_server_that_goes_away(crawler, opensearch, ind
 
     site, job = many_pages(12), JOB
     with Web(site) as web, Web(proxy) as front:
-        it, job = crawler(index | {"index.url": front.origins[0]}), JOB | {"seeds": web.origins}
+        settings = {"index.url": front.origins[0], "kafka.session_timeout": 6}  # the killed replica's is waited out
+        it, job = crawler(index | settings), JOB | {"seeds": web.origins}
         running = it.start(job=job)
         assert arrived.wait(60)
         running.end() if isinstance(it, Embedded) else it.kill("all")

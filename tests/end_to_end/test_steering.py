@@ -34,9 +34,9 @@ def test_a_job_is_paused_updated_resumed_and_stopped(crawler):
 
         assert "PAUSED" in it.run("jobs", "pause", "steered").stderr
         time.sleep(LONGEST_HALT)
-        asked = len(web.log)
         (listed,) = map(json.loads, it.run("jobs").stdout.splitlines())
         assert (listed["id"], listed["paused"], listed["elapsed"]) == ("steered", True, it.show("steered")["elapsed"])
+        asked = len(web.log)  # Only now, since a crawler that stalled through the sleep has had to answer twice.
         waiting = next(url for url, row in it.urls().items() if row["status"] == "DISCOVERED")
         assert "resumed" in it.explain(waiting)["text"]
         edited = job | {"seeds": [f"{origin}/old/", f"{origin}/new/"], "scope": {"blocks": [{"regex": r".*/old/\d+"}]}}

@@ -5,10 +5,16 @@ from contextlib import contextmanager
 
 from playwright.sync_api import expect, sync_playwright
 
+from devtools.crawlers import until
 from devtools.programs import require
 
 FOREIGN_NAME = "foreign.test"
 """Also resolves to 127.0.0.1, as a rebinding attacker's name would."""
+
+_PATIENCE = 100_000  # in ms. After a slow answer, the console waits three times as long before it asks again.
+_KEEP_NOTICES = """window.noticesShown = [];
+new MutationObserver(() => noticesShown.push(document.querySelector("[role=status]")?.textContent ?? ""))
+  .observe(document, {subtree: true, childList: true, characterData: true})"""
 
 
 @contextmanager
@@ -29,14 +35,21 @@ def confined_chromium():
 def open_tab(browser):
     """A script error, or anything that a page's own policy had to refuse, fails the test."""
     faults = []
-    expect.set_options(timeout=45_000)
+    expect.set_options(timeout=_PATIENCE)
     with browser.new_context() as context:
+        context.set_default_timeout(_PATIENCE)
+        context.add_init_script(_KEEP_NOTICES)
         tab = context.new_page()
         tab.on("pageerror", lambda error: faults.append(error))
         tab.on("dialog", lambda dialog: faults.append(dialog.message))
         tab.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
         yield tab
     assert faults == []
+
+
+def expect_notice(tab, text):
+    """Good news goes away after some seconds, so this looks at all that the page has shown."""
+    until(lambda: any(text in shown for shown in tab.evaluate("noticesShown")), f"a notice says {text!r}")
 
 
 def rows(tab, card, text=None):

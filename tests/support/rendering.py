@@ -15,13 +15,19 @@ from hostwise_fetcher.transports.redaction import without_password
 from hostwise_schemas.seed_settings import SeedSettings
 
 QUICK = {"count": 1, "quiet_time": 0.1, "timer_wait": 0.5}
-PATIENT = {"settle_timeout": 60, "page_timeout": 120, "behavior_timeout": 120}  # so that a busy machine reaches none
+PATIENT = {"settle_timeout": 60, "page_timeout": 120, "behavior_timeout": 120, "action_timeout": 120}
+"""So that a busy machine reaches none."""
+
+
+def patient_browser():
+    """The settings for a whole crawl that renders."""
+    return {f"browser.{key}": value for key, value in (PATIENT | {"executable": str(require("chromium"))}).items()}
 
 
 class BrowserClient:
     """`kept` has the captures since the last `visit`, with their bodies in memory."""
 
-    def __init__(self, spool, actions=(), **browser):
+    def __init__(self, spool, actions=(), loop=uvloop.new_event_loop, **browser):
         self.settings = Settings.model_validate(
             {
                 "browser": {"executable": str(require("chromium"))} | QUICK | PATIENT | browser,
@@ -32,7 +38,7 @@ class BrowserClient:
         )
         self.kept = []
         self._jobs = 0
-        self._runner = asyncio.Runner(loop_factory=uvloop.new_event_loop)
+        self._runner = asyncio.Runner(loop_factory=loop)
         self.run = self._runner.run
         self.run(self._start(Path(spool)))
 

@@ -198,7 +198,8 @@ def test_a_stage_cannot_move_a_document_to_another_job():
         extensions.pass_document(Document(url="http://a/", job="job", fetched_at="", http_status=200, content_type=""))
 
 
-def test_sinks_get_samples_on_time_and_at_the_end(tmp_path):
+def test_sinks_get_samples_on_time_and_at_the_end(tmp_path, monkeypatch):
+    monkeypatch.setattr("hostwise_runtime.metrics_sinks._STOP_TIMEOUT", 60)
     counter = Counter("hostwise_sink_test", "", ["kind"])
     sinks = ["mine:Failing", {"use": "json_lines", "params": {"path": "new/m.jsonl"}}]
     runner = SinkRunner(settings_from({"plugins.metrics_sinks": sinks, "metrics.interval": 0.01}))

@@ -1,6 +1,7 @@
 """The console in a real Chromium, with control alone behind it."""
 
 import asyncio
+import threading
 import time
 
 import pytest
@@ -17,6 +18,14 @@ pytestmark = pytest.mark.programs
 
 SEED = "https://site.example/"
 MARKUP = '"><img src=x onerror=alert(1)><u>'
+TIME_OUT_ON_DEMAND = """() => {
+  const real = AbortSignal.timeout, action = new AbortController();
+  AbortSignal.timeout = (ms) => (ms > 1e4 ? action.signal : real(ms));
+  window.timeOut = () => {
+    AbortSignal.timeout = real;
+    action.abort(new DOMException("", "TimeoutError"));
+  };
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -94,15 +103,19 @@ def test_a_crawl_is_started_and_paused_by_keyboard_alone(serve, tab):
 
 def test_a_button_says_that_it_waits_and_then_that_it_failed(api, tab):
     tab.goto(api.url)
-    run = api.access.run
+    run, arrived = api.access.run, threading.Event()
 
     async def hanging(action, *, durable=False):
+        if durable:
+            arrived.set()
         return await (asyncio.Future() if durable else run(action))
 
     api.access.run = hanging
-    tab.evaluate("() => { const real = AbortSignal.timeout; AbortSignal.timeout = (ms) => real(ms > 1e4 ? 3000 : ms) }")
+    tab.evaluate(TIME_OUT_ON_DEMAND)
     tab.get_by_role("button", name="Pause one").click()
     expect(tab.get_by_role("status")).to_contain_text("Waiting for control to pause one")
+    assert arrived.wait(60)
+    tab.evaluate("timeOut()")
     expect(tab.get_by_role("status")).to_contain_text("Could not pause one: no answer came")
     api.access.run, api.access.failure = run, HostwiseError("control is busy")
     tab.get_by_role("button", name="Pause one").click()

@@ -1,7 +1,10 @@
+from typing import Any, ClassVar
+
 import pytest
 
 from devtools.web import Reply, Web, page
 from hostwise_core.errors import InputError
+from hostwise_core.plugins.base import PageAction
 from support.rendering import BrowserClient
 
 pytestmark = pytest.mark.programs
@@ -29,10 +32,10 @@ def action(name, **params):
 def acted(tmp_path_factory):
     """One page that has been through every action."""
     actions = [
-        action("DismissOverlay", selectors=["#absent", "#banner button"], remove_selectors=[".wall"]),
-        action("ExpandClickables", selectors=[".tab"], root=".tabs", body=".panel", wait=0, click_timeout=20),
-        action("ScrollToBottom", wait=0.25),
-        action("WaitForSelector", selector="#end"),
+        action("DismissOverlay", selectors=["#absent", "#banner button"], remove_selectors=[".wall"], timeout=60),
+        action("ExpandClickables", selectors=[".tab"], root=".tabs", body=".panel", wait=0, click_timeout=60),
+        action("ScrollToBottom", wait=0.25, max_duration=60),
+        action("WaitForSelector", selector="#end", timeout=60),
         action("Evaluate", expressions=["end.innerText", "null", "({n: [1, NaN]})"], key_prefix="js."),
         action("Evaluate", expressions=["document.title"]),
         action("Screenshot", metadata_key="picture", type="jpeg", quality=10),
@@ -68,15 +71,32 @@ def test_screenshot(acted):
     assert (record.kind, record.media_type, record.body[:2]) == ("resource", "image/jpeg", b"\xff\xd8")
 
 
-def test_an_action_that_fails_is_logged_and_the_rest_run(tmp_path, caplog):
+class Limit(PageAction):
+    """Sets the time limit of the actions after it. It never waits, so it cannot run out of time itself."""
+
+    browser: ClassVar[Any] = None
+    seconds: float
+
+    async def apply(self, page, metadata):
+        vars(self.browser)["action_timeout"] = self.seconds
+
+
+def limit(seconds):
+    return {"use": f"{__name__}:Limit", "params": {"seconds": seconds}}
+
+
+def test_an_action_that_fails_is_logged_and_the_rest_run(tmp_path, caplog, monkeypatch):
     actions = [
         action("WaitForSelector", selector="#absent", timeout=0),
         action("WaitForSelector", selector="#absent", timeout=0, required=True),
         action("Evaluate", expressions=["undefined.x", "'next'"], key_prefix="a"),
+        limit(0.5),
         action("Evaluate", expressions=["new Promise(() => {})"]),
+        limit(120),
         action("Evaluate", expressions=["'last'", "'x'.repeat(1e6)"], key_prefix="b"),
     ]
-    with BrowserClient(tmp_path, actions, action_timeout=5) as chromium, Web({"/": page()}) as web:
+    with BrowserClient(tmp_path, actions) as chromium, Web({"/": page()}) as web:
+        monkeypatch.setattr(Limit, "browser", chromium.settings.browser)
         assert chromium.render(f"{web.origins[0]}/").metadata == {"a1": "next", "b0": "last"}
     assert (caplog.text.count("WaitForSelector failed"), caplog.text.count("Evaluate failed")) == (1, 2)
 

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 import pytest
 
+from devtools.crawlers import until
 from devtools.programs import require
 from devtools.web import Reply, Web, page
 from hostwise_fetcher.transports.browser.chromium import FAIL_CLOSED_FLAGS
@@ -24,13 +25,19 @@ WAYS_OUT = """<link rel=prefetch href=OTHER/prefetch><link rel=preconnect href=O
   new Worker('/worker.js'); new SharedWorker('/shared.js'); navigator.serviceWorker?.register('/service.js');
   open('OTHER/popup'); open('/popup');
   addEventListener('pagehide', () => fetch('OTHER/farewell', {keepalive: true}));
-  setTimeout(() => {}, 450);
+  setTimeout(() => {}, 450); fetch('/hold');
   const peer = new RTCPeerConnection({iceServers: [{urls: 'stun:STUN'}]});
   peer.createDataChannel('x'); peer.setLocalDescription();
 </script>"""
 
 
 def assert_confined(chromium, web):
+    def hold(_):
+        """Keeps the page open, since nothing else waits for a worker or a popup to start."""
+        until(lambda: allowed <= set(web.targets()), "the page's own requests have come")
+        return Reply("Done", type="text/plain")
+
+    allowed = {"/hop2", "/from-worker", "/from-shared", "/popup"}
     own, other = web.origins
     with socket.socket(type=socket.SOCK_DGRAM) as stun:
         stun.bind((web.addresses[1], 0))
@@ -41,6 +48,7 @@ def assert_confined(chromium, web):
             "/hop": Reply(status=302, headers={"Location": "/hop2"}),
             "/hop2": Reply(status=307, headers={"Location": f"{other}/hop3"}),
             "/popup": page(),
+            "/hold": hold,
             **{
                 f"/{name}.js": Reply(worker.replace("NAME", name), type="text/javascript")
                 for name in ("worker", "shared", "service")
@@ -50,7 +58,7 @@ def assert_confined(chromium, web):
         with pytest.raises(BlockingIOError):
             stun.recv(1)
     assert web.targets(1) == []
-    assert {"/hop2", "/from-worker", "/from-shared", "/popup"} <= set(web.targets())
+    assert allowed <= set(web.targets())
     assert sorted(own + target for target in web.targets()[1:]) == sorted(capture.url for capture in chromium.kept)
     assert f'<a href="{own}/popup">' in html
 

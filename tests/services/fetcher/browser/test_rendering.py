@@ -1,3 +1,4 @@
+import asyncio
 import gzip
 
 import pytest
@@ -154,23 +155,38 @@ def test_requests_are_bounded_in_number_size_and_concurrency(tmp_path):
             assert "Shown" in chromium.render(f"{web.origins[0]}/busy").html
 
 
+class SkippingLoop(asyncio.SelectorEventLoop):
+    skipped = 0
+
+    def time(self):
+        return super().time() + self.skipped
+
+
 def test_a_delay_longer_than_the_timeouts_does_not_lose_a_redirect(tmp_path):
-    with (
-        BrowserClient(tmp_path, settle_timeout=2) as chromium,
-        Web({"/": script("location = '/new'"), "/new": page()}) as web,
-    ):
-        url = f"{web.origins[0]}/"
-        visit = chromium.visit(url)
-        chromium.render(url, visit)  # starts the browser
-        visit.pacer = Pacer(4)
+    """The clock skips the delay, so the timeouts can be too long for a busy machine to reach."""
+    loop, delay, asked_at = SkippingLoop(), 1000, {}
 
-        async def render():
-            async with visit.pacer.turn():
-                first = await visit.session.send(url)
-            return await chromium.renderer.render(first, visit)
+    def site(request):
+        asked_at[request.target] = loop.time()
+        return script("location = '/new'") if request.target == "/" else page()
 
-        assert chromium.run(render()).url == f"{url}new"
-    assert web.log[-1].start - web.log[-2].end >= 4
+    async def render(url):
+        async with visit.pacer.turn():
+            first = await visit.session.send(url)
+        rendering = asyncio.create_task(chromium.renderer.render(first, visit))
+        while not (rendering.done() or visit.pacer._waiting_until):
+            await asyncio.sleep(0.01)
+        await asyncio.sleep(0.5)  # for the timeouts that begin during the wait
+        loop.skipped += delay / 2
+        await asyncio.sleep(0.5)  # for any that has run out to take effect
+        loop.skipped += max(visit.pacer._waiting_until - loop.time(), 0)
+        return await rendering
+
+    with BrowserClient(tmp_path, loop=lambda: loop) as chromium, Web(site) as web:
+        visit = chromium.visit(url := f"{web.origins[0]}/")
+        visit.pacer = Pacer(delay)
+        assert chromium.run(render(url)).url == f"{url}new"
+    assert asked_at["/new"] - asked_at["/"] >= delay
 
 
 def test_a_noscript_keeps_its_links_but_not_its_text(chromium):
