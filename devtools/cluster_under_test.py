@@ -79,7 +79,7 @@ class ClusterUnderTest(Cluster):
                 data = None if body is None else json.dumps(body).encode()
                 url = f"http://127.0.0.1:{self.api_ports[name]}/api/{path}"
                 request = urllib.request.Request(url, data, {"Content-Type": "application/json"})
-                with suppress(OSError), urllib.request.urlopen(request, timeout=5) as reply:
+                with suppress(OSError), urllib.request.urlopen(request, timeout=30) as reply:
                     return [json.load(reply)]
             return None
 

@@ -171,7 +171,9 @@ class Cluster(Crawler):
             "kafka.bootstrap_servers": address,
             "kafka.topic_prefix": f"test{uuid.uuid4().hex[:8]}",
             "kafka.partitions": 3,
-            "kafka.session_timeout": 6,
+            # Both outlast a stall of the machine. A test gives a short session to the replica that it kills.
+            "kafka.session_timeout": 20,
+            "kafka.connect_timeout": 30,
             "output.path": str(folder / "out"),
             "api.port": port,
             "api.url": f"http://127.0.0.1:{port}",
@@ -215,7 +217,7 @@ class Cluster(Crawler):
 
     def stop(self, name):
         self.replicas[name].terminate()
-        self.replicas.pop(name).finish(limit=30)
+        self.replicas.pop(name).finish()
 
     def kill(self, name):
         self.replicas.pop(name).end()

@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from devtools.broker import Broker
 
+PROPERTIES = {"broker.session.timeout.ms": 120_000}  # or its controller would take a stall for its death
+
 
 class SharedBroker(NamedTuple):
     address: str
@@ -24,7 +26,8 @@ def shared_broker(folder: Path) -> Iterator[SharedBroker]:
         with (folder / "start.lock").open("w") as start:
             fcntl.flock(start, fcntl.LOCK_EX)
             if not address.exists():
-                address.write_text(own.enter_context(Broker(Path(mkdtemp(dir=folder)))).address)
+                broker = Broker(Path(mkdtemp(dir=folder)), properties=PROPERTIES)
+                address.write_text(own.enter_context(broker).address)
                 own.callback(address.unlink)
                 own.callback(fcntl.flock, users, fcntl.LOCK_EX)
         yield SharedBroker(address.read_text())

@@ -46,17 +46,31 @@ def address():
     assert pool.returncode == 0
 
 
+async def once_a_place_is_free(settings):
+    """The pool waits only briefly for a browser that is still closing."""
+    deadline = time.monotonic() + 120
+    while True:
+        browser = Chromium(settings, sandboxed=False)
+        try:
+            await browser.started()
+        except FetchError:
+            await browser.close()
+            if time.monotonic() > deadline:
+                raise
+        else:
+            return browser
+
+
 def test_each_connection_gets_a_browser_until_all_are_lent(address):
     async def scenario():
-        settings = Browser(cdp_url=f"ws://{address}")
+        settings = Browser(cdp_url=f"ws://{address}", page_timeout=120)
         first, second = Chromium(settings, sandboxed=False), Chromium(settings, sandboxed=False)
         await asyncio.gather(first.started(), second.started())
         surplus = Chromium(settings, sandboxed=False)
         with pytest.raises(FetchError):
             await surplus.started()
         await first.close()
-        replacement = Chromium(settings, sandboxed=False)
-        await replacement.started()
+        replacement = await once_a_place_is_free(settings)
         for browser in (second, replacement):
             page = await (await browser.new_context("test")).new_page()
             assert await page.evaluate("text => text", LARGE) == LARGE

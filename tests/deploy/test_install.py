@@ -60,7 +60,7 @@ def cluster(tmp_path_factory):
     with Cluster(tmp_path_factory.mktemp("cluster")) as running:
         for kind, (group, version) in CUSTOM_KINDS.items():
             running.create(definition(kind, group, version))
-        running.kubectl("wait", "--for=condition=Established", "customresourcedefinitions", "--all")
+        running.kubectl("wait", "--for=condition=Established", "customresourcedefinitions", "--all", "--timeout=120s")
         yield running
 
 

@@ -104,7 +104,12 @@ def _value_of(item, objects):
 def release(broker, tmp_path_factory):
     """Its notes and its objects."""
     settings = {
-        "kafka": {"bootstrap_servers": broker.address, "topic_prefix": f"pods{uuid.uuid4().hex[:8]}", "partitions": 2},
+        "kafka": {
+            "bootstrap_servers": broker.address,
+            "topic_prefix": f"pods{uuid.uuid4().hex[:8]}",
+            "partitions": 2,
+            "connect_timeout": 30,
+        },
         "http": {"allow_networks": ["127.1.0.0/16"]},
         "dns": {"hosts": {"*": None}},
         "politeness": {"delay": 0},

@@ -3,6 +3,7 @@
 import json
 import re
 import subprocess
+import time
 import urllib.request
 from contextlib import contextmanager, suppress
 from urllib.parse import urlencode
@@ -27,13 +28,14 @@ SITE = {"/": page("/a", "/missing", "/broken"), "/a": page(), "/broken": Reply(s
 class Prometheus:
     def __init__(self, port):
         self._url = f"http://127.0.0.1:{port}"
+        self._when = {}
 
     def get(self, path, **query):
         with urllib.request.urlopen(f"{self._url}/api/v1/{path}?{urlencode(query)}") as reply:
             return json.load(reply)["data"]
 
-    def values(self, query):
-        return [float(series["value"][1]) for series in self.get("query", query=query)["result"]]
+    def values(self, query, **when):
+        return [float(series["value"][1]) for series in self.get("query", query=query, **self._when | when)["result"]]
 
     def wait_for(self, query):
         def answered():
@@ -41,6 +43,18 @@ class Prometheus:
                 return self.values(query)
 
         until(answered, query)
+
+    def stop_the_clock(self):
+        """Later queries ask about one moment at which every target had a fresh, successful scrape. A scrape that
+        takes over a second fails, and hides all the target's series until the next."""
+        began = time.time()
+
+        def sound_moment():
+            moment = time.time()
+            self.wait_for(f"count(timestamp(up) > {moment}) == {len(SERVICES)}")  # no earlier scrape is under way
+            return self.values(f"count(timestamp(up) > {began} and up == 1) == {len(SERVICES)}", time=moment) and moment
+
+        self._when = {"time": until(sound_moment, "every service has been scraped")}
 
 
 @contextmanager
@@ -83,6 +97,7 @@ def prometheus(cluster):
         server.wait_for('hostwise_jobs{state="FINISHED"} == 1')
         server.wait_for("rate(hostwise_status_outcomes_total{status='ERROR'}[1m])")
         server.wait_for("hostwise_archiver_files_closed_total > 0")
+        server.stop_the_clock()
         yield server
 
 

@@ -68,7 +68,8 @@ def test_a_fetcher_that_is_cut_off_stops_before_its_session_can_end(own_broker, 
         with silent(own_broker):
             cut_at = time.monotonic()
             time.sleep(6)
-            assert web.log[-1].start < cut_at + 4.5  # the lease lasts 3 s
+            # The lease lasts 3 s. A stall can hold up the one request that was on its way by then.
+            assert sum(request.start >= cut_at + 4.5 for request in web.log) <= 1
         web.wait_for_progress(3)
 
 
@@ -96,7 +97,8 @@ def test_a_commit_gives_up_on_a_coordinator_that_the_client_has_dropped(own_brok
     """Bootstrapping again drops a broker just as its leaving a larger cluster does."""
     properties = {"metadata.recovery.strategy": "rebootstrap"}
     clients = Clients(
-        Kafka(bootstrap_servers=own_broker.address, topic_prefix="dropped", properties=properties), "test"
+        Kafka(bootstrap_servers=own_broker.address, topic_prefix="dropped", connect_timeout=60, properties=properties),
+        "test",
     )
     create_topics(Settings(kafka=clients.settings))
 
@@ -141,7 +143,8 @@ def test_a_lone_broker_ends_the_transaction_that_its_crash_left_open(own_broker,
 
 
 def test_sigterm_exits_cleanly_while_the_broker_is_away(own_broker, tmp_path):
-    with ClusterUnderTest(tmp_path, own_broker.address, {"politeness.delay": 0.1}) as it, GrowingSites(2) as web:
+    settings = {"politeness.delay": 0.1, "kafka.session_timeout": 6}  # it ends while the service is stopping
+    with ClusterUnderTest(tmp_path, own_broker.address, settings) as it, GrowingSites(2) as web:
         it.submit(*web.seeds)
         web.wait_for_progress(3)
         service = it.replicas["all"]

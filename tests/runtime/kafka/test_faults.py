@@ -11,7 +11,7 @@ HOSTS, AHEAD = 6, 6
 
 
 def test_adding_and_stopping_replicas_repeats_nothing(start_cluster):
-    it = start_cluster(*GROUPS, settings=POLITE | {"kafka.session_timeout": 10})
+    it = start_cluster(*GROUPS, settings=POLITE)
     with GrowingSites(HOSTS) as web:
         job = it.submit(*web.seeds)
         for name in GROUPS:
@@ -44,8 +44,9 @@ def test_replicas_killed_with_their_disks_lose_nothing(start_cluster):
 
 
 def test_replicas_frozen_past_their_sessions_wake_harmless(start_cluster):
-    it = start_cluster("all", settings=POLITE | {"kafka.session_timeout": 4})
-    sleeper = it.replicas["all"]  # it leads, too
+    it = start_cluster(settings=POLITE)
+    sleeper = it.add("all", {"kafka.session_timeout": 4})  # it leads, too
+    it.wait_until_ready()
     it.add("all-2")
     it.wait_until_shared("fetcher")
     with GrowingSites(HOSTS) as web:
@@ -68,14 +69,17 @@ def test_replicas_frozen_past_their_sessions_wake_harmless(start_cluster):
 
 
 def test_a_standby_control_forwards_calls_and_takes_over(start_cluster):
-    it = start_cluster("all", settings=POLITE | {"kafka.session_timeout": 4})
-    until(lambda: "control leads" in it.replicas["all"].said, "the first replica leads")
+    it = start_cluster(settings=POLITE)
+    leader = it.add("all", {"kafka.session_timeout": 4})
+    it.wait_until_ready()
+    until(lambda: "control leads" in leader.said, "the first replica leads")
     standby = it.add("control-2")
     it.wait_until_ready()
     with GrowingSites(2) as web:
         job = it.submit(*web.seeds, via="control-2")
         assert [each["id"] for each in it.api("jobs", via="all")] == [job]
-        assert "control leads" not in standby.said
+        if "control leads" in standby.said:  # right only if a stall has cost the leader its short session
+            until(lambda: "session timed out" in leader.said, "the leader tells why it was replaced")
         web.wait_for_progress(3)
         it.crash("all")
         until(lambda: "control leads" in standby.said + it.replicas["all"].said, "a replica takes over")

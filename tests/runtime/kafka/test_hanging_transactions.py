@@ -10,7 +10,7 @@ from hostwise_runtime.kafka.hanging import HangWatch
 
 def test_it_is_a_problem_once_overdue_and_until_it_ends(broker, tmp_path):
     with ClusterUnderTest(tmp_path, broker.address, replicas=()) as it:
-        names = ("bootstrap_servers", "topic_prefix", "partitions", "session_timeout")
+        names = ("bootstrap_servers", "topic_prefix", "partitions", "session_timeout", "connect_timeout")
         clients = Clients(Kafka(**{name: it.settings[f"kafka.{name}"] for name in names}), "test")
         watch, admin, times = HangWatch(clients), Admin(clients), iter(range(0, 10**6, 50))
         with it.stalled("crawldb", 2):

@@ -124,6 +124,7 @@ def grow(it, count, *topics):
     grown = [NewPartitions(it.topic(name), count) for name in topics]
     for future in it.admin.create_partitions(grown, operation_timeout=30).values():
         future.result()
+    until(lambda: all(len(it.slots(name)) == count for name in topics), "the broker knows of the new partitions")
 
 
 def test_added_partitions_do_no_harm(guarded, tmp_path):
@@ -226,7 +227,7 @@ def test_a_crawl_with_tokens_from_a_callback(guarded, tmp_path, monkeypatch):
     with ClusterUnderTest(tmp_path, address, settings) as it:
         it.client["bootstrap.servers"] = guarded.address
         crawl_one_page(it)
-        it.settings["kafka.token_provider"] = "tokens:broken"
+        it.settings |= {"kafka.token_provider": "tokens:broken", "kafka.connect_timeout": 10}
         assert "the issuer is away" in it.run("topics", "create", status=1).stderr.splitlines()[-1]
 
 

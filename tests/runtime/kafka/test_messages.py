@@ -102,6 +102,12 @@ def test_large_bodies_are_cleaned_up_and_large_documents_are_kept(it):
     site = {"/": page("last", "binary", extra=f"<p>{text}</p>"), "/binary": Reply(binary, type="x/y"), "/last": page()}
     with Web(site) as web:
         it.finished(job := it.submit(url := f"{web.origins[0]}/"))
+    # Before the slow checks, since the second sweep comes 20 s after the end.
+    assert (it.out / "bodies").is_dir()
+    (kept,) = (path for path in (it.out / "bodies").rglob("*") if path.is_file())
+    assert kept.parent.name == "documents" and text in kept.read_text()
+    (late := it.out / folder_of(job) / "late").parent.mkdir(exist_ok=True)
+    late.write_bytes(b"an upload that had timed out")
     assert [each.payload for each in it.records() if each.url == f"{url}binary" and each.type == "response"] == [binary]
     assert text in it.documents()[url]["text"]
     assert f"{url}last" in it.documents()
@@ -109,11 +115,6 @@ def test_large_bodies_are_cleaned_up_and_large_documents_are_kept(it):
         max(len(each.value() or b"") for topic in ("fetched", "documents", "current") for each in it.read(topic))
         <= 100_000
     )
-    assert (it.out / "bodies").is_dir()
-    (kept,) = (path for path in (it.out / "bodies").rglob("*") if path.is_file())
-    assert kept.parent.name == "documents" and text in kept.read_text()
-    (late := it.out / folder_of(job) / "late").parent.mkdir(exist_ok=True)
-    late.write_bytes(b"an upload that had timed out")
     until(lambda: not late.exists(), "a late upload is cleaned up too")
 
 
