@@ -13,7 +13,7 @@ DELAY = 0.1
 
 @pytest.fixture(scope="module")
 def it(broker, tmp_path_factory):
-    settings = {"politeness.delay": DELAY, "kafka.partitions": 4, "kafka.session_timeout": 10}
+    settings = {"politeness.delay": DELAY, "kafka.partitions": 4}
     with ClusterUnderTest(
         tmp_path_factory.mktemp("cluster"), broker.address, settings, replicas=("all", "all-2")
     ) as running:

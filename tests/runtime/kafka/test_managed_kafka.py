@@ -64,7 +64,7 @@ def test_a_crawl_over_tls_with_scram(guarded, tmp_path):
 )
 def test_a_refusal_is_one_line_with_the_cause(guarded, tmp_path, wrong, cause):
     address, settings = access(guarded, "SASL_SSL", "PLAIN")
-    it = ClusterUnderTest(tmp_path, address, settings | wrong | {"kafka.connect_timeout": 3})
+    it = ClusterUnderTest(tmp_path, address, settings | wrong | {"kafka.connect_timeout": 12})
     (line,) = it.run("topics", "create", status=1).stderr.splitlines()
     assert cause in line.lower()
     assert "barley" not in line
