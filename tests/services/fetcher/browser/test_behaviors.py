@@ -87,6 +87,20 @@ def test_an_endless_page_is_cut_short_and_says_so(tmp_path):
     assert (report.problem, "behavior_timeout" in report.message) == (Reason.RENDER_INCOMPLETE, True)
 
 
+def test_a_page_that_hangs_while_its_routes_are_sought_says_so(chromium):
+    hang = "window[Symbol.for('hostwise')].sleep = () => new Promise(() => {})"
+    rendering = rendered(chromium, f'<a href="#/guide">Guide</a><button onclick="{hang}">Pricing</button>')[0]
+    assert [route.partition("#")[2] for route in rendering.report.routes] == ["/guide"]
+    assert (rendering.report.problem, "its routes" in rendering.report.message) == (Reason.RENDER_INCOMPLETE, True)
+
+
+def test_a_frame_that_does_not_answer_is_named(chromium):
+    frame = page(extra="<script>String.prototype.toWellFormed = () => new Promise(() => {})</script>")
+    with Web({"/": page(extra="<iframe src=/frame></iframe>"), "/frame": frame}) as web:
+        report = chromium.render(f"{web.origins[0]}/", behaviors=False).report
+    assert (report.problem, "a frame did not answer" in report.message) == (Reason.RENDER_INCOMPLETE, True)
+
+
 def test_a_page_that_stays_empty_for_want_of_its_script_says_so(chromium):
     with Web({"/": Reply("<title>App</title><div id=app>Loading</div><script src=/app.js></script>")}) as web:
         report = chromium.render(f"{web.origins[0]}/", blocked=["app.js"]).report

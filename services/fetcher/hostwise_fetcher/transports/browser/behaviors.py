@@ -45,7 +45,6 @@ class Behaviors:
     def __init__(self, tab: Tab, settings: Browser, seed: SeedSettings) -> None:
         self.kept = ""
         """What the page showed and then replaced, as HTML."""
-        self.problem: str | None = None
         self._tab, self._settings = tab, settings
         controls = [control.model_dump() for control in seed.controls]
         self._options = {"controls": controls, "timerWait": settings.timer_wait * 1000}
@@ -65,7 +64,7 @@ class Behaviors:
                 except Error as error:
                     if frame is page.main_frame:
                         cause = error.message.partition("\n")[0][:200]
-                        self.problem = f"scrolling and opening its controls failed: {cause}"
+                        tab.problem = f"scrolling and opening its controls failed: {cause}"
 
     def _next_frame(self, done: list[Frame]) -> Frame | None:
         """Frames of other sites are mostly advertisements, in which nothing may be pressed."""
@@ -79,7 +78,7 @@ class Behaviors:
         waited_for, settled = relay.requests, True
         while True:
             if now() >= deadline:
-                self.problem = "it had more to load after browser.behavior_timeout"
+                self._tab.problem = "it had more to load after browser.behavior_timeout"
                 await self._tab.settle()
                 break
             acted, requested = await behaviors.evaluate("behaviors => behaviors.step()")
@@ -108,8 +107,11 @@ async def find_routes(tab: Tab, seed: SeedSettings, kept: str) -> dict[str, str]
     async with tab.own_time(None):
         for press in (False, True) if seed.behaviors else (False,):  # If pressing breaks the page, the links remain.
             options = {"press": press, "kept": kept, "followNofollow": seed.follow_nofollow}
-            with suppress(Error, TimeoutError):
-                found += await asyncio.wait_for(tab.page.evaluate(scripts.ROUTES, options), _SCRIPT_TIMEOUT)
+            try:
+                with suppress(Error):
+                    found += await asyncio.wait_for(tab.page.evaluate(scripts.ROUTES, options), _SCRIPT_TIMEOUT)
+            except TimeoutError:
+                tab.problem = tab.problem or "it stopped answering before all of its routes were found"
     routes: dict[str, str] = {}
     mask = tab.relay.password
     for written, label in found[: 2 * _MAX_ROUTES]:

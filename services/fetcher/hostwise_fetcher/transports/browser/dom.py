@@ -54,27 +54,31 @@ _FRAME_LINKS = f"""limit => {{ {_ROOTS}
 
 async def read_dom(
     page: Page, kept: str, other_links: Iterable[str], embeds: Iterable[str], redirect: str | None, limit: int
-) -> str:
+) -> tuple[str, bool]:
     """The DOM, its open shadow trees, the HTML `kept`, its frames' links and the other URLs, up to `limit` characters.
 
-    A redirect that was not followed is written as a refresh, which the parser treats as one.
+    A redirect that was not followed is written as a refresh, which the parser treats as one. The flag is false if a
+    frame did not answer.
     """
     html: str = await page.evaluate(_PAGE, limit)
     # A frame that never loaded has no address, and no context to run a script in.
     frames = [frame for frame in page.frames if frame.parent_frame and frame.url][:_MAX_FRAMES]
-    links = await asyncio.gather(*(_frame_links(frame, limit // len(frames)) for frame in frames))
+    answers = await asyncio.gather(*(_frame_links(frame, limit // len(frames)) for frame in frames))
+    links = [answer for answer in answers if answer]
     if redirect:
         html += f'<meta http-equiv="refresh" content="0; url={escape(redirect)}">'
     links += (f'<a href="{escape(url)}"></a>' for url in other_links)
     links += (f'<link rel=preload href="{escape(url)}">' for url in embeds)
-    return "".join([html, kept, *links])[:limit]
+    return "".join([html, kept, *links])[:limit], None not in answers
 
 
-async def _frame_links(frame: Frame, limit: int) -> str:
-    """A frame that has gone or hangs does not fail its page."""
+async def _frame_links(frame: Frame, limit: int) -> str | None:
+    """None if it hangs. Neither that nor a frame that has gone fails its page."""
     from playwright.async_api import Error
 
     try:
         return str(await asyncio.wait_for(frame.evaluate(_FRAME_LINKS, limit), _FRAME_TIMEOUT))
-    except (Error, TimeoutError):
+    except Error:
         return ""
+    except TimeoutError:
+        return None

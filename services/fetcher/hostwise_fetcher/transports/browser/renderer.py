@@ -103,7 +103,7 @@ class Renderer:
             each for each in dict.fromkeys([*relay.loaded, *videos]) if relay.password.mask_url(each) == each
         )
         report = BrowsingReport(routes=routes, logged_in=login.is_member if login else None)
-        problem = behaviors.problem or (relay.limit_reached and f"it reached {relay.limit_reached}")
+        problem = tab.problem or (relay.limit_reached and f"it reached {relay.limit_reached}")
         if not problem and relay.first_loss and shows_nothing(html.encode(errors="replace")):
             problem = f"it stayed empty, and {relay.first_loss}"
         if problem:

@@ -37,6 +37,8 @@ class Tab:
         self.page = page
         self.relay = relay
         self.cookies = cookies
+        self.problem: str | None = None
+        """Why a part of the page may be missing."""
         self._settings = settings
         self._deadline = deadline
 
@@ -73,13 +75,16 @@ class Tab:
     async def read(self, kept: str) -> str:
         """`kept` is HTML that the page showed earlier."""
 
-        async def read() -> str:
+        async def read() -> tuple[str, bool]:
             shown = {normalize(frame.url) for frame in self.page.frames}
             links = [url for url in self.relay.destinations if url not in shown]
             embeds = [url for url in self.relay.embeds if url not in self.relay.loaded]
             return await read_dom(self.page, kept, links, embeds, self.relay.redirect, self._settings.max_resource_size)
 
-        return self.relay.password.mask_text(await self.despite_navigation(read))
+        html, has_all_frames = await self.despite_navigation(read)
+        if not has_all_frames:
+            self.problem = self.problem or "a frame did not answer, so its links were not read"
+        return self.relay.password.mask_text(html)
 
     async def despite_navigation(self, step: Callable[[], Awaitable[_T]]) -> _T:
         """Starts `step` again whenever the page navigates from under it."""
