@@ -46,6 +46,9 @@ CASES = {
     "tracking pixel": ("<p>a<img src=/i.gif width=1 height=1>", "a"),
     "nested lists": ("<ul><li>a<ol><li>b<li>c</ol><li>d</ul>", "- a\n  1. b\n  2. c\n- d"),
     "list's start": ("<ol start=9><li>a<li><p>b<p>c</ol>", "9. a\n10. b\n\n    c"),
+    "sublist after its item": ("<ol><li>a</li><ul><li>b</ul><li>c</ol>", "1. a\n   - b\n2. c"),
+    "items' own numbers": ("<ol><li>a<li value=7>b<li>c</ol>", "1. a\n7. b\n8. c"),
+    "countdown": ("<ol reversed><li>a<li>b</ol>", "2. a\n1. b"),
     "two lists": ("<ul><li>a</ul><ul><li>b</ul>", "- a\n\n* b"),
     "quotes": ("<blockquote><p>a<p>b<blockquote>c</blockquote></blockquote>", "> a\n>\n> b\n>\n> > c"),
     "code": ('<pre><code class="language-c++">a\n\n    *b*\n</code></pre>', "```c++\na\n\n    *b*\n```"),
@@ -55,6 +58,11 @@ CASES = {
     "code with a box for each line": (
         "<pre data-lang=go><button>Copy</button><div><span class=lineno>1</span>a</div><div>\tb</div></pre>",
         "```go\na\n\tb\n```",
+    ),
+    "code with a span for each line": (
+        "<pre><code class='hljs go'><span class=line><span class=linenumber>1</span>a</span><span class=line> b</span>"
+        "\n<span class=line>c</span></code></pre>",
+        "```go\na\n b\nc\n```",
     ),
     "code beside line numbers": ("<table><tr><td class=linenos><pre>1</pre><td><pre>a</pre></table>", "```\na\n```"),
     "code in a line": ("<p>a <code>`b` *c*</code>", "a `` `b` *c* ``"),
@@ -80,6 +88,25 @@ CASES = {
 @pytest.mark.parametrize(("body", "expected"), CASES.values(), ids=CASES)
 def test_markdown(body, expected):
     assert markdown_of(body) == expected
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        ("<tfoot><tr><td>c<td>d</tfoot><tbody><tr><td>a<td>b", "| a | b |\n| c | d |"),
+        ("<tr><td rowspan=0>a<td>b<tr><td>c", "| a | b |\n|  | c |"),
+        ("<tr><td rowspan=9>a<td>b<tbody><tr><td>c<td>d", "| a | b |\n| c | d |"),
+        ("<tr><td rowspan=2>a<td rowspan=2>b<tr></tr><tr><td>c<td>d", "| a | b |\n| c | d |"),
+        ("<tr><td>a<td style='display: none'>key<td>b", "| a | b |"),
+        ("<tr class=cookie><td class=gutter>a<td class=share>b", "| a | b |"),
+    ],
+)
+def test_every_value_stays_in_its_column(rows, expected):
+    assert markdown_of(f"<table><tr><th>A<th>B</tr>{rows}</table>") == f"| A | B |\n| --- | --- |\n{expected}"
+
+
+def test_a_header_that_ends_in_an_empty_cell():
+    assert markdown_of("<table><tr><th>A<th>B<td><tr><td>a<td>b<td>c</table>").startswith("| A | B |  |\n| ---")
 
 
 _BITS = [*"*_`~[]()<>!#-+=|\\&;:. a1", "1. ", "&amp;", "<b>", "---", "```", "http://a.test", "é"]

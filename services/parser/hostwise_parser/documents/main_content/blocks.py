@@ -39,7 +39,10 @@ _STYLES = {
 _HOLDING_TEXT = HEADINGS | _names("p li td th dd dt")
 _INVISIBLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I).search
 _UNREAD = re.compile("sr-only|screen-reader|visually-hidden|mw-editsection|katex-html|material-(?:icon|symbol)").search
-_LINE_NUMBERS = re.compile(r"(?:^|\s)(?:linenos?|lnt?|gutter|line-numbers-rows|rouge-gutter)(?:\s|$)").search
+_LINE_NUMBERS = re.compile(
+    r"(?:^|\s)(?:linenos?|lnt?|gutter|line-?number|line-numbers-rows|rouge-gutter|hljs-ln-numbers)(?:\s|$)"
+).search
+_LINE = re.compile(r"(?:^|\s)(?:code-|token-)?line(?:\s|$)").search
 PLAIN: Style = (0, None, None)
 _BREAK: Style = (BREAK, None, None)
 
@@ -209,7 +212,7 @@ def _walk(root: LexborNode, skips: int) -> Layout:
                     if node.css_first("main,h1,[role=main]") is None:  # without its end tag, it holds the page
                         node = node.next
                         continue
-                if tag == "td" and _LINE_NUMBERS(name):
+                if tag == "td" and _LINE_NUMBERS(name) and not any(map(str.isalpha, node.text())):
                     node = node.next
                     continue
                 if part is not tag or "id" in attributes or "itemprop" in attributes:
@@ -283,7 +286,7 @@ def _formula(node: LexborNode, attributes: Attributes) -> str:
 
 
 def _code_text(pre: LexborNode) -> str:
-    """Highlighters end lines with `br` or with a `div` for each, and add line numbers and buttons."""
+    """Highlighters end lines with `br` or with an element for each, and add line numbers and buttons."""
     parts: list[str] = []
     above: list[tuple[LexborNode, bool]] = []
     node = pre.first_child
@@ -296,9 +299,16 @@ def _code_text(pre: LexborNode) -> str:
             parts.append(text)
         elif (tag := node.tag or "-comment") == "br":
             parts.append("\n")
-        elif tag not in _SKIPPED and tag != "button" and not _LINE_NUMBERS(node.attributes.get("class") or ""):
+        elif tag not in _SKIPPED and tag != "button" and not _LINE_NUMBERS(name := node.attributes.get("class") or ""):
+            if "line" in name and _LINE(name) and parts and not parts[-1].endswith("\n") and _follows_line(node):
+                parts.append("\n")
             above.append((node, tag in _BOXES))
             node = node.first_child
             continue
         node = node.next
     return "".join(parts)
+
+
+def _follows_line(node: LexborNode) -> bool:
+    before = node.prev
+    return before is not None and before.is_element_node and _LINE(before.attributes.get("class") or "") is not None

@@ -1,6 +1,7 @@
 """Finds the main content by what the markup says of itself. This is enough for a small page, and costs little."""
 
 import re
+from functools import cached_property
 from itertools import accumulate
 
 from hostwise_parser.documents.main_content.blocks import CONTENT, HEADINGS, Block, Layout
@@ -46,7 +47,14 @@ class Frame:
             return True
         # The id of a section, a heading or a term is its title, which may be "Cookies" or "Related work".
         is_titled = tag in HEADINGS or tag == "dt" or (tag == "section" and in_content)
-        return not is_titled and _FRAME_NAME(name.lower()) is not None
+        if is_titled or _FRAME_NAME(name.lower()) is None:
+            return False
+        # In a table with headers, a class such as `share` or `cookie-name` names a column.
+        return not (tag in ("tr", "td", "th") and self._has_table_headers)
+
+    @cached_property
+    def _has_table_headers(self) -> bool:
+        return "th" in self._layout.tags
 
 
 def choose_by_markup(layout: Layout, frame: Frame) -> list[bool]:

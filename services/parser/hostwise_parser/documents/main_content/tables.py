@@ -1,12 +1,16 @@
 """Tells tables of data from tables that only lay a page out, and writes the former."""
 
-from collections.abc import Callable
+import math
+import re
+from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby
 
 from hostwise_parser.documents.main_content.blocks import BOLD, PREFORMATTED, Layout, Structure
 
 _MAX_COLUMNS = 100  # for the empty cells that are added, so that a short table cannot give a long text
 _LONG_CELL = 500
 _BLOCKS_IN_CELL = 6
+_NO_DISPLAY = re.compile(r"display\s*:\s*none", re.I).search
 
 
 def rows_of(table: Structure, layout: Layout) -> list[Structure]:
@@ -33,35 +37,59 @@ def holds_data(table: Structure, layout: Layout) -> bool:
 
 def write_table(table: Structure, layout: Layout, text_of: Callable[[Structure], str]) -> str:
     """A cell that spans several is followed by empty ones, so that every value stays in its column."""
-    rows, grid = rows_of(table, layout), []
-    covered_until: dict[int, int] = {}
-    for number, row in enumerate(rows):
-        line: list[str] = []
-        for cell in layout.children[row]:
-            while covered_until.get(len(line), 0) > number:
-                line.append("")
-            attributes, first = cell.node.attributes, len(line)
-            line.append(text_of(cell).replace("|", "\\|"))
-            if "colspan" in attributes or "rowspan" in attributes:
-                line += [""] * (min(first + _span(attributes.get("colspan")), _MAX_COLUMNS) - len(line))
-                for column in range(first, min(len(line), _MAX_COLUMNS)):
-                    covered_until[column] = number + _span(attributes.get("rowspan"))
-        grid.append(line)
-    width = max(map(len, grid))
+    rows = sorted(rows_of(table, layout), key=lambda row: _section(row) == "tfoot")
+    sections = groupby(rows, lambda row: (row.node.parent or row.node).mem_id)
+    grid = [line for _, section in sections for line in _lines(section, layout, text_of)]
+    width = max(map(len, grid)) or 1
     header = grid.pop(0) if _is_header(rows[0], layout) else []
     lines = [header + [""] * (width - len(header)), ["---"] * width]
     lines += [line + [""] * (min(width, _MAX_COLUMNS) - len(line)) for line in grid]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
+def _lines(rows: Iterable[Structure], layout: Layout, text_of: Callable[[Structure], str]) -> Iterator[list[str]]:
+    """Of one `thead`, `tbody` or `tfoot`, at whose end every span ends."""
+    covered_until: dict[int, float] = {}
+    number = 0
+    for row in rows:
+        number += 1 + (_empty_rows_before(row) if covered_until else 0)
+        line: list[str] = []
+        for cell in layout.children[row]:
+            attributes = cell.node.attributes
+            if "hidden" in attributes or ("style" in attributes and _NO_DISPLAY(attributes["style"] or "")):
+                continue  # a browser gives it no column
+            while covered_until.get(len(line), 0) > number:
+                line.append("")
+            first = len(line)
+            line.append(text_of(cell).replace("|", "\\|"))
+            if "colspan" in attributes or "rowspan" in attributes:
+                line += [""] * (min(first + _span(attributes.get("colspan")), _MAX_COLUMNS) - len(line))
+                for column in range(first, min(len(line), _MAX_COLUMNS)):
+                    covered_until[column] = number + (_span(attributes.get("rowspan")) or math.inf)
+        yield line
+
+
+def _empty_rows_before(row: Structure) -> int:
+    """Spans count them. Editors leave one where all of a row's cells are merged with those above."""
+    count, node = 0, row.node.prev
+    while node is not None and not (node.tag == "tr" and any(child.tag in ("td", "th") for child in node.iter())):
+        count, node = count + (node.tag == "tr"), node.prev
+    return count
+
+
+def _section(row: Structure) -> str | None:
+    return parent.tag if (parent := row.node.parent) is not None else None
+
+
 def _span(value: str | None) -> int:
     value = (value or "").strip()
-    return max(int(value), 1) if value.isdecimal() and len(value) < 6 else 1
+    return int(value) if value.isdecimal() and len(value) < 6 else 1
 
 
 def _is_header(row: Structure, layout: Layout) -> bool:
-    section = row.node.parent
-    if layout.children[row][-1].tag == "th" or (section is not None and section.tag == "thead"):
+    cells = layout.children[row]
+    filled = [cell.tag for cell in cells if layout.ends[cell.box] > layout.starts[cell.box]]
+    if cells[-1].tag == "th" or filled[-2:] == ["th", "th"] or _section(row) == "thead":
         return True
     blocks = layout.texts[layout.starts[row.box] : layout.ends[row.box]]
     return all(block.styles[0][0] & BOLD for block in blocks)

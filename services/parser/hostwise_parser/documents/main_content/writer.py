@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from selectolax.lexbor import LexborNode
@@ -17,7 +18,10 @@ from hostwise_parser.documents.main_content.inline import (
 from hostwise_parser.documents.main_content.tables import holds_data, write_table
 
 _MAX_NESTING = 9  # readers of Markdown give up at about this many lists within lists
-_LANGUAGE = re.compile(r"(?:^|\s)(?:lang(?:uage)?-|highlight-(?:source-)?|brush:\s*|sourceCode\s+)([\w+#.-]+)")
+_LISTS = ("ul", "ol")
+_LANGUAGE = re.compile(
+    r"(?:^|\s)(?:lang(?:uage)?-|highlight-(?:source-)?|brush:\s*|sourceCode\s+|src src-|^hljs (?=\w+$))([\w+#.-]+)"
+)
 _NO_LANGUAGE = frozenset(("default", "none", "undefined", "plain", "plaintext", "nohighlight"))
 _IS_LANGUAGE = re.compile(r"[\w+#.-]{1,30}").fullmatch
 
@@ -57,13 +61,22 @@ class BlockContexts:
             return BlockContext(place.containers, int(tag[1]))
         if tag in ("li", "blockquote") and len(place.containers) < _MAX_NESTING:
             return BlockContext((*place.containers, structure))
+        if tag in _LISTS and (item := self._item_before(structure)) and len(place.containers) < _MAX_NESTING:
+            return BlockContext((*place.containers, item))
         if tag == "table" and holds_data(structure, self._layout):
             return BlockContext(place.containers, table=structure)
         return replace(place, cell=structure) if tag in ("td", "th") and place.table else place
 
+    def _item_before(self, sublist: Structure) -> Structure | None:
+        """Editors put a sublist after its item, not in it, and browsers show both alike."""
+        if (owner := sublist.parent) is None or owner.tag not in _LISTS:
+            return None
+        before = self._layout.children[owner][max(sublist.number - _MAX_NESTING, 0) : sublist.number]
+        return next((each for each in reversed(before) if each.tag == "li"), None)
+
 
 def write(layout: Layout, blocks: list[Block], contexts: BlockContexts, resolve: Resolver) -> str:
-    inline, page = InlineWriter(resolve), _Page()
+    inline, page = InlineWriter(resolve), _Page(layout)
     placed = [(block, contexts.of(block)) for block in blocks]
     cells: dict[Structure, list[str]] = defaultdict(list)
     for block, place in placed:
@@ -89,7 +102,9 @@ def write(layout: Layout, blocks: list[Block], contexts: BlockContexts, resolve:
 
 
 class _Page:
-    def __init__(self) -> None:
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self._numbers: dict[Structure, int] = {}
         self.parts: list[str] = []
         self._open: tuple[Structure, ...] = ()
         self._markers: list[str] = []
@@ -106,7 +121,7 @@ class _Page:
         markers, is_tight = self._markers[:shared], False
         for depth, container in enumerate(containers[shared:], shared):
             before = self._open[depth] if depth == shared < len(self._open) else None
-            markers.append(_marker(container, before, self._markers[depth] if before else ""))
+            markers.append(self._marker(container, before, self._markers[depth] if before else ""))
             if depth == shared and container.tag == "li":
                 is_sublist = depth > 0 and containers[depth - 1].tag == "li" and not self._ends_in_table
                 is_tight = before.parent is container.parent if before else is_sublist and markers[-1] in ("- ", "1. ")
@@ -117,20 +132,34 @@ class _Page:
         self.parts += [outer, *markers[shared:], text.replace("\n", f"\n{inner}")]
         self._open, self._markers, self._ends_in_table = containers, markers, text.endswith("|")
 
+    def _marker(self, container: Structure, before: Structure | None, marker_before: str) -> str:
+        """A list that directly follows another takes the other kind of marker, or the two would be read as one."""
+        if container.tag == "blockquote":
+            return "> "
+        owner = container.parent
+        continues = before is not None and before.tag == "li" and before.parent is owner
+        if owner is None or owner.tag != "ol":
+            return marker_before if continues else "* " if marker_before == "- " else "- "
+        if container not in self._numbers:
+            self._numbers.update(_numbered(owner, [each for each in self._layout.children[owner] if each.tag == "li"]))
+        end = marker_before[-2:] if continues else ") " if marker_before.endswith(". ") else ". "
+        return f"{self._numbers[container]}{end}"
 
-def _marker(container: Structure, before: Structure | None, marker_before: str) -> str:
-    """A list that directly follows another takes the other kind of marker, or the two would be read as one."""
-    if container.tag == "blockquote":
-        return "> "
-    owner = container.parent
-    continues = before is not None and before.tag == "li" and before.parent is owner
-    if owner is None or owner.tag != "ol":
-        return marker_before if continues else "* " if marker_before == "- " else "- "
-    if continues:
-        return f"{int(marker_before[:-2]) + 1}{marker_before[-2:]}"
-    start = (owner.node.attributes.get("start") or "").strip()
-    number = (int(start) if start.isdecimal() and len(start) < 9 else 1) + container.number
-    return f"{number}) " if marker_before.endswith(". ") else f"{number}. "
+
+def _numbered(owner: Structure, items: list[Structure]) -> Iterator[tuple[Structure, int]]:
+    """The numbers that a browser shows, since the text may refer to them."""
+    attributes = owner.node.attributes
+    step = -1 if "reversed" in attributes else 1
+    number = _number(attributes.get("start"), len(items) if step < 0 else 1)
+    for item in items:
+        number = _number(item.node.attributes.get("value"), number)
+        yield item, max(number, 0)
+        number += step
+
+
+def _number(written: str | None, default: int) -> int:
+    written = (written or "").strip()
+    return int(written) if written.isdecimal() and len(written) < 9 else default
 
 
 def _is_code(block: Block) -> bool:
