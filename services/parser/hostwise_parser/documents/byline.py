@@ -4,7 +4,7 @@ import html
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import chain, islice, tee
+from itertools import chain, groupby, islice, tee
 from typing import Any
 
 from selectolax.lexbor import LexborNode
@@ -16,16 +16,19 @@ _DATE_TAGS = (
     *("article:published_time", "og:article:published_time", "og:published_time", "datepublished"),
     *("citation_publication_date", "citation_date", "dcterms.issued", "dc.date.issued", "dcterms.created", "dc.date"),
     *("dcterms.date", "parsely-pub-date", "sailthru.date", "pubdate", "publishdate", "publish-date", "publish_date"),
-    "date",
+    *("dc.date.created", "article:published", "publication_date", "date"),
 )
 _MAX_JSON = 1 << 20
 _MAX_CANDIDATES = 30
 _MAX_NAME = 120
-_BY = re.compile(r"^(?:(?:written |posted )?by\b|author:)[: ]*", re.I)
+_BY = re.compile(r"^(?:(?:written |posted )?by(?![^: ])|author:)[: ]*", re.I)
 _NOT_A_NAME = re.compile(r"https?:|www\.|/|\{\{|\W*$").match
-_OTHER_WORK = re.compile(r"comment|review(?!.*article)|related|sidebar", re.I).search
-_OTHER_DATE = re.compile(r"modified|updated|start|end(?:date|time)", re.I).search
-_NOT_THE_PAGE = frozenset(("Comment", "Answer", "WebSite", "ImageObject", "Organization", "Person"))
+_OTHER_WORK = re.compile(r"comment(?!ary)|review(?!.*article)|related|sidebar", re.I).search
+_TOPIC = re.compile(r"\b(?:category|tag)-\S+")  # WordPress puts these on a post
+_OTHER_DATE = re.compile(r"modified|updated|(?<!text-)(?<!items-)(?<!self-)start|end(?:date|time)", re.I).search
+_LABEL_OF_UPDATE = re.compile(r"(?:updated|modified|edited|revised)(?: on| at)?\W*$", re.I).search
+_JSON_DATES = ("datePublished", "dateCreated", "uploadDate", "datePosted")
+_NOT_THE_PAGE = frozenset(("Comment", "Answer", "WebSite", "ImageObject", "Organization", "Person", "BreadcrumbList"))
 
 
 def find_byline(
@@ -41,12 +44,12 @@ def find_byline(
     )
     dates = chain(
         (value for name in _DATE_TAGS[:1] for value in metas.get(name, ())),
-        (item.get(key) for key in ("datePublished", "dateCreated", "uploadDate") for item in _works(items)),
+        (value for key in _JSON_DATES for item in _works(items) for value in _strings(item.get(key))),
         (value for name in _DATE_TAGS[1:] for value in metas.get(name, ())),
         _marked_dates(for_dates, times),
     )
     author = next(filter(None, map(_joined, authors)), None)
-    return author, next(filter(None, (iso_date(value) for value in dates if isinstance(value, str))), None)
+    return author, next(filter(None, map(iso_date, dates)), None)
 
 
 def _joined(names: list[str]) -> str:
@@ -56,7 +59,7 @@ def _joined(names: list[str]) -> str:
 
 def _json_items(source: str) -> list[dict[str, Any]]:
     """The top-level objects, those of a `@graph`, and each one's `mainEntity`."""
-    if len(source) > _MAX_JSON or not (start := re.search(r"\{|\[\s*\{", source)):
+    if len(source) > _MAX_JSON or not (start := re.search(r"\{|(?<!CDATA)\[\s*\{", source)):
         return []
     try:
         items = _objects(json.JSONDecoder(strict=False).raw_decode(source, start.start())[0])
@@ -75,42 +78,74 @@ def _objects(value: Any) -> list[dict[str, Any]]:
     return [each for each in _as_list(value) if isinstance(each, dict)]
 
 
+def _strings(value: Any) -> list[str]:
+    """In JSON-LD any value may be a list, or be wrapped in an object."""
+    values = (each.get("@value") if isinstance(each, dict) else each for each in _as_list(value))
+    return [each for each in values if isinstance(each, str)]
+
+
 def _works(items: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """Articles and posts first. A review counts only on a page that describes nothing else."""
-    kinds = [(str(item.get("@type")), item) for item in items]
-    kinds = [(kind, item) for kind, item in kinds if kind not in _NOT_THE_PAGE and (kind != "Review" or not items[1:])]
+    kinds = [(" ".join(_strings(item.get("@type"))), item) for item in items]
+    kinds = [(kind, item) for kind, item in kinds if not (kind and _NOT_THE_PAGE.issuperset(kind.split()))]
+    kinds = [(kind, item) for kind, item in kinds if kind != "Review" or not kinds[1:]]
     return [item for _, item in sorted(kinds, key=lambda each: "Article" not in each[0] and "Posting" not in each[0])]
 
 
 def _json_authors(items: list[dict[str, Any]]) -> Iterator[list[str]]:
-    by_id = {str(item["@id"]): item.get("name") for item in items if "@id" in item and "name" in item}
+    by_id = {str(item["@id"]): item for item in items if "@id" in item and "name" in item}
     for item in _works(items):
-        people = _as_list(item.get("author"))
-        names = [
-            each.get("name") or by_id.get(str(each.get("@id"))) if isinstance(each, dict) else each for each in people
-        ]
+        people = _as_list(item.get("author") or item.get("creator"))[:_MAX_CANDIDATES]
+        names = islice((name for person in people for name in _names(person, by_id)), _MAX_CANDIDATES)
         # JSON can hold half a surrogate pair, which cannot be written out.
-        yield [html.unescape(name[:1000]).encode(errors="replace").decode() for name in names if isinstance(name, str)]
+        yield [html.unescape(name[:1000]).encode(errors="replace").decode() for name in names]
+
+
+def _names(person: Any, by_id: dict[str, dict[str, Any]]) -> list[str]:
+    if not isinstance(person, dict):
+        return _strings(person)
+    name = person.get("name") or by_id.get(str(person.get("@id")), {}).get("name")
+    return _strings(name) or [" ".join(_strings(person.get("givenName")) + _strings(person.get("familyName")))]
 
 
 def _marked_authors(nodes: Iterable[LexborNode]) -> Iterator[list[str]]:
     marked = (node for node in nodes if "author" in _marks(node))
-    for node in filter(_is_of_the_page, islice(marked, _MAX_CANDIDATES)):
-        named = node.css_first('[itemprop~="name"]') or node
-        yield [named.attributes.get("content") or named.text(separator=" ")]
+    own = filter(_is_of_the_page, islice(marked, _MAX_CANDIDATES))
+    for _, together in groupby(own, lambda node: (node.parent or node).mem_id):  # co-authors share a line
+        named = (node.css_first('[itemprop~="name"]') or node for node in together)
+        yield [node.attributes.get("content") or node.text(separator=" ") for node in named]
 
 
 def _marked_dates(nodes: Iterable[LexborNode], times: list[LexborNode]) -> Iterator[str]:
     stated = (node for node in nodes if "datePublished" in _marks(node))
-    times = sorted(
-        times[:_MAX_CANDIDATES],
-        key=lambda node: "pubdate" not in node.attrs and "publish" not in (node.attrs.get("class") or ""),
-    )
-    for node in filter(_is_of_the_page, chain(islice(stated, _MAX_CANDIDATES), times)):
+    for node in filter(_is_of_the_page, chain(islice(stated, _MAX_CANDIDATES), _likeliest_first(times))):
         attributes = node.attributes
         names = f"{attributes.get('class')} {attributes.get('itemprop')}"
         if "publish" in names.lower() or not _OTHER_DATE(names):
             yield attributes.get("datetime") or attributes.get("content") or node.text()
+
+
+def _likeliest_first(times: list[LexborNode]) -> Iterator[LexborNode]:
+    """A site's header may show today's date, and an update may be named before the publication."""
+
+    def rank(node: LexborNode) -> tuple[bool, bool, bool]:
+        label = (node.prev.text_content or "")[-30:] if node.prev is not None else ""
+        around = {each.tag for each in _ancestors(node)}
+        return (
+            "pubdate" not in node.attrs and "publish" not in (node.attrs.get("class") or ""),
+            _LABEL_OF_UPDATE(label) is not None,
+            around.isdisjoint(("main", "article")) and "body" in around and not around.isdisjoint(("header", "footer")),
+        )
+
+    yield from sorted(times[:_MAX_CANDIDATES], key=rank) if times[1:] else times
+
+
+def _ancestors(node: LexborNode) -> Iterator[LexborNode]:
+    """The nearest ones."""
+    for _ in range(8):
+        if (parent := node.parent) is None or not parent.is_element_node:
+            return
+        yield (node := parent)
 
 
 def _marks(node: LexborNode) -> list[str]:
@@ -118,15 +153,17 @@ def _marks(node: LexborNode) -> list[str]:
     return f"{attributes.get('itemprop')} {attributes.get('rel')}".split()
 
 
-def _is_of_the_page(node: LexborNode) -> bool:
+def _is_of_the_page(marked: LexborNode) -> bool:
     """Comments, reviews and teasers have authors and dates of their own."""
-    for _ in range(8):
-        if (parent := node.parent) is None or parent.tag in ("body", "main") or not parent.is_element_node:
+    for node in _ancestors(marked):
+        if node.tag in ("body", "main"):
             break
-        node, attributes = parent, parent.attributes
+        attributes = node.attributes
         names = f"{attributes.get('class')} {attributes.get('id')} {attributes.get('itemprop')}"
         is_wrapper = len(names) > 80 or "-sidebar" in names  # many classes, or `has-sidebar`, describe the page
-        if node.tag in ("aside", "nav") or (_OTHER_WORK(names) and not is_wrapper):
+        if node.tag in ("aside", "nav") or (
+            not is_wrapper and _OTHER_WORK(names) and _OTHER_WORK(_TOPIC.sub("", names))
+        ):
             return False
         if node.tag == "article":
             break

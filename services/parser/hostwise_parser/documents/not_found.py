@@ -14,32 +14,43 @@ _PHRASES = (
     rf"(?:(?:the|this|that) )?(?:requested )?(?:{_THING}{_WANTED} )?(?:was |is )?not found(?: on this server)?",
     rf"(?:(?:the|this|that) )?(?:requested )?{_THING}{_WANTED} (?:(?:can ?not|can't|could not|couldn't) be found"
     r"|(?:does not|doesn't|no longer) (?:seem to )?exists?|(?:is no longer|is not|isn't) (?:available|here)|is missing"
-    r"|wasn't found)(?: any ?more)?(?: or has (?:been )?\w+)?",
+    r"|wasn't found|has been (?:removed|deleted))(?: any ?more)?(?: or has (?:been )?\w+)?",
     rf"we (?:can ?not|can't|could not|couldn't|were unable to) (?:seem to )?find "
     rf"(?:(?:the|this|that) {_THING}|what){_WANTED}",
     rf"nothing (?:was )?found(?: at this location)?|no such {_THING}",
     r"(?:(?:die|diese) )?(?:(?:angeforderte |gesuchte )?seite )?(?:wurde |konnte )?(?:leider )?"
     r"nicht gefunden(?: werden)?",
-    r"(?:(?:la|cette) )?page (?:demandée )?(?:est )?(?:introuvable|non trouvée|n'existe (?:pas|plus))",
-    r"(?:(?:la|esta|a) )?p[aá]gina (?:no encontrada|não encontrada|non trovata|niet gevonden|no existe|não existe)",
-    r"no se (?:ha encontrado|encontró|encuentra) la página",
-    r"nie znaleziono strony|strona nie (?:istnieje|została znaleziona)",
-    r"sidan (?:hittades inte|kunde inte hittas)|siden (?:blev ikke fundet|ble ikke funnet)|sivua ei löy(?:dy|tynyt)",
-    r"stránka nenalezena|sayfa bulunamadı|halaman tidak ditemukan|страница не найдена|сторінку не знайдено",
-    r"(?:お探しの)?ページ[がは]見つかりません(?:でした)?|页面(?:不存在|未找到)|找不到(?:页面|网页|頁面|網頁)|頁面不存在",
-    r"페이지를 찾을 수 없습니다|الصفحة غير موجودة",
+    r"diese? (?:angeforderte |gesuchte )?seite (?:existiert|gibt es) (?:leider )?nicht(?: mehr)?",
+    r"(?:(?:la|cette) )?page (?:demandée |que vous \w+ )?(?:est )?(?:introuvable|non trouvée|n'existe (?:pas|plus))",
+    r"(?:(?:la|esta|a|questa|de|deze) )?p[aá]gina (?:solicitada |richiesta |que (?:\w+ ){1,2})?"
+    r"(?:(?:no|não) (?:foi )?(?:encontrada|existe)|non (?:trovata|esiste)|niet gevonden|bestaat niet|nu a fost găsită)",
+    r"no se (?:ha encontrado|ha podido encontrar|encontró|encuentra) (?:la|est?a) página",
+    r"nie znaleziono strony|strona nie (?:istnieje|(?:została )?znaleziona)",
+    r"sidan (?:hittades inte|kunde inte hittas|finns inte)|sivua ei löy(?:dy|tynyt)",
+    r"siden (?:blev ikke fundet|ble ikke funnet|fin[nd]es ikke)|fant ikke siden|(?:az )?oldal nem található",
+    r"stránka (?:nenalezena|nebyla nalezena)|sayfa bulunamadı|halaman tidak ditemukan|không tìm thấy trang",
+    r"страница не (?:найдена|существует)|сторінк[уа] не знайден[оа]|η σελίδα δεν βρέθηκε",
+    r"(?:お探しの)?ページ[がは]見つかりません(?:でした)?|找不到(?:页面|网页|頁面|網頁)",
+    r"(?:[您你]\w{2,4}的)?(?:页面|頁面)(?:不存在|未找到)",
+    r"페이지를 찾을 수 없습니다|الصفحة غير موجودة|صفحه (?:پیدا|یافت) نشد|ה(?:דף|עמוד) לא נמצא",
 )
 _APOLOGY = (
     r"(?:(?:o+ps|who+ps|uh oh|oh no|(?:we're |we are )?sorry(?: but)?|error|it (?:looks like|seems)|looks like) )*"
 )
 _NOT_FOUND_PHRASE = rf"{_APOLOGY}(?:(?:{'|'.join(_PHRASES)})(?: |$)){{1,3}}(?:error)?"
-_PARTS = re.compile(r"\s[-–—·•»/]\s|[|.!]|::")
+_PARTS = re.compile(r"\s[-–—·•«»>/]\s|[|｜.!！。]|::")
+# An apology in any language, or the site's name. "ImportError: file not found" is no such thing, so a page must follow.
+_LEAD_IN = re.compile(r"[^,:，：]{1,40}[,:，：](?=.*(?:page|p[aá]gina|seite|sid[ae]n|stron|страниц|[页頁]面))").match
 _PUNCTUATION = re.compile(r"[^\w']+")
 _HINT = re.compile(
     r"404|fou?nd|find|exist|availab|missing|here|such|trouv|trova|ncontr|ncuentra|vonden|fun[dn]e|znalez|istnieje|hitta"
-    r"|löy|nalez|bulun|ditemu|айден|見つ|找|不存在|찾을|موجود",
+    r"|löy|nalez|bulun|ditemu|айден|見つ|找|不存在|찾을|موجود"
+    r"|removed|deleted|gibt es|esiste|bestaat|găsită|finn|fant|található|tìm|существует|βρέθηκε|نشد|נמצא",
 ).search
-_EXPLANATION = re.compile(r"sorry|oops|lost|wrong|\bfind\b|found|exist|missing|moved|looking for|home ?page").search
+_EXPLANATION = re.compile(
+    r"sorry|oops|lost|wrong|(?:n['’]t|not|unable)(?: \w+){0,2} find|found|exist|missing|moved|looking for|home ?page"
+).search
+_WIDE = re.compile("[\u3040-\u9fff\uac00-\ud7af]")
 _LONGEST_PHRASE = 150
 _MOST_TEXT = 500  # characters outside links, menus and footers. A page about the error has more
 
@@ -51,7 +62,7 @@ def is_not_found(root: LexborNode, title: str, openings: list[LexborNode]) -> bo
         return False
     layout = lay_out(root)
     content = [block for block, keep in zip(layout.texts, choose_by_markup(layout, Frame(layout)), strict=True) if keep]
-    if sum(len(block.text) - block.link_length for block in content) > _MOST_TEXT:
+    if sum(map(_length, content)) > _MOST_TEXT:
         return False
     if any(block.structure and block.structure.tag == "pre" for block in content):
         return False
@@ -62,8 +73,14 @@ def is_not_found(root: LexborNode, title: str, openings: list[LexborNode]) -> bo
     return in_title or any(map(_says_not_found, first + [block.text for block in content[:2]]))
 
 
+def _length(block: Block) -> int:
+    """Outside links. A Chinese, Japanese or Korean character says as much as several letters."""
+    wide = len(_WIDE.findall(block.text))
+    return (len(block.text) - block.link_length) * (len(block.text) + 2 * wide) // len(block.text)
+
+
 def _is_explained(block: Block) -> bool:
-    """A bare 404 may be the number of an issue or a room, so it needs words such as "sorry" or "find" as well."""
+    """A bare 404 may be the number of an issue or a room, so it needs words such as "sorry" or "missing" as well."""
     return _EXPLANATION(block.text.lower()) is not None
 
 
@@ -71,5 +88,6 @@ def _says_not_found(text: str, *, number_suffices: bool = True) -> bool:
     if len(text) > _LONGEST_PHRASE or not _HINT(text.lower()):
         return False
     parts = _PARTS.split(text.lower().replace("’", "'"))
+    parts += [part[found.end() :] for part in parts if (found := _LEAD_IN(part))]
     phrases = (_PUNCTUATION.sub(" ", part).strip() for part in parts)
     return any(re.fullmatch(_NOT_FOUND_PHRASE, phrase) and (number_suffices or phrase != "404") for phrase in phrases)

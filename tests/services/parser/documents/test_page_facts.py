@@ -36,6 +36,25 @@ BYLINES = {
         "<time class=updated datetime=2026-05-06></time><time>4 March 2026</time><a rel=author href=/a>A</a>",
         ("A", "2026-03-04"),
     ),
+    "JSON-LD with lists and parts of a name": (
+        json_ld({"creator": [{"givenName": "A", "familyName": "B"}, {"name": ["C"]}], "datePosted": ["2026-03-04"]}),
+        ("A B, C", "2026-03-04"),
+    ),
+    "JSON-LD in CDATA": (
+        '<script type=application/ld+json>//<![CDATA[\n{"author": "By-Tor"}\n//]]></script>',
+        ("By-Tor", None),
+    ),
+    "a site with a list of types": (json_ld({"@type": ["WebSite"], "author": "A"}), (None, None)),
+    "co-authors": ("<p><a rel=author href=/a>A</a> and <a rel=author href=/b>B</a>", ("A, B", None)),
+    "today's date and an update's": (
+        "<header><time datetime=2026-07-08></time></header>"
+        "<p>Updated: <time datetime=2026-05-06></time> First seen <time datetime=2026-03-04></time>",
+        (None, "2026-03-04"),
+    ),
+    "classes of a post's topic and layout": (
+        "<article class='commentary category-reviews'><time class=text-start datetime=2026-03-04></time></article>",
+        (None, "2026-03-04"),
+    ),
     "a comment's": ("<div class=comment><b itemprop=author>A</b><time datetime=2026-03-04></time></div>", (None, None)),
     "a URL for a name": ("<meta property=article:author content=https://a.test/a>", (None, None)),
     "odd JSON-LD": (json_ld([1, {"author": [[], {"name": 2}], "datePublished": {}, "@graph": 3}]), (None, None)),
@@ -60,6 +79,11 @@ def test_author_and_date(html, expected):
         ("Posted March 4th, 2026", "2026-03-04"),
         ("4.3.2026", "2026-03-04"),
         ("2026年3月4日", "2026-03-04"),
+        *((written, "2026-03-04") for written in ("4. März 2026", "4 de marzo de 2026", "the 4th of March, 2026")),
+        *((written, "2026-03-04") for written in ("4. 3. 2026", "2026년 3월 4일", "Wed Mar 4 08:00:00 UTC 2026")),
+        *((written, "2026-07-25") for written in ("25/07/2026", "07/25/2026", "25 juillet 2026", "202607250800")),
+        ("1772611200", "2026-03-04T08:00:00Z"),
+        ("4 marraskuuta 2026", None),  # November, in Finnish
         *((written, None) for written in ("03/04/2026", "2026-02-30", "0001-01-01", "1970-01-01T00:00Z", "PT4H", "")),
     ],
 )
@@ -84,6 +108,12 @@ PROSE = "<p>A server sends this status when it has nothing at the address that w
         "<title>Seite nicht gefunden – Hafen</title>",
         "<h1>404</h1><p>Looks like you are lost at sea.",
         "<h1>Page introuvable</h1>",
+        "<title>Harbour: Page not found</title>",
+        "<title>Page not found « Harbour</title>",
+        "<h1>Lo sentimos, la página que buscas no existe</h1>",
+        "<h1>Ups! Diese Seite gibt es nicht</h1>",
+        "<h1>抱歉，您访问的页面不存在</h1>",
+        "<h1>This page has been removed</h1>",
         "<h1>ページが見つかりません</h1>",
     ],
 )
@@ -101,6 +131,9 @@ def test_not_found_pages(html):
         "<title>404</title><h1>404</h1><p>A page that has only a number for its title.",
         "<title>Missing boat not found after search</title>",
         "<title>Lost and found</title>",
+        "<title>Bus lines | 404</title><h1>404</h1><p>Find the timetable below.",
+        "<title>OSError: file not found</title><p>What can I do?",
+        "<title>404 Not Found</title><p>" + "要求されたページがサーバー上にないことを示すコードです。" * 8,
         "<h1>Notices</h1><p>What the harbour master has announced.<h2>Nothing found</h2>",
         "",
     ],
