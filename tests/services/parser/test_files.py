@@ -33,6 +33,18 @@ def test_pdf(content_type):
     assert (reading.media_type, reading.links) == ("application/pdf", {f"{SITE}/from-the-pdf": "Berths"})
 
 
+def test_a_numbered_list_in_a_pdf():
+    lines = ["It sleeps up to", "12. Before you sail:", "1. Cast off", "2. Steer"]
+    reading = read_file(pdf("".join(pdf_line(line, 10, 700 - 12 * at) for at, line in enumerate(lines))))
+    assert reading.markdown == "It sleeps up to 12. Before you sail:\n\n1. Cast off\n\n2. Steer"
+
+
+@pytest.mark.parametrize("title", [b"untitled", b"Berths 2.docx"])
+def test_a_heading_is_a_better_title_than_a_placeholder(title):
+    data = pdf(pdf_line("Berths", 18, 700) + pdf_line("The north berth is open.", 10, 670))
+    assert read_file(data.replace(b"Annual report", title.ljust(13))).title == "Berths"
+
+
 @pytest.mark.parametrize("name", ["docx", "pptx", "xlsx", "odt", "epub"])
 def test_office_files_are_known_by_their_content(name):
     reading = read_file(getattr(office_files, name)("The slipway reopens", f"{SITE}/slipway"))
@@ -48,6 +60,10 @@ def test_csv(content_type, separator, encoding):
     reading = read_file(rows.encode(encoding), content_type)
     assert reading.text == "Day Note Height\n1 3\n2 café crème 4"
     assert "| 1 |  | 3 |\n| 2 | café crème | 4 |" in reading.markdown
+
+
+def test_the_line_that_tells_excel_the_separator_is_no_row():
+    assert read_file("sep=;\r\nDay;Height\r\nMonday;1,5\r\n", "text/csv").markdown.startswith("| Day | Height |")
 
 
 def test_a_cell_that_looks_like_markup_stays_text():

@@ -26,6 +26,7 @@ _DATES = ("created", "creation-date", "date")
 _SHEETS = ("xlsx", "ods", "csv")
 _MAX_CELLS = 500_000
 _CELL_END = re.compile(r"[,;\t|\n]")
+_SEPARATOR_HINT = re.compile(r'\A"?sep=."?\r?\n')  # for Excel, which does not show it
 _LINK = re.compile(r"(?<!\\)\[(?P<label>(?:[^\[\]\\\n]|\\.)*+)\]\(<?(?P<url>[^\s<>)]++)>?\)")
 _TABLE_SYNTAX = re.compile(r"\\([!-/:-@\[-`{-~])|^\|(?: -+ \|)++$|^#+ |\||<br>", re.M)
 _EXCEL = "application/vnd.ms-excel"  # which Windows also gives to CSV files
@@ -37,6 +38,7 @@ class OfficeReader(Reader):
         is_cut = False
         if kind is None and (file.media_type == CSV or (file.media_type == _EXCEL and not is_binary(data))):
             rows = decode(data, find_encoding(data, ContentType(CSV, file.charset, None), "text"))
+            rows = _SEPARATOR_HINT.sub("", rows)
             start = _first_rows(rows, file.max_text)
             data, kind, is_cut = start.encode(), "csv", len(start) < len(rows)
         try:

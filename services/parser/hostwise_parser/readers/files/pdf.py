@@ -24,6 +24,8 @@ _CLEANING = {
     **str.maketrans({"\t": " ", "ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl"}),
 }
 _BULLET = re.compile(r"[•◦▪●■\uf0b7]\s*")
+_ITEM = re.compile(r"[0-9]{1,2}[.)] ").match
+_NO_TITLE = re.compile(r"\(?(?:untitled|anonymous|unspecified)\)?|.*\.(?:docx?|indd|dvi|rtf)", re.I)
 _DATE = re.compile(r"(?:D:)?(\d{8})")
 _NUMBER = re.compile(r"(?:(?<=\S)(?P<gap>\r\n)?)?(?P<digits>[-−+]?[0-9]+)")
 _HEADING_SCALE = 1.15
@@ -70,8 +72,9 @@ def _content(pdf: Any, max_text: int) -> FileContent:
         raise UnreadableFile("none of its pages could be read")
     levels = _heading_levels(blocks)
     headings = (" ".join(block.lines) for block in blocks[:10] if levels.get(block.size) == 1)
+    title, heading = _metadata(pdf, "Title"), next(headings, "")[:_MAX_HEADING]
     return FileContent(
-        title=_metadata(pdf, "Title") or next(headings, "")[:_MAX_HEADING],
+        title=heading if heading and (not title or _NO_TITLE.fullmatch(title[:300])) else title,
         text="\n".join(" ".join(block.lines) for block in blocks),
         markdown="\n\n".join(_markdown(block, levels.get(block.size)) for block in blocks),
         outlinks=links,
@@ -82,7 +85,7 @@ def _content(pdf: Any, max_text: int) -> FileContent:
 
 
 def _blocks(text: Any) -> Iterator[_Block]:
-    """A block ends where the type changes size, a gap opens, the next column starts or a bullet comes."""
+    """A block ends where the type changes size, a gap opens, the next column starts or a list's item comes."""
     block, box, last_bottom = _Block(0, []), raw.FS_RECTF(), 0.0
     for found in _LINE.finditer(_with_superscripts(text)):
         if not (line := " ".join(found[0].translate(_CLEANING).split())):
@@ -91,7 +94,7 @@ def _blocks(text: Any) -> Iterator[_Block]:
         size = _type_size(text, (first + last) // 2) or _type_size(text, first) or block.size
         raw.FPDFText_GetLooseCharBox(text, first, box)
         leading = (3 if line[0].islower() else 1.7) * size  # a line that begins in lower case continues a sentence
-        if size != block.size or not 0 <= last_bottom - box.bottom < leading or _BULLET.match(line):
+        if size != block.size or not 0 <= last_bottom - box.bottom < leading or _begins_item(line, block):
             if block.lines:
                 yield block
             block = _Block(size, [])
@@ -100,6 +103,13 @@ def _blocks(text: Any) -> Iterator[_Block]:
         last_bottom = box.bottom
     if block.lines:
         yield block
+
+
+def _begins_item(line: str, block: _Block) -> bool:
+    """A sentence may also wrap just before its last number."""
+    if block.lines and _ITEM(line):
+        return block.lines[-1].endswith((".", ":")) or _ITEM(block.lines[0]) is not None
+    return _BULLET.match(line) is not None
 
 
 def _with_superscripts(text: Any) -> str:
@@ -163,7 +173,8 @@ def _markdown(block: _Block, level: int | None) -> str:
     text = escape(text[bullet.end() :] if bullet else text)
     if level and len(text) <= _MAX_HEADING:
         return f"{'#' * level} " + text.replace("#", "\\#")
-    return ("- " if bullet else "") + as_paragraph(text)
+    marker = "- " if bullet else item[0] if (item := _ITEM(text)) else ""
+    return marker + as_paragraph(text if bullet else text[len(marker) :])
 
 
 def _links(pdf: Any, page: Any, text: Any) -> Iterator[Outlink]:
