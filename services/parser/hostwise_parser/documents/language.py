@@ -1,6 +1,7 @@
 """Detects the language of a text, for a page that does not name it."""
 
-from functools import cache
+import re
+from functools import cache, lru_cache
 
 import gcld3
 
@@ -8,6 +9,13 @@ _SAMPLE = 500  # characters
 _FEWEST_BYTES = 25
 _ENGLISH = (" the ", " and ", " that ", " with ", " this ", " which ")
 _RENAMED = {"iw": "he"}
+
+
+@lru_cache(maxsize=64)
+def language_tag(stated: str | None) -> str | None:
+    """Sites also write a locale such as `en_US`, or a template's placeholder."""
+    tag = (stated or "").replace("_", "-")
+    return tag if re.fullmatch(r"(?!und$)[a-z]{2,3}(?:-[a-z0-9]{1,8})*", tag, re.I | re.A) else None
 
 
 def detect_language(text: str) -> str | None:

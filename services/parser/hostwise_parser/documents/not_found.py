@@ -1,10 +1,11 @@
 """Recognises a "not found" page that was sent with the status 200: it says so, and says little else."""
 
 import re
+from itertools import compress, islice
 
 from selectolax.lexbor import LexborNode
 
-from hostwise_parser.documents.main_content.blocks import HEADINGS, Block, lay_out
+from hostwise_parser.documents.main_content.blocks import HEADINGS, Block, Layout, lay_out
 from hostwise_parser.documents.main_content.markup import Frame, choose_by_markup
 
 _THING = r"(?:web ?)?(?:page|file|document|article|post|product|item|content|resource|url|story|listing|topic|object)"
@@ -61,8 +62,12 @@ def is_not_found(root: LexborNode, title: str, openings: list[LexborNode]) -> bo
     if not in_title and not any(_says_not_found(node.text(separator=" ").strip()) for node in openings):
         return False
     layout = lay_out(root)
-    content = [block for block, keep in zip(layout.texts, choose_by_markup(layout, Frame(layout)), strict=True) if keep]
-    if sum(map(_length, content)) > _MOST_TEXT:
+    headings = (block for block in layout.texts if layout.tags[block.box] in HEADINGS)
+    heart = next((block for block in islice(headings, 10) if _says_not_found(block.text)), None)
+    # On so short a page, a cookie notice or a footer can be nearly all of the text.
+    content = list(compress(layout.texts, choose_by_markup(layout, Frame(layout, heart))))
+    teasers = {at + 1 for at, block in enumerate(content) if _is_linked_heading(block, layout)}
+    if sum(_length(block) for at, block in enumerate(content) if at not in teasers) > _MOST_TEXT:
         return False
     if any(block.structure and block.structure.tag == "pre" for block in content):
         return False
@@ -71,6 +76,13 @@ def is_not_found(root: LexborNode, title: str, openings: list[LexborNode]) -> bo
     # "Nothing found" can also head an empty part of a real page, so it has to come first, or after the site's name.
     first = [block.text for block in content if layout.tags[block.box] in HEADINGS][:1]
     return in_title or any(map(_says_not_found, first + [block.text for block in content[:2]]))
+
+
+def _is_linked_heading(block: Block, layout: Layout) -> bool:
+    """As over each of the other pages that a "not found" page suggests."""
+    link = block.styles[0][1]
+    is_linked = layout.tags[block.box] in HEADINGS and link is not None and "#" not in (link["href"] or "#")
+    return is_linked and not _says_not_found(block.text)
 
 
 def _length(block: Block) -> int:

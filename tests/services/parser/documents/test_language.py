@@ -1,6 +1,6 @@
 import pytest
 
-from hostwise_parser.documents.language import detect_language
+from hostwise_parser.documents.language import detect_language, language_tag
 
 
 @pytest.mark.parametrize(
@@ -20,3 +20,10 @@ from hostwise_parser.documents.language import detect_language
 )
 def test_language(text, expected):
     assert detect_language(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("stated", "expected"), [("zh-Hant", "zh-Hant"), ("en_US", "en-US"), ("{{lang}}", None), ("und", None)]
+)
+def test_only_a_language_tag_is_believed(stated, expected):
+    assert language_tag(stated) == expected

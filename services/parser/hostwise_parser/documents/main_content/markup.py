@@ -19,8 +19,9 @@ _MENU_ITEM = 25  # characters
 class Frame:
     """The boxes that are hidden, or are in something that the markup calls a menu, a footer or the like."""
 
-    def __init__(self, layout: Layout) -> None:
-        self._layout, self._hidden = layout, set(layout.hidden)
+    def __init__(self, layout: Layout, heart: Block | None = None) -> None:
+        """`heart` is a block that is known to be content."""
+        self._layout, self._hidden, self._heart = layout, set(layout.hidden), heart
         self._before = [0, *accumulate([len(block.text) - block.link_length for block in layout.texts])]
         self._known = {0: (False, False)}
         """By box: whether it is in the frame, and whether it is in a `main`, an `article` or the like."""
@@ -41,7 +42,9 @@ class Frame:
         layout, before = self._layout, self._before
         tag, name = layout.tags[box], layout.names[box]
         # What is around nearly all of the text is the page itself, whatever its name.
-        if tag in ("body", "main") or before[layout.ends[box]] - before[layout.starts[box]] > 0.8 * before[-1] > 0:
+        start, end = layout.starts[box], layout.ends[box]
+        is_most = before[end] - before[start] > 0.8 * before[-1] > 0
+        if tag in ("body", "main") or (is_most and (self._heart is None or start <= self._heart.position < end)):
             return False
         if tag in _FRAME_TAGS or (tag in ("header", "footer", "aside") and not in_content):
             return True
