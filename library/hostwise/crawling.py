@@ -71,6 +71,10 @@ def _checked(
     for url in urls:
         if not isinstance(url, str):
             raise InputError(f"a URL must be text, not {type(url).__name__}. Give a list of them as crawl(*urls)")
+    if not isinstance(job, Mapping | str | PathLike | None):
+        raise InputError(f"job must be a job file's path or a dict, not {type(job).__name__}")
+    if not isinstance(settings, Mapping | None):
+        raise InputError(f"settings must be a dict, not {type(settings).__name__}")
     chosen = settings_from(settings or {})
     given = JobInput(chosen, urls, job if job is None or isinstance(job, Mapping) else Path(job), None)
     folder = Path(out or default_folder(given))

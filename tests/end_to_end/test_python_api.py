@@ -31,6 +31,8 @@ def wide(request):
         ((["http://a.test/"],), {}, "not list"),
         (("http://a.test/",), {"job": {"max_hop": 1}}, "max_hop"),
         (("http://a.test/",), {"job": "missing.yaml"}, "missing.yaml"),
+        (("http://a.test/",), {"job": ["http://a.test/"]}, "job must be"),
+        (("http://a.test/",), {"settings": "settings.yaml"}, "settings must be a dict"),
         (("http://a.test/",), {"settings": SETTINGS | {"politeness.dealy": 1}}, "dealy"),
         (("http://a.test/",), {"settings": SETTINGS | {"plugins.stages": ["nowhere:Stage"]}}, "cannot import nowhere"),
     ],
