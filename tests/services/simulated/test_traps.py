@@ -68,6 +68,19 @@ def filters(target):
     return page(text=f"<h1>Shop: {', '.join(chosen)}</h1><p>{links}<ul><li>Scarf<li>Hat</ul>")
 
 
+def numbered_filters(target):
+    chosen = [int(value) for _, value in parse_qsl(urlsplit(target).query)]
+    names = ["Red", "Dark blue", "Small", "Large", "Wool", "Silk", "Sale"]
+    others = {f"/?{urlencode([('f', each) for each in (*chosen, n)])}": names[n] for n in range(7) if n not in chosen}
+    links = " ".join(f'<a href="{link}">{name}</a>' for link, name in others.items())
+    return page(text=f"<p>You chose: {', '.join(names[each] for each in chosen)}<p>{links}")
+
+
+def tokens_in_letters(_, tokens=random.Random(1)):  # noqa: B008
+    folder = spelled(tokens.getrandbits(40))
+    return page(f"/{folder}/tea", f"/{folder}/jam")
+
+
 def rotating_tokens(target, tokens=random.Random(1)):  # noqa: B008
     links = [f"{path}?visit={tokens.getrandbits(128):032x}" for path in ("/", "/tea", "/jam", "/rye")]
     return page(*links, embeds=[f"/pixel.gif?r={tokens.random()}"], text="Our shop")
@@ -82,6 +95,8 @@ def counting_tokens(_, visits=count()):  # noqa: B008
     [
         (empty_paging, 200),
         (filters, 200),
+        (numbered_filters, 600),
+        (tokens_in_letters, 100),
         (rotating_tokens, 100),
         (counting_tokens, 100),
         (lambda _: page("more/"), 70),
@@ -93,7 +108,7 @@ def counting_tokens(_, visits=count()):  # noqa: B008
         (lambda target: page("on/", text=spelled(len(target))), 100),
         (lambda target: page("a/", "b/", text=f"<p>{len(target)} visits to {target}. {PARAGRAPH}<p>Home"), 100),
     ],
-    ids=range(12),
+    ids=range(14),
 )
 def test_an_endless_site_ends(simulate, reply_to, most):
     sim, fetched = crawl(simulate, reply_to, embeds=False)
@@ -132,8 +147,14 @@ def paged(content):
         lambda at: f"<a href=/item?id={at}>Open</a>",
         lambda at: f"<p>{spelled(at)}. {PARAGRAPH}",
         lambda at: f"<p>{spelled(at)}<p>{PARAGRAPH}",
+        lambda at: f"<img src=/thumb.jpg?file=scan{at:04}.tif>",
+        lambda at: f"<div style='background:url(/iiif/{spelled(at)}/full/default.jpg)'></div>",
+        lambda at: f"<img src=/blank.gif data-srcset='/picture?id={at} 2x'>",
+        lambda at: f"<img src='data:image/jpeg;base64,{'A' * 600}{spelled(at)}'>",
+        lambda at: f"Train {at}" + "".join(f"<p>{(at + n) % 24}:{at * n % 59:02}<p>" for n in (1, 2, 3)),
+        lambda at: f"<p>High {at % 19} °C, rain {at % 17} mm<p>",
     ],
-    ids=range(11),
+    ids=range(17),
 )
 @pytest.mark.slow
 def test_a_long_listing_of_numbers_pictures_or_links_is_whole(simulate, content):
@@ -150,11 +171,16 @@ def test_a_long_listing_of_numbers_pictures_or_links_is_whole(simulate, content)
         lambda at: f"<p>{1_800_000_000 + at * at}",
         lambda at: f"<p>{random.Random(at).getrandbits(48):x}",
         lambda at: f"<h1>{MONTHS[at % 12]} {2027 + at // 12}</h1>",
+        lambda at: f"<p>Treffer {at * 25 - 24} bis {at * 25} von 37<p>",
+        lambda at: f"<p>You are visitor {at + 48_210}. {at * 7919 % 9973} users online.",
+        lambda at: f"<p>Request ID: {spelled(at * 7919)}",
+        lambda at: f"<img src=/count.php?r={random.Random(at).random()}><img src=/captcha/{at}.png>",
+        lambda at: f"<img src=/piwik.php?url=http%3A%2F%2Fa.test%2F%3Fpage%3D{at}>",
     ],
-    ids=range(7),
+    ids=range(12),
 )
 def test_a_counter_an_offset_or_a_token_does_not_keep_empty_paging_going(simulate, content):
-    assert len(crawl(simulate, paged(content), max_stale_pages=20)[1]) < 60
+    assert len(crawl(simulate, paged(content), max_stale_pages=20, embeds=False)[1]) < 60
 
 
 def test_a_calendar_with_a_random_figure_ends(simulate):
@@ -163,6 +189,15 @@ def test_a_calendar_with_a_random_figure_ends(simulate):
         return page(f"/{year + month // 12}/{month % 12 + 1}", text=str(random.Random(target).randrange(10**5)))
 
     assert len(crawl(simulate, reply_to, max_stale_pages=20)[1]) < 60
+
+
+def test_a_rate_for_each_day_is_whole(simulate):
+    def reply_to(target):
+        year, month = (2001, 1) if target == "/" else map(int, target[1:].split("/"))
+        onward = [f"/{year + month // 12}/{month % 12 + 1}"] if year < 2006 else []
+        return page(*onward, text=f"1 EUR = {random.Random(target).uniform(1, 2):.4f} USD")
+
+    assert "/2006/1" in crawl(simulate, reply_to, max_stale_pages=20)[1]
 
 
 def test_a_numbered_book_is_whole(simulate):

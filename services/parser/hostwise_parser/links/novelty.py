@@ -3,12 +3,13 @@
 import re
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from enum import IntEnum
-from itertools import filterfalse
+from itertools import filterfalse, pairwise
 from typing import TypeVar
 from urllib.parse import unquote_plus
 
 from hostwise_core.scope.traps import DATE_NAMES, series_of
 from hostwise_core.urls import host_of, target_of
+from hostwise_parser.links.pictures import TOKEN, pictures_of
 from hostwise_parser.readers import Reading
 from hostwise_schemas.fetching import Capture
 
@@ -23,6 +24,8 @@ _MAX_TEXT = 500_000
 _MAX_LINES = 5000
 _MAX_LABELS = 100
 _LEAST_PARAGRAPH = 150  # characters
+_MAX_CHOICES = 20  # words in a line that lists the chosen filters
+_MAX_RANGE_FIGURES = 3  # as in "results 21 through 40 of 37"
 _LAST_DAY = 31
 _PAGER_WIDTH = 10
 _LAST_WEEK = 53
@@ -36,16 +39,17 @@ _PLAIN_FIGURE = re.compile(r"[a-z\d.,]+")  # unlike a time or a range
 _DATE = re.compile(r"(?:19|20)\d\d[./-]\d\d?(?:[./-]\d.*)?|\d\d?[./-]\d\d?[./-]\d{2,4}")
 _NOT_DATA = re.compile(r"\(\d+\)|page \d+|(?<![\d.,])[\d.,]++ ?(?:m?s|secs?|seconds)\b")  # a filter's count, a timing
 _QUANTITY = re.compile(r"(?!(?:1[89]|2[0-2])\d\d\Z)(\d{1,7})((?:[.,]\d{1,7})*)[a-z]{0,3}")  # not a year or a token
+_MEASURE = re.compile(r"(?<![\d.,])\d[\d.,]*+ ?(?:[°€£]|(?:[mck]m|kg|hPa|kWh)\b)|[€£$] ?\d[\d.,]*")
 _BOOKKEEPING = re.compile(
     r"visit|\b(?:hit|view|online|request|session|token|generated|render|serve|quer|memory|offset)"
+)
+_STATUS_LINE = re.compile(
+    r"(?:generated|rendered|loaded) in \d[\d.,]* ?m?s|\b(?:request|trace|ray) id\b|you are visitor|users online"
 )
 _SAYS_EMPTY = re.compile(r"\bno (?:\w+ )?(?:result|item|event|entr|post|product|record|match)|nothing|not found")
 _DATED_URL = re.compile(r"\d{4}\D?\d\d|\d{4}\D+\d|\d\D+\d{4}")
 _NUMBER = re.compile(r"(?<![^\W_])\d{1,6}(?![^\W_])")
 _NAME = re.compile(r"(?<![^\W_])[a-z]{3,}(?![^\W_])")
-_TOKEN = re.compile(r"(?<==)(?=[\w.-]{0,99}?\d)[\w.-]{8,}|(?<![\w-])(?=[\w-]{0,99}?\d)[\w-]{16,}")
-_PICTURE_FILE = re.compile(r"[^?]*\.(?:gif|png|jpe?g|svg|webp|avif)\?", re.IGNORECASE)
-_MEDIA_FILE = re.compile(r"/[^/]*\.(?:gif|png|jpe?g|svg|webp|avif|mp[34]|webm|ogg|m3u8|pdf)\Z", re.IGNORECASE)
 
 
 class Novelty(IntEnum):
@@ -85,10 +89,8 @@ class SeenContent:
         if lines and self._has_new_words(site, url, lines, reading.links.values()):
             return Novelty.NEW
         folder = url[: url.partition("?")[0].rfind("/") + 1]
-        links = frozenset(_TOKEN.sub("", path.removeprefix(folder)) for path in paths)
-        pictures = tuple(_TOKEN.sub("", src) if _PICTURE_FILE.match(src) else src for src in reading.images)
-        # Videos, backgrounds and the like count by file name, which a catch-all route does not change.
-        pictures += tuple(found[0] for each in reading.embeds if (found := _MEDIA_FILE.search(each.partition("?")[0])))
+        links = frozenset(TOKEN.sub("", path.removeprefix(folder)) for path in paths)
+        pictures = pictures_of(reading, url)
         if not is_new((_FIGURE.sub(_unless_volatile, text.replace(target_of(url), "")), links, pictures)):
             return Novelty.COPY
         # In a numbered folder a relative address, such as `large.jpg`, is another picture on each page.
@@ -96,11 +98,17 @@ class SeenContent:
         new_pictures = [src for src in pictures if is_new((src, "" if src.startswith(("/", "http")) else base))]
         own_numbers = [int(number) for number in _NUMBER.findall(target_of(url))]
         new_targets = self._add(site, _names_in_links(paths, own_numbers))
+        if not lines:  # Under the same words, another name in a link may be a token. Its page will tell.
+            new_targets = [target for target in new_targets if isinstance(target[1], int)]
         figures = _figures(lines, own_numbers)
         unseen = [figure for figure in figures if _PLAIN_FIGURE.fullmatch(figure) and is_new(("figure", figure))]
-        has_data = len(unseen) >= 2 or _is_new_combination(figures, is_new)
-        if len(unseen) == 1 and not has_data and _is_numbered_page(url, parent, text):
-            has_data = _is_data(unseen[0], lines, own_numbers, reading, is_new)
+        is_numbered = bool(series_of(url, parent)) and not _SAYS_EMPTY.search(text.lower())
+        least = 3 if is_numbered and not _DATED_URL.search(target_of(url)) else 6
+        has_data = len(unseen) >= 2 or _is_new_combination(figures, least, is_new)
+        if is_numbered and not has_data and (measures := tuple(_MEASURE.findall(text))):
+            has_data = is_new(measures)
+        if len(unseen) == 1 and not has_data and is_numbered:
+            has_data = _is_data(unseen[0], url, lines, own_numbers, reading, is_new)
         return Novelty.NEW if new_pictures or new_targets or has_data else Novelty.STALE
 
     def _add(self, site: int, items: Iterable[T]) -> list[T]:
@@ -114,6 +122,19 @@ class SeenContent:
                 new.append(item)
         self._entries += len(new)
         return new
+
+    def _knows(self, site: int, item: Hashable) -> bool:
+        code = hash(item) ^ site
+        pair = _BIT_PAIRS[code % _PAIRS_USED]
+        return self._bits[code & _SLOT_MASK] & pair == pair
+
+    def _without_choices(self, site: int, words: tuple[str, ...]) -> tuple[str, ...]:
+        """A line that strings together known labels, as in `You chose: red, dark blue`, counts by its other words."""
+        if len(words) > _MAX_CHOICES:
+            return words
+        labels = [label for label in (*zip(words), *pairwise(words)) if self._knows(site, label)]
+        chosen = {word for label in labels for word in label}
+        return tuple(filterfalse(chosen.__contains__, words)) if len(labels) > 1 else words
 
     def _has_new_paragraph(self, site: int, url: str, lines: list[str], labels: Collection[str]) -> bool:
         """This settles most pages. Their other lines go unnoted, so each may later make one more page look new."""
@@ -131,7 +152,8 @@ class SeenContent:
             return True
         # A row of filter links is another line for each choice of filters, so its links were judged one by one.
         in_labels = set(words_of(" ".join(labels)))
-        return any(not in_labels.issuperset(words := words_of(line)) and self._add(site, (words,)) for line in lines)
+        others = filterfalse(in_labels.issuperset, map(words_of, filterfalse(_is_status_line, lines)))
+        return any(self._add(site, (self._without_choices(site, words) if "&" in url else words,)) for words in others)
 
 
 def _words_beside(url: str) -> Callable[[str], tuple[str, ...]]:
@@ -149,31 +171,43 @@ def _words_beside(url: str) -> Callable[[str], tuple[str, ...]]:
     return words_of
 
 
+def _is_status_line(line: str) -> bool:
+    return len(line) < _LEAST_PARAGRAPH and _STATUS_LINE.search(line.lower()) is not None
+
+
 def _figures(lines: list[str], own_numbers: list[int]) -> set[str]:
-    """All but dates, timings, counts in brackets and page numbers."""
+    """All but dates, timings, counts in brackets, page numbers, offsets and what a server says about itself."""
     figures = {
         figure
-        for line in lines
+        for line in filterfalse(_is_status_line, lines)
         for figure in _FIGURE.findall(_NOT_DATA.sub("", line.lower()))
         if not _DATE.fullmatch(figure)
     }
-    return figures - {str(own + step) for own in own_numbers[:20] for step in range(-_PAGER_WIDTH, _PAGER_WIDTH + 1)}
+    figures -= {str(own + step) for own in own_numbers[:20] for step in range(-_PAGER_WIDTH, _PAGER_WIDTH + 1)}
+    if len(figures) > _MAX_RANGE_FIGURES:
+        return figures
+    return {figure for figure in figures if not (_NUMBER.fullmatch(figure) and _is_offset(int(figure), own_numbers))}
 
 
-def _is_new_combination(figures: set[str], is_new: Callable[[Hashable], bool]) -> bool:
-    """It takes six figures. A row of days counts as one."""
+def _is_offset(value: int, own_numbers: list[int]) -> bool:
+    """Whether it is the page's number times a usual page size."""
+    sizes = (divmod(value, pages) for own in own_numbers[:20] for pages in (own - 1, own) if pages > 1)
+    return any(rest <= 1 and size and not (size % 5 and size % 12) for size, rest in sizes)
+
+
+def _is_new_combination(figures: set[str], least: int, is_new: Callable[[Hashable], bool]) -> bool:
+    """A row of days counts as one figure."""
     successors = {str(int(figure) + 1) for figure in figures if _NUMBER.fullmatch(figure)}
-    return len(figures - successors) >= 6 and is_new(frozenset(figures))
-
-
-def _is_numbered_page(url: str, parent: str | None, text: str) -> bool:
-    """Whether it counts on from its parent, is not a calendar's, and does not say that it is empty."""
-    pattern = series_of(url, parent)
-    return bool(pattern) and not _DATED_URL.search(target_of(url)) and not _SAYS_EMPTY.search(text.lower())
+    return len(figures - successors) >= least and is_new(frozenset(figures))
 
 
 def _is_data(
-    figure: str, lines: list[str], own_numbers: list[int], reading: Reading, is_new: Callable[[Hashable], bool]
+    figure: str,
+    url: str,
+    lines: list[str],
+    own_numbers: list[int],
+    reading: Reading,
+    is_new: Callable[[Hashable], bool],
 ) -> bool:
     """Whether a page's only unseen figure is a value, and not a counter, an offset or a token."""
     if not (quantity := _QUANTITY.fullmatch(figure)) or any(figure in target_of(link) for link in reading.links):
@@ -181,12 +215,11 @@ def _is_data(
     if any(figure in line and _BOOKKEEPING.search(line) for line in map(str.lower, lines)):
         return False
     value = int(quantity[1] + quantity[2].replace(",", "").replace(".", "")[:9])
-    if value <= _LAST_WEEK and not quantity[2]:
+    if not quantity[2] and (value <= _LAST_WEEK or _DATED_URL.search(target_of(url))):
+        return False
+    if _is_offset(value, own_numbers):
         return False
     for place, own in enumerate(own_numbers[:20]):
-        sizes = (divmod(value, pages) for pages in (own - 1, own) if pages > 1)
-        if any(rest <= 1 and size and not (size % 5 and size % 12) for size, rest in sizes):
-            return False  # the page's number times a usual page size
         if not is_new(("distance", place, value - own)):
             return False  # it counts along with the page's number
     # A random number looks like a value, so each host has a limited supply of these.
@@ -195,7 +228,7 @@ def _is_data(
 
 def _names_in_links(links: Iterable[str], own_numbers: list[int]) -> Iterator[tuple[str, str | int]]:
     """The words and numbers in the links' paths, except days and numbers that only count on from the page's own."""
-    paths = _TOKEN.sub("", " ".join(map(target_of, links)))
+    paths = TOKEN.sub("", " ".join(map(target_of, links)))
     yield from (("name", name) for name in set(_NAME.findall(paths)) - DATE_NAMES)
     for number in set(map(int, _NUMBER.findall(paths))):
         if number > _LAST_DAY and all(abs(number - own) > max(_PAGER_WIDTH, own // 2) for own in own_numbers[:20]):

@@ -39,7 +39,8 @@ def read_html(html: bytes, references: References, options: ReadOptions) -> None
     _read_references(page, links, references, options)
     reading.text = text_of(page.root)
     images = (node.attrs for node in page.named("img")[:_MAX_IMAGES])
-    reading.images = [(image.get("data-src") or image.get("src") or "")[:500] for image in images]
+    # The start of an inline picture is the same for all of its format.
+    reading.images = [(image.get("data-src") or image.get("src") or "")[-500:] for image in images]
     links.read_redirects(page)
     reading.firewall = reading.firewall or firewall_in_page(html, reading.text)
     if page.named("script") and (len(reading.text) < AMPLE_TEXT or has_route_links(html)):
