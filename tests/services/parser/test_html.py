@@ -48,6 +48,9 @@ LINKS = [
     ("<a href=\"javascript:popUp('/a')\"></a><a href='JavaScript:void(window.open(%22b.html%22))'>", "/a /dir/b.html"),
     ("<p onclick=\"location='/a?n='+n\"><p onclick=\"location.hash='b'\"><p onclick=\"if(location=='/c')f()\">", ""),
     ("<p onclick=\"ga('/a');$.post('/b');openTab('news');xhr.open('GET','/c');map.location='/d'\">", ""),
+    ("<p onclick=\"parent.main.location='/a'\"><p onclick=\"top.frames[1].location.href=('/b')\">", "/a /b"),
+    ("<p onclick=\"MM_goToURL('parent','/a')\"><p onclick=\"var u='/b';window.open(u)\">", "/a /b"),
+    ("<a href=\"javascript:foto(640,'/a.jpg')\"></a><p onclick=\"pageTracker._trackPageview('/b.pdf')\">", "/a.jpg"),
     ("<p onclick=\"if(confirm('Sure?'))location='/delete'\">", ""),
     ("<script>if (fi) location = '/fi/'; else location = '/en/'</script>", "/fi/ /en/"),
     ("<p>" + "Words. " * 40 + "<script>function out() { location = '/out' }</script>", ""),
@@ -64,6 +67,7 @@ EMBEDS = [
     ('<svg><image href="/i"/><use xlink:href="/u#a"/><use href="#b"/><feImage href="/f"/></svg>', "/i /u /f"),
     ("<noscript><img src=/n></noscript><template><img src=/t><img src='${x}'></template>", "/n /t"),
     ("<img src=data:, data-src=/a><source data-srcset='/b 1x, /c 2x'><iframe data-src=/d></iframe>", "/a /b /c /d"),
+    ("<img data-cfsrc=/a><img data-flickity-lazyload=/b><amp-img src=/c></amp-img>", "/a /b /c"),
     ("<img data-original=true data-src='/w_{width}.png' data-lazy-src=a.png>", "/dir/a.png"),
     (
         "<script type=module>import {a} from './a.js'; import 'bare'</script><script>import './no.js'</script>",
@@ -98,6 +102,7 @@ STRUCTURED_TEXTS = [
         "<table><td><span style='DISPLAY: none'>007</span>7 m<td><span class=sortkey>Lee, Ann</span>Ann Lee",
         "7 m Ann Lee",
     ),
+    ("<table><td><span class=d-none>007</span>7 m</table>Answer: <span hidden>42</span>", "7 m\nAnswer: 42"),
     ("<table><td><div hidden>b</div>B<td><div hidden>Folded</div></table>", "B\nFolded"),
     ("Free?<div hidden>Yes.</div>More<span style=display:none>on Sundays</span>", "Free?\nYes.\nMore on Sundays"),
     (
@@ -113,11 +118,17 @@ def test_text_that_depends_on_structure(html, text):
     assert read_page(html).text == text
 
 
+def test_lazy_backgrounds():
+    html = "<div data-src=/a.jpg></div><div data-bgset='/b.jpg 2x'></div><div data-src=/comments></div>"
+    assert paths(read_page(html).embeds) == "/a.jpg /b.jpg"
+
+
 @pytest.mark.parametrize(
     ("select", "links"),
     [
         ("<select name=s onchange='location=this.value'>", "/a /dir/b.html"),
         ("<select onchange=\"MM_jumpMenu('parent',this,0)\">", "/a /dir/b.html"),
+        ("<input type=button onclick='location=form.to.value'><select name=to>", "/a /dir/b.html"),
         ("<select>", "/a"),
         ("<select name=folder>", ""),
         ("<select onchange=\"location='/in'+this.value\">", ""),
@@ -132,6 +143,7 @@ def test_jump_menus(select, links):
     ("html", "target", "instant"),
     [
         ('<script>location.replace("/to");</script>', "/to", True),
+        ('<script>var url = "/to"; location = url + location.hash</script>', "/to", True),
         ("<script><!--\n// moved\nwindow.location.href = 'http://site.test/to'\n//--></script>", "/to", True),
         ("<script>setTimeout(function () { location = '/to'; }, 3000);</script>", "/to", False),
         ("<body onload=\"document.location='/to'\">", "/to", True),

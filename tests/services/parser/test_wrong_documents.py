@@ -18,6 +18,11 @@ from support.reading import paths, read_page
         ({}, "<title>Just a moment...</title><script>window._cf_chl_opt={}</script>", "Cloudflare"),
         ({}, '<p>Making sure you are not a bot<script id="anubis_challenge">{}</script>', "Anubis"),
         ({}, '<iframe src="/_Incapsula_Resource?a">Request unsuccessful. Incapsula incident ID: 1</iframe>', "Imperva"),
+        ({}, '<META NAME="robots" CONTENT="noindex,nofollow"><script src="/_Incapsula_Resource?a">', "Imperva"),
+        ({}, "<title>Verifying you are human</title><script src=/a.js></script>", "A firewall"),
+        ({}, "<h1>Please wait while your request is being verified...</h1><form></form>", "A firewall"),
+        ({}, "<title>Contact</title><form>Please confirm that you are not a robot.</form>", None),
+        ({}, "<title>Are you human?</title><script></script>" + "<p>An essay. " * 80, None),
         ({"x-amzn-requestid": "a"}, '<p>Write to us<div class="h-captcha"></div>', None),
         ({}, '<p>Hours<script src="/cdn-cgi/challenge-platform/scripts/jsd/main.js"></script>', None),
         ({}, '<p>Hours<script src="/_Incapsula_Resource?SWJIYLWA=1"></script>', None),
@@ -69,6 +74,17 @@ def test_binary_data_labelled_as_html_is_not_text(data, media_type):
 def test_an_odd_page_is_still_a_page(data, content_type):
     reading = read_page(data, content_type)
     assert reading.kind == "html" and reading.text.endswith("Open")
+
+
+@pytest.mark.parametrize("content_type", ["image/svg+xml", "text/xml"])
+def test_an_svg_file_is_read_whatever_its_prefixes(content_type):
+    names = 'xmlns:ns0="http://www.w3.org/2000/svg" xmlns:ns1="http://www.w3.org/1999/xlink"'
+    assert paths(read_page(f'<ns0:svg {names}><ns0:a ns1:href="/a"></ns0:a></ns0:svg>', content_type).links) == "/a"
+
+
+@pytest.mark.parametrize(("last", "kind"), [("", "sitemap"), ("Two links", "text"), ("http://other.test/", "text")])
+def test_a_text_file_of_a_sites_own_addresses_is_a_sitemap(last, kind):
+    assert read_page(f"http://site.test/a\r\nhttp://www.site.test/b\r\n{last}", "text/plain").kind == kind
 
 
 def test_a_feed_labelled_as_html_is_still_a_feed():

@@ -9,6 +9,7 @@ from hostwise_core.content.css import css_references
 from hostwise_core.content.encoding import GZIP_MAGIC, decode_body
 from hostwise_core.content.sniffing import ContentType, ascii_head, is_binary, parse_content_type
 from hostwise_core.content.xhtml import as_html
+from hostwise_core.urls import host_of
 from hostwise_parser.documents.main_content.inline import text_as_markdown
 from hostwise_parser.readers import directives
 from hostwise_parser.readers.challenges import firewall_in_headers
@@ -43,6 +44,7 @@ _LATE_ROOT = re.compile(rb"(?P<tag><(?:[\w.-]++:)?(?P<name>urlset|sitemapindex|r
 _ROOTS: dict[bytes, Kind] = {b"urlset": "sitemap", b"sitemapindex": "sitemap", b"rss": "feed", b"feed": "feed"}
 _RSS_1 = re.compile(rb"purl\.org/rss/1\.0|netscape\.com/rdf/simple|<channel[\s>]")
 _FEED_CONTENT = re.compile(rb"w3\.org/2005/Atom|purl\.org/atom|<(?:channel|entry)[\s>]")
+_SVG_PREFIX = re.compile(rb"""xmlns:([\w.-]{1,40})\s*=\s*["']http://www.w3.org/(2000/svg|1999/xlink)""")
 _SCRIPT_TYPES = ("javascript", "ecmascript")
 _XML_TYPES = ("/xml", "+xml")
 
@@ -150,7 +152,7 @@ def _read_body(data: bytes, declared: ContentType, references: References, optio
         reading.kind = kind
         references.allow_characters(len(data))
         _read_listing(decode(data, find_encoding(data, declared, "xml")).encode(), references, expect_xml)
-    elif hint == "sitemap" and not is_binary(data) and not head.lstrip().startswith(b"<"):
+    elif _is_text_sitemap(data, head, references, hint):
         from hostwise_parser.readers.sitemaps import read_text_sitemap  # it loads pydantic, which pages do not need
 
         reading.kind = "sitemap"
@@ -167,9 +169,9 @@ def _read_body(data: bytes, declared: ContentType, references: References, optio
         reading.kind = "html"
         references.encoding = find_encoding(data, declared, "xml")
         read_html(as_html(to_utf8(data, references.encoding)), references, options)
-    elif media_type == "image/svg+xml":
+    elif media_type == "image/svg+xml" or (is_xml and _has_root(head, b"svg")):
         reading.kind = "svg"
-        svg = to_utf8(data, find_encoding(data, declared, "xml"))
+        svg = _with_usual_prefixes(to_utf8(data, find_encoding(data, declared, "xml")))
         read_html(svg, references, options._replace(obey_meta=False, markdown=False))
         reading.text, reading.script_built = "", False
     elif media_type == "text/css" or (hint == "embed" and _is_mislabelled(references, (".css",))):
@@ -185,9 +187,30 @@ def _read_body(data: bytes, declared: ContentType, references: References, optio
         reading.markdown = text_as_markdown(reading.text[: options.max_text]) if options.markdown else None
 
 
+def _is_text_sitemap(data: bytes, head: bytes, references: References, hint: Hint) -> bool:
+    """Where none is expected, as at a seed, it takes a text file that is all addresses of its own site."""
+    if hint == "sitemap":
+        return not is_binary(data) and not head.lstrip().startswith(b"<")
+    if hint != "page" or references.reading.media_type != "text/plain" or b"http" not in head[:16]:
+        return False
+    site = re.escape(host_of(references.url).removeprefix("www.").encode())
+    entries = rb"(?:\xef\xbb\xbf)?(?:\s*+https?://(?:www\.)?%s[:/]\S*+){2,}+\s*+" % site
+    return re.fullmatch(entries, head if len(head) < _HEAD // 2 else head.rpartition(b"\n")[0]) is not None
+
+
 def _add_embeds(found: Iterable[str], references: References) -> None:
     for reference in found:
         references.add_embed(reference)
+
+
+def _with_usual_prefixes(svg: bytes) -> bytes:
+    """The HTML parser knows no namespaces, and XML libraries write `<ns0:a ns1:href>`."""
+    for prefix, namespace in dict(_SVG_PREFIX.findall(svg, 0, _HEAD)[:2]).items():
+        if namespace.endswith(b"svg"):
+            svg = svg.replace(b"<%s:" % prefix, b"<").replace(b"</%s:" % prefix, b"</")
+        else:
+            svg = svg.replace(b"%s:href" % prefix, b"xlink:href")
+    return svg
 
 
 def _has_root(head: bytes, name: bytes) -> bool:

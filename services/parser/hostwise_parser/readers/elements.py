@@ -32,6 +32,7 @@ RAW_TEXT = _names("script style title textarea xmp iframe noembed")
 
 EMBEDDING = {
     "img": ("src", "srcset", "href", "xlink:href"),  # outside <svg>, the parser renames image to img
+    "amp-img": ("src", "srcset"),
     "source": ("src", "srcset"),
     "video": ("src", "poster"),
     "object": ("data",),

@@ -5,11 +5,17 @@ import re
 from collections.abc import Iterator
 
 _LITERAL = r"""(?P<quote>["'`])(?P<address>(?:[^"'`\\\n$]|\$(?!\{)|\\.){1,2000}+)(?P=quote)"""
-_WINDOW = r"(?:(?:window|document|top|self|parent)\.){0,3}"
-_GO = rf"{_WINDOW}location(?:(?:\.href)?\s*+=|\.(?:assign|replace)\s*+\()\s*+{_LITERAL}"
+_WINDOW = r"(?:(?:window|document|top|self|parent|opener|frames)(?:\.\w++|\[[^\]]{1,40}\]){0,3}?\.)?"
+_SET_LOCATION = r"location(?:(?:\.href)?\s*+=\s*+\(?|\.(?:assign|replace)\s*+\(|\)\.attr\(.href.,)"
+_OWN_SUFFIX = r"(?:\s*+\+\s*+(?:\w++\.)?location\.(?:search|hash))*+"
+_GO = rf"{_WINDOW}{_SET_LOCATION}\s*+{_LITERAL}{_OWN_SUFFIX}"
 _NAVIGATION = re.compile(rf"(?<![\w.$]){_GO}(?!\s*+[+.])")
-_POPUP = re.compile(rf"(?<![\w$])(?P<function>[\w$]++)\s*+\(\s*+{_LITERAL}\s*+[,)]")
-_POPUP_NAME = re.compile(r"pop|open|win(?:dow|$)|go_?to|navigate|redirect|jump", re.I)
+_VARIABLE = re.compile(rf"\s*+(?:var|let|const)\s++(?P<name>\w++)\s*+=\s*+(?P<literal>{_LITERAL})\s*+;")
+_CALL = re.compile(r"""(?<![\w$])([\w$]++)\s*+\((?=((?:[^()"'`]++|"[^"]*+"|'[^']*+'|`[^`]*+`)*+))""")
+_ARGUMENT = re.compile(rf"(?:^|[,:])\s*+{_LITERAL}\s*+(?=[,}}]|\Z)")
+_POPUP_NAME = re.compile(r"pop|open|win(?:dow|$)|go_?to|navigate|redirect|jump|dialog", re.I)
+_NO_POPUP_NAME = re.compile(r"track|log|^(?:ga|gtag|push)$|del|remove", re.I)
+_STATIC_FILE = re.compile(r"[^\s?]+\.(?:s?html?|pdf|jpe?g|png|gif)", re.I)
 _ADDRESS = re.compile(
     r"(?:https?://|\.{0,2}/|\?\w+=)\S*|[^\s#:]+(?:/|\.(?:s?html?|php\d?|aspx?|jsp|cfm|cgi|do|pdf|jpe?g|png|gif))(?:[?#]\S*)?",
     re.I,
@@ -44,18 +50,31 @@ def navigations(script: str) -> Iterator[str]:
     """Where a short script, such as a click handler, goes or opens a window."""
     if "confirm(" in script:  # it asks first, so it probably changes something
         return
+    script = _with_variable_inlined(script)
     if "location" in script:
         yield from (_unescaped(found["address"]) for found in _NAVIGATION.finditer(script))
-    for call in _POPUP.finditer(script):
-        if _POPUP_NAME.search(call["function"]):
-            address = _unescaped(call["address"])
-            if looks_like_address(address) or script.endswith("window.", 0, call.start()):
-                yield address
+    for call in _CALL.finditer(script):
+        is_method = script.endswith(".", 0, call.start())
+        for argument in _ARGUMENT.finditer(call[2]):
+            address, is_first = _unescaped(argument["address"]), argument.start() == 0
+            if _POPUP_NAME.search(call[1]) and (is_first or not is_method):
+                if looks_like_address(address) or script.endswith("window.", 0, call.start()):
+                    yield address
+            elif _STATIC_FILE.fullmatch(address) and not _NO_POPUP_NAME.search(call[1]):
+                yield address  # Whatever the function does, asking for such a file changes nothing.
+
+
+def _with_variable_inlined(script: str) -> str:
+    """For `var url = "/a"; location = url`."""
+    if not (found := _VARIABLE.match(script)):
+        return script
+    parts = re.split(rf"\b{found['name']}\b", script[found.end() :])
+    return found["literal"].join(parts).lstrip() if len(parts) == 2 else script
 
 
 def redirect_of(script: str) -> tuple[str, float] | None:
     """The address and the delay in seconds, if going there is all that a short script does."""
-    found = _ONLY_NAVIGATION.fullmatch(without_comments(script))
+    found = _ONLY_NAVIGATION.fullmatch(_with_variable_inlined(without_comments(script)))
     return (_unescaped(found["address"]), int(found["delay"] or 0) / 1000) if found else None
 
 

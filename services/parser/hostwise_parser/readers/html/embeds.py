@@ -10,14 +10,16 @@ from hostwise_parser.readers import elements, scripts
 from hostwise_parser.readers.html.tree import Elements
 from hostwise_parser.readers.references import References
 
+_MAX_LAZY = 2000
 _BACKGROUNDS = ("data-bg", "data-background", "data-background-image", "data-bg-src")
-WITH_BACKGROUND = '[style*="("],[background],' + ",".join(f"[{name}]" for name in _BACKGROUNDS)
+WITH_BACKGROUND = '[style*="("],[background],div[data-src],div[data-bgset],' + ",".join(
+    f"[{name}]" for name in _BACKGROUNDS
+)
 
 # Where scripts that load images lazily keep the real address.
-_LAZY = frozenset(
-    f"data-{name}"
-    for name in ("src", "srcset", "lazy", "lazy-src", "lazy-srcset", "lazyload", "original", "echo", "poster")
-)
+_LAZY = re.compile(r".*(?:[\w-]src(?:set)?|lazy(?:load)?)|data-(?:original|echo|poster|url|image|img)")
+_PICTURE_FILE = re.compile(r"[^?{}]{1,2000}\.(?:jpe?g|png|gif|webp|avif|svg)(?:\?[^{}]*)?", re.I)
+_PLAIN_ATTRIBUTES = frozenset(("src", "srcset", "sizes", "alt", "class", "width", "height", "loading", "decoding"))
 _LAZY_ADDRESS = re.compile(r"[^{}<>]*[./][^{}<>]*")
 _SRCSET_CANDIDATE = re.compile(r"([^\s,]\S*+)(?:(?<=,)|(?:[^,(]++|\([^)]*+\)?)*+)", re.ASCII)
 _LOADING = frozenset((*elements.EMBEDDING, "link"))
@@ -32,6 +34,9 @@ def read_embeds(page: Elements, with_background: list[LexborNode], references: R
         attributes = node.attributes
         references.add_embed(attributes.get("background"))
         sheets.append(attributes.get("style") or "")
+        if node.tag == "div" and (lazy := attributes.get("data-bgset") or attributes.get("data-src")):
+            for reference in filter(_PICTURE_FILE.fullmatch, _srcset(lazy)):
+                references.add_embed(reference)
         for value in filter(None, map(attributes.get, _BACKGROUNDS)):
             if "url(" in value:
                 sheets.append(value)
@@ -56,10 +61,10 @@ def _loaded_by(node: LexborNode) -> Iterator[str | None]:
         if value := attributes.get(attribute):
             yield from _srcset(value) if attribute == "srcset" else (value,)
     if name != "script":
-        for attribute in sorted(_LAZY.intersection(attributes)):
+        for attribute in sorted(filter(_LAZY.fullmatch, attributes.keys() - _PLAIN_ATTRIBUTES)):
             value = attributes[attribute] or ""
             candidates = _srcset(value) if attribute.endswith("srcset") else (value,)
-            yield from (each for each in candidates if len(each) < 2000 and _LAZY_ADDRESS.fullmatch(each))
+            yield from (each for each in candidates if len(each) < _MAX_LAZY and _LAZY_ADDRESS.fullmatch(each))
     elif kind == "module":
         yield from scripts.static_imports(node.text(deep=False))
     elif kind == "importmap":

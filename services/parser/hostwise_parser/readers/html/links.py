@@ -18,8 +18,8 @@ _MAX_MENUS = 500
 _MAX_SCRIPT = 2000
 _NEXT_TO_NO_TEXT = 200
 _SCRIPT_TYPE = re.compile(r"|module|.*(?:java|ecma)script.*", re.I)
-_JUMPS = re.compile(r"location|open\s*\(|jump|go_?to|navigate|redirect", re.I)
-_JUMP_MENU_NAME = re.compile(r"^$|url|jump|nav|link|goto|menu", re.I)
+_JUMPS = re.compile(r"location|open\s*\(|jump|go_?to|\bgo\w*\(this|navigate|redirect", re.I)
+_JUMP_MENU_NAME = re.compile(r"^$|url|jump|nav|link|goto|menu|dropdown", re.I)
 _ADDS_TO_VALUE = re.compile(r"""["']\s*\+|\+\s*["']|\$\{""")
 
 
@@ -36,11 +36,14 @@ class LinkReader:
         for node in page.named("link"):
             self._read_link_element(node.attributes)
         self._read_anchors(page.in_order(("a", "area", "frame", "iframe")))
+        buttons: list[str] = []
         for node in clickable:
             if handler := node.attrs.get("onclick"):
                 self._read_handler(node, handler)
+                if ".value" in handler and len(buttons) < _MAX_MENUS:
+                    buttons.append(handler[:_MAX_SCRIPT])
         for node in page.named("select")[:_MAX_MENUS]:
-            self._read_menu(node)
+            self._read_menu(node, buttons)
 
     def _read_anchors(self, anchors: list[LexborNode]) -> None:
         references, settled, links = self._references, self._settled, self._reading.links
@@ -92,10 +95,11 @@ class LinkReader:
             nofollow = _is_nofollow(node.attributes.get("rel"))
             self._references.add_link(self._references.resolve(address), self._label(node), nofollow=nofollow)
 
-    def _read_menu(self, select: LexborNode) -> None:
+    def _read_menu(self, select: LexborNode, buttons: list[str]) -> None:
         """A jump menu's values are addresses. Those of a form's field are data, whatever they look like."""
         attributes = select.attributes
-        handler = attributes.get("onchange") or ""
+        name = attributes.get("name") or attributes.get("id")
+        handler = attributes.get("onchange") or next((each for each in buttons if name and name in each), "")
         jumps = _JUMPS.search(handler) is not None
         if _ADDS_TO_VALUE.search(handler) or not (jumps or _JUMP_MENU_NAME.search(attributes.get("name") or "")):
             return

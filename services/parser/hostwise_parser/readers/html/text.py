@@ -15,7 +15,7 @@ from hostwise_parser.readers.html.tree import Elements
 
 HIDDEN = (
     '[hidden],[style]:is([style*="display:none" i],[style*="display: none" i],[style*="visibility:hidden" i],'
-    '[style*="visibility: hidden" i]),[class*=sortkey]'
+    '[style*="visibility: hidden" i]),[class*=sortkey],td>span:is([class=hidden],[class=hide],[class=d-none])'
 )
 """Selects the elements that `is_hidden` may be true of. `[style]` spares most elements four tests."""
 
@@ -96,6 +96,7 @@ def is_hidden(node: LexborNode) -> bool:
     return (
         "hidden" in attributes
         or "sortkey" in (attributes.get("class") or "")
+        or attributes.get("class") in ("hidden", "hide", "d-none")
         or _HIDING_STYLE.search(attributes.get("style") or "") is not None
     )
 
@@ -103,12 +104,12 @@ def is_hidden(node: LexborNode) -> bool:
 def is_sort_key(node: LexborNode) -> bool:
     """Whether a hidden element is there only for a script to sort by. Other hidden text, such as an answer, is content.
 
-    A sort key is a short piece of bare text: either beside something visible in a table cell, or an inline number.
+    A sort key is a short piece of bare text: beside something visible in a table cell, or a number before a value.
     """
     child = node.first_child
     if child is None or child.next is not None or not (key := child.text_content) or len(key) > _MAX_SORT_KEY:
         return False
-    if node.tag not in elements.SEPARATING and _NUMERIC_KEY.fullmatch(key.strip()):
+    if node.tag not in elements.SEPARATING and _NUMERIC_KEY.fullmatch(key.strip()) and _is_followed(node):
         return True
     ancestor = node.parent
     if ancestor is not None and ancestor.tag not in elements.SEPARATING:
@@ -116,6 +117,13 @@ def is_sort_key(node: LexborNode) -> bool:
     if ancestor is None or ancestor.tag not in _CELLS or key.rstrip().endswith((".", "?", "。")):
         return False
     return node.next is not None or node.prev is not None or (node.parent is not None and node.parent.next is not None)
+
+
+def _is_followed(node: LexborNode) -> bool:
+    following = node.next
+    if following is not None and following.is_empty_text_node:
+        following = following.next
+    return following is not None and following.tag not in elements.SEPARATING
 
 
 def _mark_superscript(node: LexborNode) -> None:
