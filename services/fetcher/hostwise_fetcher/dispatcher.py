@@ -228,9 +228,10 @@ class Dispatcher:
         cause = failure_of(capture, download.error)
         if cause and availability.away:
             verdict = self._away_verdict(task, now)
-        elif cause and (availability.answered or not capture):
-            last_attempt = (request.failures or 0) + 1 >= self._settings.retry.max_attempts
-            availability.page_failed(cause, started, now, queue.delay, last_attempt=last_attempt)
+        elif (cause and (availability.answered or not capture)) or availability.doubts(capture):
+            if cause:
+                last_attempt = (request.failures or 0) + 1 >= self._settings.retry.max_attempts
+                availability.page_failed(cause, started, now, queue.delay, last_attempt=last_attempt)
             queue.away_until = availability.next_try
             if availability.probe_due and queue.hold_until - now <= _SHORT_HOLD and not (capture and capture.body_at):
                 task.failed = download
@@ -247,7 +248,7 @@ class Dispatcher:
             self._outbox.send(Topic.FETCHED, probe.host, fetched)
         if error and error.reason in OWN_TROUBLES:
             self._slow_down(queue, error, now)
-        elif cause := failure_of(capture, error):
+        elif cause := probe.availability.probe_failure(capture, error):
             probe.availability.probe_failed(cause, now, queue.delay)
         else:
             probe.availability.probe_answered()

@@ -10,7 +10,7 @@ from hostwise_schemas.reasons import Reason
 from support.fake_web import NO_REPLY, FakeWeb, Reply, page, star
 
 A, B = "http://a.test/", "http://b.test/"
-FAULTS = [NO_REPLY, Reply(500), Reply(503), Reply(503, headers={"retry-after": "3"})]
+FAULTS = [NO_REPLY, Reply(500), Reply(503), Reply(503, headers={"retry-after": "3"}), Reply(408)]
 CHAIN = {A: page("0")} | {f"{A}{number}": page(str(min(number + 1, 39))) for number in range(40)}
 
 
@@ -60,6 +60,22 @@ def test_a_web_server_that_outlives_its_application_is_found_out(simulate):
     sim.run(600)
     web.fault = None
     assert sim.finish().counts.reasons == {"FETCHED/ok": 41}
+
+
+@pytest.mark.parametrize("spared", [[], [f"{A}robots.txt"]], ids=["everything", "pages"])
+def test_a_redirect_to_a_notice_of_maintenance_is_an_outage(simulate, spared):
+    sim, web = interrupted(simulate, star("a.test", 40), Reply(302, headers={"location": "/maintenance.html"}))
+    web.spared = spared
+    sim.run(300)
+    web.fault = None
+    assert sim.finish().counts.reasons == {"FETCHED/ok": 41}
+
+
+def test_a_page_about_maintenance_is_no_outage(simulate):
+    moved = Reply(302, headers={"location": "/maintenance"})
+    sim = simulate(FakeWeb({A: page("repairs"), f"{A}repairs": moved, f"{A}maintenance": page()}))
+    sim.submit(A)
+    assert sim.finish().counts.reasons == {"FETCHED/ok": 2, "REDIRECTION/redirect": 1}
 
 
 @pytest.mark.parametrize("mode", ["host", "domain"])

@@ -7,6 +7,7 @@ A site that has never answered has nothing to probe, so its own URLs are tried, 
 
 import logging
 import math
+import re
 from collections.abc import Hashable
 
 from hostwise_config.settings.crawling import Retry
@@ -31,14 +32,29 @@ _NO_REPLY = (
     Reason.TIMEOUT,
     Reason.TLS_ERROR,
     Reason.PROXY_ERROR,
+    Reason.PROTOCOL_ERROR,
+)
+_NOTICE = re.compile(
+    r"maintenance|wartung|mantenimiento|unavailable|offline|outage|sorry|\b(?:maint|down(?:time)?|status|50[0-4])\b",
+    re.IGNORECASE,
 )
 
 
 def failure_of(capture: Capture | None, error: FetchError | None) -> str | None:
     """What went wrong, if a site that is away would fail like that."""
     if capture:
-        return f"{capture.url} answered {capture.status}" if capture.status >= 500 else None
+        return f"{capture.url} answered {capture.status}" if capture.status >= 500 or capture.status == 408 else None
     return error.message if error and error.reason in _NO_REPLY else None
+
+
+def _notice_of(capture: Capture | None) -> str | None:
+    """Says so if the reply is a temporary redirect to what may be a notice of maintenance."""
+    if capture is None or capture.status not in (302, 303, 307):
+        return None
+    target = capture.headers.get("location", "").partition("?")[0][:_LONGEST_PROBE_URL]
+    return (
+        f"{capture.url} redirects to {target}" if _NOTICE.search(target) and not _NOTICE.search(capture.url) else None
+    )
 
 
 class Availability:
@@ -84,6 +100,17 @@ class Availability:
         """robots.txt is the cheaper, but a web server can still serve it while the application behind it is down."""
         use_page = self._was_probed or not use_robots
         return self._good_page if use_page and self._good_page else f"{self.origin}/robots.txt"
+
+    def probe_failure(self, capture: Capture | None, error: FetchError | None) -> str | None:
+        is_page = capture is not None and capture.url == self._good_page
+        return failure_of(capture, error) or (_notice_of(capture) if is_page else None)
+
+    def doubts(self, capture: Capture | None) -> bool:
+        """Whether a redirect has to wait for a probe. It is a notice if a page that has worked is sent there too."""
+        if not (self._good_page and (cause := _notice_of(capture))):
+            return False
+        self.cause, self.probe_due, self._was_probed = cause, True, True
+        return True
 
     def page_answered(self, url: str | None) -> None:
         """`url` is given if it would do as a probe."""
