@@ -17,7 +17,8 @@ _FRAMING_HEADERS = ("content-encoding", "content-length", "transfer-encoding")
 _LINKS = ("location", "content-location", "link", "refresh")
 _FIELD = re.compile(r"^([^:\r\n]+)(:[^\r\n]*)", re.MULTILINE)
 _FRAMING_FIELD = re.compile(rf"^(?:{'|'.join(_FRAMING_HEADERS)}):.*\n", re.MULTILINE | re.IGNORECASE)
-_SESSION_NAME = r"set-cookie2?|authorization|authentication-info|[\w-]*(?:token|session)[\w-]*"
+_SESSION_NAME = r"[\w-]*cookie2?|authorization|authentication-info|[\w-]*(?:token|session)[\w-]*"
+_JOINED_COOKIE = re.compile(r"(,\s*+[^\s;,=]++=)[^;]*")  # some proxies join several into one line
 _SESSION_HEADER = re.compile(_SESSION_NAME)
 _SESSION_FIELD = re.compile(  # with its folded lines
     rf"(?<=[\r\n])([ \t]*({_SESSION_NAME})[ \t]*:)([^\r\n]*(?:(?:\r\n?|\n)[ \t][^\r\n]*)*)", re.IGNORECASE
@@ -33,6 +34,7 @@ def _without_session(capture: Capture) -> Capture:
 
     def masked(name: str, value: str) -> str:
         pair, semicolon, attributes = value.partition(";")
+        attributes = _JOINED_COOKIE.sub(rf"\1{MASK}", attributes)
         return masked_cookie(pair) + semicolon + attributes if name.lower().startswith("set-cookie") else MASK
 
     head = _SESSION_FIELD.sub(lambda field: f"{field[1]} {masked(field[2], field[3])}", capture.head)

@@ -11,6 +11,7 @@ from support.archives import fetched
 
 RENEWING = Reply(
     raw=b"HTTP/1.1 200 OK\r\nSet-Cookie: id=s3cret; HttpOnly\r\nset-cookie:other=\r\n s3cret\nSet-Cookie : s3cret\r\n"
+    b"Set-Cookie: a=1; Path=/, b=s3cret; Path=/\r\nX-Set-Cookie: c=s3cret\r\n"
     b"X-Auth-Token: s3cret\r\nConnection: close\r\nContent-Length: 0\r\n\r\n"
 )
 LOGIN = {"username": "ada@a.test", "password": "correct horse"}
