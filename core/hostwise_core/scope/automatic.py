@@ -85,7 +85,7 @@ def redirected_prefixes(prefixes: tuple[str, ...], seed_url: str, target: str, *
 
 
 def _last_name(path: str) -> str:
-    return path.rpartition("/")[2]
+    return path.rpartition("/")[2].lower()
 
 
 def describe_prefix(prefix: str) -> str:

@@ -83,6 +83,12 @@ def test_a_seed_that_loses_its_slash_keeps_to_its_folder(simulate):
     assert sorted(web.pages()) == [f"{A}art", f"{A}art/", f"{A}art/prints", f"{A}art?page=2"]
 
 
+def test_a_seed_that_loses_its_slash_and_changes_its_case_keeps_to_its_folder(simulate):
+    web = FakeWeb({f"{A}art/": redirect("/Art"), f"{A}Art": page("/Art/prints", "/Articles/1")})
+    simulate(web).crawl(f"{A}art/")
+    assert sorted(web.pages()) == [f"{A}Art", f"{A}Art/prints", f"{A}art/"]
+
+
 def test_a_widening_is_logged(simulate, caplog):
     caplog.set_level(logging.INFO)
     simulate(FakeWeb({A: redirect(f"{B}new/")})).crawl(A)
