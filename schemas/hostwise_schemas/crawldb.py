@@ -171,6 +171,8 @@ class UrlRecord(Message):
     """The WARC record of the reply that was last read. Empty if that was not archived."""
     gone: str | None = None
     """Why its document was deleted. While `has_document` is true, the deletion has not been made yet."""
+    was_held: bool | None = None
+    """Whether the last refresh that ended held its deletion back."""
     change: Literal["new", "changed", "gone"] | None = None
     """What has become of its document since the job's latest refresh began."""
     refresh: int | None = None

@@ -36,6 +36,7 @@ from hostwise_schemas.reasons import Reason
 log = logging.getLogger(__name__)
 
 _DOCUMENTS = Counter("hostwise_parser_documents", "Documents made.")
+_MOST_REDIRECT_TEXT = 300
 _MARKS = {"sitemap": reserved_metadata.SITEMAP, "feed": reserved_metadata.FEED}
 
 
@@ -254,11 +255,12 @@ class Parser:
         archived = fetched.archive and settings.output.warc and page.seed.archive.prefix != "-"
         page.read_from = capture.record_id if archived or fetched.reread else ""
         is_page = routes[0].role == "page"
-        indexable = reading.kind in documents.KINDS and not (reading.noindex or reading.not_found)
+        moved = not fetched.rendered and _only_redirects(reading)
+        indexable = reading.kind in documents.KINDS and not (reading.noindex or reading.not_found or moved)
         if is_page and indexable:
             self._send_document(page, capture, reading, archived=archived)
         elif is_page and (reading.noindex or not (reading.problem or capture.truncated)):
-            page.withdrawn = "noindex" if reading.noindex else "not_a_document"
+            page.withdrawn = "noindex" if reading.noindex else "moved" if moved else "not_a_document"
         if is_page and reading.script_built and not (fetched.rendered or fetched.reread):
             page.count("script_built")
         if (
@@ -314,6 +316,11 @@ def _is_provisional(fetched: Fetched, capture: Capture, reading: Reading) -> boo
     if fetched.request.counted or fetched.rendered or capture.truncated:
         return False
     return reading.problem == Reason.BAD_CONTENT_ENCODING or (reading.reloads and "set-cookie" in capture.headers)
+
+
+def _only_redirects(reading: Reading) -> bool:
+    """A script-built page may refresh only for visitors without scripts."""
+    return reading.refresh_is_instant and len(reading.text) < _MOST_REDIRECT_TEXT and not reading.script_built
 
 
 def _hint(request: FetchRequest) -> Hint:

@@ -24,6 +24,19 @@ _STEP = 2000
 
 
 @dataclass
+class _Share:
+    documents: int = 0
+    gone: int = 0
+
+    def add(self, record: UrlRecord) -> None:
+        self.documents, self.gone = self.documents + 1, self.gone + bool(record.gone)
+
+    @property
+    def mostly_gone(self) -> bool:
+        return self.gone >= FEWEST_HELD and 2 * self.gone > self.documents
+
+
+@dataclass
 class _Walk:
     """Lost in a crash. The walk then starts again, and passes over what it has done."""
 
@@ -33,21 +46,24 @@ class _Walk:
     done: bool = False
     counted: bool = False
     site: str = ""
-    documents: int = 0
-    gone: int = 0
+    known: _Share = field(default_factory=_Share)
+    were_held: _Share = field(default_factory=_Share)
+    """Apart, since pages that have appeared meanwhile say nothing about these."""
     held_sites: set[str] = field(default_factory=set)
 
     def count(self, _: UrlKey, record: UrlRecord) -> None:
         """A site's records are next to each other. New pages, and those that a limit left unchecked, do not count."""
         if (site := origin_of(record.url)) != self.site:
             self.end_site()
-            self.site, self.documents, self.gone = site, 0, 0
+            self.site, self.known, self.were_held = site, _Share(), _Share()
         checked = record.refresh == self.number and not record.parked
         if record.has_document and (record.gone or (checked and record.change != "new")):
-            self.documents, self.gone = self.documents + 1, self.gone + bool(record.gone)
+            self.known.add(record)
+            if record.was_held:
+                self.were_held.add(record)
 
     def end_site(self) -> None:
-        if self.gone >= FEWEST_HELD and 2 * self.gone > self.documents:
+        if self.known.mostly_gone or self.were_held.mostly_gone:
             self.held_sites.add(self.site)
 
 
@@ -114,12 +130,15 @@ class Refresher:
         return new
 
     def _end_if_gone(self, key: UrlKey, record: UrlRecord, view: JobView, walk: _Walk, now: float) -> None:
-        if is_held(record) and record.refresh == walk.number and origin_of(record.url) not in walk.held_sites:
+        stays_held = is_held(record) and origin_of(record.url) in walk.held_sites
+        if is_held(record) and record.refresh == walk.number and not stays_held:
             self.carry_out(key, record, view, now)
+        elif stays_held != bool(record.was_held):
+            self._records.replace(key, record, record.model_copy(update={"was_held": stays_held or None}))
 
     def carry_out(self, key: UrlKey, record: UrlRecord, view: JobView, now: float) -> None:
         """Makes a held deletion. A page that was replaced is fetched again, since its new document was not kept."""
-        new = record.model_copy()
+        new = record.model_copy(update={"was_held": None})
         if record.gone == REPLACED:
             new.gone = new.content = new.earlier_content = None
             if not (new.pending or new.parked) and (live := view.live_routes(new.url, new.routes, counted=True)[0]):

@@ -72,6 +72,11 @@ def test_a_cell_that_looks_like_markup_stays_text():
     assert (reading.text, reading.links) == (" ".join(cells) + "\n" + "1 " * 8 + "two lines", {})
 
 
+def test_tab_separated_values_and_a_login_page_sent_as_csv():
+    assert read_file("Day\tHeight\nMonday\t1,5\n", "text/tab-separated-values").markdown.startswith("| Day | Height |")
+    assert read_file("<!DOCTYPE html><title>Log in</title>", "text/csv").media_type == "text/html"
+
+
 def test_a_long_csv_file_is_cut_at_a_row():
     reading = read_file("first,second\n" * 100, "text/csv", max_text=30)
     assert (reading.text, reading.problem) == ("first second\nfirst second", "too_large_to_parse")

@@ -155,6 +155,27 @@ def test_a_site_that_seems_gone_is_kept_until_that_is_confirmed(simulate):
     assert site.deleted.keys() == set("cdefg") and site.indexed.keys() == {"a", "b"}
 
 
+def test_new_pages_do_not_release_held_deletions(simulate):
+    site = Site(simulate, named(*"abcdefg"))
+    site.pages = named(*"hijklmnopq")
+    for _ in range(3):
+        assert site.refresh()["changes_held"] == 7 and site.deleted == {}
+    site.pages |= named(*"abcde")
+    assert "changes_held" not in site.refresh() and site.deleted.keys() == {"f", "g"}
+
+
+def test_a_page_that_only_sends_visitors_on_has_moved(simulate):
+    site = Site(simulate, named("old", "long", "slow"))
+    onward = '<meta http-equiv="refresh" content="{}; url=/new">{}'.format
+    site.pages = named("new") | {
+        "old": text(onward(0, "Redirecting")),
+        "long": text(onward(0, "long " * 200)),
+        "slow": text(onward(10, "slow")),
+    }
+    site.refresh()
+    assert site.deleted == {"old": "moved"} and site.indexed.keys() == {"new", "long", "slow"}
+
+
 def test_a_site_that_returns_has_lost_nothing(simulate):
     site = Site(simulate, pages := {name: text(name, etag='"1"') for name in "abcdefg"})
     site.pages = {}

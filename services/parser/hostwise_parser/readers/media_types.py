@@ -33,12 +33,14 @@ OFFICE = frozenset(_BY_EXTENSION.values())
 FILES = OFFICE | {PDF, MARKDOWN, CSV}
 """Those that have a built-in file reader."""
 
-_TEXT_BY_EXTENSION = {"md": MARKDOWN, "markdown": MARKDOWN, "csv": CSV}
+_TEXT_BY_EXTENSION = {"md": MARKDOWN, "markdown": MARKDOWN, "csv": CSV, "tsv": CSV}
 _ALIASES = {
     "application/x-pdf": PDF,
     "text/x-markdown": MARKDOWN,
     "application/csv": CSV,
+    "text/x-csv": CSV,
     "text/comma-separated-values": CSV,
+    "text/tab-separated-values": CSV,
     "text/rtf": "application/rtf",
 }
 _VAGUE = re.compile(r"text/plain|.*(?:octet-stream|download|/binary|/unknown|/zip|/x-zip-compressed)")
@@ -63,7 +65,7 @@ def media_type_of(url: str, headers: Mapping[str, str], data: bytes) -> str:
     if _is_pdf(data):
         return PDF
     if media_type in FILES:  # sites send their error pages under the type of the file that was asked for
-        is_page = media_type not in (MARKDOWN, CSV) and sniff(None, data) == "text/html"
+        is_page = media_type != MARKDOWN and sniff(None, data) == "text/html"
         return "text/html" if is_page else media_type
     if data.startswith((_ZIP, _OLE, b"{\\rtf")):
         return _office_type(data) or _BY_EXTENSION.get(_extension(url, headers)) or sniff(None, data)
