@@ -123,6 +123,13 @@ def story(title):
     return content_of(framed(content, 30).replace("<h1>Tides</h1>", ""), head).split("\n\n")
 
 
+def test_a_blog_post_keeps_the_table_and_the_code_that_it_ends_with():
+    ending = "<h2>Results</h2><table><tr><th>A<th>B<tr><td>1<td>2</table><pre>ebb()</pre>"
+    page = framed("".join(f"<p>{paragraph}</p>" for paragraph in NEWS) + ending, 30)
+    markdown = content_of(page, Head("Tides", kind="article", has_author=True, has_date=True))
+    assert markdown.endswith("## Results\n\n| A | B |\n| --- | --- |\n| 1 | 2 |\n\n```\nebb()\n```")
+
+
 def test_a_story_gives_its_body_alone():
     image, table = "![Quay](http://site.test/q.png)", "| Wall | Cost |\n| --- | --- |\n| North | 2 |"
     assert story(f"{HEADLINE} | Coast News") == [*NEWS[:2], image, NEWS[2], "## The cost", *NEWS[3:5], table, NEWS[5]]

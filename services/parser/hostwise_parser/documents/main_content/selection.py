@@ -1,6 +1,6 @@
 """Chooses the blocks of the main content, and completes the choice so that the content reads whole."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from itertools import compress
 from typing import TYPE_CHECKING
 
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 _FEW_BLOCKS, _FEW_NAMES = 25, 20
 _MOST_BLOCKS = 20_000  # the model's memory grows with their number
 _PROSE_TAGS = HEADINGS | PREFORMATTED | {"p", "li", "dt", "dd", "td", "th", "blockquote", "caption"}
+_FEW_WORDS = ("pre", "table", "dl")
+_LEAST_PROSE = 80  # characters
 _TITLE_REACH = 40  # blocks between a title and its text
 # By whether the page is part of a manual.
 _NEARLY_ALL = {False: 0.9, True: 0.7}
@@ -33,6 +35,7 @@ def choose(layout: Layout, head: Head, contexts: BlockContexts, model: "Model | 
         _fill_gaps(kept, chances, least - _ALLOWANCE[is_manual], layout, frame)
         if kind != "story":
             _complete_document(kept, _NEARLY_ALL[is_manual], layout, frame)
+        _keep_beside_prose(kept, layout, frame, contexts)
         _keep_whole(kept, layout, contexts)
         _add_headings(kept, layout, frame)
         _add_title(kept, layout, head)
@@ -82,6 +85,29 @@ def _complete_document(kept: list[bool], enough: float, layout: Layout, frame: F
             is_text = tags[box] in _PROSE_TAGS and 2 * texts[at].link_length < len(texts[at].text)
             is_reference = tags[box] in ("p", "div") and tags[texts[at - 1].box] in HEADINGS
             kept[at] = (is_text or is_reference) and box not in frame
+
+
+def _keep_beside_prose(kept: list[bool], layout: Layout, frame: Frame, contexts: BlockContexts) -> None:
+    """Code, tables and definitions have few words for the model to judge. Next to the text's paragraphs, they count."""
+    texts, tags, parents = layout.texts, layout.tags, layout.parents
+    if not any(tag in tags for tag in _FEW_WORDS):
+        return
+    prose = (block for block in compress(texts, kept) if tags[block.box] == "p" and len(block.text) > _LEAST_PROSE)
+    paragraphs = Counter(parents[block.box] for block in prose)
+    end = 0
+    for box, tag in enumerate(tags):
+        if tag not in _FEW_WORDS or layout.starts[box] < end:
+            continue
+        start, parent = layout.starts[box], parents[box]
+        if (layout.starts[parent], layout.ends[parent]) == (start, layout.ends[box]):  # it only wraps this
+            parent = parents[parent]
+        if paragraphs[parent] < 2 or start == layout.ends[box] or box in frame:
+            continue
+        blocks = texts[start : (end := layout.ends[box])]
+        is_menu = 2 * sum(block.link_length for block in blocks) > sum(len(block.text) for block in blocks)
+        if not is_menu and (tag != "table" or contexts.of(blocks[-1]).table):
+            for block in blocks:
+                kept[block.position] |= block.box not in frame
 
 
 def _keep_whole(kept: list[bool], layout: Layout, contexts: BlockContexts) -> None:
