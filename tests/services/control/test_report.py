@@ -11,6 +11,7 @@ from hostwise_control.reports.causes import KEPT_OUT, LIMITS
 from hostwise_control.reports.crawl_report import Sources, build_report
 from hostwise_control.reports.job_reports import url_row
 from hostwise_control.reports.page import report_page
+from hostwise_control.reports.seeds import SeedResults
 from hostwise_control.reports.spreadsheets import broken_links_csv, urls_csv
 from hostwise_core.link_fingerprints import pack
 from hostwise_schemas.api import Counts, JobDetail, SeedReport
@@ -148,6 +149,13 @@ def test_a_broken_link_behind_a_redirect_names_the_pages_that_hold_it():
     pages = [PageLinks(job="one", url=SEED + a, links=pack((SEED + b for b in to), 1000)) for a, to in links.items()]
     (link,) = report_of(dead, pages=pages).broken_links
     assert link.linked_from == [SEED + name for name in ("both", "old", "page")]
+
+
+def test_a_seed_that_found_no_login_says_so():
+    results = SeedResults([SeedReport(url=SEED, state="ENDED", reason="login_failed", counts=Counts())])
+    results.add_record(record("", **OK))
+    (seed,) = results.results()
+    assert (seed.dead, seed.message) == (True, "it never logged in, so only public pages were captured")
 
 
 @pytest.mark.parametrize("text", ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", "\r\n=1", ' =A1","=A2'])

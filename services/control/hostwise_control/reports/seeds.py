@@ -68,7 +68,8 @@ class SeedResults:
                 seed.reason = seed.reason or Reason.FINISHED.value
             if not seed.dead and not seed.captured:
                 self._follow_redirects(seed)
-            seed.dead |= seed.reason == Reason.LOGIN_FAILED
+            if seed.reason == Reason.LOGIN_FAILED and not seed.dead:
+                seed.dead, seed.message = True, "it never logged in, so only public pages were captured"
         return sorted(self._seeds.values(), key=lambda seed: not seed.dead)
 
     def _follow_redirects(self, seed: SeedResult) -> None:

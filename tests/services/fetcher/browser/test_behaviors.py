@@ -80,6 +80,53 @@ def test_nothing_that_changes_something_is_pressed(chromium):
     assert (web.targets(), visit.session.cookies(), rendering.url) == (["/"], [], f"{web.origins[0]}/")
 
 
+def test_pagers_dots_and_other_ways_to_more_are_used(chromium):
+    html = """<nav class=pagination><button id=turn>Next</button></nav><p id=list>Page 0</p>
+        <div class=wizard><button onclick="get('/step')">Next</button></div>
+        <div class=carousel><ol class=carousel-indicators><li><button onclick="get('/dot')"></button></ol></div>
+        <button class=btn-reset onclick="get('/twenty')">Load next 20</button>
+        <span style="cursor: pointer" id=plain>Continue reading</span>
+        <button role=tab onclick="get('/shops')">Where to buy</button>
+        <form id=paged action=/unsent><input type=hidden name=page value=2><button>Load more</button></form>
+        <form action=/unscripted><button>Show more</button></form>
+        <script>let at = 0; plain.addEventListener('click', () => get('/rest'));
+        turn.onclick = () => get('/page' + ++at, t => { list.innerHTML = `<b>${t}</b>`; turn.disabled = at == 2 });
+        paged.onsubmit = () => { get('/form') };
+        addEventListener('mousemove', () => get('/delayed'), {once: true})</script>"""
+    rendering, web = rendered(chromium, html)
+    assert set(web.targets()) == {"/", "/page1", "/page2", "/dot", "/twenty", "/rest", "/shops", "/form", "/delayed"}
+    assert all(text in rendering.html for text in ("Page 0", "Said /page1.", "Said /page2."))
+
+
+def test_a_command_is_not_taken_for_a_heading(chromium):
+    labels = ["Yes, I want to delete the account", "Click here to erase everything", "Like", "Report abuse"]
+    html = "".join(f"<button aria-expanded=false onclick=\"get('/pressed')\">{label}</button>" for label in labels)
+    html += """<button class=show-more onclick="get('/pressed')">Mark all as read</button>
+        <form onsubmit="get('/pressed')" method=post><button>Load more</button></form>
+        <form onsubmit="get('/pressed')" action=/subscribe><button>Load more</button></form>
+        <form onsubmit="get('/pressed')"><input name=email><button>Load more</button></form>"""
+    assert rendered(chromium, html)[1].targets() == ["/"]
+
+
+OVERLAYS = {
+    "a refusal that says accept": """<div class=cookies><button onclick="get('/refused')">I do not accept</button>
+        <button onclick="get('/shown')">Accept</button></div>""",
+    "no button element": """<div class=cookies><div id=yes style="cursor: pointer">Accept</div></div>
+        <script>yes.addEventListener('click', () => get('/shown'))</script>""",
+    "in a frame": """<div style="position: fixed"><iframe title=Privacy srcdoc="Cookies
+        <button onclick='parent.postMessage(1, `*`)'>Accept</button>"></iframe></div>
+        <script>onmessage = () => get('/shown')</script>""",
+    "a form that stops scrolling": f"""<style>html, body {{height: 100%; overflow: hidden}}</style>
+        <form class=consent style="position: fixed" method=post><button>Accept</button></form>{TALL}<p id=end>End</p>
+        <script>new IntersectionObserver(([e]) => e.isIntersecting && get('/shown')).observe(end)</script>""",
+}
+
+
+@pytest.mark.parametrize("kind", OVERLAYS)
+def test_kinds_of_consent_overlay(chromium, kind):
+    assert set(rendered(chromium, OVERLAYS[kind])[1].targets()) == {"/", "/shown"}
+
+
 def test_an_endless_page_is_cut_short_and_says_so(tmp_path):
     html = "<button onclick=\"get('/' + Math.random(), t => document.body.append(t))\">Show more</button>"
     with BrowserClient(tmp_path, behavior_timeout=1) as chromium:

@@ -19,6 +19,17 @@ FORMS = {
     "two steps in one page": """<input id=who type=email><button id=go>Next</button><script>go.onclick = () => {
         who.hidden = true; who.insertAdjacentHTML('afterend', '<input id=secret type=password>'); go.onclick = send }
         </script>""",
+    "no button element": f"""<div>{FIELDS}<div id=go style="cursor: pointer">Log in</div></div>
+        <script>go.addEventListener('click', send)</script>""",
+    "a button that waits for the fields": f"""<form>{FIELDS}<button type=button id=go onclick=send() disabled>Log in
+        </button></form><script>secret.onblur = () => setTimeout(() => go.disabled = false, 300)</script>""",
+    "a trap and an option": f"""<form onsubmit='trap.value || send(); return false'><input name=tenant value=main>
+        <input id=trap name=email tabindex=-1>{FIELDS}<button>Log in</button></form>""",
+    "after another site's button": f"""<form onsubmit='send(); return false'>
+        <button onclick='return false'>Sign in with Google</button>{FIELDS}<button>Submit</button></form>""",
+    "after a form for new members": f"""<form method=post action=/new><input type=email><input type=password>
+        <button>Get started</button></form>
+        <form onsubmit='send(); return false'>{FIELDS}<button>Log in</button></form>""",
     "two pages": "<form method=post action=/name><input name=username><button>Continue</button></form>",
 }
 

@@ -26,17 +26,35 @@ _STEP_PATIENCE = 3
 _SCRIPT_TIMEOUT = 10
 
 
+async def move_mouse(tab: Tab) -> None:
+    """To seem fast, some pages load their scripts only at the first sign of a person."""
+    if await tab.despite_navigation(lambda: tab.page.evaluate("window[Symbol.for('hostwise')]?.listensToMouse")):
+        await tab.page.mouse.move(2, 2, steps=2)
+        await tab.settle()
+
+
 async def dismiss_consent(tab: Tab, settings: Browser) -> None:
     """The page may reload itself afterwards."""
     from playwright.async_api import Error
 
     pressed = tab.relay.reads_only = True
     with suppress(Error):  # It navigated before the script returned.
-        pressed = await tab.page.evaluate(scripts.CONSENT)
+        outcome = await tab.page.evaluate_handle(scripts.CONSENT, {"findFrame": True})
+        if (element := outcome.as_element()) is None:
+            pressed = await outcome.json_value()
+        elif not await _consent_in(await element.content_frame()):
+            pressed = await tab.page.evaluate(scripts.CONSENT, {})
     if pressed:
         async with tab.own_time(settings.page_timeout):
             await tab.settle(settings.timer_wait)
     tab.relay.reads_only = False
+
+
+async def _consent_in(frame: Frame | None) -> bool:
+    with suppress(TimeoutError):
+        answer = frame and await asyncio.wait_for(frame.evaluate(scripts.CONSENT, {"inOverlay": True}), _STEP_PATIENCE)
+        return bool(answer)
+    return False
 
 
 class Behaviors:

@@ -18,7 +18,7 @@ from hostwise_core.caches import BoundedCache
 from hostwise_core.content.script_built import shows_nothing
 from hostwise_core.plugins.base import PageAction
 from hostwise_fetcher.transports.browser.actions import Attachment
-from hostwise_fetcher.transports.browser.behaviors import Behaviors, dismiss_consent, find_routes
+from hostwise_fetcher.transports.browser.behaviors import Behaviors, dismiss_consent, find_routes, move_mouse
 from hostwise_fetcher.transports.browser.login import Login
 from hostwise_fetcher.transports.browser.pool import Pool
 from hostwise_fetcher.transports.browser.replies import ReplyCache
@@ -82,6 +82,7 @@ class Renderer:
                 await _erase_password(tab)
             behaviors = Behaviors(tab, self._settings, seed)
             if seed.behaviors:
+                await move_mouse(tab)
                 await dismiss_consent(tab, self._settings)
             metadata = await self._act(tab, seed)
             if seed.behaviors:

@@ -1,19 +1,24 @@
 // Returns an object whose `step` does one thing to make the page load more, so that the caller can wait for the network.
 const MORE = words(`
-  (load|show|view|see|read|display)( \\S+){0,2} more|(show|view|see|load|expand) (all|older|earlier|replies|comments)|
-  more (results|posts|stories|items|articles|photos|pictures|images|comments|products|news|videos)|^more\\W*$|
-  older (posts|entries)|mehr (laden|anzeigen|lesen)|weitere( \\S+)? (laden|anzeigen)|(voir|afficher|charger|lire) plus|
+  (load|show|view|see|read|display)( \\S+){0,2} more|(load|show) (next|previous|\\d+)|(continue|keep) reading|
+  (show|view|see|read|load|expand)( the| \\d+)? (all|full|older|earlier|replies|comments)|^\\W*(older|expand)\\W*$|
+  more (results|posts|stories|items|articles|photos|pictures|images|comments|products|news|videos|reviews)|^\\W*more\\W*$|
+  older (posts|entries)|^(mehr|plus de|más) \\S+$|(pokaż|załaduj|zobacz) więcej|(visa|ladda) (fler|mer)|
+  mehr (laden|anzeigen|lesen)|weitere( \\S+)? (laden|anzeigen)|(voir|afficher|charger|lire) plus|
   (ver|cargar|mostrar) (más|mais)|carregar mais|(mostra|carica) altr[oi]|meer (laden|tonen)|(laad|toon) meer|
   (показать|загрузить) (ещё|еще|больше)|加载更多|查看更多|もっと見る|더 ?보기`);
 const NEXT = words(`next|forward|weiter|suivant|siguiente|[›»→>❯]`);
 const TABS = `[role=tab], [data-toggle=tab], [data-toggle=pill], [data-bs-toggle=tab], [data-bs-toggle=pill], [data-tab],
-  :is(button, a, li).tab, :is(.tabs, [class*=tab-list i], [class*=tablist i], [class*=tab-bar i]) :is(button, a)`;
+  :is(button, a, li):is(.tab, .tablinks, .tab-link, .tab-item, .tab-btn, .tab-button),
+  :is(.tabs, [class*=tab-list i], [class*=tablist i], [class*=tab-bar i]) :is(button, a)`;
 const FOLDED = `[aria-expanded=false], .collapsed[data-toggle], .collapsed[data-bs-toggle],
-  :is(button:is([class*=accordion i], [class*=collaps i]), [class*=accordion i] button):not([aria-expanded=true]),
+  :is(button:is([class*=accordion i], [class*=collaps i], [class*=faq i]), [class*=accordion i] button):not([aria-expanded=true]),
   [class*=accordion i]:is([class*=header i], [class*=title i], [class*=toggle i]):not(:has(button), [aria-expanded=true])`;
 const DECLARED = '[role=tab], [aria-expanded], [aria-controls], [data-toggle], [data-bs-toggle], [data-tab]';
 const CAROUSEL = ['carousel', 'slide', 'swiper', 'slick', 'splide', 'gallery', 'glide', 'flickity']
   .map(name => `[class*=${name} i], [id*=${name} i], [aria-label*=${name} i]`).join() + ', [aria-roledescription=carousel]';
+const PAGER = '[class*=pagina i], [class*=pager i], [id*=pagina i], [id*=pager i], [aria-label*=pagina i]';
+const DOTS = '[data-slide-to], [data-bs-slide-to], :is(.dots, [class*=-dots i], [class*=indicators i]) button, .dot, [class*=-bullet i]';
 const MAX_SLIDES = 100, MAX_KEPT = 2000000, SCREENS_IN_A_ROW = 30;
 
 const address = location.href, main = document.scrollingElement ?? document.documentElement;
@@ -50,15 +55,20 @@ const size = () => {
   return pictures.size + keptSize + document.getElementsByTagName('*').length + (document.body?.textContent.length ?? 0);
 };
 
-const operate = async (element, {event = 'click', replaces = false} = {}) => {
+const operate = async (element, {event = 'click', replaces = false, loads = false} = {}) => {
   const height = main.scrollHeight;
   used.add(element);
   watch.label = labelOf(element);
   keepsText = replaces;
   element.scrollIntoView({block: 'center', behavior: 'instant'});
   await watch.after(() => {
+    const unsent = submission => submission.preventDefault();  // if no script takes it over
+    addEventListener('submit', unsent);
+    watch.loader = loads ? element : null;
     if (event === 'click') press(element);
     else element.dispatchEvent(new MouseEvent(event, {bubbles: true}));
+    watch.loader = null;
+    removeEventListener('submit', unsent);
   }, options.timerWait);
   if (element.matches(TABS) || main.scrollHeight - height > innerHeight) positions.set(main, main.scrollTop);
   return true;
@@ -81,7 +91,7 @@ const due = (kind, elements, {most = Infinity, spare = 0} = {}) => {
 const usable = (elements, how) => elements.filter(element => visible(element) && isSafe(element, how));
 // A button in the panel of a tab or an accordion is part of its content, and may do anything.
 const isContent = element => {
-  if (element.matches(DECLARED) || /\b(tab|accordion|collaps)/.test(namesOf(element))) return false;
+  if (element.matches(DECLARED) || /\b(tab|accordion|collaps|faq)/.test(namesOf(element))) return false;
   for (let node = element; (node = node.parentElement);) {
     const names = `${namesOf(node)} ${attribute(node, 'role')}`;
     if (/^h\d$/.test(node.localName) || /\b(header|heading|title|nav|tablist|tab list|bar)\b/.test(names)) return false;
@@ -162,13 +172,20 @@ const pressControl = async () => {
     && !element.querySelector('button, img[src]:not([alt*=next i])') && labelOf(element).length < 20);
   const arrow = due('next', inPage(arrows), {most: MAX_SLIDES, spare: 3});
   if (arrow) return operate(arrow, {replaces: true});
+  const dot = due('dot', inPage(all(DOTS).filter(element => element.closest(CAROUSEL) && !element.querySelector(DOTS))), {most: 1});
+  if (dot) return operate(dot, {replaces: true});
 
   // A link that says "Load more" often has a script that loads in place. One that says "Read more" has not.
-  const more = all(`${BUTTONS}, [class*=more i], [id*=more i]`).filter(element => named(element, MORE)
+  const more = pressable(`${BUTTONS}, [class*=more i], [id*=more i]`).filter(element => named(element, MORE)
     && !element.querySelector(BUTTONS) && labelOf(element).length < 60 && attribute(element, 'aria-expanded') !== 'true'
     && (!leadsAway(element) || /(load|show) ?more/i.test(labelOf(element) + namesOf(element))));
-  const loader = due('more', usable(more));
-  if (loader) return operate(loader);
+  const loader = due('more', usable(more, {loader: true}));
+  if (loader) return operate(loader, {loads: true});
+
+  const turners = buttons.filter(element => named(element, NEXT) && labelOf(element).length < 20
+    && (/^next page/i.test(labelOf(element)) || (element.closest(PAGER) && !element.closest('form'))));
+  const turner = due('page', inPage(turners));
+  if (turner) return operate(turner, {replaces: true});
 
   const tabs = unused(TABS).filter(element => !element.querySelector(TABS));
   const tab = due('tab', tabs, {most: 1});

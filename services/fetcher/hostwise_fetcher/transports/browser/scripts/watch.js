@@ -14,6 +14,8 @@
     label: '',
     listensToScroll: false,
     observesView: false,
+    listensToMouse: false,
+    loader: null,  // the button whose form the page's script may handle while it is held
     requests: 0,  // made by scripts
 
     // Resolves to whether the page was idle already. `refused` is how many of its tries to leave have come to nothing.
@@ -34,7 +36,8 @@
       action();
       await Promise.race([new Promise(done => frame(() => frame(done))), sleep(200)]);
       const fresh = [...timers.values()].filter(timer => timer.set >= start && timer.due - timer.set <= patience);
-      await sleep(Math.max(0, Math.max(...fresh.map(timer => timer.due)) - now()));
+      // Delays are cut to whole milliseconds, so without the 2 this could wake before the page's timer.
+      await sleep(Math.max(0, Math.max(...fresh.map(timer => timer.due)) + 2 - now()));
     },
   };
   Object.defineProperty(window, Symbol.for('hostwise'), {value: watch});
@@ -58,7 +61,9 @@
     else if (!sameDocument && /^https?:/.test(url)) [departures, departed] = [departures + 1, now()];
   });
   addEventListener('submit', event => {
-    if (watch.held) { event.preventDefault(); event.stopImmediatePropagation(); }
+    if (!watch.held || (watch.loader && event.submitter === watch.loader)) return;
+    event.preventDefault();
+    event.stopImmediatePropagation();
   }, true);
 
   for (const [owner, name] of [[window, 'fetch'], [XMLHttpRequest.prototype, 'send']]) {
@@ -67,6 +72,7 @@
   const listen = EventTarget.prototype.addEventListener, observe = IntersectionObserver.prototype.observe;
   EventTarget.prototype.addEventListener = function (type, ...rest) {
     if (type === 'scroll' || type === 'scrollend') watch.listensToScroll = true;
+    if (type === 'mousemove' && [window, document, undefined].includes(this)) watch.listensToMouse = true;
     return listen.call(this, type, ...rest);
   };
   IntersectionObserver.prototype.observe = function (target) {
