@@ -3,6 +3,7 @@
 import random
 from itertools import count
 from urllib.parse import parse_qsl, quote, urlencode, urlsplit
+from uuid import UUID
 
 import pytest
 
@@ -76,6 +77,11 @@ def numbered_filters(target):
     return page(text=f"<p>You chose: {', '.join(names[each] for each in chosen)}<p>{links}")
 
 
+def tokens_on_show(_, tokens=random.Random(1)):  # noqa: B008
+    token = UUID(int=tokens.getrandbits(128))
+    return page(f"/tea?k={token}", f"/jam?k={token}", embeds=[f"/logo?k={token}"], text=f"<p>Basket {token}<p>")
+
+
 def tokens_in_letters(_, tokens=random.Random(1)):  # noqa: B008
     folder = spelled(tokens.getrandbits(40))
     return page(f"/{folder}/tea", f"/{folder}/jam")
@@ -97,6 +103,7 @@ def counting_tokens(_, visits=count()):  # noqa: B008
         (filters, 200),
         (numbered_filters, 600),
         (tokens_in_letters, 100),
+        (tokens_on_show, 100),
         (rotating_tokens, 100),
         (counting_tokens, 100),
         (lambda _: page("more/"), 70),
@@ -108,7 +115,7 @@ def counting_tokens(_, visits=count()):  # noqa: B008
         (lambda target: page("on/", text=spelled(len(target))), 100),
         (lambda target: page("a/", "b/", text=f"<p>{len(target)} visits to {target}. {PARAGRAPH}<p>Home"), 100),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_an_endless_site_ends(simulate, reply_to, most):
     sim, fetched = crawl(simulate, reply_to, embeds=False)
@@ -153,8 +160,10 @@ def paged(content):
         lambda at: f"<img src='data:image/jpeg;base64,{'A' * 600}{spelled(at)}'>",
         lambda at: f"Train {at}" + "".join(f"<p>{(at + n) % 24}:{at * n % 59:02}<p>" for n in (1, 2, 3)),
         lambda at: f"<p>High {at % 19} °C, rain {at % 17} mm<p>",
+        lambda at: "".join(f"<p>Home {n} - {at * n // 7 % 9} Away<p>" for n in random.Random(at).sample(range(9), 4)),
+        lambda at: f"<audio src=/takes/{random.Random(at).getrandbits(128):x}></audio>",
     ],
-    ids=range(17),
+    ids=range(19),
 )
 @pytest.mark.slow
 def test_a_long_listing_of_numbers_pictures_or_links_is_whole(simulate, content):

@@ -40,6 +40,9 @@ _DATE = re.compile(r"(?:19|20)\d\d[./-]\d\d?(?:[./-]\d.*)?|\d\d?[./-]\d\d?[./-]\
 _NOT_DATA = re.compile(r"\(\d+\)|page \d+|(?<![\d.,])[\d.,]++ ?(?:m?s|secs?|seconds)\b")  # a filter's count, a timing
 _QUANTITY = re.compile(r"(?!(?:1[89]|2[0-2])\d\d\Z)(\d{1,7})((?:[.,]\d{1,7})*)[a-z]{0,3}")  # not a year or a token
 _MEASURE = re.compile(r"(?<![\d.,])\d[\d.,]*+ ?(?:[°€£]|(?:[mck]m|kg|hPa|kWh)\b)|[€£$] ?\d[\d.,]*")
+_LONE_DIGIT = re.compile(r"(?<![\w.,:/])\d(?![\w.,:/])")
+_TIME = re.compile(r"\d\d?:\d\d[a-z]*")
+_SEVERAL_VALUES = re.compile(r"[&,+|]|%2C|%7C")
 _BOOKKEEPING = re.compile(
     r"visit|\b(?:hit|view|online|request|session|token|generated|render|serve|quer|memory|offset)"
 )
@@ -85,12 +88,15 @@ class SeenContent:
         lines = text.split("\n", _MAX_LINES)
         if self._has_new_paragraph(site, url, lines, reading.links.values()):
             return Novelty.NEW
+        if session := _session_in(reading.links, url):
+            text = text.replace(session, "")
+            lines = text.split("\n", _MAX_LINES)
         lines = self._add(site, lines)
         if lines and self._has_new_words(site, url, lines, reading.links.values()):
             return Novelty.NEW
         folder = url[: url.partition("?")[0].rfind("/") + 1]
         links = frozenset(TOKEN.sub("", path.removeprefix(folder)) for path in paths)
-        pictures = pictures_of(reading, url)
+        pictures = tuple(each.replace(session, "") for each in pictures_of(reading, url))
         if not is_new((_FIGURE.sub(_unless_volatile, text.replace(target_of(url), "")), links, pictures)):
             return Novelty.COPY
         # In a numbered folder a relative address, such as `large.jpg`, is another picture on each page.
@@ -103,10 +109,9 @@ class SeenContent:
         figures = _figures(lines, own_numbers)
         unseen = [figure for figure in figures if _PLAIN_FIGURE.fullmatch(figure) and is_new(("figure", figure))]
         is_numbered = bool(series_of(url, parent)) and not _SAYS_EMPTY.search(text.lower())
-        least = 3 if is_numbered and not _DATED_URL.search(target_of(url)) else 6
-        has_data = len(unseen) >= 2 or _is_new_combination(figures, least, is_new)
-        if is_numbered and not has_data and (measures := tuple(_MEASURE.findall(text))):
-            has_data = is_new(measures)
+        has_data = len(unseen) >= 2 or _is_new_combination(figures, is_new)
+        if is_numbered and not has_data:
+            has_data = any(map(is_new, _tables_of_values(text, url, figures)))
         if len(unseen) == 1 and not has_data and is_numbered:
             has_data = _is_data(unseen[0], url, lines, own_numbers, reading, is_new)
         return Novelty.NEW if new_pictures or new_targets or has_data else Novelty.STALE
@@ -153,7 +158,9 @@ class SeenContent:
         # A row of filter links is another line for each choice of filters, so its links were judged one by one.
         in_labels = set(words_of(" ".join(labels)))
         others = filterfalse(in_labels.issuperset, map(words_of, filterfalse(_is_status_line, lines)))
-        return any(self._add(site, (self._without_choices(site, words) if "&" in url else words,)) for words in others)
+        may_be_filtered = _SEVERAL_VALUES.search(url)
+        keys = (self._without_choices(site, words) if may_be_filtered else words for words in others)
+        return any(self._add(site, (key,)) for key in keys)
 
 
 def _words_beside(url: str) -> Callable[[str], tuple[str, ...]]:
@@ -195,10 +202,28 @@ def _is_offset(value: int, own_numbers: list[int]) -> bool:
     return any(rest <= 1 and size and not (size % 5 and size % 12) for size, rest in sizes)
 
 
-def _is_new_combination(figures: set[str], least: int, is_new: Callable[[Hashable], bool]) -> bool:
-    """A row of days counts as one figure."""
+def _is_new_combination(figures: set[str], is_new: Callable[[Hashable], bool]) -> bool:
+    """It takes six figures. A row of days counts as one."""
     successors = {str(int(figure) + 1) for figure in figures if _NUMBER.fullmatch(figure)}
-    return len(figures - successors) >= least and is_new(frozenset(figures))
+    return len(figures - successors) >= 6 and is_new(frozenset(figures))
+
+
+def _tables_of_values(text: str, url: str, figures: set[str]) -> Iterator[Hashable]:
+    """Combinations that make a numbered page new though each figure is known: weather, scores or a timetable."""
+    if measures := _MEASURE.findall(text):
+        yield tuple(measures)
+    if len(digits := _LONE_DIGIT.findall(_NOT_DATA.sub("", text))) >= 8:
+        yield "".join(digits), "digits"
+    if len(times := frozenset(filter(_TIME.fullmatch, figures))) >= 3 and not _DATED_URL.search(target_of(url)):
+        yield times
+
+
+def _session_in(links: Collection[str], url: str) -> str:
+    """A token that most of a page's links have in their query, and its own URL has not. Empty if there is none."""
+    for token in TOKEN.findall(next((link for link in links if "?" in link), "").partition("?")[2])[:5]:
+        if len(token) >= 16 and token not in url and sum(token in link for link in links) >= max(len(links) / 2, 2):
+            return str(token)
+    return ""
 
 
 def _is_data(

@@ -10,7 +10,9 @@ TOKEN = re.compile(r"(?<==)(?=[\w.-]{0,99}?\d)[\w.-]{8,}|(?<![\w-])(?=[\w-]{0,99
 
 _MAX_EMBEDS = 500
 _MEDIA_FILE = re.compile(r"\.(?:gif|png|jpe?g|svg|webp|avif|mp[34]|webm|ogg|m3u8|pdf)\Z", re.IGNORECASE)
-_NAMING = re.compile(r"(?:(?!sid=|sess)\w*id|file\w*|path|src|url|name|im(?:g|age)|photo|pic|page)=", re.IGNORECASE)
+_NAMING = re.compile(
+    r"(?:(?!sid=|sess)\w*id|file\w*|path|src|url|name|im(?:g|age)|photo|pic|page|[np]|n[or]|num)=", re.IGNORECASE
+)
 _VOLATILE = re.compile(r"(?:r|ra?nd(?:om)?|t|ts|time(?:stamp)?|_|cb|nocache|sid|sess\w*)=.{8}|0\.\d+\Z", re.IGNORECASE)
 _NO_PICTURE = re.compile(r"captcha|\.(?:css|m?js)(?:\?|\Z)", re.IGNORECASE)
 
@@ -39,6 +41,4 @@ def _embed(address: str, url: str) -> str:
     """The folders that it shares with the page are left out, since a catch-all route changes them."""
     path, _, query = address.partition("?")
     path = path[max(commonprefix([path, url]).rfind("/"), 0) :]  # noqa: RUF071 (these are not paths)
-    return "&".join(
-        (path if _MEDIA_FILE.search(path) else TOKEN.sub("", path), *filter(_NAMING.match, query.split("&")))
-    )
+    return "&".join((path, *filter(_NAMING.match, query.split("&"))))
