@@ -30,6 +30,11 @@ def test_a_list_of_radio_streams_is_no_hls_playlist():
     assert not read_page("#EXTM3U\n#EXTINF:-1,Radio\n/live", "audio/x-mpegurl").embeds
 
 
+def test_a_flood_of_one_reference_gets_its_reason():
+    reading = read_page("#EXTM3U\n#EXT-X-VERSION:3\n" + "a\n" * 2_000_000, "audio/mpegurl")
+    assert (paths(reading.embeds), reading.problem) == ("/dir/a", "too_many_links")
+
+
 def test_svg_links():
     reading = read_page('<svg><a xlink:href="/a"><text>A</text></a><image href="/i"/></svg>', "image/svg+xml")
     assert (reading.kind, reading.links, paths(reading.embeds)) == ("svg", {f"{SITE}/a": "A"}, "/i")

@@ -199,7 +199,7 @@ def _is_text_sitemap(data: bytes, head: bytes, references: References, hint: Hin
 
 
 def _add_embeds(found: Iterable[str], references: References) -> None:
-    for reference in found:
+    for reference in references.distinct(found):
         references.add_embed(reference)
 
 

@@ -1,6 +1,8 @@
 """Turns the references in a document into absolute URLs (WHATWG URL), and collects them within a limit."""
 
 import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from hostwise_core.caches import memoize
 from hostwise_core.content.charsets import encode_query
@@ -11,6 +13,7 @@ from hostwise_schemas.reasons import Reason
 # Every link repeats the base, so a huge one would multiply the size of a page.
 _MAX_BASE = 8192
 _MAX_CHARACTERS = 16_000_000  # in the URLs and anchor texts of one reply
+_MAX_REPEATS = 500_000
 _TIMEOUT_REFRESH = 20  # seconds, from which a refresh is a session that times out, and no redirect
 _MAX_CACHED = 300
 # Most references need no work beyond a prefix: no dot segments, nothing to escape, and a plain lower-case host.
@@ -112,6 +115,13 @@ class References:
         if url and url != self.url and url not in self._embedded and self.has_room(len(self._embedded), len(url)):
             self._embedded.add(url)
             self.reading.embeds.append(url)
+
+    def distinct(self, found: Iterable[str]) -> Iterator[str]:
+        """A small gzip can hold millions, and most of the time would go to those that there is no room for."""
+        rest, most = iter(found), self._limit + _MAX_REPEATS
+        yield from dict.fromkeys(islice(rest, most))
+        if next(rest, None) is not None:
+            self.reading.note_problem(Reason.TOO_MANY_LINKS, f"only its first {most:,} references are read")
 
     def allow_characters(self, more: int) -> None:
         """For a listing, whose URLs are written out in full."""

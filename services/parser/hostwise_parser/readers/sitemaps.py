@@ -42,5 +42,5 @@ def read_xml_sitemap(xml: bytes, references: References) -> None:
 
 
 def read_text_sitemap(text: str, references: References) -> None:
-    for line in _URL_LINE.finditer(text):
-        references.add_link(references.resolve(line[1]))
+    for reference in references.distinct(line[1] for line in _URL_LINE.finditer(text)):
+        references.add_link(references.resolve(reference))
