@@ -61,6 +61,11 @@ def test_a_live_stream_is_cut_and_a_file_of_its_type_is_not(serve, new_client):
     ]
 
 
+def test_a_radio_station_that_states_a_length_is_cut(serve, new_client):
+    web = serve({"/": Reply(itertools.repeat(b"a" * 100), headers={"icy-br": "128", "Content-Length": "2147483647"})})
+    assert new_client(http={"max_stream_time": 0}).send(web.origins[0]).live_stream
+
+
 def test_bytes_are_counted_as_they_arrive(serve, client):
     counted = threading.Event()
 

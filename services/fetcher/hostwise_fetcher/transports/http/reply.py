@@ -10,7 +10,7 @@ from hostwise_fetcher.transports.failure import FetchError
 from hostwise_fetcher.transports.http.aiohttp_parser import Dechunker
 from hostwise_fetcher.transports.http.body import Body
 from hostwise_fetcher.transports.http.head import Head
-from hostwise_fetcher.transports.http.streams import is_live
+from hostwise_fetcher.transports.http.streams import is_live, is_radio
 from hostwise_fetcher.transports.http.versions import VersionRefusedError
 from hostwise_schemas.reasons import Reason
 
@@ -167,7 +167,7 @@ class Reply:
         else:
             self._length = head.length()
         self.head = head
-        if self._length is None:
+        if self._length is None or is_radio(head.headers):
             self._unsized_since = monotonic()
             self._max_body = lower_limit(self._max_body, self.max_unsized)
         if self.wanted and not self.wanted(head) and self._length != 0:

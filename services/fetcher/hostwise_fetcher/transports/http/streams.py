@@ -11,6 +11,11 @@ _TRICKLE = 32_000
 _PATIENCE_WITH_OTHER_TYPES = 4
 
 
+def is_radio(headers: Mapping[str, str]) -> bool:
+    """For the sake of some players, such a server may state a huge length."""
+    return "icy-name" in headers or "icy-br" in headers
+
+
 def is_live(headers: Mapping[str, str], size: int, seconds: float, max_time: float) -> bool:
     """Whether to cut a body with no stated length, of which `size` bytes have come in `seconds`."""
     if seconds < max_time:
