@@ -21,7 +21,7 @@ _COMMENT = re.compile(r"\s#.*")
 _MORE_THAN_A_URL = re.compile(r"\s(?:https?://|www\.)|^[^?]*\s[\w.-]+=|[\r\n]", re.IGNORECASE)
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _QUOTES = {'"': '"', "'": "'", "<": ">", "“": "”", "‘": "’", "„": "“", "«": "»", "`": "`"}
-_BLANK = " \t\r\n\xa0\u3000\ufeff\u200b\u200e\u200f"
+_BLANK = " \t\r\n\xa0\u3000\ufeff\u200b\u200e\u200f\u202a\u202b\u202c\u2060\u2066\u2067\u2068\u2069"
 
 
 def trimmed(text: str) -> str:

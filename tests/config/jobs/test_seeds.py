@@ -17,6 +17,7 @@ A, B = "https://a.example/", "https://b.example/x"
         (b"\xef\xbb\xbfhttps://a.example\r\n", A, {}),
         (A.encode("utf-16"), A, {}),
         (" “A.example” ", A, {}),
+        ("\u202ahttps://a.example/\u202c\u2060", A, {}),
         ("<https://a.example/#top>", A, {}),
         ('"https:\\/\\/a.example"', A, {}),
         ("https://a.example/ # the archive", A, {}),
