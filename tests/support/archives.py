@@ -73,13 +73,14 @@ class ArchiveWriter:
         self.folder, self.out, self.now = folder, folder / "out", NOW
         self.database = Database(folder / "state")
 
-    def start(self, *, owner="0", resumable=True, **output):
+    def start(self, *, owner="0", resumable=True, teams=None, **output):
         """Again, it is a restart: whatever was not committed is gone."""
         settings = Settings(output={"path": str(self.out)} | output)
         self.files, self.store = open_files(settings.output), Store(self.database, owner)
         self.archiver = FileSink(
             settings, self.files, self.store, owner=owner, partition=3,
             work_dir=self.folder / "work", clock=lambda: self.now, resumable=resumable,
+            team_of=(teams or {}).get,
         )  # fmt: skip
         self.archiver.recover()
         return self.archiver

@@ -15,14 +15,47 @@ _FOLDERS = ("warc", "index", *names.LINE_FOLDERS)
 _MAX_SCREENSHOT = 64 << 20
 
 
+class _Since(FileStore):
+    """Lists only the files that were written from some time on."""
+
+    def __init__(self, files: FileStore, moment: float) -> None:
+        self._files, self._moment, self.location = files, moment, files.location
+
+    def list(self, prefix: str) -> Iterator[tuple[str, float]]:
+        """The archiver's clock or the store's will do, so one that is behind hides nothing."""
+        stamp = names.stamp_of(self._moment)
+        for name, written_at in self._files.list(prefix):
+            if written_at >= self._moment or ((parsed := names.parse_name(name)) and parsed.stamp >= stamp):
+                yield name, written_at
+
+    def read(self, name: str, start: int = 0) -> Iterator[bytes]:
+        return self._files.read(name, start)
+
+    def put_file(self, local: Path, name: str) -> None:
+        self._files.put_file(local, name)
+
+    def put_bytes(self, name: str, data: bytes) -> None:
+        self._files.put_bytes(name, data)
+
+    def delete(self, name: str) -> None:
+        self._files.delete(name)
+
+
 class JobFiles:
     """A job of None means all jobs."""
 
     def __init__(
-        self, files: FileStore, scratch: Path | None = None, export: Callable[[str, Path], None] | None = None
+        self,
+        files: FileStore,
+        scratch: Path | None = None,
+        export: Callable[[FileStore, str, Path], None] | None = None,
     ) -> None:
         """`export` writes a job's WACZ."""
         self._files, self._scratch, self._export = files, scratch, export
+
+    def since(self, moment: float) -> "JobFiles":
+        """Without the files of a deleted job that had the same id, and perhaps another owner."""
+        return JobFiles(_Since(self._files, moment), self._scratch, self._export)
 
     def closed(self, job: str) -> list[tuple[str, float]]:
         """Each name with its time of writing."""
@@ -33,7 +66,12 @@ class JobFiles:
         """Raises FileNotFoundError unless it is one of `closed`."""
         if name.rpartition("/")[0] not in _FOLDERS or not _is_of(job, name) or name.endswith(names.OPEN):
             raise FileNotFoundError(name)
-        return self._files.read(name)
+        if not self._has(name):  # it may be an earlier job's
+            raise FileNotFoundError(name)
+        yield from self._files.read(name)
+
+    def _has(self, name: str) -> bool:
+        return any(found == name for found, _ in self._files.list(name))
 
     def lines(self, job: str | None, folder: str) -> Iterator[bytes]:
         """Whole lines, many at a time, from the oldest file on. Open files are read as far as they go."""
@@ -42,7 +80,8 @@ class JobFiles:
 
     def replay_checks(self, job: str) -> Iterator[bytes]:
         """The lines that `hostwise qa` wrote, many at a time."""
-        return self._whole_lines(f"qa/{names.job_tag(job)}.jsonl")
+        if self._has(name := f"qa/{names.job_tag(job)}.jsonl"):
+            yield from self._whole_lines(name)
 
     def latest(self, job: str | None, folder: str, url: str) -> bytes | None:
         """The last line about a URL."""
@@ -66,7 +105,7 @@ class JobFiles:
     def wacz(self, job: str) -> Iterator[bytes]:
         assert self._export, "these files were opened only to be read"
         with tempfile.TemporaryDirectory(prefix="wacz-", dir=self._scratch) as folder:
-            self._export(job, package := Path(folder, "crawl.wacz"))
+            self._export(self._files, job, package := Path(folder, "crawl.wacz"))
             yield from local_chunks(package)
 
     def _names(self, job: str | None, folder: str) -> list[str]:

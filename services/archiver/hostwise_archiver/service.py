@@ -48,6 +48,7 @@ class Archiver:
             clock=clock,
             resumable=resumable,
             prefix_of=lambda job: view.job.output_prefix if (view := catalog.jobs.get(job)) else None,
+            team_of=lambda job: view.job.owner if (view := catalog.jobs.get(job)) else None,
         )
         self._markers: dict[str, Marker] = {}
         self._deleted_jobs: set[str] = set()

@@ -121,6 +121,13 @@ def test_dedup_buckets(writer, first, second, kind):
     assert writer.replies() == [("/1", "response"), ("/2", kind)]
 
 
+def test_a_revisit_never_refers_to_another_teams_file(writer):
+    writer.start(teams={"a": "news", "b": "news", "c": "shop"})
+    writer.add(*(fetched(f"/{job}", job=job) for job in "abcd"))
+    writer.close()
+    assert dict(writer.replies()) == {"/a": "response", "/b": "revisit", "/c": "response", "/d": "response"}
+
+
 def test_a_revisit_names_its_original_across_a_restart(writer):
     writer.add(fetched("/1"))
     writer.commit()

@@ -1,5 +1,7 @@
 """Filters and pages of URLs, and a job's files."""
 
+import os
+import time
 from urllib.parse import quote
 
 import pytest
@@ -52,7 +54,8 @@ def test_a_job_has_only_its_own_files_and_they_are_never_shown_as_pages(api):
     (folder / "log").mkdir()
     (folder / "state").mkdir()
     closed, unclosed, other = (
-        names.lines_name("log", names.new_stem(job, job, "0", at)) for job, at in (("one", 1), ("one", 2), ("two", 3))
+        names.lines_name("log", names.new_stem(job, job, "0", time.time() + at))
+        for job, at in (("one", 1), ("one", 2), ("two", 3))
     )
     (folder / closed).write_text("<script>1</script>\n")
     (folder / f"{unclosed}.open").write_text("whole\nhalf a li")
@@ -65,6 +68,25 @@ def test_a_job_has_only_its_own_files_and_they_are_never_shown_as_pages(api):
     for name in (other, unclosed, f"{unclosed}.open", closed.replace("log/", "state/"), "log/..%2Fstate%2Fformat"):
         assert api.send("GET", f"/api/jobs/one/files/{name}").status == 404, name
     assert api.ok("GET", "/api/jobs/one/downloads/log.jsonl") == b"<script>1</script>\nwhole\n"
+
+
+def test_a_job_does_not_get_the_files_of_a_deleted_one_with_its_id(api):
+    (api.access.output / "documents").mkdir()
+    now, found = time.time() + 1, {}
+    for text, begun, written in (("old", 1, 2), ("slow archiver", 3, now), ("slow store", now, 4)):
+        found[text] = name = names.documents_name(names.new_stem("one", "one", "0", begun))
+        (api.access.output / name).write_text(f"{text}\n")
+        os.utime(api.access.output / name, (written, written))
+    assert api.send("GET", f"/api/jobs/one/files/{found.pop('old')}").status == 404
+    assert [each["name"] for each in api.ok("GET", "/api/jobs/one/files")] == list(found.values())
+    assert api.ok("GET", "/api/jobs/one/downloads/documents.jsonl") == b"slow archiver\nslow store\n"
+
+
+def test_an_exported_job_takes_no_seeds_or_changes_until_it_is_taken_back(api):
+    for action, status in (("hand_over", 409), ("take_back", 200)):
+        api.ok("POST", f"/api/jobs/one/{action}")
+        assert api.send("POST", "/api/jobs/one/seeds", {"seeds": ["https://late.example/"]}).status == status
+        assert api.send("PUT", "/api/jobs/one", {"max_pages": 5}).status == status
 
 
 def test_a_form_can_carry_the_token_only_to_a_download(serve):

@@ -61,9 +61,10 @@ class FileSink:
         clock: Clock,
         resumable: bool,
         prefix_of: Callable[[str], str | None] = lambda _: None,
+        team_of: Callable[[str], str | None] = lambda _: None,
     ) -> None:
-        """`prefix_of` gives a job's own prefix for the names of its files."""
-        self._prefix_of = prefix_of
+        """`prefix_of` gives a job's own prefix for the names of its files, and `team_of` the token that started it."""
+        self._prefix_of, self._team_of = prefix_of, team_of
         self._settings, self._files, self._store = settings.output, files, store
         self._clock, self._resumable = clock, resumable
         self._output = FileSet(settings.output, files, store, owner, work_dir, clock, resumable)
@@ -199,6 +200,8 @@ class FileSink:
         is_http, rendering = bool(head := _head_of(capture)), rendering_record(fetched, self._files, date)
         digests = prewritten.digests if prewritten else warc.digests(head, body_chunks(capture, self._files))
         key = payload_key(capture, digests.payload, digests.size) if is_http and self._settings.dedup else None
+        if key and (team := self._team_of(fetched.request.job)):
+            key = f"{team}\0{key}"  # a job's WACZ holds every file that its revisits refer to
         original = self._digests.find(key, archive.dedup_buckets) if key else None
         if original and prewritten:
             prewritten.file.data.discard()

@@ -10,10 +10,11 @@ OPEN = ".open"
 LINE_FOLDERS = ("documents", "deletions", "dead-letters", "log")
 """Those that hold JSON-lines files."""
 _UNSAFE = re.compile(r"^[.-]|[^\w.-]")
-_NAME = re.compile(r".*-\d{17}-([0-9a-f]{12})-([\w-]+)-[0-9a-f]{8}\.[a-z.]+")
+_NAME = re.compile(r".*-(\d{17})-([0-9a-f]{12})-([\w-]+)-[0-9a-f]{8}\.[a-z.]+")
 
 
 class NameParts(NamedTuple):
+    stamp: str
     job_tag: str
     owner: str
 
@@ -21,8 +22,11 @@ class NameParts(NamedTuple):
 def new_stem(prefix: str, job: str, owner: str, now: float) -> str:
     """The prefix is user text, so it is reduced to what is safe in any path or URL."""
     safe = _UNSAFE.sub("_", prefix).encode()[:150].decode(errors="ignore") or "_"
-    stamp = f"{time.strftime('%Y%m%d%H%M%S', time.gmtime(now))}{int(now % 1 * 1000):03}"
-    return f"{safe}-{stamp}-{job_tag(job)}-{owner}-{os.urandom(4).hex()}"
+    return f"{safe}-{stamp_of(now)}-{job_tag(job)}-{owner}-{os.urandom(4).hex()}"
+
+
+def stamp_of(now: float) -> str:
+    return f"{time.strftime('%Y%m%d%H%M%S', time.gmtime(now))}{int(now % 1 * 1000):03}"
 
 
 def job_tag(job: str) -> str:

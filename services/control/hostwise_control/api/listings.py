@@ -5,12 +5,13 @@ from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from itertools import chain, islice
 from urllib.parse import unquote
 
-from hostwise_control.api.access import ControlAccess, DeadLetterTopic
+from hostwise_control.api.access import ControlAccess, DeadLetterTopic, JobOutput
 from hostwise_control.jobs.adjustments import rule_of, typed_host
 from hostwise_control.reports import job_reports, spreadsheets
 from hostwise_control.reports.broken_links import all_broken_links
 from hostwise_control.reports.causes import REFUSALS
 from hostwise_control.reports.crawl_report import Sources, build_report
+from hostwise_control.service import Control
 from hostwise_core.errors import InputError, NotFoundError
 from hostwise_core.scope.rules import RuleSet
 from hostwise_core.urls import host_of, in_domain
@@ -37,6 +38,18 @@ class Listings:
     async def _job_ids(self, job: str | None) -> list[str]:
         return await self._access.run(lambda control: [control.job(job).id] if job else sorted(control.registry.jobs))
 
+    async def _files_of(self, job: str | None) -> JobOutput:
+        """A cluster keeps a deleted job's files, and its id can be used again."""
+
+        def began(control: Control) -> float | None:
+            found = control.job(job) if job else None
+            if found is None or control.hosting.one_job:
+                return None
+            return min(found.created_at, found.born / 1e6)  # an imported job was created by another clock
+
+        moment = await self._access.run(began)
+        return self._access.files if moment is None else self._access.files.since(moment)
+
     async def urls(
         self, job: str | None = None, after: str = "", limit: str | None = None, **filters: str
     ) -> AsyncIterator[bytes]:
@@ -51,8 +64,8 @@ class Listings:
             yield lines
 
     async def log(self, job: str | None = None) -> AsyncIterator[bytes]:
-        await self._job_ids(job)
-        async for lines in in_thread(self._access.files.lines(job, "log")):
+        files = await self._files_of(job)
+        async for lines in in_thread(files.lines(job, "log")):
             yield lines
 
     async def dead_letters(self, replayed: str = "false") -> AsyncIterator[bytes]:
@@ -69,46 +82,46 @@ class Listings:
         return await asyncio.to_thread(self._letters.replay, everything=False)
 
     async def documents(self, job: str, url: str | None = None) -> AsyncIterator[bytes]:
-        await self._job_ids(job)
+        files = await self._files_of(job)
         if url is None:
-            async for lines in in_thread(self._access.files.lines(job, "documents")):
+            async for lines in in_thread(files.lines(job, "documents")):
                 yield lines
-        elif line := await asyncio.to_thread(self._access.files.latest, job, "documents", url):
+        elif line := await asyncio.to_thread(files.latest, job, "documents", url):
             yield line + b"\n"
 
     async def screenshot(self, job: str, url: str) -> AsyncIterator[bytes]:
-        await self._job_ids(job)
-        if (image := await asyncio.to_thread(self._access.files.screenshot, job, url)) is None:
+        files = await self._files_of(job)
+        if (image := await asyncio.to_thread(files.screenshot, job, url)) is None:
             raise NotFoundError("the job has no screenshot of that URL")
         yield image
 
     async def files(self, job: str) -> list[OutputFile]:
-        await self._job_ids(job)
-        closed = await asyncio.to_thread(self._access.files.closed, job)
+        files = await self._files_of(job)
+        closed = await asyncio.to_thread(files.closed, job)
         return [OutputFile(name=name, written_at=job_reports.iso_time(at) or "") for name, at in closed]
 
     async def file(self, job: str, folder: str, name: str) -> AsyncIterator[bytes]:
-        await self._job_ids(job)
+        files = await self._files_of(job)
         try:
-            async for chunk in in_thread(self._access.files.read(job, f"{folder}/{name}")):
+            async for chunk in in_thread(files.read(job, f"{folder}/{name}")):
                 yield chunk
         except FileNotFoundError:
             raise NotFoundError(f"the job {job!r} has no such file") from None
 
     async def report(self, job: str) -> CrawlReport:
-        access = self._access
+        access, files = self._access, await self._files_of(job)
         detail = await access.run(lambda control: job_reports.job_detail(control, job))
         sources = Sources(
             records=access.scan(job, UrlRecord),
             pages=access.scan(job, PageLinks),
             rejections=access.scan(job, Rejection),
-            log=_split(access.files.lines(job, "log")),
-            replay_checks=_split(access.files.replay_checks(job)),
+            log=_split(files.lines(job, "log")),
+            replay_checks=_split(files.replay_checks(job)),
         )
         return await asyncio.to_thread(build_report, detail, sources)
 
     async def download(self, job: str, name: str) -> AsyncIterator[bytes]:
-        await self._job_ids(job)
+        files = await self._files_of(job)
         chunks: Iterator[bytes]
         if name == "report.html":
             from hostwise_control.reports.page import report_page  # only this needs the template engine
@@ -120,9 +133,9 @@ class Listings:
         elif name == "urls.csv":
             chunks = spreadsheets.urls_csv(map(job_reports.url_row, self._access.scan(job, UrlRecord)))
         elif name == "crawl.wacz":
-            chunks = self._access.files.wacz(job)
+            chunks = files.wacz(job)
         elif name in ("log.jsonl", "documents.jsonl"):
-            chunks = self._access.files.lines(job, name.removesuffix(".jsonl"))
+            chunks = files.lines(job, name.removesuffix(".jsonl"))
         else:
             raise NotFoundError("there is no such download. /api/openapi.json lists them")
         async for chunk in in_thread(chunks):

@@ -10,6 +10,7 @@ from hostwise_control.api import exporting
 from hostwise_control.api.endpoints import Action, Endpoint
 from hostwise_control.api.listings import Listings
 from hostwise_control.jobs import adjustments, importing
+from hostwise_control.jobs.ownership import check_not_exported
 from hostwise_control.jobs.patches import pages_to_patch
 from hostwise_control.reports import explain
 from hostwise_control.reports import job_reports as reports
@@ -86,6 +87,7 @@ class Operations(Listings):
 
     async def update(self, job: str, body: Mapping[str, Any]) -> UpdateReport:
         def action(control: Control) -> UpdateReport:
+            check_not_exported(control.job(job))
             warnings = control.update(job, control.spec_of(body))
             return UpdateReport(**dict(reports.job_report(control, control.job(job))), warnings=warnings)
 
@@ -137,8 +139,9 @@ class Operations(Listings):
         for candidate in candidate_urls:
             if found := await asyncio.to_thread(self._entries_by_job, jobs, candidate):
                 return await self._access.run(partial(_explained, candidate, found))
+        files = await self._files_of(job)
         for candidate in candidate_urls:
-            if line := await asyncio.to_thread(self._access.files.latest, job, "log", candidate):
+            if line := await asyncio.to_thread(files.latest, job, "log", candidate):
                 return [explain.from_log(LogLine.model_validate_json(line))]
 
         def by_rules(control: Control) -> list[Explanation]:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 
 from hostwise_config.settings import Settings
 from hostwise_control.jobs.completion import Subject
+from hostwise_control.jobs.ownership import check_not_exported
 from hostwise_control.jobs.registry import JobRegistry
 from hostwise_core import reserved_metadata
 from hostwise_core.metadata import bounded
@@ -48,6 +49,7 @@ class Seeding:
         return job.standing or self._registry.tracked_count(job.id) >= REPORTED_SEEDS
 
     def add(self, job: Job, spec: SeedSpec, profile: str = "", *, may_have_run: bool = False) -> None:
+        check_not_exported(job)
         registry, base = self._registry, job.settings
         count = registry.tracked_count(job.id)
         known = registry.seed(job.id, spec.id) if count else None
