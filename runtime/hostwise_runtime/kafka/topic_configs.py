@@ -49,7 +49,9 @@ def config_of(topic: Topic, settings: Kafka, partitions: int) -> TopicConfig:
         chosen.add("retention.bytes")
     tuning = _TUNING.get(topic, _DAILY_SEGMENTS if compacted else {})
     if own.max_size:  # a partition can exceed its share by one segment
-        tuning = tuning | {"segment.bytes": min(max(own.max_size // partitions // 4, 1 << 20), 64 << 20)}
+        size = min(own.max_size // partitions // 4, 64 << 20)
+        # The broker refuses a batch that is larger than a segment.
+        tuning = tuning | {"segment.bytes": max(size, 1 << 20, largest_message(settings))}
     return TopicConfig(
         required, {name: required[name] for name in chosen}, {name: str(value) for name, value in tuning.items()}
     )

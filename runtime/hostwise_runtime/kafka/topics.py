@@ -92,20 +92,30 @@ class _Topics:
         self.counts = self._admin.wait_for_topics(missing)
         for topic in refused:
             for name, value in configs[topic].tuning.items():
-                try:
-                    self._admin.alter(topic, {name: value})
-                except RefusedError as error:
-                    log.info("The broker keeps its own %s for %s: %s", name, self.clients.names[topic], error)
+                self._tune(topic, name, value)
         self._allow_largest_message(missing)
         return [self.clients.names[topic] for topic in missing]
 
     def apply_limits(self) -> list[str]:
         """Returns what was changed. What the settings do not name is left as whoever runs the broker has set it."""
+        wanted = {topic: config_of(topic, self.settings.kafka, self._used_partitions(topic)) for topic in Topic}
         changes = self._allow_largest_message(list(Topic))
         for topic, now in self._admin.configs(Topic).items():
-            chosen = config_of(topic, self.settings.kafka, self._used_partitions(topic)).chosen
-            changes += self._change(topic, {name: value for name, value in chosen.items() if now.get(name) != value})
+            config = wanted[topic]
+            changes += self._change(topic, {key: new for key, new in config.chosen.items() if now.get(key) != new})
+            if int(config.chosen.get("retention.bytes", -1)) > 0:  # only closed segments count towards the cap
+                size = config.tuning["segment.bytes"]
+                if not largest_message(self.settings.kafka) <= int(now.get("segment.bytes", size)) <= int(size):
+                    changes += self._tune(topic, "segment.bytes", size)
         return changes
+
+    def _tune(self, topic: Topic, name: str, value: str) -> list[str]:
+        try:
+            self._admin.alter(topic, {name: value})
+        except RefusedError as error:
+            log.info("The broker keeps its own %s for %s: %s", name, self.clients.names[topic], error)
+            return []
+        return [f"Set {name}={value} on {self.clients.names[topic]}."]
 
     def _used_partitions(self, topic: Topic) -> int:
         return self.settings.kafka.partitions if TOPICS[topic].partitions == "fixed" else self.counts[topic]

@@ -159,6 +159,7 @@ def test_limits_are_applied_to_topics_that_exist(guarded, tmp_path):
     it.settings["kafka.topics"] = {"documents": {"retention": "1h", "max_size": "3GB"}}
     assert "Set retention.bytes=1000000000, retention.ms=3600000" in it.run("topics", "create").stderr
     assert config_of(it, "documents").items() >= {("retention.ms", "3600000"), ("retention.bytes", "1000000000")}
+    assert config_of(it, "documents")["segment.bytes"] == str(64 << 20), "only closed segments are deleted"
     assert config_of(it, "urls")["retention.ms"] == "7200000"
     assert "match the settings" in it.run("topics", "create").stderr
     for topic, cause in (("crawldb", "is compacted"), ("fetch", "not 'fetch'")):
