@@ -72,6 +72,14 @@ def test_the_mapping_takes_any_metadata_and_date(opensearch, name):
         assert opensearch.call("POST", f"/{name}/_count", {"query": query})["count"] == 2
 
 
+def test_an_index_that_is_deleted_meanwhile_gets_its_mapping_again(opensearch, name):
+    sink = feed(opensearch.url, name)
+    sink.write([change("a", 1, "words")])
+    opensearch.call("DELETE", f"/{name}")
+    assert sink.write([change("b", 1, "words")]) == []
+    assert opensearch.call("GET", f"/{name}/_mapping")[name]["mappings"]["properties"]["url"]["type"] == "keyword"
+
+
 def test_an_existing_index_is_kept_and_may_reject_a_document(opensearch, name):
     opensearch.call("PUT", f"/{name}", {"mappings": {"properties": {"title": {"type": "integer"}}}})
     bad = change("bad", 1, "", title="no number")

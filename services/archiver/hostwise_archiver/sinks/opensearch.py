@@ -74,16 +74,17 @@ def connect(server: SearchServer) -> OpenSearch:
     return OpenSearch([server.url], ssl_context=context, timeout=server.timeout, max_retries=0, **options)
 
 
-def create_unless_present(client: OpenSearch, name: str, definition: dict[str, Any]) -> bool:
-    """Returns whether it was missing."""
-    with suppress(AuthorizationException):  # a user who may only write
-        try:
-            if not client.indices.exists(index=name):
-                _create(client, name, definition)
-                return True
-        except RequestError as error:
-            if error.error != "resource_already_exists_exception":
-                raise
+def create_unless_present(client: OpenSearch, name: str, definition: dict[str, Any]) -> bool | None:
+    """Returns whether it was missing, or None for a user who may only write."""
+    try:
+        if not client.indices.exists(index=name):
+            _create(client, name, definition)
+            return True
+    except AuthorizationException:
+        return None
+    except RequestError as error:
+        if error.error != "resource_already_exists_exception":
+            raise
     return False
 
 
@@ -107,6 +108,7 @@ class SearchIndex(Sink):
 
     _client: OpenSearch
     _prepared: set[str] = PrivateAttr(default_factory=set)
+    _write_only: set[str] = PrivateAttr(default_factory=set)
     _written: bool = False
     _created: bool = False
 
@@ -131,7 +133,8 @@ class SearchIndex(Sink):
 
     def write(self, changes: Sequence[Change]) -> dict[str, str]:
         try:
-            for name in set(map(self._name_for, changes)) - self._prepared:
+            # Each time, or the server would make an index that has been deleted anew, and guess its mapping.
+            for name in set(map(self._name_for, changes)) - (self._prepared & self._write_only):
                 self._prepare(name)
             return self._bulk(changes)
         except TransportError as error:
@@ -143,8 +146,10 @@ class SearchIndex(Sink):
         return "-".join(filter(None, (self.index.name, self.suffix_of(change.job))))
 
     def _prepare(self, name: str) -> None:
-        self._created |= create_unless_present(self._client, name, DOCUMENTS_INDEX)
-        if self.index.pipeline:  # without it, the server would reject every document
+        if (missing := create_unless_present(self._client, name, DOCUMENTS_INDEX)) is None:
+            self._write_only.add(name)
+        self._created |= bool(missing)
+        if self.index.pipeline and name not in self._prepared:  # without it, the server would reject every document
             with suppress(AuthorizationException):
                 self._client.ingest.get_pipeline(id=self.index.pipeline)
         self._prepared.add(name)
