@@ -64,6 +64,7 @@ def test_a_backup_holds_no_credentials_and_only_a_whole_one_is_restored(tmp_path
     ):
         job = {"seeds": web.origins, "headers": {"Authorization": PASSWORD}}
         interrupt(old, web, job=job)
+        assert "not a regular file" in old.run("jobs", "export", "--to", ".", status=2).stderr
         old.run("jobs", "export", "--to", file, "--keep-running")
         assert not json.loads(old.run("jobs").stdout)["paused"]
         text, restore = gzip.decompress(file.read_bytes()), ["--force", "--job", new.job_file(job)]
@@ -80,5 +81,6 @@ def test_a_backup_holds_no_credentials_and_only_a_whole_one_is_restored(tmp_path
         assert "with --job" in new.run("jobs", "import", file, "--force", status=2).stderr
         assert not new.out.exists()
         new.run("jobs", "import", file, *restore, "--wait")
+        assert "Name an empty one" in new.run("jobs", "import", file, *restore, status=2).stderr
     assert len(pages_asked(web)) == PAGES
     assert {request.headers["Authorization"] for request in web.log} == {PASSWORD}

@@ -4,7 +4,7 @@ from contextlib import closing
 from pathlib import Path
 
 from hostwise_control.api import endpoints
-from hostwise_core.errors import HostwiseError
+from hostwise_core.errors import HostwiseError, InputError
 from hostwise_runtime.api_clients import Client
 from hostwise_runtime.moving import export_file
 from hostwise_schemas.api import JobReport
@@ -14,6 +14,8 @@ _TRIES = 5
 
 def write_export(client: Client, job: str, to: Path, *, keep_running: bool) -> tuple[JobReport, bool]:
     """Returns the job as it was before, and whether this has left it paused."""
+    if to.exists() and not to.is_file():
+        raise InputError(f"{to} is not a regular file: name the file to write, such as crawl.job")
     before = client.call(endpoints.PROGRESS, job=job)
     holds = before.state != "FINISHED" and not before.exported
     if holds:

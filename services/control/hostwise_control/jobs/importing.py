@@ -53,6 +53,10 @@ def _begin(control: Control, old: Job, token: str) -> None:
     """An import that broke off is taken up again."""
     if (known := control.registry.jobs.get(old.id)) and known.importing and known.submission == token:
         return
+    if control.hosting.one_job and control.registry.jobs:
+        raise ConflictError("a job exists already in that folder. Name an empty one with --out")
+    if known:
+        raise ConflictError(f"a job with the id {old.id!r} exists already. To replace it, stop and delete it first")
     settings = _admitted(control, old, old.settings)
     fresh = control.create(JobSpec(id=old.id))
     # New serials, so that no service takes its requests for those of a deleted job with this id.
