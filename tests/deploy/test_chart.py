@@ -11,6 +11,7 @@ from devtools.programs import ROOT, require
 from hostwise_config.settings import Settings
 from hostwise_config.settings_loading import load_settings
 from hostwise_core.version import __version__
+from hostwise_runtime.topology import TOPICS
 
 pytestmark = pytest.mark.programs
 
@@ -77,6 +78,11 @@ def test_settings_reach_the_program_unchanged(tmp_path):
         ({"settings": {"output": {"dedup": "perhaps"}}}, "dedup"),
         ({"settings": {"http": {"allow_networks": "10.0.0.0/8"}}}, "allow_networks"),
         ({"settings": {"kafka": {"topics": {"fetched": {"retension": "1d"}}}}}, "retension"),
+        ({"settings": {"kafka": {"topics": {"documnets": {"retention": "1d"}}}}}, "documnets"),
+        ({"settings": {"index": {"name": "Pages"}}}, "index.name"),
+        ({"settings": {"http": {"allow_networks": ["10.0.0.0/33"]}}}, "allow_networks"),
+        ({"settings": {"http": {"allow_networks": ["wiki.internal"]}}}, "allow_hosts"),
+        ({"settings": {"metrics": {"port": 8080}}}, "must differ"),
         ({"settings": {"plugins": {"stages": [{"us": "a:B"}]}}}, "stages"),
         ({"settings": {"defaults": {"max_page": 5}}}, "max_page"),
         ({"settings": {"defaults": {"render": "sometimes"}}}, "render"),
@@ -90,6 +96,15 @@ def test_bad_values_are_refused_by_name(values, named):
     with pytest.raises(Refused, match=named) as refusal:
         render(values)
     assert "sesame" not in str(refusal.value)
+
+
+def test_the_chart_takes_the_topics_and_ranges_that_the_program_does(tmp_path):
+    limits = {topic.value: {"retention": "1d"} for topic, spec in TOPICS.items() if not spec.compacted}
+    ranges = ["10.0.0.0/8", "192.168.1.7", "172.16.0.0/255.240.0.0", "fd00::/8", "::1"]
+    given = {"kafka": {"topics": limits}, "http": {"allow_networks": ranges}, "index": {"name": "pages-2.b"}}
+    assert settings_of(render({"settings": given}), tmp_path).kafka.topics.keys() == limits.keys()
+    with pytest.raises(Refused, match="not compacted"):
+        render({"settings": {"kafka": {"topics": {"current": {"retention": "1d"}}}}})
 
 
 def test_each_credential_reaches_only_the_services_that_need_it():

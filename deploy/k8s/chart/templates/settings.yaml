@@ -1,4 +1,5 @@
 {{- include "hostwise.refuseSecretSettings" . -}}
+{{- include "hostwise.refuseBadSettings" . -}}
 apiVersion: v1
 kind: ConfigMap
 metadata:
