@@ -36,6 +36,13 @@ def test_lazy_content_of_every_kind_is_loaded(chromium):
     assert set(web.targets()) == {"/", "/seen", "/polled", "/native", "/inner", "/clip"}
 
 
+def test_a_script_that_polls_sees_every_screen(chromium):
+    html = f"""{TALL}<p id=middle>Middle</p>{TALL}<script>const poll = setInterval(() => {{
+        const top = middle.getBoundingClientRect().top;
+        if (top > 0 && top < innerHeight) {{ clearInterval(poll); get('/seen') }} }}, 250)</script>"""
+    assert rendered(chromium, html)[1].targets() == ["/", "/seen"]
+
+
 def test_controls_are_opened_and_what_they_replace_is_kept(chromium):
     html = """<div style="position: fixed" id=banner>We use cookies <button onclick="get('/agreed'); banner.remove()">
           Accept all</button></div>

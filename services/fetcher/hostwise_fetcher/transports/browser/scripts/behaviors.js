@@ -17,7 +17,7 @@ const FOLDED = `[aria-expanded=false], .collapsed[data-toggle], .collapsed[data-
 const DECLARED = '[role=tab], [aria-expanded], [aria-controls], [data-toggle], [data-bs-toggle], [data-tab]';
 const CAROUSEL = ['carousel', 'slide', 'swiper', 'slick', 'splide', 'gallery', 'glide', 'flickity']
   .map(name => `[class*=${name} i], [id*=${name} i], [aria-label*=${name} i]`).join() + ', [aria-roledescription=carousel]';
-const PAGER = '[class*=pagina i], [class*=pager i], [id*=pagina i], [id*=pager i], [aria-label*=pagina i]';
+const PAGER = '[class*=paginat i], [class*=pager i], [id*=paginat i], [id*=pager i], [aria-label*=paginat i]';
 const DOTS = '[data-slide-to], [data-bs-slide-to], :is(.dots, [class*=-dots i], [class*=indicators i]) button, .dot, [class*=-bullet i]';
 const MAX_SLIDES = 100, MAX_KEPT = 2000000, SCREENS_IN_A_ROW = 30;
 
@@ -103,7 +103,7 @@ const isContent = element => {
 
 const scroll = async () => {
   const listens = watch.listensToScroll || window.onscroll || document.onscroll || document.querySelector('[onscroll]');
-  if (!listens && !watch.observesView && !all('[loading=lazy]').length) return false;
+  if (!listens && !watch.observesView && !watch.polls.size && !all('[loading=lazy]').length) return false;
   const panes = all('body, body *').filter(element => element.clientHeight > 50
     && (element.scrollHeight > element.clientHeight + 20 || element.scrollWidth > element.clientWidth + 20)
     && /auto|scroll/.test(getComputedStyle(element).overflow) && !element.matches('pre, code, textarea, select'));
@@ -118,7 +118,8 @@ const scroll = async () => {
       if (pane !== main) pane.scrollIntoView({block: 'nearest', behavior: 'instant'});
       pane.scrollTo({[down ? 'top' : 'left']: to, behavior: 'instant'});
     }, to < end ? 400 : options.timerWait);
-    if (listens) await watch.sleep(100);  // a throttled listener may ignore a scroll that follows another at once
+    // A poll must see each screen, and a throttled listener may ignore a scroll that follows another at once.
+    if (listens || watch.polls.size) await watch.sleep(Math.max(90, ...watch.polls.values()) + 10);
     return true;
   }
   return false;

@@ -1,8 +1,8 @@
 // Runs before a page's own scripts. It notes what the page waits for and where it goes, so that a page which waits for
 // nothing costs no waiting.
 (() => {
-  const {setTimeout: set, clearTimeout: clear, requestAnimationFrame: frame} = window;
-  const now = performance.now.bind(performance), timers = new Map(), MOST = 10000;
+  const {setTimeout: set, clearTimeout: clear, setInterval: repeat, requestAnimationFrame: frame} = window;
+  const now = performance.now.bind(performance), timers = new Map(), MOST = 10000, SLOWEST_POLL = 300;
   const sleep = time => new Promise(done => set(done, time));
   let loaded, departures = 0, departed;
 
@@ -14,6 +14,7 @@
     label: '',
     listensToScroll: false,
     observesView: false,
+    polls: new Map(),  // the periods of short intervals, which may be looking at what is in view
     listensToMouse: false,
     loader: null,  // the button whose form the page's script may handle while it is held
     requests: 0,  // made by scripts
@@ -48,7 +49,12 @@
     timers.set(id, {set: now(), due: now() + (Number(delay) || 0)});
     return id;
   };
-  window.clearTimeout = id => { timers.delete(id); clear(id); };
+  window.setInterval = (handler, period, ...rest) => {
+    const id = repeat(handler, period, ...rest);
+    if (period <= SLOWEST_POLL && watch.polls.size < 100) watch.polls.set(id, Number(period));
+    return id;
+  };
+  window.clearTimeout = window.clearInterval = id => { timers.delete(id); watch.polls.delete(id); clear(id); };
 
   const view = url => url.pathname + (/^#[/!]/.test(url.hash) ? url.hash : '');
   window.navigation?.addEventListener('navigate', event => {
