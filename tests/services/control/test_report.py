@@ -151,6 +151,11 @@ def test_a_broken_link_behind_a_redirect_names_the_pages_that_hold_it():
     assert link.linked_from == [SEED + name for name in ("both", "old", "page")]
 
 
+def test_a_refusal_is_not_a_failure_of_its_seed_or_host():
+    report = report_of(record("", **OK), record("a", **NOT_FOUND), record("b", status="ERROR", reason="robots_denied"))
+    assert (report.seeds[0].failed, report.hosts[0].failed, report.hosts[0].refused) == (1, 1, 1)
+
+
 def test_a_seed_that_found_no_login_says_so():
     results = SeedResults([SeedReport(url=SEED, state="ENDED", reason="login_failed", counts=Counts())])
     results.add_record(record("", **OK))

@@ -109,7 +109,7 @@ function SeedsAndHosts({ job, report }) {
     ...[host.median_seconds, host.p95_seconds].map(shortTime),
     Object.keys(host.slowed_by).map(slowedBy).join(", ") || "–",
   ];
-  const hostColumns = numbers("Captured", "Failed", "Refused", "Requests", "Received", "Median time", "95% within");
+  const hostColumns = numbers("Captured", "Failed", "Refused", "Requests", "Bodies", "Median time", "95% within");
   return html`
     <${Card} id="seeds" title="Seeds"><${Paged} items=${report.seeds} total=${report.seed_count}>${(rows) => html`
       <${Table} label="Seeds" columns=${[["Seed", "long"], ...numbers("Captured", "Failed"), ["Ended", "long"]]} rows=${rows} cells=${seedCells} />`}

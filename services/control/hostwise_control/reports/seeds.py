@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from hostwise_control.reports.broken_links import has_failed
-from hostwise_control.reports.causes import KEPT_OUT
+from hostwise_control.reports.causes import KEPT_OUT, REFUSALS
 from hostwise_schemas.api import SeedReport
 from hostwise_schemas.crawldb import RejectedLink, Rejection, UrlRecord
 from hostwise_schemas.lineage import Route
@@ -121,7 +121,7 @@ def _mark_dead(seed: SeedResult, url: str, answer: _Answer) -> None:
 
 def _count(seed: SeedResult, record: UrlRecord) -> None:
     seed.captured += record.status == "FETCHED"
-    seed.failed += record.status == "ERROR"
+    seed.failed += record.status == "ERROR" and record.reason not in REFUSALS
     seed.waiting += record.pending
     if record.parked and record.parked not in KEPT_OUT:
         seed.reason = seed.reason or record.parked
