@@ -42,8 +42,11 @@ _WORDING = {
     "string_type": "expected text",
     "bool_type": "expected true or false, without quotes",
     "int_type": "expected a whole number, without quotes",
-    "greater_than_equal": "cannot be negative",
-    "string_pattern_mismatch": "holds a `;` or `=` that would end it early",
+}
+_PATTERNS = {
+    "output_prefix": "expected up to 100 letters, digits, `.`, `_` or `-`, and not `.` or `-` first",
+    "index_suffix": "expected up to 100 lower-case letters, digits, `.`, `_` or `-`, and a letter or digit first",
+    **dict.fromkeys(("name", "value"), "holds a `;` or `=` that would end it early"),
 }
 
 
@@ -90,6 +93,10 @@ def _error(detail: ErrorDetails, root: KeyPath, *, explain: bool) -> Diagnostic:
     if detail["type"] == "extra_forbidden":
         return Diagnostic(path, _unknown_key(path) if explain else "unknown key")
     text = detail["msg"].removeprefix("Value error, ").replace("Input should be", "expected")
+    if detail.get("ctx") == {"ge": 0}:
+        text = "cannot be negative"
+    elif detail["type"] == "string_pattern_mismatch":
+        text = _PATTERNS.get(str(path[-1]), text)
     return Diagnostic(path, _WORDING.get(detail["type"], text))
 
 
