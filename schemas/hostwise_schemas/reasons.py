@@ -113,6 +113,7 @@ PASSING = frozenset(
         Reason.TIMEOUT,
         Reason.INCOMPLETE_BODY,
         Reason.PROXY_ERROR,
+        Reason.PROTOCOL_ERROR,
         Reason.RENDER_FAILED,
         Reason.HOST_UNREACHABLE,
         Reason.ROBOTS_UNREACHABLE,

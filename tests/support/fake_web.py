@@ -20,6 +20,7 @@ class Reply:
     body: str = ""
     headers: dict[str, str] = field(default_factory=dict)
     takes: float = 0.01
+    failure: Reason = Reason.CONNECTION_FAILED
 
 
 NO_REPLY = Reply(None)
@@ -125,7 +126,7 @@ class FakeTransports:
     def _download(self, hit):
         reply, body = hit.reply, hit.reply.body.encode()
         if reply.status is None:
-            return Download(error=FetchError(Reason.CONNECTION_FAILED, "the connection was refused"))
+            return Download(error=FetchError(reply.failure, "the connection was refused"))
         identity = {"url": hit.url, "record_id": f"<urn:test:{next(self._serials)}>", "started_at": hit.start}
         return Download(Capture(**identity, status=reply.status, headers=reply.headers, body=body, size=len(body)))
 

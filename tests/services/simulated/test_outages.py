@@ -121,6 +121,15 @@ def test_it_is_waited_for_the_stated_time_and_a_retry_completes_the_job(simulate
     assert len(web.pages()) == before + 32
 
 
+def test_a_retry_takes_up_a_page_whose_reply_was_not_http(simulate):
+    pages = star("a.test", 3)
+    sim = simulate(web := FakeWeb(pages | {f"{A}1": Reply(None, failure=Reason.PROTOCOL_ERROR)}))
+    assert sim.crawl(A).counts.reasons == {"FETCHED/ok": 3, "ERROR/protocol_error": 1}
+    web.update(pages)
+    sim.control.retry("job")
+    assert sim.finish().counts.reasons == {"FETCHED/ok": 4}
+
+
 def test_a_new_fetcher_waits_for_a_site_that_answered_the_old_one(simulate):
     sim = simulate(web := Unreliable(star("a.test", 0), {f"{A}later": page()}))
     sim.submit(A, standing=True)
