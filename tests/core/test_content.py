@@ -181,6 +181,7 @@ def test_a_stray_byte_spoils_only_itself(content_type):
         ("<a href=/a>Menu</a>" * 9 + '<div id=root><div class="spinner"></div></div><script></script>', True),
         ("<a href=/a>Menu</a>" * 9 + "<ul id=products><li>Loading...</li></ul><script></script>", True),
         ("<a href=/a>Menu</a>" * 9 + "<button>Load more</button><script></script>", True),
+        ("<a href=/a>Menu</a>" * 9 + "<button>Show more</button><script></script>", True),
         ("<a href=/a>Menu</a>" * 9 + "<div ng-view></div><script></script>", True),
         ("<a href=#main>Menu</a>" * 9 + "<a id=main></a><script src=a.js></script>", False),
         ("<a href=/a>Menu</a>" * 9 + "<script src=a.js></script>", False),
@@ -192,6 +193,26 @@ def test_a_stray_byte_spoils_only_itself(content_type):
     ids=lambda value: str(value)[:40],
 )
 def test_script_built(html, built):
+    assert looks_script_built(html.encode()) == read_page(html).script_built == built
+
+
+@pytest.mark.parametrize(
+    ("ending", "built"),
+    [
+        ("<a href=#>LOAD MORE...</a>", True),
+        ("<button class=wide><span>Show more stories</span></button>", True),
+        ("<ul class=cards id=feed>\n</ul>", True),
+        ("<div hx-get=/page/2 hx-trigger=revealed></div>", True),
+        ('<div class="grid infinite-scroll"><p>First</div>', True),
+        ("<script>fetch('/items').then(r => r.text()).then(t => list.innerHTML += t)</script>", True),
+        ("<script>fetch('/count')</script><script>year.innerHTML = 2026</script>", False),
+        ("<pre>fetch('/items').then(t => list.innerHTML = t)</pre>", False),
+        ("<p>Load more coal than you need. It keeps.</p><button>Show more</button>", False),
+        ("<ul id=feed><li>First</ul><div id=feedback></div>", False),
+    ],
+)
+def test_a_long_page_needs_a_browser_if_it_loads_more(ending, built):
+    html = "<script src=a.js></script>" + "<p>An ordinary paragraph. " * 200 + ending
     assert looks_script_built(html.encode()) == read_page(html).script_built == built
 
 

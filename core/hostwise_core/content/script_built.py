@@ -1,9 +1,12 @@
 """Guesses whether a page needs a browser, because its scripts make its content."""
 
 import re
+from functools import cache
+from itertools import islice
+from typing import Any
 
 AMPLE_TEXT = 2000
-"""A page with this much text counts as script-built only if it links to routes."""
+"""A page with this much text counts as script-built only if it `loads_more`."""
 
 _PLACEHOLDER_TEXT = 30
 _ENOUGH_TEXT = 200
@@ -19,11 +22,23 @@ _APPLICATION_SIGNS = [
     re.compile(rb"<app-root" + _EMPTY),
     re.compile(rb"<main" + _EMPTY),
     re.compile(rb"Loading(?:\.\.\.|\xe2\x80\xa6|&hellip;)\s*</"),
-    re.compile(rb"Load [Mm]ore[^<>]{0,20}</"),
+    re.compile(rb"more(?:(?<=Show more)|(?<=View more)|(?<=See more))\s*</button", re.I),
     re.compile(rb"JavaScript (?:to run this app|enabled\. Please enable it)"),
     re.compile(rb"-(?:(?<=[\s<]ng-)view|(?<=[\s<]ui-)view|(?<=<router-)view|(?<=\sv-)cloak)\b"),
 ]
-_ROUTE_LINK = re.compile(rb"""#(?<=href=["']#)!?/\w[^<>]{0,500}>""")
+_LISTED = rb"(?:posts|results|stories|articles|items|products|photos|pictures|news|entries)"
+_LISTS = rb"(?:feed|list|results|items|posts|gallery|products|stream|timeline|sentinel)"
+_SIGNS_OF_MORE = (
+    rb"""href=["']#!?/\w[^<>]*>""",  # a route
+    rb">\s*(?:load more|mehr laden|charger plus|cargar m..s)[^<>.]*\.*\s*<",
+    rb"<button[^<>]*>(?:\s*<[^<>]*>)*\s*(?:(?:show|view|see|load) )?(?:more|older|earlier) " + _LISTED,
+    rb"""<(?:div|ul|ol|section|main)\s(?:[^<>]*\s)?id=["']?%s(?:["'\s][^<>]*)?>\s*</""" % _LISTS,
+    rb"<[a-z][^<>]*(?:\shx-get=|\sdata-infinite|\sclass=[^<>=]*infinite[-_]?scroll)",
+)
+_REQUEST = rb"fetch\(|XMLHttpRequest|\$\.(?:ajax|get)|axios[.(]"
+_INSERTS = re.compile(rb"innerHTML|insertAdjacent|\.(?:append|html)\(|IntersectionObserver")
+_MAX_OWN_SCRIPT = 20_000  # a longer one is a library, which has every word
+_MAX_REQUESTS = 20
 _SHOWN = re.compile(rb"<(?:a|img|video|audio|canvas|iframe|svg|object|embed|input)[\s>]", re.I)
 _TOKEN = re.compile(
     rb"<(script|style|noscript|template|title|svg)[\s>].*?(?:</\1[^>]*>?|\Z)|<!--.*?(?:-->|\Z)"
@@ -36,9 +51,29 @@ def has_script(html: bytes) -> bool:
     return _SCRIPT.search(html) is not None
 
 
-def has_route_links(html: bytes) -> bool:
-    """Links such as `#/guide`, which only a browser can follow."""
-    return _ROUTE_LINK.search(html) is not None
+def loads_more(html: bytes) -> bool:
+    """Whether it has routes, a list that a button or scrolling fills, or a script that fetches something to show."""
+    for found in islice(_signs().finditer(html), _MAX_REQUESTS):
+        if not re.fullmatch(_REQUEST, found[0], re.I) or _shows_its_reply(html, found.start()):
+            return True
+    return False
+
+
+@cache
+def _signs() -> Any:
+    """RE2 looks for all of them in one pass."""
+    import re2
+
+    options = re2.Options()
+    options.encoding, options.case_sensitive, options.log_errors = re2.Options.Encoding.LATIN1, False, False
+    return re2.compile(b"|".join((*_SIGNS_OF_MORE, _REQUEST)), options)
+
+
+def _shows_its_reply(html: bytes, request_at: int) -> bool:
+    if (start := html.rfind(b"<script", max(request_at - _MAX_OWN_SCRIPT, 0), request_at)) < 0:
+        return False
+    end = html.find(b"</script", start, start + _MAX_OWN_SCRIPT)
+    return end > request_at and _INSERTS.search(html, start, end) is not None
 
 
 def shows_nothing(html: bytes) -> bool:
@@ -52,10 +87,10 @@ def shows_nothing(html: bytes) -> bool:
 
 
 def looks_script_built(html: bytes) -> bool:
-    """True for a page with scripts and either routes, next to no content, or little beside an empty mount point."""
+    """True for a page with scripts and either more to load, next to no content, or little beside a mount point."""
     if not has_script(html):
         return False
-    if has_route_links(html):
+    if loads_more(html):
         return True
     text = links = 0
     is_application = False

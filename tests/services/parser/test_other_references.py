@@ -11,11 +11,15 @@ from support.reading import SITE, paths, read_page
         ("import a, {b as c,\n d} from './a.js'\nimport * as e from \"../e.js\"", "/dir/a.js /e.js"),
         ('import"/a.js";import{b}from"/b.js";export*from"/c.js";export{d}from"/d.js"', "/a.js /b.js /c.js /d.js"),
         ("// import '/a.js'\n/* import '/b.js' */ x = \"import '/c.js'\"; y = `\nimport '/d.js'`", ""),
-        ("import('/a.js'); import b from 'bare'; c.import '/c.js'; export default '/d.js'", ""),
+        ("open = () => import('./a.js'); import( '/b.mjs' )", "/dir/a.js /b.mjs"),
+        (
+            "import('/a/' + name); import('/a.js' + v); import b from 'bare'; c.import '/c.js'; export default '/d.js'",
+            "",
+        ),
         ("a = /['`]/; export {b} from '/b.js'", "/b.js"),
     ],
 )
-def test_static_imports(script, embeds):
+def test_literal_imports(script, embeds):
     assert paths(read_page(script, "text/javascript", hint="embed").embeds) == embeds
 
 

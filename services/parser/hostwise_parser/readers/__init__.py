@@ -21,7 +21,7 @@ from hostwise_parser.readers.options import Hint, NeedsIsolation, ReadOptions
 from hostwise_parser.readers.playlists import is_playlist, playlist_references
 from hostwise_parser.readers.reading import MAX_FIELD, Kind, Reading
 from hostwise_parser.readers.references import References
-from hostwise_parser.readers.scripts import static_imports
+from hostwise_parser.readers.scripts import literal_imports
 from hostwise_schemas.reasons import Reason
 
 __all__ = ["MAX_SHARED_SIZE", "Hint", "NeedsIsolation", "ReadOptions", "Reading", "has_file_reader", "read"]
@@ -179,7 +179,7 @@ def _read_body(data: bytes, declared: ContentType, references: References, optio
         _add_embeds(css_references(decode(data, find_encoding(data, declared, "css"))), references)
     elif media_type.endswith(_SCRIPT_TYPES) or (hint == "embed" and _is_mislabelled(references, (".js", ".mjs"))):
         reading.kind = "script"
-        _add_embeds(static_imports(decode(data, "utf-8")), references)
+        _add_embeds(literal_imports(decode(data, "utf-8")), references)
     elif media_type == "text/plain":
         reading.kind = "text"
         encoding = find_encoding(data, declared, "text")

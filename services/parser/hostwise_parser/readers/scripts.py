@@ -28,14 +28,16 @@ _ONLY_NAVIGATION = re.compile(
 _COMMENT = re.compile(r"(?<![^\s;{}])(?://|<!--|-->).*+|/\*(?s:.*?)(?:\*/|\Z)")
 _ESCAPE = re.compile(r"\\(?:u00([0-9a-fA-F]{2})|x([0-9a-fA-F]{2})|(.))")
 
-_MAY_IMPORT = re.compile(r"""(?:from|import)\s*+["'][./h]""")
+_MAY_IMPORT = re.compile(r"""(?:from|import\(?)\s*+["'][./h]""")
 _MODULE_TOKEN = re.compile(
     r"""(?=[/"'`ie])(?:
         //.*+ | /\*(?s:.*?)(?:\*/|\Z)
       | "(?:[^"\\\n]++|\\.)*+"? | '(?:[^'\\\n]++|\\.)*+'? | `(?:[^`\\]++|\\(?s:.))*+`?
       | (?:(?<=[(,=:\[!&|?])|(?<=[(,=:\[!&|?][ ]))/(?:[^/\\\[\n]++|\\.|\[(?:[^\]\\\n]++|\\.)*+\]?)++/?
       | (?<![\w$.])(?:import|export)(?![\w$])
-        \s*+(?:(?:[\w$]++\s*+,?\s*+)?(?:\*\s*+(?:as\s++[\w$]++)?|\{[^{}]*+\})?\s*+from\s*+)?["'](?P<module>[^"'\n]++)["']
+        \s*+(?:(?:[\w$]++\s*+,?\s*+)?(?:\*\s*+(?:as\s++[\w$]++)?|\{[^{}]*+\})?\s*+from\s*+
+              | \(\s*+(?=["'][^"'\n]{1,500}\.m?js["']\s*+\)))?
+        ["'](?P<module>[^"'\n]++)["']
     )""",
     re.X,
 )
@@ -82,8 +84,8 @@ def without_comments(script: str) -> str:
     return _COMMENT.sub("", script).strip()
 
 
-def static_imports(module: str) -> Iterator[str]:
-    """What a browser fetches before it runs a module. A bare name means nothing without an import map."""
+def literal_imports(module: str) -> Iterator[str]:
+    """The modules that one names in full. A bare name means nothing without an import map."""
     if _MAY_IMPORT.search(module):
         yield from (name for name in _MODULE_TOKEN.findall(module) if name.startswith(_MODULE_ADDRESS))
 

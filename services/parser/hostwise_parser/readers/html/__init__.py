@@ -4,7 +4,7 @@ import re
 
 from selectolax.lexbor import LexborNode
 
-from hostwise_core.content.script_built import AMPLE_TEXT, has_route_links, looks_script_built
+from hostwise_core.content.script_built import AMPLE_TEXT, loads_more, looks_script_built
 from hostwise_parser.documents.html import describe
 from hostwise_parser.readers.challenges import firewall_in_page
 from hostwise_parser.readers.html import tree
@@ -43,7 +43,7 @@ def read_html(html: bytes, references: References, options: ReadOptions) -> None
     reading.images = [(image.get("data-src") or image.get("src") or "")[-500:] for image in images]
     links.read_redirects(page)
     reading.firewall = reading.firewall or firewall_in_page(html, reading.text)
-    if page.named("script") and (len(reading.text) < AMPLE_TEXT or has_route_links(html)):
+    if page.named("script") and (len(reading.text) < AMPLE_TEXT or loads_more(html)):
         reading.script_built = looks_script_built(html)
     _read_nested(page, links, references, options)
 

@@ -66,7 +66,7 @@ def _loaded_by(node: LexborNode) -> Iterator[str | None]:
             candidates = _srcset(value) if attribute.endswith("srcset") else (value,)
             yield from (each for each in candidates if len(each) < _MAX_LAZY and _LAZY_ADDRESS.fullmatch(each))
     elif kind == "module":
-        yield from scripts.static_imports(node.text(deep=False))
+        yield from scripts.literal_imports(node.text(deep=False))
     elif kind == "importmap":
         yield from scripts.mapped_imports(node.text(deep=False))
 
