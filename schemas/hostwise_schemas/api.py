@@ -63,7 +63,7 @@ class JobReport(Part):
     name: str = ""
     """The id, or the first seed's host if the job was given none."""
     first_seeds: list[str] = Field(default_factory=list)
-    """Up to three."""
+    """Up to three. A team's token gets only the hosts, unless the job is its own."""
     owner: str | None = None
     """The name in `api.tokens` that may steer it."""
     state: JobState

@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from hostwise_config.settings.cluster import Api as ApiSettings
 from hostwise_control import metrics
 from hostwise_control.api import endpoints
+from hostwise_schemas.progress import Heartbeat, RecentError
 from support.api import Api
 
 ACCESS = {"wall": "read", "news": "own", "shop": "own"}
@@ -59,6 +60,23 @@ def test_a_team_steers_and_reads_only_its_own_jobs(admin):
     assert status(admin, "news", "POST", "/api/jobs/daily/pause") == 200
     assert admin.access.control.job("daily").paused
     assert status(admin, "news", "POST", "/api/jobs/daily/import", b"{}") == 403
+
+
+@pytest.mark.parametrize(
+    ("name", "seeds", "errors"),
+    [("news", ["http://a.test/"], 1), ("wall", ["http://a.test/"], 1), ("shop", ["a.test"], 0)],
+)
+def test_a_team_sees_no_url_of_another_job(admin, name, seeds, errors):
+    assert start(admin, "news", "daily") == 200
+    control = admin.access.control
+    error = RecentError(at=control.clock(), job="daily", url="http://a.test/private", reason="timeout")
+    beat = Heartbeat(service="parser", replica="one", at=control.clock(), recent_errors=[error])
+    control.progress.heartbeats["one"] = beat
+    api = Api(admin.port, f"{name}-secret")
+    overview = api.ok("GET", "/api/overview")
+    reports = [*api.ok("GET", "/api/jobs"), api.ok("GET", "/api/jobs/daily/progress"), *overview["jobs"]]
+    assert [job["first_seeds"] for job in reports if job["id"] == "daily"] == [seeds] * 3
+    assert len(overview["errors"]) == errors
 
 
 @pytest.mark.parametrize(("token", "cause"), [(None, "needs api.token"), ("news-secret", "must differ")])

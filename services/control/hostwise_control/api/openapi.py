@@ -24,7 +24,7 @@ _PARAMETERS = {
     "action": "`seal` says that no more seeds will come for a job that was submitted as `open`.",
     "url": "A URL. For `explain`, one with no scheme means https or else http.",
     "status": "Statuses, with commas between them. Also `waiting`, `set_aside`, `refused` and `failed`.",
-    "reason": "Reasons, with commas between them.",
+    "reason": "Reasons, with commas between them. Plug-ins give their own, so an unknown one is not an error.",
     "host": "Only this host and its subdomains.",
     "search": "Only URLs that hold this text, in any case.",
     "after": "The last URL of the page before. It needs `job`.",

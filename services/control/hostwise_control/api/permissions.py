@@ -7,7 +7,8 @@ from hostwise_control.api import endpoints
 from hostwise_control.api.endpoints import Endpoint
 from hostwise_control.service import DEFAULT_JOB
 from hostwise_core.errors import InputError
-from hostwise_schemas.api import Submission
+from hostwise_core.urls import host_of
+from hostwise_schemas.api import JobReport, Overview, Submission
 
 # What a job has fetched may be private to its team. That it exists, and how it is doing, is not.
 _ABOUT_THE_CLUSTER = (endpoints.JOBS, endpoints.PROGRESS, endpoints.HISTORY, endpoints.OVERVIEW, endpoints.PREVIEW)
@@ -48,3 +49,28 @@ def claim(caller: Caller, submission: Submission) -> None:
         if submission.job.get("id") == DEFAULT_JOB:
             raise ForbiddenError(f"the job {DEFAULT_JOB!r} takes everyone's seeds, so it needs api.token")
         submission.owner = caller.name
+
+
+def shown_to(caller: Caller, endpoint: Endpoint[Any], reply: Any) -> Any:
+    """A URL may hold a secret, so a team is shown only the hosts of other jobs."""
+    if caller.access != "own":
+        return reply
+    if endpoint is endpoints.JOBS:
+        return [_job_for(caller, job) for job in reply]
+    if endpoint is endpoints.PROGRESS:
+        return _job_for(caller, reply)
+    if endpoint is endpoints.OVERVIEW:
+        return _overview_for(caller, reply)
+    return reply
+
+
+def _job_for(caller: Caller, job: JobReport) -> JobReport:
+    if job.owner == caller.name:
+        return job
+    return job.model_copy(update={"first_seeds": [host_of(url) for url in job.first_seeds]})
+
+
+def _overview_for(caller: Caller, overview: Overview) -> Overview:
+    own = {job.id for job in overview.jobs if job.owner == caller.name}
+    jobs = [_job_for(caller, job) for job in overview.jobs]
+    return overview.model_copy(update={"jobs": jobs, "errors": [each for each in overview.errors if each.job in own]})

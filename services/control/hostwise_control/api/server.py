@@ -17,7 +17,7 @@ from hostwise_control.api import endpoints, openapi
 from hostwise_control.api import guard as api_guard
 from hostwise_control.api.access import ControlAccess, DeadLetterTopic, NotLeaderError
 from hostwise_control.api.operations import Operations
-from hostwise_control.api.permissions import ADMIN, Caller, ForbiddenError, authorize, claim
+from hostwise_control.api.permissions import ADMIN, Caller, ForbiddenError, authorize, claim, shown_to
 from hostwise_core.errors import ConflictError, HostwiseError, InputError, NotFoundError
 from hostwise_schemas.api import JobReport
 
@@ -181,7 +181,7 @@ async def _call(backend: Backend, endpoint: endpoints.Endpoint[Any], request: we
     if endpoint is endpoints.SUBMIT:
         claim(request[_CALLER], arguments["body"])
     if endpoint.streams is None:
-        result = await backend.call(endpoint, **arguments)
+        result = shown_to(request[_CALLER], endpoint, await backend.call(endpoint, **arguments))
         return web.Response(body=endpoint.reply_type.dump_json(result), content_type="application/json")
     chunks = backend.stream(endpoint, **arguments)
     first = await anext(chunks, b"")  # errors come before the status line
