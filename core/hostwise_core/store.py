@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Generic, TypeVar
 
-from pydantic import BaseModel, TypeAdapter
+from pydantic import BaseModel
 from rocksdict import (
     AccessType,
     BlockBasedIndexType,
@@ -27,6 +27,7 @@ from rocksdict import (
 
 from hostwise_core.durability import sync_folder
 from hostwise_core.errors import OutputError
+from hostwise_schemas.base import adapter_of
 
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
@@ -46,7 +47,7 @@ NUMBER: Codec[int] = Codec(lambda number: b"%d" % number, int)
 
 
 def model_codec(model: type[M]) -> Codec[M]:
-    adapter = TypeAdapter(model)
+    adapter = adapter_of(model)
     return Codec(partial(adapter.dump_json, exclude_none=True), adapter.validate_json)
 
 

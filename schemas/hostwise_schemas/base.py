@@ -1,13 +1,15 @@
 """What every message has in common."""
 
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter
 
 from hostwise_schemas import descriptions
 
 FORMAT = 1
+
+M = TypeVar("M", bound=BaseModel)
 
 Metadata = dict[str, Any]
 """A user's own keys, with JSON values. The few that the crawler obeys are in `hostwise_core.reserved_metadata`."""
@@ -20,13 +22,13 @@ class Part(BaseModel):
 
 
 @cache
-def _adapter(model: type[Part]) -> TypeAdapter[Part]:
+def adapter_of(model: type[M]) -> TypeAdapter[M]:
     return TypeAdapter(model)
 
 
 def json_of(part: Part, *, exclude: set[str] | None = None, exclude_none: bool = False) -> bytes:
     """Like `model_dump_json`, without the pass that makes text of the bytes."""
-    return _adapter(type(part)).dump_json(part, exclude=exclude, exclude_none=exclude_none)
+    return adapter_of(type(part)).dump_json(part, exclude=exclude, exclude_none=exclude_none)
 
 
 class Message(Part):

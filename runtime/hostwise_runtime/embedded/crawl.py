@@ -40,7 +40,6 @@ T = TypeVar("T")
 RefreshMode = Literal["refresh", "confirm"]
 """`confirm` also deletes where most of a site is gone."""
 
-_DRAIN_TIME = 8
 _SEEDS_AT_ONCE = 500
 _SEEDS_PER_NOTE = 100_000
 _SCOPES_SHOWN = 5
@@ -61,7 +60,7 @@ class Crawl:
     async def end(self) -> None:
         """Waits for the job's end or an interruption, and makes all that was done durable."""
         await asyncio.wait([self.work])
-        await self.engine.drain(_DRAIN_TIME)
+        await self.engine.drain()
         if not self.work.cancelled():
             self.work.result()
 

@@ -43,6 +43,7 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
+_DRAIN_TIME = 8
 _TICK = 0.05
 _LITTLE_SLACK, _AMPLE_SLACK = 0.005, 0.1
 _COMMIT_EVERY = 1
@@ -260,7 +261,7 @@ class Engine:
 
     # Stopping
 
-    async def drain(self, seconds: float) -> None:
+    async def drain(self, seconds: float = _DRAIN_TIME) -> None:
         """Lets the requests that are under way end, and closes the files."""
         self.stopping = True
         await self.fetcher.release({0}, seconds)

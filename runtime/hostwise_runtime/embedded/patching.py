@@ -14,8 +14,6 @@ from hostwise_schemas.api import Patch
 from hostwise_schemas.crawldb import UrlRecord
 from hostwise_schemas.jobs import JobSpec
 
-_DRAIN_TIME = 8
-
 
 async def patch_folder(settings: Settings, folder: CrawlFolder, job: str, patch: Patch, spec: JobSpec | None) -> None:
     """`spec` is the job file, which a job with credentials needs again."""
@@ -47,4 +45,4 @@ async def patch_folder(settings: Settings, folder: CrawlFolder, job: str, patch:
             for ended in (await asyncio.wait({finished, engine.failure}, return_when=asyncio.FIRST_COMPLETED))[0]:
                 ended.result()
         finally:
-            await engine.drain(_DRAIN_TIME)
+            await engine.drain()
