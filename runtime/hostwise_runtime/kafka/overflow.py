@@ -63,13 +63,8 @@ def fitted(document: Document, files: FileStore, room: int) -> Document:
     short.text, short.markdown = document.text[:fits], document.markdown and document.markdown[:fits]
     short.title, short.outlinks, short.stored_at = document.title[:1000], [], name
     if len(wire.encode(short)) > room:
-        short.metadata, short.description, short.language, short.canonical_url, short.author = (
-            {},
-            None,
-            None,
-            None,
-            None,
-        )
+        short.metadata = {}
+        short.description = short.language = short.canonical_url = short.author = None
     return short
 
 
