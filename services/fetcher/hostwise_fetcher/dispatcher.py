@@ -238,7 +238,7 @@ class Dispatcher:
                 queue.push(request.job, -1, task, task.view.job.priority)
                 return
         elif capture and not cause:
-            availability.page_answered(request.url if capture.status == 200 and capture.request[:4] != "POST" else None)
+            availability.page_answered(request.url, capture)
         self.answer(task, queue, verdict, download)
 
     def _probed(self, queue: TaskQueue, probe: Task, download: Download, now: float) -> None:

@@ -40,7 +40,7 @@ def judge(capture: Capture, *, archived: bool) -> Judgement:
     if 300 <= status < 400:
         return Judgement("REDIRECTION", Reason.REDIRECT)
     message = f"the server answered {status}"
-    if status in (408, 429):
+    if status in (408, 429) or (status == 403 and "retry-after" in capture.headers):
         return Judgement("FETCH_ERROR", Reason.TIMEOUT if status == 408 else Reason.RATE_LIMITED, message, "fetcher")
     if 400 <= status < 500:
         return Judgement("ERROR", Reason.HTTP_CLIENT_ERROR, message, "fetcher")

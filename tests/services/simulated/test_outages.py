@@ -71,6 +71,36 @@ def test_a_redirect_to_a_notice_of_maintenance_is_an_outage(simulate, spared):
     assert sim.finish().counts.reasons == {"FETCHED/ok": 41}
 
 
+@pytest.mark.parametrize("site", [star("a.test", 40), CHAIN], ids=["star", "chain"])
+@pytest.mark.parametrize("spared", [[], [f"{A}robots.txt"]], ids=["everything", "pages"])
+@pytest.mark.parametrize("connections", [1, 4])
+def test_a_ban_is_an_outage(simulate, site, spared, connections):
+    sim, web = interrupted(simulate, site, Reply(403), {"politeness.connections": connections})
+    web.spared = spared
+    sim.run(300)
+    web.fault = None
+    assert sim.finish().counts.reasons == {"FETCHED/ok": 41}
+    assert len(web.log) < 60
+
+
+def test_a_ban_that_names_its_end_is_waited_out(simulate):
+    sim, web = interrupted(simulate, star("a.test", 40), Reply(403, headers={"retry-after": "200"}))
+    sim.run(100)
+    web.fault = None
+    assert sim.finish().counts.reasons == {"FETCHED/ok": 41}
+
+
+def test_a_closed_part_of_a_site_is_no_ban(simulate):
+    sim = simulate(web := FakeWeb(star("a.test", 40), {f"{A}{number}": Reply(403) for number in range(40)}))
+    assert sim.crawl(A).counts.reasons == {"FETCHED/ok": 1, "ERROR/http_client_error": 40}
+    assert len(web.hits(A)) == 1 + 6
+
+
+def test_a_challenge_on_every_page_is_named_without_a_wait(simulate):
+    sim, _ = interrupted(simulate, star("a.test", 40), Reply(403, "<script>_cf_chl_opt={}</script>"))
+    assert sim.finish().counts.reasons.keys() == {"FETCHED/ok", "ERROR/bot_challenge"}
+
+
 def test_a_page_about_maintenance_is_no_outage(simulate):
     moved = Reply(302, headers={"location": "/maintenance"})
     sim = simulate(FakeWeb({A: page("repairs"), f"{A}repairs": moved, f"{A}maintenance": page()}))

@@ -12,6 +12,7 @@ from collections.abc import Hashable
 
 from hostwise_config.settings.crawling import Retry
 from hostwise_core.caches import BoundedCache
+from hostwise_core.content.encoding import decode_body
 from hostwise_core.wording import duration
 from hostwise_fetcher.politeness.backoff import step
 from hostwise_fetcher.transports.failure import FetchError
@@ -38,6 +39,8 @@ _NOTICE = re.compile(
     r"maintenance|wartung|mantenimiento|unavailable|offline|outage|sorry|\b(?:maint|down(?:time)?|status|50[0-4])\b",
     re.IGNORECASE,
 )
+_SIGNED = re.compile(r"[?&][^=&]*(?:sig|token|expire)", re.IGNORECASE)
+_REFUSAL_HEAD = 1 << 16
 
 
 def failure_of(capture: Capture | None, error: FetchError | None) -> str | None:
@@ -57,18 +60,31 @@ def _notice_of(capture: Capture | None) -> str | None:
     )
 
 
+def _ban_of(capture: Capture | None) -> str | None:
+    """Says so if the reply is a plain 403. One with a script may be a challenge, which the parser has to name."""
+    if capture is None or capture.status != 403 or any(name.endswith("-mitigated") for name in capture.headers):
+        return None
+    body = capture.body[:_REFUSAL_HEAD]
+    if coding := capture.headers.get("content-encoding"):
+        body = decode_body(body, coding, _REFUSAL_HEAD).data
+    return None if b"<script" in body else f"{capture.url} answered 403"
+
+
 class Availability:
     """Of one origin, as one job and profile see it."""
 
     __slots__ = (
-        "_away_since", "_failures", "_good_page", "_judged_at", "_level", "_probe_at", "_retry", "_was_probed",
-        "answered", "cause", "given_up", "next_try", "origin", "probe_due",
+        "_away_since", "_failures", "_good_page", "_judged_at", "_level", "_open_page", "_probe_at", "_refusals",
+        "_retry", "_was_probed", "answered", "cause", "given_up", "next_try", "origin", "probe_due",
     )  # fmt: skip
 
     def __init__(self, origin: str, retry: Retry) -> None:
         self.origin, self._retry = origin, retry
         self.answered = False
         self._good_page: str | None = None
+        self._open_page: str | None = None
+        """A good page that only a ban would close. An image may need its Referer, and a signed URL expires."""
+        self._refusals = 0
         self._start_again()
 
     def _start_again(self) -> None:
@@ -103,20 +119,31 @@ class Availability:
 
     def probe_failure(self, capture: Capture | None, error: FetchError | None) -> str | None:
         is_page = capture is not None and capture.url == self._good_page
-        return failure_of(capture, error) or (_notice_of(capture) if is_page else None)
+        is_open_page = is_page and self._good_page == self._open_page
+        return (
+            failure_of(capture, error)
+            or (_notice_of(capture) if is_page else None)
+            or (_ban_of(capture) if is_open_page else None)
+        )
 
     def doubts(self, capture: Capture | None) -> bool:
-        """Whether a redirect has to wait for a probe. It is a notice if a page that has worked is sent there too."""
-        if not (self._good_page and (cause := _notice_of(capture))):
+        """Whether a redirect or a 403 has to wait for a probe, which shows if a page that has worked gets one too."""
+        if self._open_page and (cause := _ban_of(capture)):
+            self._refusals += 1
+            if self._refusals.bit_count() > 1 and not self.probe_due:  # a closed part of a site costs few probes
+                return False
+            self._good_page = self._open_page
+        elif not (self._good_page and (cause := _notice_of(capture))):
             return False
         self.cause, self.probe_due, self._was_probed = cause, True, True
         return True
 
-    def page_answered(self, url: str | None) -> None:
-        """`url` is given if it would do as a probe."""
+    def page_answered(self, url: str, capture: Capture) -> None:
         self.answered = True
-        if url and len(url) <= _LONGEST_PROBE_URL:
-            self._good_page = url
+        if capture.status == 200 and capture.request[:4] != "POST" and len(url) <= _LONGEST_PROBE_URL:
+            self._good_page, self._refusals = url, 0
+            if "html" in capture.headers.get("content-type", "") and not ("?" in url and _SIGNED.search(url)):
+                self._open_page = url
         if self.cause:
             self._note_return()
             self._start_again()
@@ -144,7 +171,7 @@ class Availability:
         if self._away_since is None:
             self._away_since = now
             log.warning("%s is away (%s). Its URLs wait for it, up to %s.", self.origin, cause, duration(limit))
-        self.cause, self.probe_due = cause, True
+        self.cause, self.probe_due, self._refusals = cause, True, 0
         self.given_up = now >= self._away_since + limit
         self._back_off(now, delay)
         if not self.given_up:
