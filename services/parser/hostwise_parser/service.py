@@ -252,6 +252,8 @@ class Parser:
         if (reading.reloads or reading.problem) and _is_provisional(fetched, capture, reading):
             self._follower.ask_again(page)
             return
+        if page.request.fingerprint and not fetched.reread and _is_blank(capture, reading):
+            return  # the earlier document stands
         archived = fetched.archive and settings.output.warc and page.seed.archive.prefix != "-"
         page.read_from = capture.record_id if archived or fetched.reread else ""
         is_page = routes[0].role == "page"
@@ -316,6 +318,12 @@ def _is_provisional(fetched: Fetched, capture: Capture, reading: Reading) -> boo
     if fetched.request.counted or fetched.rendered or capture.truncated:
         return False
     return reading.problem == Reason.BAD_CONTENT_ENCODING or (reading.reloads and "set-cookie" in capture.headers)
+
+
+def _is_blank(capture: Capture, reading: Reading) -> bool:
+    """As from an application that has crashed after its headers. Nothing, compressed, still takes some bytes."""
+    is_page = reading.kind in ("html", "text") and capture.media_type != "text/plain"
+    return capture.size <= 32 and is_page and not (reading.text or reading.title or reading.noindex or reading.links)
 
 
 def _only_redirects(reading: Reading) -> bool:

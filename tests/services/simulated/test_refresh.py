@@ -384,6 +384,14 @@ def test_duplicates_are_found_across_a_domains_hosts(simulate, seed):
     assert not [entry for number in sim.partitions for entry in sim._compacted(Topic.CRAWLDB, number)]
 
 
+def test_an_empty_reply_does_not_replace_a_document(simulate):
+    site = Site(simulate, {"a": text("a")})
+    for reply, indexed in ((Reply(200, "", HTML), "a"), (Reply(200, "\n", HTML), "a"), (text("b"), "b")):
+        site.pages["a"] = reply
+        site.refresh()
+        assert (site.indexed, site.deleted) == ({"a": indexed}, {})
+
+
 def test_a_noindex_header_that_comes_and_goes_while_the_file_stays(simulate):
     site = Site(simulate, {"a": text("a", etag='"1"')})
     for header, indexed in (({"x-robots-tag": "noindex"}, {}), ({"x-robots-tag": "noindex"}, {}), ({}, {"a": "a"})):
