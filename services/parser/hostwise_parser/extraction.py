@@ -13,7 +13,7 @@ from hostwise_core.files import FileStore, read_body
 from hostwise_parser.isolation import ReaderProcess
 from hostwise_parser.readers import MAX_SHARED_SIZE, NeedsIsolation, Reading, ReadOptions, has_file_reader, read
 from hostwise_parser.readers.html.tree import MAX_BYTES
-from hostwise_parser.readers.media_types import media_type_of
+from hostwise_parser.readers.media_types import is_json_feed, media_type_of
 from hostwise_parser.readers.playlists import is_playlist
 from hostwise_schemas.fetching import Capture
 from hostwise_schemas.reasons import Reason
@@ -144,4 +144,5 @@ def _worth_reading_whole(order: ReadOrder, start: bytes) -> bool:
     if has_file_reader(media_type, options):
         return options.hint != "embed"
     is_markup = start[:1024].lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<")
-    return options.hint == "sitemap" or is_markup or media_type.endswith(_READ_WHOLE) or is_playlist(start)
+    is_listing = options.hint == "sitemap" or is_playlist(start) or is_json_feed(media_type, start)
+    return is_listing or is_markup or media_type.endswith(_READ_WHOLE)

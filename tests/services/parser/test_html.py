@@ -103,6 +103,11 @@ STRUCTURED_TEXTS = [
         "7 m Ann Lee",
     ),
     ("<table><td><span class=d-none>007</span>7 m</table>Answer: <span hidden>42</span>", "7 m\nAnswer: 42"),
+    ("<table><td><span class='key hidden'>007</span>7 m<td><b style='display : none'>008</b>8 m", "7 m 8 m"),
+    (
+        "<table><td><span class='d-none d-md-inline'>Pier </span>7<td><span class='hidden md:inline'>B</span>8",
+        "Pier 7 B8",
+    ),
     ("<table><td><div hidden>b</div>B<td><div hidden>Folded</div></table>", "B\nFolded"),
     ("Free?<div hidden>Yes.</div>More<span style=display:none>on Sundays</span>", "Free?\nYes.\nMore on Sundays"),
     (

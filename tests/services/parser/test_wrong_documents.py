@@ -17,6 +17,8 @@ from support.reading import paths, read_page
         ({"cf-mitigated": "challenge"}, "<p>Wait", "Cloudflare"),
         ({}, "<title>Just a moment...</title><script>window._cf_chl_opt={}</script>", "Cloudflare"),
         ({}, '<p>Making sure you are not a bot<script id="anubis_challenge">{}</script>', "Anubis"),
+        ({}, '<link href="/.within.website/x/xess/a.css"><img src="/.within.website/x/cmd/anubis/a.webp">', "Anubis"),
+        ({}, '<p>Our new mascot<img src="/.within.website/x/cmd/anubis/static/img/happy.webp">', None),
         ({}, '<iframe src="/_Incapsula_Resource?a">Request unsuccessful. Incapsula incident ID: 1</iframe>', "Imperva"),
         ({}, '<META NAME="robots" CONTENT="noindex,nofollow"><script src="/_Incapsula_Resource?a">', "Imperva"),
         ({}, "<title>Verifying you are human</title><script src=/a.js></script>", "A firewall"),
@@ -90,3 +92,13 @@ def test_a_text_file_of_a_sites_own_addresses_is_a_sitemap(last, kind):
 def test_a_feed_labelled_as_html_is_still_a_feed():
     reading = read_page("<feed><entry><link href='/a'/></entry></feed>")
     assert (reading.kind, paths(reading.links)) == ("feed", "/a")
+
+
+@pytest.mark.parametrize("content_type", ["application/feed+json", "application/json"])
+def test_a_json_feed_gives_its_entries(content_type):
+    items = '[{"url": "/a", "title": "A", "attachments": [{"url": "/a.mp3"}]}, 3, {"url": 4}, {"url": "/b"}]'
+    feed = f'{{"version": "https:\\/\\/jsonfeed.org/version/1.1", "next_url": "/2", "items": {items}}}'
+    reading = read_page(feed, content_type)
+    assert (reading.kind, paths(reading.links)) == ("feed", "/a /a.mp3 /b /2")
+    assert list(reading.link_metadata.values()) == [{"feed.title": "A"}]
+    assert not read_page(f'{{"items": {items}}}', "application/json").links

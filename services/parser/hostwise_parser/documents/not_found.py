@@ -75,7 +75,9 @@ def is_not_found(root: LexborNode, title: str, openings: list[LexborNode]) -> bo
         return any(map(_is_explained, content))
     # "Nothing found" can also head an empty part of a real page, so it has to come first, or after the site's name.
     first = [block.text for block in content if layout.tags[block.box] in HEADINGS][:1]
-    return in_title or any(map(_says_not_found, first + [block.text for block in content[:2]]))
+    # What is "no longer available" under a heading is the thing that the heading names, and its page is still there.
+    second = [block.text for block in content[1:2] if "available" not in block.text.lower()]
+    return in_title or any(map(_says_not_found, first + [block.text for block in content[:1]] + second))
 
 
 def _is_linked_heading(block: Block, layout: Layout) -> bool:

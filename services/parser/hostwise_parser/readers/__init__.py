@@ -16,7 +16,7 @@ from hostwise_parser.readers.challenges import firewall_in_headers
 from hostwise_parser.readers.elements import EMBED_RELATIONS, LINK_RELATIONS
 from hostwise_parser.readers.html import read_html
 from hostwise_parser.readers.location import header_url, link_header, refresh_delay, refresh_reference
-from hostwise_parser.readers.media_types import FILES, media_type_of
+from hostwise_parser.readers.media_types import FILES, is_json_feed, media_type_of
 from hostwise_parser.readers.options import Hint, NeedsIsolation, ReadOptions
 from hostwise_parser.readers.playlists import is_playlist, playlist_references
 from hostwise_parser.readers.reading import MAX_FIELD, Kind, Reading
@@ -152,6 +152,14 @@ def _read_body(data: bytes, declared: ContentType, references: References, optio
         reading.kind = kind
         references.allow_characters(len(data))
         _read_listing(decode(data, find_encoding(data, declared, "xml")).encode(), references, expect_xml)
+    elif is_json_feed(media_type, head):
+        from hostwise_parser.readers.feeds import read_json_feed
+
+        if len(data) > _MAX_SHARED_XML and not options.isolated:
+            raise NeedsIsolation
+        reading.kind = "feed"
+        references.allow_characters(len(data))
+        read_json_feed(decode(data, "utf-8"), references)
     elif _is_text_sitemap(data, head, references, hint):
         from hostwise_parser.readers.sitemaps import read_text_sitemap  # it loads pydantic, which pages do not need
 

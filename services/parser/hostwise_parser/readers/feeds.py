@@ -1,6 +1,8 @@
-"""Reads the entries of RSS 0.9x, 1.0 and 2.0 feeds and of Atom feeds (RFC 4287)."""
+"""Reads the entries of RSS 0.9x, 1.0 and 2.0 feeds, of Atom feeds (RFC 4287) and of JSON Feeds."""
 
 from collections.abc import Iterator
+
+from pydantic_core import from_json
 
 from hostwise_core import reserved_metadata
 from hostwise_parser.readers.references import References, absolute
@@ -32,6 +34,39 @@ def read_feed(xml: bytes, references: References) -> None:
                 reading.link_metadata.setdefault(url, dict(metadata))
         for url in _linked(element, references, ("enclosure",)):
             references.add_link(url)
+
+
+def read_json_feed(text: str, references: References) -> None:
+    try:
+        feed = from_json(text, allow_partial=True)
+    except ValueError:
+        return
+    reading = references.reading
+    reading.title = " ".join(_string(feed, "title")[:_MAX_TITLE].split())
+    for item in _members(feed, "items"):
+        title = " ".join(_string(item, "title")[:_MAX_TITLE].split())
+        date = _string(item, "date_published") or _string(item, "date_modified")
+        metadata = reserved_metadata.feed_entry(title, date[:_MAX_DATE])
+        if (url := _address(item, "url", references)) and references.add_link(url, title) and metadata:
+            reading.link_metadata.setdefault(url, dict(metadata))
+        for attachment in _members(item, "attachments"):
+            if url := _address(attachment, "url", references):
+                references.add_link(url)
+    for key in ("home_page_url", "next_url"):
+        if url := _address(feed, key, references):
+            references.add_link(url)
+
+
+def _string(parent: object, key: str) -> str:
+    return value if isinstance(parent, dict) and isinstance(value := parent.get(key), str) else ""
+
+
+def _members(parent: object, key: str) -> list[object]:
+    return value if isinstance(parent, dict) and isinstance(value := parent.get(key), list) else []
+
+
+def _address(parent: object, key: str, references: References) -> str | None:
+    return absolute(references.url, reference) if (reference := _string(parent, key)) else None
 
 
 def _linked(parent: Element, references: References, relations: tuple[str, ...]) -> Iterator[str]:

@@ -50,6 +50,7 @@ _PART_IN_ZIP = re.compile(rb"PK\x03\x04.{26}(word|ppt|xl)/", re.S)
 _BY_PART = {b"word": "docx", b"ppt": "pptx", b"xl": "xlsx"}
 _FILE_NAME = re.compile(r"""filename\*?\s*=\s*"?([^";\n]*)""", re.I)
 _PDF_START = re.compile(rb"%PDF-\d\.\d\s+%[\x80-\xff]")
+_JSON_FEED = re.compile(rb'"version"\s*:\s*"https?:[\\/]+jsonfeed\.org')
 _HEAD = 1445
 _CONTROLS = bytes([*range(9), 11, *range(14, 27), *range(28, 32)])
 _HTML_TAG = re.compile(rb"<(?:!doctype|html|head|body|title|meta|script|div|table|a href|p>)", re.I)
@@ -75,6 +76,12 @@ def media_type_of(url: str, headers: Mapping[str, str], data: bytes) -> str:
         found = sniff(None, data)
         return BINARY if found.startswith("text/") else found
     return media_type
+
+
+def is_json_feed(media_type: str, start: bytes) -> bool:
+    return media_type.endswith("json") and (
+        media_type.endswith("/feed+json") or bool(_JSON_FEED.search(start, 0, _HEAD))
+    )
 
 
 def _is_pdf(data: bytes) -> bool:

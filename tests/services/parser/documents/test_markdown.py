@@ -26,6 +26,8 @@ CASES = {
     "anchor before a heading": ('<h2><a href="#a">#</a> A</h2>', "## A"),
     "anchor with words": ('<h2>Tides <a class=anchor href="#a">Permalink</a></h2>', "## Tides"),
     "heading that is its own anchor": ('<h2><a class=anchor href="#a">Tides</a></h2>', "## Tides"),
+    "code of several lines": ("<div><code>if <b>a</b>:\n  b</code> </div>", "```\nif a:\n  b\n```"),
+    "code that wraps in a sentence": ("<p><code>ls\n  -l</code> lists", "`ls -l` lists"),
     "emphasis": ("<p>a <b>b </b><i>c</i> <s>d</s> <b><i>e</i></b>", "a **b** *c* ~~d~~ ***e***"),
     "emphasis that would not parse": ("<p>a<b>(b)</b>c", "a(b)c"),
     "line breaks": ("<p>a<br>b<br> <br>c", "a  \nb\n\nc"),

@@ -138,6 +138,7 @@ def test_not_found_pages(html):
         "<title>OSError: file not found</title><p>What can I do?",
         "<title>404 Not Found</title><p>" + "要求されたページがサーバー上にないことを示すコードです。" * 8,
         "<h1>Notices</h1><p>What the harbour master has announced.<h2>Nothing found</h2>",
+        "<title>Brass lamp</title><h1>Brass lamp</h1><h2>This product is no longer available</h2><p>30 cm high.",
         "",
     ],
 )

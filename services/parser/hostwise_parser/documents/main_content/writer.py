@@ -4,10 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from textwrap import dedent
 
 from selectolax.lexbor import LexborNode
 
-from hostwise_parser.documents.main_content.blocks import HEADINGS, PREFORMATTED, Block, Layout, Structure
+from hostwise_parser.documents.main_content.blocks import CODE, HEADINGS, PREFORMATTED, Block, Layout, Structure
 from hostwise_parser.documents.main_content.inline import (
     InlineWriter,
     Resolver,
@@ -94,6 +95,8 @@ def write(layout: Layout, blocks: list[Block], contexts: BlockContexts, resolve:
         elif place.heading:
             text = inline.write(block, is_heading=True).replace("\n", " ")
             text = text and f"{'#' * place.heading} {text[:-1]}" + ("\\#" if text[-1] == "#" else text[-1])
+        elif block.styles[0][0] & CODE and (code := _lines_of_code(block)):
+            text = _fenced(code, "")
         else:
             text = as_paragraph(inline.write(block))
         if text:
@@ -164,6 +167,15 @@ def _number(written: str | None, default: int) -> int:
 
 def _is_code(block: Block) -> bool:
     return block.structure is not None and block.structure.tag in PREFORMATTED
+
+
+def _lines_of_code(block: Block) -> str | None:
+    """A `code` of several lines that stands alone is a listing, whose lines a style sheet keeps."""
+    for piece, (bits, link, _) in zip(block.pieces, block.styles, strict=True):
+        if (bits, link) != (CODE, None) and (bits or piece.strip()):
+            return None
+    code = "".join(block.pieces)
+    return dedent(code) if "\n" in code.strip() else None
 
 
 def _fenced(code: str, language: str) -> str:

@@ -14,8 +14,8 @@ from hostwise_parser.readers import elements
 from hostwise_parser.readers.html.tree import Elements
 
 HIDDEN = (
-    '[hidden],[style]:is([style*="display:none" i],[style*="display: none" i],[style*="visibility:hidden" i],'
-    '[style*="visibility: hidden" i]),[class*=sortkey],td>span:is([class=hidden],[class=hide],[class=d-none])'
+    "[hidden],[style]:is([style*=none i][style*=display i],[style*=hidden i][style*=visibility i]),"
+    "[class*=sortkey],td>span:is([class~=hidden],[class~=hide],[class~=d-none])"
 )
 """Selects the elements that `is_hidden` may be true of. `[style]` spares most elements four tests."""
 
@@ -31,7 +31,9 @@ _CELLS = ("td", "th")
 _PREFORMATTED = ("pre", "listing", "xmp", "plaintext")
 _SPACED = ("button", "text")
 _BLOCKS = tuple(elements.SEPARATING - {*_CELLS, *_PREFORMATTED, *_SPACED, "br", "hr"})
-_HIDING_STYLE = re.compile(r"display:\s*none|visibility:\s*hidden", re.I)
+_HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
+_HIDING_CLASSES = frozenset(("hidden", "hide", "d-none"))
+_SHOWN_ON_SOME_SCREENS = re.compile(r":(?:inline|block|flex|grid|table)|\bd-\w+-")
 _MAX_SORT_KEY = 60
 _NUMERIC_KEY = re.compile(r"\S*\d\S*")
 _EXPONENT = re.compile(r"(?!(?:st|nd|rd|th|e|er|re|ère|ème|eme|o|a|º|ª|TM|SM)\b)[-+−–]?[^\W_]")
@@ -93,10 +95,11 @@ def _lines(text: bytes) -> bytes:
 
 def is_hidden(node: LexborNode) -> bool:
     attributes = node.attributes
+    classes = attributes.get("class") or ""
     return (
         "hidden" in attributes
-        or "sortkey" in (attributes.get("class") or "")
-        or attributes.get("class") in ("hidden", "hide", "d-none")
+        or "sortkey" in classes
+        or not (_HIDING_CLASSES.isdisjoint(classes.split()) or _SHOWN_ON_SOME_SCREENS.search(classes))
         or _HIDING_STYLE.search(attributes.get("style") or "") is not None
     )
 
