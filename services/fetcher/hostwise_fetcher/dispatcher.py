@@ -228,7 +228,7 @@ class Dispatcher:
         cause = failure_of(capture, download.error)
         if cause and availability.away:
             verdict = self._away_verdict(task, now)
-        elif (cause and (availability.answered or not capture)) or availability.doubts(capture):
+        elif (cause and (availability.answered or not capture)) or availability.doubts(capture, request.routes[0]):
             if cause:
                 last_attempt = (request.failures or 0) + 1 >= self._settings.retry.max_attempts
                 availability.page_failed(cause, started, now, queue.delay, last_attempt=last_attempt)

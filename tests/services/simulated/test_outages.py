@@ -83,6 +83,17 @@ def test_a_ban_is_an_outage(simulate, site, spared, connections):
     assert len(web.log) < 60
 
 
+def test_a_retry_while_the_ban_lasts_loses_nothing(simulate):
+    sim, web = interrupted(simulate, star("a.test", 40), Reply(403))
+    given_up = sim.finish().counts.reasons
+    assert given_up.keys() == {"FETCHED/ok", "ERROR/host_unreachable"}
+    sim.control.retry("job")
+    assert sim.finish().counts.reasons == given_up
+    web.fault = None
+    sim.control.retry("job")
+    assert sim.finish().counts.reasons == {"FETCHED/ok": 41}
+
+
 def test_a_ban_that_names_its_end_is_waited_out(simulate):
     sim, web = interrupted(simulate, star("a.test", 40), Reply(403, headers={"retry-after": "200"}))
     sim.run(100)

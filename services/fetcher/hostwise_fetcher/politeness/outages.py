@@ -17,6 +17,7 @@ from hostwise_core.wording import duration
 from hostwise_fetcher.politeness.backoff import step
 from hostwise_fetcher.transports.failure import FetchError
 from hostwise_schemas.fetching import Capture, Verdict
+from hostwise_schemas.lineage import Route
 from hostwise_schemas.reasons import Reason
 
 log = logging.getLogger(__name__)
@@ -126,17 +127,22 @@ class Availability:
             or (_ban_of(capture) if is_open_page else None)
         )
 
-    def doubts(self, capture: Capture | None) -> bool:
+    def doubts(self, capture: Capture | None, route: Route) -> bool:
         """Whether a redirect or a 403 has to wait for a probe, which shows if a page that has worked gets one too."""
-        if self._open_page and (cause := _ban_of(capture)):
+        if (cause := _ban_of(capture)) and (page := self._open_page or self._seed_of(route)):
             self._refusals += 1
             if self._refusals.bit_count() > 1 and not self.probe_due:  # a closed part of a site costs few probes
                 return False
-            self._good_page = self._open_page
+            self._good_page = self._open_page = page
         elif not (self._good_page and (cause := _notice_of(capture))):
             return False
         self.cause, self.probe_due, self._was_probed = cause, True, True
         return True
+
+    def _seed_of(self, route: Route) -> str | None:
+        """A seed whose links were followed has worked, if only in an earlier run."""
+        seed = route.seed_url
+        return seed if route.hops and seed.startswith(f"{self.origin}/") and not _SIGNED.search(seed) else None
 
     def page_answered(self, url: str, capture: Capture) -> None:
         self.answered = True
