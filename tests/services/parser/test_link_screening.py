@@ -37,6 +37,7 @@ def test_session_ids(target, expected):
     [
         ("/a?utm_source=x&UTM_Medium=y", "/a"),
         ("/a?z=%7e&fbclid=1&b&gclid", "/a?z=%7e&b"),
+        ("/a?&utm_source=x&", "/a"),
         ("/a?autm_x=1&q=utm_source&gclids=2", None),
         ("/a?to=%2Fb%3Futm_source%3Dx", None),
         ("/a?", None),

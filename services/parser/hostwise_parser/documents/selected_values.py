@@ -2,6 +2,7 @@
 
 import math
 import re
+from copy import deepcopy
 from typing import Any
 
 from lxml import etree
@@ -11,6 +12,7 @@ from hostwise_core.urls import resolve
 from hostwise_parser.readers.elements import SEPARATING
 
 _URL_ATTRIBUTES = frozenset(("href", "src", "action", "formaction", "poster", "cite", "data", "data-src", "data-href"))
+_URL_PROPERTY = re.compile(r"(?:og|twitter):(?:url|image|video|audio)(?::(?:url|secure_url|src))?")
 _SRCSET_URL = re.compile(r"([^\s,]\S*+)((?:(?<=,)|[^,]*+))")
 _RAISED = str.maketrans("0123456789+-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻")
 _MAX_BASE = 8192  # every URL repeats it
@@ -19,7 +21,7 @@ _MAX_BASE = 8192  # every URL repeats it
 def select(query: etree.XPath, page: Page) -> list[Any]:
     if page.dom is None:
         return []
-    found = query(page.dom)
+    found = query(_with_table_bodies(page.dom) if "tbody" in query.path else page.dom)
     if isinstance(found, bool | float):
         return [found] if math.isfinite(found) else []  # JSON has no NaN
     nodes = found if isinstance(found, list) else [found]
@@ -28,16 +30,33 @@ def select(query: etree.XPath, page: Page) -> list[Any]:
     return [stripped for text in texts if (stripped := text.strip())]
 
 
+def _with_table_bodies(dom: etree._Element) -> etree._Element:
+    """Selectors copied from a browser name the `tbody` that it adds. Those written for the source must not meet one."""
+    if dom.find(".//table/tr") is None:
+        return dom
+    dom = deepcopy(dom)
+    for table in dom.findall(".//table[tr]"):
+        rows = table.findall("tr")
+        rows[0].addprevious(body := etree.Element("tbody"))
+        body.extend(rows)
+    return dom
+
+
 def base_of(page: Page) -> str:
     base = None if page.dom is None else resolve(page.url, page.dom.xpath("string(//base[@href]/@href)"))
     return base if base and len(base) <= _MAX_BASE else page.url
 
 
-def _string(found: str, base: str) -> str:
+def _string(found: Any, base: str) -> str:
     name, value = getattr(found, "attrname", None), str(found)
-    if name == "srcset":
+    if name in ("srcset", "data-srcset"):
         return _SRCSET_URL.sub(lambda candidate: _absolute(base, candidate[1]) + candidate[2], value)
-    return _absolute(base, value.strip()) if name in _URL_ATTRIBUTES and value.strip() else value
+    is_url = name in _URL_ATTRIBUTES or (name == "content" and _names_url(found.getparent()))
+    return _absolute(base, value.strip()) if is_url and value.strip() else value
+
+
+def _names_url(meta: etree._Element) -> bool:
+    return _URL_PROPERTY.fullmatch(meta.get("property") or meta.get("name") or "") is not None
 
 
 def _absolute(base: str, reference: str) -> str:

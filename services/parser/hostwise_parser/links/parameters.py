@@ -25,7 +25,7 @@ class NamedParameters:
         kept, removed = self._in_query.subn("", f"&{query}") if query else ("", 0)
         if not removed:
             return path + mark + query
-        return f"{path}?{kept[1:]}" if kept[1:] else path
+        return f"{path}?{kept[1:]}" if kept.strip("&;") else path
 
 
 class SessionIds:
