@@ -15,13 +15,14 @@ def loaded(pem):
     return x509.load_pem_x509_certificate(pem.bytes())
 
 
-def naming_its_issuer(certificate, issuer, url):
-    where = x509.AccessDescription(x509.AuthorityInformationAccessOID.CA_ISSUERS, x509.UniformResourceIdentifier(url))
+def naming_its_issuer(certificate, issuer, *urls):
+    method = x509.AuthorityInformationAccessOID.CA_ISSUERS
+    where = [x509.AccessDescription(method, x509.UniformResourceIdentifier(url)) for url in urls]
     builder = x509.CertificateBuilder(
         certificate.issuer, certificate.subject, certificate.public_key(), certificate.serial_number,
         certificate.not_valid_before_utc.replace(tzinfo=None), certificate.not_valid_after_utc.replace(tzinfo=None),
         list(certificate.extensions),
-    ).add_extension(x509.AuthorityInformationAccess([where]), critical=False)  # fmt: skip
+    ).add_extension(x509.AuthorityInformationAccess(where), critical=False)  # fmt: skip
     return builder.sign(load_pem_private_key(issuer.private_key_pem.bytes(), None), hashes.SHA256())
 
 
@@ -34,10 +35,10 @@ def published(serve):
 def leaf_only(serve, published, tmp_path):
     """A site that sends its own certificate alone. The issuer's is published on another address."""
 
-    def start(issuer, name="127.1.0.1", encode=lambda certificate: certificate.public_bytes(Encoding.DER)):
+    def start(issuer, name="127.1.0.1", encode=lambda certificate: certificate.public_bytes(Encoding.DER), first=()):
         published.site["/ca"] = Reply(encode(loaded(issuer.cert_pem)))
         issued = issuer.issue_cert(name)
-        leaf = naming_its_issuer(loaded(issued.cert_chain_pems[0]), issuer, f"{published.origins[1]}/ca")
+        leaf = naming_its_issuer(loaded(issued.cert_chain_pems[0]), issuer, *first, f"{published.origins[1]}/ca")
         (tmp_path / "leaf.pem").write_bytes(leaf.public_bytes(Encoding.PEM) + issued.private_key_pem.bytes())
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         context.load_cert_chain(tmp_path / "leaf.pem")
@@ -64,6 +65,13 @@ def test_a_missing_intermediate_is_fetched_once(leaf_only, published, authority,
     web = leaf_only(authority.create_child_ca(), encode=encode)
     assert [client.send(web.origins[0]).body for _ in range(2)] == [b"page"] * 2
     assert published.targets(1) == ["/ca"]
+
+
+@pytest.mark.parametrize("reply", [Reply(status=404), Reply("<p>For sale")])
+def test_an_issuers_second_address_is_tried(leaf_only, published, authority, client, reply):
+    published.site["/old"] = reply
+    web = leaf_only(authority.create_child_ca(), first=[f"{published.origins[1]}/old"])
+    assert client.send(web.origins[0]).body == b"page"
 
 
 def test_two_missing_intermediates_are_fetched(leaf_only, published, authority, client):

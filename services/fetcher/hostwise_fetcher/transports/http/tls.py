@@ -82,9 +82,14 @@ class Tls:
             verifier = self._policy().build_server_verifier(name)
             chain, fault = [x509.load_der_x509_certificate(certificate)], "its issuer is unknown"
             for _ in range(_MAX_INTERMEDIATES):
-                if (url := _issuer_url(chain[-1])) is None:
+                if not (urls := _issuer_urls(chain[-1])):
                     break
-                chain += await self._issuers(host, url, download)
+                try:
+                    chain += await self._issuers(host, urls[0], download)
+                except (FetchError, ValueError):
+                    if len(urls) == 1:
+                        raise
+                    chain += await self._issuers(host, urls[1], download)  # some authorities name a mirror
                 try:
                     verifier.verify(chain[0], chain[1:])
                     return
@@ -138,16 +143,17 @@ class Tls:
         return Store(roots)
 
 
-def _issuer_url(certificate: Certificate) -> str | None:
+def _issuer_urls(certificate: Certificate) -> list[str]:
     """As in browsers, only http is used: https could need a missing certificate in its turn."""
     from cryptography import x509
 
+    urls = []
     with suppress(x509.ExtensionNotFound):
         for access in certificate.extensions.get_extension_for_class(x509.AuthorityInformationAccess).value:
             url = str(access.access_location.value)
             if access.access_method == x509.oid.AuthorityInformationAccessOID.CA_ISSUERS and url.startswith("http://"):
-                return url
-    return None
+                urls.append(url)
+    return urls
 
 
 def _certificates(data: bytes) -> list[Certificate]:
