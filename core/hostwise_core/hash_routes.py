@@ -1,9 +1,12 @@
-"""Fragments such as `#/guide` and `#!/guide`, by which a script chooses the page that it shows."""
+"""Fragments such as `#/guide`, `#!/guide` and `#guide/intro`, by which a script chooses the page that it shows."""
+
+import re
 
 import ada_url
 
 from hostwise_core.urls import normalize
 
+_ROUTE = re.compile(r"[/!]|[A-Za-z][\w-]*/\w")
 _START_VIEWS = ("/", "!", "!/")
 
 
@@ -13,7 +16,7 @@ def page_url(url: str) -> str | None:
     if base is None or "#" not in url:
         return base
     route = ada_url.normalize_url(url).partition("#")[2]
-    return f"{base}#{route}" if route.startswith(("/", "!")) and route not in _START_VIEWS else base
+    return f"{base}#{route}" if _ROUTE.match(route) and route not in _START_VIEWS else base
 
 
 def without_route(url: str) -> str:

@@ -22,18 +22,34 @@ _APPLICATION_SIGNS = [
     re.compile(rb"<app-root" + _EMPTY),
     re.compile(rb"<main" + _EMPTY),
     re.compile(rb"Loading(?:\.\.\.|\xe2\x80\xa6|&hellip;)\s*</"),
-    re.compile(rb"more(?:(?<=Show more)|(?<=View more)|(?<=See more))\s*</button", re.I),
     re.compile(rb"JavaScript (?:to run this app|enabled\. Please enable it)"),
     re.compile(rb"-(?:(?<=[\s<]ng-)view|(?<=[\s<]ui-)view|(?<=<router-)view|(?<=\sv-)cloak)\b"),
 ]
-_LISTED = rb"(?:posts|results|stories|articles|items|products|photos|pictures|news|entries)"
-_LISTS = rb"(?:feed|list|results|items|posts|gallery|products|stream|timeline|sentinel)"
+_LISTED = rb"(?:posts|results|stories|articles|items|products|photos|pictures|news|entries|comments|reviews|events)"
+_LISTS = rb"(?:feed|list|results|items|posts|gallery|products|stream|timeline|sentinel|comments|reviews|slides)"
+_HOLDERS = rb"(?:sentinel|load-?more|carousel|carousel-inner|slides|slideshow|tab-?panel?|accordion-(?:body|panel))"
+_UNFILLED = rb"\s*(?:Loading[^<>]*)?</"
+_PANEL = rb"\s*(?:</\w+>\s*)*<(?:div|section)(?:\s[^<>]*)?>" + _UNFILLED
+_BUTTON_END = rb"""(?:["'\s][^<>]*)?>[^<>]*</button>"""
+_FIRST_TAB_PANEL = rb"""role=["']?tab%s\s*</\w+>\s*<\w+\s[^<>]*(role=["']?tabpanel)""" % _BUTTON_END
+_BARE_ROUTE = rb"""href=["']#([a-z][\w-]*/\w[^<>"']*["'])"""
 _SIGNS_OF_MORE = (
     rb"""href=["']#!?/\w[^<>]*>""",  # a route
-    rb">\s*(?:load more|mehr laden|charger plus|cargar m..s)[^<>.]*\.*\s*<",
+    _BARE_ROUTE,
+    rb">\s*(?:load(?:ing)? more|mehr laden|charger plus|cargar m..s)[^<>.]*\.*\s*<",
     rb"<button[^<>]*>(?:\s*<[^<>]*>)*\s*(?:(?:show|view|see|load) )?(?:more|older|earlier) " + _LISTED,
-    rb"""<(?:div|ul|ol|section|main)\s(?:[^<>]*\s)?id=["']?%s(?:["'\s][^<>]*)?>\s*</""" % _LISTS,
-    rb"<[a-z][^<>]*(?:\shx-get=|\sdata-infinite|\sclass=[^<>=]*infinite[-_]?scroll)",
+    rb">\s*(?:show|view|see) more\s*</button",
+    rb"<(?:button|a)\s[^<>]*load[-_]?more",
+    rb"""<(?:div|ul|ol|section|main)\s(?:[^<>]*\s)?id=["']?%s(?:["'\s][^<>]*)?>%s""" % (_LISTS, _UNFILLED),
+    rb"""<(?:div|ul|section)\s[^<>]*["'\s=]%s(?:["'\s][^<>]*)?>%s""" % (_HOLDERS, _UNFILLED),
+    # A tab or a folded section with nothing to show, and a carousel of one picture.
+    rb"""(?:(?:role|class)=["']?tab|aria-expanded=["']?false|data-tab=[^<>\s]*)%s%s""" % (_BUTTON_END, _PANEL),
+    _FIRST_TAB_PANEL,
+    rb"</summary>(?:\s*</details|%s\w+>\s*</details)" % _PANEL,
+    rb"(?:carousel|slider|slideshow|gallery)[^<>]*>\s*(?:<button[^<>]*>[^<>]*</button>\s*)?<img[^<>]*>\s*<button",
+    # Markup that tells a script what to fetch.
+    rb"<[a-z][^<>]*(?:\shx-get=|\sdata-infinite|\sclass=[^<>=]*infinite[-_]?scroll|\sdata-next-?(?:page|url)=)",
+    rb"""<(?:button|details)\s(?:[^<>]*\s)?data-(?:url|src|endpoint)=["']?/\w""",
 )
 _REQUEST = rb"fetch\(|XMLHttpRequest|\$\.(?:ajax|get)|axios[.(]"
 _INSERTS = re.compile(rb"innerHTML|insertAdjacent|\.(?:append|html)\(|IntersectionObserver")
@@ -52,11 +68,17 @@ def has_script(html: bytes) -> bool:
 
 
 def loads_more(html: bytes) -> bool:
-    """Whether it has routes, a list that a button or scrolling fills, or a script that fetches something to show."""
-    for found in islice(_signs().finditer(html), _MAX_REQUESTS):
-        if not re.fullmatch(_REQUEST, found[0], re.I) or _shows_its_reply(html, found.start()):
-            return True
-    return False
+    """Whether it has routes, a list or panel that is yet to be filled, or a script that fetches something to show."""
+    return any(_holds(html, found[0], found.start()) for found in islice(_signs().finditer(html), _MAX_REQUESTS))
+
+
+def _holds(html: bytes, sign: bytes, at: int) -> bool:
+    """Some signs depend on the rest of the page."""
+    if route := re.fullmatch(_BARE_ROUTE, sign, re.I):  # or a place in the page
+        return not any(quote + route[1] in html for quote in (b'="', b"='"))
+    if panel := re.fullmatch(_FIRST_TAB_PANEL, sign, re.I):  # the only one, which the other tabs have to fill
+        return html.count(panel[1]) == 1
+    return not re.fullmatch(_REQUEST, sign, re.I) or _shows_its_reply(html, at)
 
 
 @cache
@@ -66,6 +88,7 @@ def _signs() -> Any:
 
     options = re2.Options()
     options.encoding, options.case_sensitive, options.log_errors = re2.Options.Encoding.LATIN1, False, False
+    options.never_capture = True
     return re2.compile(b"|".join((*_SIGNS_OF_MORE, _REQUEST)), options)
 
 

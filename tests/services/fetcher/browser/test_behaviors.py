@@ -134,6 +134,29 @@ def test_kinds_of_consent_overlay(chromium, kind):
     assert set(rendered(chromium, OVERLAYS[kind])[1].targets()) == {"/", "/shown"}
 
 
+def test_a_dialog_that_only_mentions_privacy_and_an_offer_are_left_alone(chromium):
+    html = """<div role=dialog>Hand over this workspace? See our privacy policy.
+          <button onclick="get('/handed')">OK</button></div>
+        <button class=load-more onclick="get('/offer')">Show more and accept offer</button>
+        <div role=dialog><h2>We value your privacy</h2><button onclick="get('/agreed')">OK</button></div>"""
+    assert rendered(chromium, html)[1].targets() == ["/", "/agreed"]
+
+
+@pytest.mark.parametrize("listener", ["window", "pane"])
+def test_the_wheel_is_turned_while_it_brings_more(chromium, listener):
+    html = f"""<p id=pane>First</p><script>let n = 0; {listener}.addEventListener('wheel',
+        turn => turn.deltaY > 0 && n < 3 && get('/turn' + ++n, t => pane.append(t)))</script>"""
+    rendering, web = rendered(chromium, html)
+    assert (web.targets(), rendering.report.problem) == (["/", "/turn1", "/turn2", "/turn3"], None)
+
+
+@pytest.mark.parametrize(("script", "routes"), [("onhashchange = () => {}", ["guide/intro"]), ("", [])])
+def test_a_bare_fragment_is_a_route_if_a_script_follows_it_and_it_names_no_place(chromium, script, routes):
+    html = f"""<a href="#guide/intro">Intro</a> <a href="#in/out">I/O</a> <a href="/other#a/b">Other</a>
+        <h2 id="in/out">I/O</h2><script>{script}</script>"""
+    assert [url.partition("#")[2] for url in rendered(chromium, html)[0].report.routes] == routes
+
+
 def test_an_endless_page_is_cut_short_and_says_so(tmp_path):
     html = "<button onclick=\"get('/' + Math.random(), t => document.body.append(t))\">Show more</button>"
     with BrowserClient(tmp_path, behavior_timeout=1) as chromium:

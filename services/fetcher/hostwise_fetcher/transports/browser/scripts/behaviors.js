@@ -7,6 +7,7 @@ const MORE = words(`
   mehr (laden|anzeigen|lesen)|weitere( \\S+)? (laden|anzeigen)|(voir|afficher|charger|lire) plus|
   (ver|cargar|mostrar) (más|mais)|carregar mais|(mostra|carica) altr[oi]|meer (laden|tonen)|(laad|toon) meer|
   (показать|загрузить) (ещё|еще|больше)|加载更多|查看更多|もっと見る|더 ?보기`);
+const COMMITS = words('accept|agree|approve|claim|redeem|activate|enrol+|akzeptieren|zustimmen|accepter|aceptar');
 const NEXT = words(`next|forward|weiter|suivant|siguiente|[›»→>❯]`);
 const TABS = `[role=tab], [data-toggle=tab], [data-toggle=pill], [data-bs-toggle=tab], [data-bs-toggle=pill], [data-tab],
   :is(button, a, li):is(.tab, .tablinks, .tab-link, .tab-item, .tab-btn, .tab-button),
@@ -125,6 +126,23 @@ const scroll = async () => {
   return false;
 };
 
+// Scrolling by script makes no wheel event, and some pages load or turn on nothing else.
+let sizeAtWheel = -1;
+const turnWheel = async () => {
+  const listeners = [...watch.wheeled, ...[window, document].filter(owner => owner.onwheel), ...all('[onwheel]')];
+  if (!listeners.length || size() <= sizeAtWheel) return false;
+  sizeAtWheel = size();
+  keepsText = true;
+  await watch.after(() => {
+    main.scrollTo({top: main.scrollHeight, behavior: 'instant'});
+    const middle = document.elementFromPoint(innerWidth / 2, innerHeight / 2) ?? main;
+    const targets = listeners.map(listener => listener instanceof Element && !listener.contains(middle) ? listener : middle);
+    for (const target of new Set(targets))
+      target.dispatchEvent(new WheelEvent('wheel', {deltaY: innerHeight, bubbles: true, cancelable: true, composed: true}));
+  }, options.timerWait);
+  return true;
+};
+
 const openDetailsAndMedia = async () => {
   const fresh = all('details:not([open]), video, audio').filter(element => !used.has(element));
   if (!fresh.length) return false;
@@ -179,6 +197,7 @@ const pressControl = async () => {
   // A link that says "Load more" often has a script that loads in place. One that says "Read more" has not.
   const more = pressable(`${BUTTONS}, [class*=more i], [id*=more i]`).filter(element => named(element, MORE)
     && !element.querySelector(BUTTONS) && labelOf(element).length < 60 && attribute(element, 'aria-expanded') !== 'true'
+    && !COMMITS.test(labelOf(element))
     && (!leadsAway(element) || /(load|show) ?more/i.test(labelOf(element) + namesOf(element))));
   const loader = due('more', usable(more, {loader: true}));
   if (loader) return operate(loader, {loads: true});
@@ -197,7 +216,7 @@ const act = async () => {
   if (await openDetailsAndMedia()) return true;
   if (screens++ < SCREENS_IN_A_ROW && await scroll()) return true;
   screens = 0;  // an endless page still has its controls used
-  return await useJobControls() || await pressControl() || await scroll();
+  return await useJobControls() || await pressControl() || await scroll() || await turnWheel();
 };
 
 return {

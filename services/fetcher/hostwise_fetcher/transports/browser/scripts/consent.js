@@ -1,6 +1,7 @@
 // Dismisses consent overlays, and returns whether a button was pressed, or else the frame that holds the overlay's
 // buttons. Accepting comes first, since a refusal often leaves out embedded content.
 const TOPIC = /cookie|consent|gdpr|privacy|datenschutz|einwillig|confidentialité|privacidad|куки/i;
+const PLAINLY = /cookie|consent|gdpr|einwillig|куки|(accept|allow|reject) all|our( \d+)? partners/i;
 const ACCEPTS = words(`accept|agree|allow|got it|ok|okay|understand|understood|akzeptieren|zustimmen|einverstanden|annehmen|accepter|
   accepte|aceptar|acepto|accetta|accetto|aceitar|accepteren|akkoord|принять|согласен`);
 const REFUSES = words(`reject|decline|not|don.t|without|only|selected|selection|necessary|essential|ablehnen|nicht|nur|ohne|
@@ -13,9 +14,12 @@ const ANSWERS = [
 const NAMED = ['cookie', 'consent', 'gdpr'].map(name => `[id*=${name} i], [class*=${name} i]`).join();
 
 const floats = element => ['fixed', 'sticky'].includes(getComputedStyle(element).position);
+// Any dialog may link to a privacy policy, so that word counts only in its names or its opening words.
+const isAboutConsent = element => PLAINLY.test(element.textContent) || TOPIC.test(
+  `${namesOf(element)} ${attribute(element, 'aria-label')} ${element.innerText?.match(/\p{L}[^.?!\n]*/u)}`);
 const isOverlay = element => !element.matches('html, body, main') && !element.querySelector('main, article')
   && (element.matches(`dialog, [role$=dialog], ${NAMED}`) || floats(element))
-  && element.textContent.length < 20000 && TOPIC.test(element.textContent + namesOf(element));
+  && element.textContent.length < 20000 && TOPIC.test(element.textContent + namesOf(element)) && isAboutConsent(element);
 const overlayOf = button => {
   for (let node = button; (node = node.parentElement ?? node.getRootNode().host);) if (isOverlay(node)) return node;
   return options.inOverlay && TOPIC.test(document.body?.textContent) ? document.body : null;

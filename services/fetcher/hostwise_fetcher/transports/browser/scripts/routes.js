@@ -2,11 +2,17 @@
 const MAX_PRESSES = 200, MAX_ELEMENTS = 5000;
 const CLICKABLE = `${BUTTONS}, [role=link], [role=menuitem], [data-href], [data-route], [data-to], [routerlink]`;
 
+// `#guide/intro` may as well be a place in a page. It is a route if this page follows its address and has no such place.
+const isRoute = ({hash, href}) => /^#[/!]/.test(hash) || (hash.includes('/') && !namesPlace(hash.slice(1))
+  && href.split('#')[0] === location.href.split('#')[0] && (watch.listensToHash || window.onhashchange || window.onpopstate));
+const namesPlace = name => [name, new URLSearchParams(`=${name}`).get('')]
+  .some(spelling => document.getElementById(spelling) || document.getElementsByName(spelling).length);
+
 const found = new Map();
 for (const link of [...all('a[href*="#"], area[href*="#"]'), ...(options.kept ? keptLinks() : [])]) {
   if (options.followNofollow || !/nofollow/i.test(attribute(link, 'rel'))) {
     const url = URL.parse(attribute(link, 'href'), document.baseURI);
-    if (url && /^#[/!]/.test(url.hash) && !found.get(url.href)) found.set(url.href, labelOf(link));
+    if (url && isRoute(url) && !found.get(url.href)) found.set(url.href, labelOf(link));
   }
 }
 
@@ -34,4 +40,5 @@ if (options.press && all('script, [onclick]').length) {
 
 // docsify writes a link to a heading as `#/page?id=heading`.
 const withoutHeading = url => window.$docsify ? url.replace(/(#.*)\?id=[^&]*$/, '$1') : url;
-return [...found, ...watch.routes].map(([url, label]) => [withoutHeading(url), label.toWellFormed()]);
+const pushed = [...watch.routes].map(([url, label]) => [isRoute(new URL(url)) ? url : url.split('#')[0], label]);
+return [...found, ...pushed].map(([url, label]) => [withoutHeading(url), label.toWellFormed()]);

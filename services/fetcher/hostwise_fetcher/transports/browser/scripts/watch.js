@@ -13,6 +13,8 @@
     held: false,
     label: '',
     listensToScroll: false,
+    wheeled: new Set(),  // what listens to the mouse's wheel
+    listensToHash: false,
     observesView: false,
     polls: new Map(),  // the periods of short intervals, which may be looking at what is in view
     listensToMouse: false,
@@ -78,6 +80,8 @@
   const listen = EventTarget.prototype.addEventListener, observe = IntersectionObserver.prototype.observe;
   EventTarget.prototype.addEventListener = function (type, ...rest) {
     if (type === 'scroll' || type === 'scrollend') watch.listensToScroll = true;
+    if (type === 'wheel' && watch.wheeled.size < 20) watch.wheeled.add(this ?? window);
+    if (type === 'hashchange' || type === 'popstate') watch.listensToHash = true;
     if (type === 'mousemove' && [window, document, undefined].includes(this)) watch.listensToMouse = true;
     return listen.call(this, type, ...rest);
   };
