@@ -186,6 +186,14 @@ def test_text_from_the_web_stays_text_and_fits_a_phone(serve, tab, tmp_path):
     assert is_harmless()
 
 
+def test_the_wacz_button_says_why_it_waits(api, tab):
+    tab.goto(api.url)
+    rows(tab, "jobs").get_by_role("link").first.click()
+    expect(tab.locator("#downloads")).to_contain_text("a WACZ needs a closed WARC file")
+    expect(tab.get_by_role("button", name="WACZ")).to_be_disabled()
+    expect(tab.get_by_role("button", name="Log")).to_be_enabled()
+
+
 def test_a_foreign_page_cannot_start_steer_or_read(api, tab):
     page = '<form method=post enctype=text/plain><input name=\'{"seeds": ["a.example"], "token": "\' value=\'"}\'>'
     tab.route(f"http://{FOREIGN_NAME}/", lambda route: route.fulfill(content_type="text/html", body=page))

@@ -101,6 +101,16 @@ def test_a_rule_that_keeps_out_much_stands_out_with_its_setting():
     assert all(cause.remedy for cause in (KEPT_OUT | LIMITS).values())
 
 
+def test_what_a_rendered_page_did_not_find_is_a_broken_link():
+    asked = [("lost", 404, "a"), ("lost", 404, "a"), ("lost", 404, "b"), ("linked", 404, "a")]
+    asked += [("me", 401, "a"), ("late", 404, "a"), ("late", 200, "b")]
+    line = {"at": "", "job": "one", "kind": "browser", "seed": SEED}
+    log = [LogLine(url=SEED + path, http_status=status, parent=SEED + page, **line) for path, status, page in asked]
+    report = report_of(record("linked", **NOT_FOUND), log=[each.model_dump_json() for each in log])
+    found = {link.url: link.linked_from for link in report.broken_links}
+    assert (found, report.broken_link_count) == ({f"{SEED}lost": [f"{SEED}a", f"{SEED}b"], f"{SEED}linked": [SEED]}, 2)
+
+
 def test_hosts_have_their_times_and_what_slowed_them():
     line = LogLine(url=SEED, at="", job="one", kind="page", seed=SEED, http_status=200, content_type="text/html")
     changes = ({"seconds": n / 100, "bytes": 20 * n, "slowed_by": "crawl_delay"} for n in range(1, 101))

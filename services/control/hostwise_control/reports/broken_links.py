@@ -1,6 +1,7 @@
 """The links that lead to an error, and the pages that hold them."""
 
 from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 from hostwise_control.reports.causes import REFUSALS
 from hostwise_core.link_fingerprints import Fingerprint, fingerprint, unpack
@@ -10,6 +11,8 @@ from hostwise_schemas.report import BrokenLink
 REFERRERS_LISTED = 20
 _MAX_LINKS = 100_000
 _MAX_BYTES = 64_000_000  # of URLs and referrers, of which the URLs may take half. Past it, they are only counted
+_LINK_BYTES, _FINGERPRINT_BYTES = 1000, 80
+NOT_THERE = (404, 410)
 _BAD_REDIRECTS = ("redirect_loop", "bad_redirect")
 
 
@@ -38,6 +41,7 @@ class BrokenLinks:
         self.count = 0
         self._links: list[tuple[BrokenLink, set[str]]] = []
         self._leading_to: dict[Fingerprint, BrokenLink] = {}
+        self._in_browser: dict[str, tuple[BrokenLink, set[Fingerprint]]] = {}
         self._last_url: str | None = None
         self._room = _MAX_BYTES
 
@@ -69,6 +73,32 @@ class BrokenLinks:
             for link in {each.url: each for each in found}.values():
                 self._add_referrer(link, page.url)
 
+    def watch_log(self, lines: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+        """Passes the lines on. What a rendered page asked for and did not find has no record, and is only here."""
+        for line in lines:
+            if line["kind"] == "browser":
+                self._add_browser_request(line["url"], line["http_status"], line["parent"])
+            yield line
+
+    def _add_browser_request(self, url: str, status: int | None, page: str | None) -> None:
+        if status and status < 400 and self._in_browser.pop(url, None):  # it is there after all
+            self.count -= 1
+        if status not in NOT_THERE or page in (None, url) or fingerprint(url) in self._leading_to:
+            return
+        if url not in self._in_browser:
+            if self.full:
+                return
+            message = f"the server answered {status} to the browser"
+            link = BrokenLink(url=url, http_status=status, reason="http_client_error", message=message)
+            self._in_browser[url] = link, set()
+            self.count, self._room = self.count + 1, self._room - len(url) - _LINK_BYTES
+        link, pages = self._in_browser[url]
+        if page and fingerprint(page) not in pages:
+            self._add_referrer(link, page)
+            if not self.full:
+                pages.add(fingerprint(page))
+                self._room -= _FINGERPRINT_BYTES
+
     def _add_referrer(self, link: BrokenLink, page: str) -> None:
         link.linked_from_count += 1
         if len(link.linked_from) < REFERRERS_LISTED and (self._room > 0 or not link.linked_from):
@@ -80,4 +110,5 @@ class BrokenLinks:
         for link, parents in self._links:
             for parent in () if link.linked_from else sorted(parents):
                 self._add_referrer(link, parent)
-        return sorted((link for link, _ in self._links), key=lambda link: -link.linked_from_count)
+        links = (link for link, _ in (*self._links, *self._in_browser.values()))
+        return sorted(links, key=lambda link: -link.linked_from_count)

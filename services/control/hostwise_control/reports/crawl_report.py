@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from hostwise_control.reports.broken_links import REFERRERS_LISTED, BrokenLinks, has_failed
+from hostwise_control.reports.broken_links import NOT_THERE, REFERRERS_LISTED, BrokenLinks, has_failed
 from hostwise_control.reports.causes import KEPT_OUT, LIMITS, cause_of
 from hostwise_control.reports.changes import held_deletions
 from hostwise_control.reports.hosts import HostFigures
@@ -24,7 +24,6 @@ _MAX_LISTED = 10_000
 _EXAMPLES = 10
 _MAX_TEXT = 2000
 _WHOLE = ("ok", "not_modified")
-_NOT_THERE = (404, 410)
 _REPLAY_DIFFERENCE = 0.2
 _FOLLOWED_ANYWAY = ("session_id", "tracking_parameter")
 _FIRST = ("script_built", "dead_seed")
@@ -50,7 +49,7 @@ def build_report(job: JobDetail, sources: Sources) -> CrawlReport:
     for link in (rejection.link for rejection in sources.rejections):
         urls.kept_out.add_link(link.reason, link.url, link.rule, link.parent)
         seeds.add_rejection(link)
-    hosts.add_log(sources.log)
+    hosts.add_log(broken.watch_log(map(from_json, sources.log)))
     missing, seed_results, totals = urls.missing, seeds.results(), job.counts.totals
     for seed in seed_results:
         if seed.dead:
@@ -142,7 +141,7 @@ def _shortfall(record: UrlRecord) -> str | None:
         return "waiting"
     if record.parked and record.status in ("DISCOVERED", "FETCH_ERROR"):
         return record.parked
-    if record.reason in (*_WHOLE, "redirect", "soft_404") or record.http_status in _NOT_THERE:
+    if record.reason in (*_WHOLE, "redirect", "soft_404") or record.http_status in NOT_THERE:
         return None
     return record.reason
 

@@ -6,8 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from heapq import nlargest
-
-from pydantic_core import from_json
+from typing import Any
 
 from hostwise_control.reports.causes import REFUSALS
 from hostwise_core.urls import host_of
@@ -73,8 +72,8 @@ class HostFigures:
     def _largest(self) -> list[tuple[str, _Host]]:
         return nlargest(_MAX_HOSTS, self._hosts.items(), key=lambda pair: (pair[1].urls, pair[1].requests))
 
-    def add_log(self, lines: Iterable[bytes]) -> None:
-        for line in map(from_json, lines):
+    def add_log(self, lines: Iterable[dict[str, Any]]) -> None:
+        for line in lines:
             self.requests += 1
             status, name = line["http_status"], host_of(line["url"])
             if status and 200 <= status < 300 and line["kind"] != "robots":
