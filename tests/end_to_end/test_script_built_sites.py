@@ -202,3 +202,14 @@ def test_a_login_by_hand_is_saved_used_and_kept_secret(crawler, browser, tmp_pat
     assert (call["Cookie"], call["Authorization"]) == ("member=s3cret-cookie", "s3cret-token")
     assert "Hello *** member=***" in it.documents()[f"{web.origins[0]}/"]["text"]
     assert places_holding("s3cret", it, "club") == []
+
+
+def test_qa_names_the_setting_that_finds_an_earlier_crawls_payloads(tmp_path):
+    def run(*arguments):
+        local = ["--set", 'dns.hosts={"*":null}', "--set", 'http.allow_networks=["127.0.0.0/8"]']
+        return subprocess.run([*HOSTWISE, *arguments, *local], cwd=tmp_path, capture_output=True, check=True).stdout
+
+    with Web({"/": page(extra="The same words. " * 50)}) as web:
+        run("crawl", web.origins[0], "--out", "first")
+        run("crawl", web.origins[0], "--out", "second", "--set", 'output.dedup_against=["first"]')
+    assert "output.dedup_against" in json.loads(run("qa", "--out", "second"))["error"]

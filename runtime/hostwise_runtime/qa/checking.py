@@ -17,6 +17,8 @@ from hostwise_runtime.qa.archive import Archive
 from hostwise_runtime.qa.session import ReplaySession
 from hostwise_schemas.fetching import Capture
 
+_NO_PAGE = "the page itself is not in the archive. If an earlier crawl holds it, name that in output.dedup_against"
+
 
 @dataclass(slots=True)
 class PageCheck:
@@ -52,7 +54,7 @@ async def _check(settings: Settings, archive: Archive, renderer: Renderer, page:
     """None for a document that is not HTML."""
     url, mark, route = page.url.partition("#")
     if (first := archive.capture_of(page)) is None:
-        return PageCheck(page.url, {url: True}, error="the page itself is not in the archive")
+        return PageCheck(page.url, {url: True}, error=_NO_PAGE)
     if "html" not in (first.media_type or "html"):
         return None
     session = ReplaySession(settings, archive.replay, url, page.timestamp)

@@ -102,7 +102,7 @@ def test_a_rule_that_keeps_out_much_stands_out_with_its_setting():
 
 
 def test_what_a_rendered_page_did_not_find_is_a_broken_link():
-    asked = [("lost", 404, "a"), ("lost", 404, "a"), ("lost", 404, "b"), ("linked", 404, "a")]
+    asked = [("lost", 404, "a"), ("lost", 404, "a"), ("lost", 403, "b"), ("linked", 404, "a")]
     asked += [("me", 401, "a"), ("late", 404, "a"), ("late", 200, "b")]
     line = {"at": "", "job": "one", "kind": "browser", "seed": SEED}
     log = [LogLine(url=SEED + path, http_status=status, parent=SEED + page, **line) for path, status, page in asked]

@@ -83,7 +83,7 @@ class BrokenLinks:
     def _add_browser_request(self, url: str, status: int | None, page: str | None) -> None:
         if status and status < 400 and self._in_browser.pop(url, None):  # it is there after all
             self.count -= 1
-        if status not in NOT_THERE or page in (None, url) or fingerprint(url) in self._leading_to:
+        if status not in (403, *NOT_THERE) or page in (None, url) or fingerprint(url) in self._leading_to:
             return
         if url not in self._in_browser:
             if self.full:
