@@ -109,6 +109,8 @@ def test_what_a_rendered_page_did_not_find_is_a_broken_link():
     report = report_of(record("linked", **NOT_FOUND), log=[each.model_dump_json() for each in log])
     found = {link.url: link.linked_from for link in report.broken_links}
     assert (found, report.broken_link_count) == ({f"{SEED}lost": [f"{SEED}a", f"{SEED}b"], f"{SEED}linked": [SEED]}, 2)
+    lines = [each.model_dump_json() for each in log]
+    assert list(broken_links.all_broken_links([record("linked", **NOT_FOUND)], list, lines)) == report.broken_links
 
 
 def test_hosts_have_their_times_and_what_slowed_them():
@@ -148,7 +150,7 @@ def test_the_csv_has_the_broken_links_that_the_report_has_no_room_for(monkeypatc
     pages = [PageLinks(job="one", url=f"{SEED}{n}", links=pack((each.url for each in dead), 1000)) for n in range(2)]
     report = report_of(*dead, pages=pages)
     assert "The first 2 of 5. <code>hostwise report --broken-links" in report_page(report)
-    written = b"".join(broken_links_csv(broken_links.all_broken_links(dead, lambda: pages))).decode("utf-8-sig")
+    written = b"".join(broken_links_csv(broken_links.all_broken_links(dead, lambda: pages, ()))).decode("utf-8-sig")
     rows = [(row["url"], row["linked_from_count"], row["linked_from"]) for row in csv.DictReader(io.StringIO(written))]
     assert rows == [(SEED + name, "2", page.url) for name in "abcde" for page in pages]
 

@@ -128,7 +128,8 @@ class Listings:
 
             chunks = (report_page(report).encode() for report in [await self.report(job)])
         elif name == "broken-links.csv":
-            links = all_broken_links(self._access.scan(job, UrlRecord), lambda: self._access.scan(job, PageLinks))
+            scan, log = self._access.scan, _split(files.lines(job, "log"))
+            links = all_broken_links(scan(job, UrlRecord), lambda: scan(job, PageLinks), log)
             chunks = spreadsheets.broken_links_csv(links)
         elif name == "urls.csv":
             chunks = spreadsheets.urls_csv(map(job_reports.url_row, self._access.scan(job, UrlRecord)))

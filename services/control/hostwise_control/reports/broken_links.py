@@ -1,7 +1,10 @@
 """The links that lead to an error, and the pages that hold them."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
+
+from pydantic_core import from_json
 
 from hostwise_control.reports.causes import REFUSALS
 from hostwise_core.link_fingerprints import Fingerprint, fingerprint, unpack
@@ -20,7 +23,9 @@ def has_failed(record: UrlRecord) -> bool:
     return record.status == "ERROR" or record.reason in _BAD_REDIRECTS
 
 
-def all_broken_links(records: Iterable[UrlRecord], pages: Callable[[], Iterable[PageLinks]]) -> Iterator[BrokenLink]:
+def all_broken_links(
+    records: Iterable[UrlRecord], pages: Callable[[], Iterable[PageLinks]], log: Iterable[bytes]
+) -> Iterator[BrokenLink]:
     """However many there are. The pages are read once for each batch that fits in memory."""
     batch, url = BrokenLinks(), None
     for record in records:
@@ -31,6 +36,7 @@ def all_broken_links(records: Iterable[UrlRecord], pages: Callable[[], Iterable[
         batch.add_record(record)
         url = record.url
     batch.add_pages(pages())
+    deque(batch.watch_log(map(from_json, log)), maxlen=0)
     yield from batch.results()
 
 
