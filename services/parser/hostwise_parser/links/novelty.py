@@ -20,6 +20,7 @@ _SLOT_MASK = _MEMORY - 1
 _MAX_ENTRIES = _MEMORY // 4  # With this many, about 1 new entry in 100 is taken for a known one.
 _BIT_PAIRS = [1 << low | 1 << high for high in range(8) for low in range(high)]
 _PAIRS_USED = len(_BIT_PAIRS) - 1  # an odd number, so that the choice does not follow from the slot
+_ENTRIES_FOR_A_PAGE = 4
 _MAX_TEXT = 500_000
 _MAX_LINES = 5000
 _MAX_LABELS = 100
@@ -83,7 +84,7 @@ class SeenContent:
             return Novelty.NEW if is_new(body or capture.size) else Novelty.STALE
         text = f"{reading.title}\n{reading.text[:_MAX_TEXT] or ' '.join(reading.links.values())}"
         paths = tuple([link.partition("?")[0] if "?" in link else link for link in reading.links])
-        if not is_new((text, paths, tuple(reading.images), tuple(reading.embeds))):
+        if self._is_copy(site, (text, paths, tuple(reading.images), tuple(reading.embeds))):
             return Novelty.COPY
         lines = text.split("\n", _MAX_LINES)
         if self._has_new_paragraph(site, url, lines, reading.links.values()):
@@ -97,7 +98,7 @@ class SeenContent:
         folder = url[: url.partition("?")[0].rfind("/") + 1]
         links = frozenset(TOKEN.sub("", path.removeprefix(folder)) for path in paths)
         pictures = tuple(each.replace(session, "") for each in pictures_of(reading, url))
-        if not is_new((_FIGURE.sub(_unless_volatile, text.replace(target_of(url), "")), links, pictures)):
+        if self._is_copy(site, (_FIGURE.sub(_unless_volatile, text.replace(target_of(url), "")), links, pictures)):
             return Novelty.COPY
         # In a numbered folder a relative address, such as `large.jpg`, is another picture on each page.
         base = folder if folder[-2:-1].isdigit() else ""
@@ -127,6 +128,11 @@ class SeenContent:
                 new.append(item)
         self._entries += len(new)
         return new
+
+    def _is_copy(self, site: int, page: Hashable) -> bool:
+        """This one answer can hold back all of a page's links, so it rests on several entries."""
+        code = hash(page)
+        return not self._add(site, [(number, code) for number in range(_ENTRIES_FOR_A_PAGE)])
 
     def _knows(self, site: int, item: Hashable) -> bool:
         code = hash(item) ^ site
