@@ -5,16 +5,37 @@ import gc
 import os
 import signal
 import sys
+from contextlib import suppress
 
 
 def main() -> None:
+    status = 1
+    atexit.register(lambda: _before_teardown(status))  # the first to be registered is the last to run
+    try:
+        _run_and_report()
+        status = 0
+    except SystemExit as ending:
+        status = ending.code if isinstance(ending.code, int) else int(ending.code is not None)
+        raise
+
+
+def _before_teardown(status: int) -> None:
+    """A Kafka client's threads can call into Python while it is torn down, which crashes. So that step is left out."""
+    gc.freeze()
+    if "confluent_kafka" in sys.modules:
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            with suppress(OSError, ValueError):
+                stream.flush()
+        os._exit(status)
+
+
+def _run_and_report() -> None:
     # Before any slow import, so that Ctrl-C never shows a traceback. A crawl and a service then take these over.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda number, _: sys.exit(128 + number))
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # looking for them reads every installed package
     # Imports make many objects and no garbage. Scanning them, at the start and again at the exit, is wasted time.
     gc.set_threshold(50_000, 20, 100)
-    atexit.register(gc.freeze)
 
     import logging
 
