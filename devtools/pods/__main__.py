@@ -186,7 +186,15 @@ def test(node: Node, image: str, archive: Path) -> bool:
         print(release.kubectl("logs", *selector, "--all-containers", "--ignore-errors", "--prefix"), file=sys.stderr)
         raise
     pods = [pod for service in SERVICES for pod in release.pods(service)]
-    restarts = sum(status["restartCount"] for pod in pods for status in pod["status"]["containerStatuses"])
+    restarts = 0
+    for pod in pods:
+        for status in filter(lambda each: each["restartCount"], pod["status"]["containerStatuses"]):
+            restarts, name = restarts + status["restartCount"], pod["metadata"]["name"]
+            say(f"{name} restarted: {status['lastState']}")
+            with suppress(Refused):
+                print(release.kubectl("logs", name, "--container", status["name"], "--previous"), file=sys.stderr)
+    if restarts:
+        print(release.kubectl("get", "events"), file=sys.stderr)
     say(f"{audit.lost} pages lost, {audit.too_soon} requests early, {audit.repeated} repeated, {restarts} restarts")
     return not (audit.lost or audit.too_soon or restarts)
 
