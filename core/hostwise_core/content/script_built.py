@@ -1,9 +1,9 @@
 """Guesses whether a page needs a browser, because its scripts make its content."""
 
 import re
-from functools import cache
 from itertools import islice
-from typing import Any
+
+from hostwise_core.content.markup_patterns import in_one_pass
 
 AMPLE_TEXT = 2000
 """A page with this much text counts as script-built only if it `loads_more`."""
@@ -52,6 +52,7 @@ _SIGNS_OF_MORE = (
     rb"""<(?:button|details)\s(?:[^<>]*\s)?data-(?:url|src|endpoint)=["']?/\w""",
 )
 _REQUEST = rb"fetch\(|XMLHttpRequest|\$\.(?:ajax|get)|axios[.(]"
+_ANY_SIGN = b"(?i)" + b"|".join((*_SIGNS_OF_MORE, _REQUEST))
 _INSERTS = re.compile(rb"innerHTML|insertAdjacent|\.(?:append|html)\(|IntersectionObserver")
 _MAX_OWN_SCRIPT = 20_000  # a longer one is a library, which has every word
 _MAX_REQUESTS = 20
@@ -69,7 +70,8 @@ def has_script(html: bytes) -> bool:
 
 def loads_more(html: bytes) -> bool:
     """Whether it has routes, a list or panel that is yet to be filled, or a script that fetches something to show."""
-    return any(_holds(html, found[0], found.start()) for found in islice(_signs().finditer(html), _MAX_REQUESTS))
+    signs = islice(in_one_pass(_ANY_SIGN).finditer(html), _MAX_REQUESTS)
+    return any(_holds(html, found[0], found.start()) for found in signs)
 
 
 def _holds(html: bytes, sign: bytes, at: int) -> bool:
@@ -79,17 +81,6 @@ def _holds(html: bytes, sign: bytes, at: int) -> bool:
     if panel := re.fullmatch(_FIRST_TAB_PANEL, sign, re.I):  # the only one, which the other tabs have to fill
         return html.count(panel[1]) == 1
     return not re.fullmatch(_REQUEST, sign, re.I) or _shows_its_reply(html, at)
-
-
-@cache
-def _signs() -> Any:
-    """RE2 looks for all of them in one pass."""
-    import re2
-
-    options = re2.Options()
-    options.encoding, options.case_sensitive, options.log_errors = re2.Options.Encoding.LATIN1, False, False
-    options.never_capture = True
-    return re2.compile(b"|".join((*_SIGNS_OF_MORE, _REQUEST)), options)
 
 
 def _shows_its_reply(html: bytes, request_at: int) -> bool:

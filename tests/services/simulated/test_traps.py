@@ -183,12 +183,22 @@ def test_a_long_listing_of_numbers_pictures_or_links_is_whole(simulate, content)
         lambda at: f"<p>Treffer {at * 25 - 24} bis {at * 25} von 37<p>",
         lambda at: f"<p>You are visitor {at + 48_210}. {at * 7919 % 9973} users online.",
         lambda at: f"<p>Request ID: {spelled(at * 7919)}",
+    ],
+    ids=range(10),
+)
+def test_a_counter_an_offset_or_a_token_does_not_keep_empty_paging_going(simulate, content):
+    assert len(crawl(simulate, paged(content), max_stale_pages=20)[1]) < 60
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
         lambda at: f"<img src=/count.php?r={random.Random(at).random()}><img src=/captcha/{at}.png>",
         lambda at: f"<img src=/piwik.php?url=http%3A%2F%2Fa.test%2F%3Fpage%3D{at}>",
     ],
-    ids=range(12),
+    ids=range(2),
 )
-def test_a_counter_an_offset_or_a_token_does_not_keep_empty_paging_going(simulate, content):
+def test_a_counting_picture_does_not_keep_empty_paging_going(simulate, content):
     assert len(crawl(simulate, paged(content), max_stale_pages=20, embeds=False)[1]) < 60
 
 

@@ -37,7 +37,7 @@ _STYLES = {
     "sub": SUBSCRIPT,
 }
 _HOLDING_TEXT = HEADINGS | _names("p li td th dd dt")
-_INVISIBLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I).search
+HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I).search
 _UNREAD = re.compile("sr-only|screen-reader|visually-hidden|mw-editsection|katex-html|material-(?:icon|symbol)").search
 _LINE_NUMBERS = re.compile(
     r"(?:^|\s)(?:linenos?|lnt?|gutter|line-?number|line-numbers-rows|rouge-gutter|hljs-ln-numbers)(?:\s|$)"
@@ -202,7 +202,7 @@ def _walk(root: LexborNode, skips: int) -> Layout:
         else:
             attributes = node.attributes
             name = attributes.get("class") or ""
-            hidden = "hidden" in attributes or ("style" in attributes and _INVISIBLE(attributes["style"] or ""))
+            hidden = "hidden" in attributes or ("style" in attributes and HIDING_STYLE(attributes["style"] or ""))
             if tag in _BOXES or ((tag == "button" or "-" in tag) and not pieces and tags[box] not in _HOLDING_TEXT):
                 if pieces:
                     run.end(box, structure)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from hostwise_parser.documents.main_content.blocks import HEADINGS, PREFORMATTED, Block, Head, Layout, Structure
 from hostwise_parser.documents.main_content.markup import Frame, choose_by_markup
-from hostwise_parser.documents.main_content.story import narrow_to_body
+from hostwise_parser.documents.main_content.story import LEAST_PROSE, narrow_to_body
 from hostwise_parser.documents.main_content.writer import BlockContexts
 
 if TYPE_CHECKING:
@@ -16,7 +16,6 @@ _FEW_BLOCKS, _FEW_NAMES = 25, 20
 _MOST_BLOCKS = 20_000  # the model's memory grows with their number
 _PROSE_TAGS = HEADINGS | PREFORMATTED | {"p", "li", "dt", "dd", "td", "th", "blockquote", "caption"}
 _FEW_WORDS = ("pre", "table", "dl")
-_LEAST_PROSE = 80  # characters
 _TITLE_REACH = 40  # blocks between a title and its text
 # By whether the page is part of a manual.
 _NEARLY_ALL = {False: 0.9, True: 0.7}
@@ -92,7 +91,7 @@ def _keep_beside_prose(kept: list[bool], layout: Layout, frame: Frame, contexts:
     texts, tags, parents = layout.texts, layout.tags, layout.parents
     if not any(tag in tags for tag in _FEW_WORDS):
         return
-    prose = (block for block in compress(texts, kept) if tags[block.box] == "p" and len(block.text) > _LEAST_PROSE)
+    prose = (block for block in compress(texts, kept) if tags[block.box] == "p" and len(block.text) > LEAST_PROSE)
     paragraphs = Counter(parents[block.box] for block in prose)
     end = 0
     for box, tag in enumerate(tags):

@@ -5,7 +5,7 @@ from itertools import compress
 
 from hostwise_parser.documents.main_content.blocks import HEADINGS, Block, Head, Layout
 
-_LEAST_PROSE = 80  # characters
+LEAST_PROSE = 80  # characters
 _LEAST_BODY = 0.7  # of the text. A page with less, such as a gallery, consists of its captions or links
 _WORD = re.compile(r"\w+")
 _POINTER = re.compile(r"\W*(?:\w+\W+){0,2}\w+\s*[:|»>]").match  # "Read more:", in any language
@@ -19,7 +19,7 @@ def narrow_to_body(kept: list[bool], captions: list[bool], layout: Layout, head:
     body = kept[:]
     for at in loose:
         body[at] = not (captions[at] or tags[texts[at].box] == "button" or _points_elsewhere(texts[at]))
-    first = next((at for at in loose if body[at] and sizes[at] > _LEAST_PROSE), 0)
+    first = next((at for at in loose if body[at] and sizes[at] > LEAST_PROSE), 0)
     for at in compress(range(first), kept):
         if tags[texts[at].box] in HEADINGS:
             body[at] = not _is_in_title(texts[at].text, head)

@@ -4,7 +4,7 @@ import re
 
 from selectolax.lexbor import LexborNode
 
-from hostwise_core.content.script_built import AMPLE_TEXT, loads_more, looks_script_built
+from hostwise_core.content.script_built import AMPLE_TEXT, has_script, loads_more, looks_script_built
 from hostwise_parser.documents.html import describe
 from hostwise_parser.readers.challenges import firewall_in_page
 from hostwise_parser.readers.html import tree
@@ -43,8 +43,9 @@ def read_html(html: bytes, references: References, options: ReadOptions) -> None
     reading.images = [(image.get("data-src") or image.get("src") or "")[-500:] for image in images]
     links.read_redirects(page)
     reading.firewall = reading.firewall or firewall_in_page(html, reading.text)
-    if page.named("script") and (len(reading.text) < AMPLE_TEXT or loads_more(html)):
-        reading.script_built = looks_script_built(html)
+    if page.named("script"):
+        is_short = len(reading.text) < AMPLE_TEXT
+        reading.script_built = looks_script_built(html) if is_short else loads_more(html) and has_script(html)
     _read_nested(page, links, references, options)
 
 

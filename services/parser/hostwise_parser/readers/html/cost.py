@@ -6,8 +6,8 @@ safe side: a page that fails them is still parsed as it is written, but in a chi
 """
 
 import re
-from functools import cache
-from typing import Any
+
+from hostwise_core.content.markup_patterns import in_one_pass
 
 # The worst page of this size takes about half a second.
 _MAX_TAGS = 14_000
@@ -32,7 +32,7 @@ def may_be_costly(html: bytes) -> bool:
     size = len(html)
     if size > _MAX_BYTES or (tags := html.count(b"<")) > _MAX_TAGS:
         return True
-    if size > _TOO_SHORT_TO_CROWD and _many_attributes().search(html):
+    if size > _TOO_SHORT_TO_CROWD and in_one_pass(_MANY_ATTRIBUTES).search(html):
         return True
     return size * tags * _MAX_GROWTH > _MAX_COPIED_BYTES and _copied_bytes(html) * tags > _MAX_COPIED_BYTES
 
@@ -43,13 +43,3 @@ def _copied_bytes(html: bytes) -> int:
     anchor = max((tag for tag, name in found if name in b"aA"), key=len, default=b"")
     tags = b" ".join([anchor, *(tag for tag, name in found if name not in b"aA")])
     return len(tags) + _NODE_BYTES * (len(tags.split()) + tags.count(b"/") + tags.count(b'"') // 2)
-
-
-@cache
-def _many_attributes() -> Any:
-    """RE2 tries every `<` in one pass, whatever quotes came before it."""
-    import re2
-
-    options = re2.Options()
-    options.encoding, options.never_capture, options.log_errors = re2.Options.Encoding.LATIN1, True, False
-    return re2.compile(_MANY_ATTRIBUTES, options)

@@ -10,6 +10,7 @@ from itertools import repeat
 
 from selectolax.lexbor import LexborNode
 
+from hostwise_parser.documents.main_content.blocks import HIDING_STYLE
 from hostwise_parser.readers import elements
 from hostwise_parser.readers.html.tree import Elements
 
@@ -31,7 +32,6 @@ _CELLS = ("td", "th")
 _PREFORMATTED = ("pre", "listing", "xmp", "plaintext")
 _SPACED = ("button", "text")
 _BLOCKS = tuple(elements.SEPARATING - {*_CELLS, *_PREFORMATTED, *_SPACED, "br", "hr"})
-_HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
 _HIDING_CLASSES = frozenset(("hidden", "hide", "d-none"))
 _SHOWN_ON_SOME_SCREENS = re.compile(r":(?:inline|block|flex|grid|table)|\bd-\w+-")
 _MAX_SORT_KEY = 60
@@ -100,7 +100,7 @@ def is_hidden(node: LexborNode) -> bool:
         "hidden" in attributes
         or "sortkey" in classes
         or not (_HIDING_CLASSES.isdisjoint(classes.split()) or _SHOWN_ON_SOME_SCREENS.search(classes))
-        or _HIDING_STYLE.search(attributes.get("style") or "") is not None
+        or HIDING_STYLE(attributes.get("style") or "") is not None
     )
 
 
