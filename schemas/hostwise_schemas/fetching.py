@@ -141,6 +141,8 @@ class Fetched(Message):
     """False when the job does not capture this type."""
     rendered: Capture | None = None
     """The DOM as UTF-8 HTML, under the browser's last address. It is parsed, and archived in a `metadata` record."""
+    needs_no_browser: bool | None = None
+    """The fetcher has looked for signs of a script-built page and found none, so the parser need not look."""
     reread: bool | None = None
     """It comes from a WARC file. It is parsed again, and answers no request."""
     loaded: tuple[str, ...] = ()

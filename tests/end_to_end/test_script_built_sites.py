@@ -113,6 +113,15 @@ def test_a_browser_that_nobody_asked_for_is_never_started_without_its_sandbox(tm
     assert "1 page looked script-built" in said and "user namespaces" in said and "/replaced" in web.targets()
 
 
+@pytest.mark.parametrize("job", [{}, {"render": "never"}])
+def test_long_pages_that_load_more_are_counted_when_nothing_renders_them(tmp_path, job):
+    article = "<script>let a</script><p>" + "An ordinary sentence. " * 200
+    site = {"/": Reply(f"{article}<a href=1>1</a><a href=2>2</a>")}
+    site |= {f"/{number}": Reply(f"{article}{number}<button>Load more</button>") for number in (1, 2)}
+    with Web(site) as web, Embedded(tmp_path, {"browser.executable": "/bin/false"}) as it:
+        assert "2 pages looked script-built" in it.crawl(web.origins[0], job=job or None).said
+
+
 def test_a_brozzler_job_renders_every_page_with_a_script(tmp_path, browser):
     article = (
         "<i onclick=\"fetch('/cli' + 'cked')\">x</i><script></script>" + "<p>A long paragraph of an article. " * 80

@@ -299,6 +299,7 @@ class Dispatcher:
             rendered=download.rendered,
             loaded=download.loaded,
             browsing=download.browsing,
+            needs_no_browser=download.needs_no_browser,
             sitemaps=sitemaps,
             metadata=download.metadata,
             pace=queue.pace(request, self._monotonic(), self._wall()) if queue else None,

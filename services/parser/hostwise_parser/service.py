@@ -78,6 +78,7 @@ class Parser:
             obey_meta=robots.obey_meta,
             embeds=any(view.rules(route.seed).settings.embeds for route in request.routes),
             markdown=settings.documents.markdown and request.routes[0].role == "page",
+            may_load_more=not (fetched.needs_no_browser or fetched.rendered or fetched.reread),
             readers=self._extensions.readers,
         )
         return ReadOrder(capture, options)

@@ -85,11 +85,12 @@ class Browsing:
         if session.seed.password and registered_domain(task.host) == registered_domain(host_of(session.seed_url)):
             await self.renderer().ensure_login(visit)
 
-    def is_needed_by_default(self, task: Task, capture: Capture) -> bool:
+    def default_mode(self, task: Task) -> str:
+        """For a job that leaves `render` unset."""
         mode = task.rules.settings.default_render
         if mode is None or self._unavailable or task.request.routes[0].role != "page":
-            return False
-        return self.is_needed(task, capture, "always" if task.rules.settings.controls else mode)
+            return "never"
+        return "always" if task.rules.settings.controls else mode
 
     async def render(self, task: Task, first: Capture, visit: Visit) -> Rendering:
         _, mark, route = task.request.url.partition("#")

@@ -50,6 +50,7 @@ class Download:
     loaded: tuple[str, ...] = ()
     metadata: Metadata | None = None
     browsing: BrowsingReport | None = None
+    needs_no_browser: bool | None = None
 
 
 class Downloader:
@@ -126,7 +127,7 @@ class Downloader:
                 )
             elif protocol == "http" and seed.render == "never" and not seed.password:
                 download.capture = first = await self._send(task, session)
-                if self._browsing.is_needed_by_default(task, first):
+                if self._needs_browser(task, download, first, self._browsing.default_mode(task)):
                     visit = self._visit(task)
                     self._take_rendering(download, await self._browsing.render_by_default(task, first, visit), visit)
             else:
@@ -165,8 +166,13 @@ class Downloader:
         await browsing.log_in(task, visit)
         async with visit.pacer.turn():
             download.capture = first = await self._send(task, visit.session)
-        if browsing.is_needed(task, first, self._render_mode(task)):
+        if self._needs_browser(task, download, first, self._render_mode(task)):
             self._take_rendering(download, await browsing.render(task, first, visit), visit)
+
+    def _needs_browser(self, task: Task, download: Download, first: Capture, mode: str) -> bool:
+        needed = self._browsing.is_needed(task, first, mode)
+        download.needs_no_browser = (mode != "never" and not needed) or None
+        return needed
 
     def _take_rendering(self, download: Download, rendering: Rendering | None, visit: Visit) -> None:
         report = BrowsingReport()

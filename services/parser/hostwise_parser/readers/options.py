@@ -27,6 +27,8 @@ class ReadOptions(NamedTuple):
     obey_meta: bool = True
     embeds: bool = True
     markdown: bool = True
+    may_load_more: bool = True
+    """False spares a long page the search for signs that its scripts add to it."""
     readers: Mapping[str, PluginEntry] | None = None
     """The user's reader plug-ins, by media type."""
     isolated: bool = False

@@ -43,8 +43,7 @@ def read_html(html: bytes, references: References, options: ReadOptions) -> None
     reading.images = [(image.get("data-src") or image.get("src") or "")[-500:] for image in images]
     links.read_redirects(page)
     reading.firewall = reading.firewall or firewall_in_page(html, reading.text)
-    if page.named("script"):
-        is_short = len(reading.text) < AMPLE_TEXT
+    if page.named("script") and ((is_short := len(reading.text) < AMPLE_TEXT) or options.may_load_more):
         reading.script_built = looks_script_built(html) if is_short else loads_more(html) and has_script(html)
     _read_nested(page, links, references, options)
 
