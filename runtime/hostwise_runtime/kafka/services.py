@@ -1,6 +1,5 @@
 """`hostwise run`: one thread for each service named."""
 
-import gc
 import logging
 import os
 import signal
@@ -71,10 +70,6 @@ def run_services(names: Sequence[str], settings: Settings) -> None:
     for thread in threads:
         thread.join()
     sinks.stop()
-    # Destroying a client can wait for the broker. At the interpreter's exit the deadline would no longer run.
-    runners.clear()
-    gc.unfreeze()
-    gc.collect()
     if failures:
         raise failures[0]
 
