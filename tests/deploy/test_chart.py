@@ -80,8 +80,28 @@ def test_settings_reach_the_program_unchanged(tmp_path):
         ({"settings": {"kafka": {"topics": {"fetched": {"retension": "1d"}}}}}, "retension"),
         ({"settings": {"kafka": {"topics": {"documnets": {"retention": "1d"}}}}}, "documnets"),
         ({"settings": {"index": {"name": "Pages"}}}, "index.name"),
+        ({"settings": {"index": {"fields": {"body": "txet"}}}}, "txet"),
+        ({"settings": {"proxy": {"url": "htp://x"}}}, "proxy.url"),
+        ({"settings": {"proxy": {"url": "htp://me:sesame@x"}}}, "credentials.fetcher"),
+        ({"settings": {"politeness": {"delay": "-1s"}}}, "delay"),
+        ({"settings": {"politeness": {"connections": "-2"}}}, "connections"),
+        ({"settings": {"http": {"timeout": "0s"}}}, "timeout"),
+        ({"settings": {"parser": {"max_memory": 400}}}, "max_memory"),
+        ({"settings": {"kafka": {"retention": "-1d"}}}, "retention"),
+        ({"settings": {"kafka": {"retention": -2}}}, "retention"),
+        ({"settings": {"dns": {"servers": ["dns.example"]}}}, "servers"),
+        ({"settings": {"dns": {"hosts": {"a.test": "10.0.0"}}}}, "hosts"),
+        ({"settings": {"browser": {"cdp_url": "browser:9222"}}}, "cdp_url"),
+        ({"settings": {"defaults": {"time_limit": "soon"}}}, "time_limit"),
+        ({"parser": {"resources": {"limts": {"memory": "1Gi"}}}}, "limts"),
+        ({"browserPool": {"resources": {"limits": {"memroy": "1Gi"}}}}, "memroy"),
+        ({"trialBroker": {"resources": {"limits": {"memory": "1GB"}}}}, "memory"),
+        ({"common": {"securityContext": {"readOnlyRootFileSystem": True}}}, "readOnlyRootFileSystem"),
+        ({"fetcher": {"securityContext": {"capabilities": {"dorp": ["ALL"]}}}}, "dorp"),
+        ({"common": {"podSecurityContext": {"runAsUsr": 5}}}, "runAsUsr"),
+        ({"status": {"podSecurityContext": {"runAsUser": "me"}}}, "runAsUser"),
         ({"settings": {"http": {"allow_networks": ["10.0.0.0/33"]}}}, "allow_networks"),
-        ({"settings": {"http": {"allow_networks": ["wiki.internal"]}}}, "allow_hosts"),
+        ({"settings": {"http": {"allow_networks": ["wiki.internal"]}}}, "allow_networks"),
         ({"settings": {"metrics": {"port": 8080}}}, "must differ"),
         ({"settings": {"plugins": {"stages": [{"us": "a:B"}]}}}, "stages"),
         ({"settings": {"defaults": {"max_page": 5}}}, "max_page"),
@@ -103,7 +123,7 @@ def test_the_chart_takes_the_topics_and_ranges_that_the_program_does(tmp_path):
     ranges = ["10.0.0.0/8", "192.168.1.7", "172.16.0.0/255.240.0.0", "fd00::/8", "::1"]
     given = {"kafka": {"topics": limits}, "http": {"allow_networks": ranges}, "index": {"name": "pages-2.b"}}
     assert settings_of(render({"settings": given}), tmp_path).kafka.topics.keys() == limits.keys()
-    with pytest.raises(Refused, match="not compacted"):
+    with pytest.raises(Refused, match="current"):
         render({"settings": {"kafka": {"topics": {"current": {"retention": "1d"}}}}})
 
 
@@ -200,12 +220,28 @@ def test_settings_are_taken_in_every_spelling_that_the_program_takes(tmp_path):
     given = {
         "politeness": {"delay": "0.5", "connections": "2"},
         "kafka": {"retention": "never", "topics": {"documents": {"retention": "2D", "max_size": "1.5 GiB"}}},
-        "http": {"version": 2},
+        "http": {"version": 2, "timeout": "0.5s", "max_download_time": -1, "max_stream_time": "-1", "keep_alive": "0s"},
+        "dns": {"servers": ["10.0.0.1:53", "::1", "[::1]:53"], "hosts": {"a.test": "[::1]"}},
+        "proxy": {"url": "socks5h://[::1]:1080"},
+        "index": {"fields": {"content": "text", "og.*": "metadata.og.*"}},
         "plugins": {"url_filters": ["length", {"use": "depth", "params": {"max_hops": 2}}]},
         "defaults": {"time_limit": "2h", "max_pages": 500, "scope": {"max_hops": 3}},
     }
     settings = settings_of(render({"settings": given}), tmp_path)
     assert (settings.politeness.delay, settings.kafka.retention, settings.http.version) == (0.5, -1, "2")
+
+
+def test_kubernetes_own_keys_reach_the_pod():
+    own = {
+        "resources": {"limits": {"cpu": 1.5, "ephemeral-storage": "2Gi", "example.org/gpu": 1, "memory": None}},
+        "podSecurityContext": {"supplementalGroups": [5], "seLinuxOptions": {"level": "s0"}, "runAsUser": None},
+        "securityContext": {"appArmorProfile": {"type": "RuntimeDefault"}},
+    }
+    pod = pod_specs(render({"parser": own}))["parser"]
+    assert (pod["containers"][0]["resources"]["limits"]["cpu"], pod["securityContext"]["supplementalGroups"]) == (
+        1.5,
+        [5],
+    )
 
 
 def images(values):

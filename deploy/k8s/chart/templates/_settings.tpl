@@ -50,26 +50,9 @@
 {{- end -}}
 {{- end }}
 
-{{/* What the schema lets through, and every pod would refuse at its start. */}}
-{{- define "hostwise.refuseBadSettings" -}}
+{{/* A schema cannot compare two values. */}}
+{{- define "hostwise.refuseSharedPort" -}}
 {{- $settings := include "hostwise.settings" . | fromYaml -}}
-{{- $topics := list "seeds" "status" "urls" "fetched" "documents" "changes" "dead-letters" -}}
-{{- range $name, $_ := $settings.kafka.topics -}}
-{{- if not (has $name $topics) -}}
-{{- fail (printf "settings.kafka.topics takes the topics that are not compacted (%s), not %q." (join ", " $topics) $name) -}}
-{{- end -}}
-{{- end -}}
-{{- $index := dig "index" "name" "hostwise" $settings -}}
-{{- if or (ne $index (lower $index)) (regexMatch `^$|^[-_+.]|[ \\/*?"<>|,#:]` $index) -}}
-{{- fail (printf "settings.index.name must be a lower-case name that starts with a letter or digit, not %q." $index) -}}
-{{- end -}}
-{{- $byte := `(25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)` -}}
-{{- $v4 := printf `%s(\.%s){3}` $byte $byte -}}
-{{- range $settings.http.allow_networks -}}
-{{- if not (regexMatch (printf `^(%s(/(3[0-2]|[012]?\d|%s))?|[\da-fA-F]*:[\da-fA-F]*:[\da-fA-F:.]*(/(12[0-8]|1[01]\d|\d?\d))?)$` $v4 $v4) .) -}}
-{{- fail (printf "settings.http.allow_networks takes ranges such as 10.0.0.0/8, not %q. Names go in allow_hosts." .) -}}
-{{- end -}}
-{{- end -}}
 {{- if eq (int $settings.api.port) (int $settings.metrics.port) -}}
 {{- fail "settings.api.port and settings.metrics.port must differ." -}}
 {{- end -}}

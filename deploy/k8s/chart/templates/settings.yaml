@@ -1,5 +1,5 @@
 {{- include "hostwise.refuseSecretSettings" . -}}
-{{- include "hostwise.refuseBadSettings" . -}}
+{{- include "hostwise.refuseSharedPort" . -}}
 apiVersion: v1
 kind: ConfigMap
 metadata:
