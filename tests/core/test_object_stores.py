@@ -29,6 +29,13 @@ def test_a_delete_does_not_need_the_bulk_call():
     assert [(request.method, request.target) for request in web.log] == [("DELETE", "/crawls/bodies/1")]
 
 
+def test_one_file_is_looked_up_without_a_listing():
+    headers = {"Last-Modified": "Thu, 01 Jan 1970 00:01:00 GMT", "ETag": '"1"'}
+    with Web({"/crawls/warc/a": Reply("text", headers=headers)}) as web:
+        assert [bucket(web.origins[0]).written_at(name) for name in ("warc/a", "warc/b")] == [60, None]
+    assert [request.method for request in web.log] == ["HEAD", "HEAD"]
+
+
 @pytest.mark.slow
 def test_an_upload_may_take_longer_than_the_timeout():
     size, timeout = 7 << 20, 3

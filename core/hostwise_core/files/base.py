@@ -35,6 +35,10 @@ class FileStore(ABC):
         """A missing file is no error."""
 
     @abstractmethod
+    def written_at(self, name: str) -> float | None:
+        """The file's modification time, or None if there is no such file."""
+
+    @abstractmethod
     def list(self, prefix: str) -> Iterator[tuple[str, float]]:
         """The name and modification time of each file whose name starts with `prefix`, in any order."""
 

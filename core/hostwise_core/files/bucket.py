@@ -74,6 +74,11 @@ class Bucket(FileStore):
         with self._translating_errors("delete", name), suppress(FileNotFoundError):
             self._store.delete(checked(name))
 
+    def written_at(self, name: str) -> float | None:
+        with self._translating_errors("read", name), suppress(FileNotFoundError):
+            return float(self._store.head(checked(name))["last_modified"].timestamp())
+        return None
+
     def list(self, prefix: str) -> Iterator[tuple[str, float]]:
         with self._translating_errors("list", prefix):
             for batch in self._store.list(folder_of(prefix) or None, chunk_size=1000):

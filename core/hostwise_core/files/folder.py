@@ -1,5 +1,6 @@
 """The output store as a local or mounted folder."""
 
+import errno
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -30,6 +31,15 @@ class Folder(FileStore):
             path.unlink(missing_ok=True)
         except OSError as error:
             raise failure("delete", path, error) from error
+
+    def written_at(self, name: str) -> float | None:
+        path = self.root / checked(name)
+        try:
+            return path.stat().st_mtime
+        except OSError as error:
+            if error.errno in (errno.ENOENT, errno.ENAMETOOLONG):
+                return None
+            raise failure("read", path, error) from error
 
     def list(self, prefix: str) -> Iterator[tuple[str, float]]:
         def refuse(error: OSError) -> None:

@@ -16,17 +16,24 @@ _MAX_SCREENSHOT = 64 << 20
 
 
 class _Since(FileStore):
-    """Lists only the files that were written from some time on."""
+    """Finds only the files that were written from some time on."""
 
     def __init__(self, files: FileStore, moment: float) -> None:
         self._files, self._moment, self.location = files, moment, files.location
 
     def list(self, prefix: str) -> Iterator[tuple[str, float]]:
+        return (entry for entry in self._files.list(prefix) if self._is_recent(*entry))
+
+    def written_at(self, name: str) -> float | None:
+        at = self._files.written_at(name)
+        return at if at is not None and self._is_recent(name, at) else None
+
+    def _is_recent(self, name: str, written_at: float) -> bool:
         """The archiver's clock or the store's will do, so one that is behind hides nothing."""
-        stamp = names.stamp_of(self._moment)
-        for name, written_at in self._files.list(prefix):
-            if written_at >= self._moment or ((parsed := names.parse_name(name)) and parsed.stamp >= stamp):
-                yield name, written_at
+        if written_at >= self._moment:
+            return True
+        parsed = names.parse_name(name)
+        return parsed is not None and parsed.stamp >= names.stamp_of(self._moment)
 
     def read(self, name: str, start: int = 0) -> Iterator[bytes]:
         return self._files.read(name, start)
@@ -66,12 +73,9 @@ class JobFiles:
         """Raises FileNotFoundError unless it is one of `closed`."""
         if name.rpartition("/")[0] not in _FOLDERS or not _is_of(job, name) or name.endswith(names.OPEN):
             raise FileNotFoundError(name)
-        if not self._has(name):  # it may be an earlier job's
+        if self._files.written_at(name) is None:  # it may be an earlier job's
             raise FileNotFoundError(name)
         yield from self._files.read(name)
-
-    def _has(self, name: str) -> bool:
-        return any(found == name for found, _ in self._files.list(name))
 
     def lines(self, job: str | None, folder: str) -> Iterator[bytes]:
         """Whole lines, many at a time, from the oldest file on. Open files are read as far as they go."""
@@ -80,7 +84,7 @@ class JobFiles:
 
     def replay_checks(self, job: str) -> Iterator[bytes]:
         """The lines that `hostwise qa` wrote, many at a time."""
-        if self._has(name := f"qa/{names.job_tag(job)}.jsonl"):
+        if self._files.written_at(name := f"qa/{names.job_tag(job)}.jsonl") is not None:
             yield from self._whole_lines(name)
 
     def latest(self, job: str | None, folder: str, url: str) -> bytes | None:

@@ -186,12 +186,15 @@ def test_text_from_the_web_stays_text_and_fits_a_phone(serve, tab, tmp_path):
     assert is_harmless()
 
 
-def test_the_wacz_button_says_why_it_waits(api, tab):
+def test_the_page_says_what_a_wacz_needs_and_lists_no_files(api, tab):
+    asked = []
+    tab.on("request", lambda request: asked.append(request.url))
     tab.goto(api.url)
-    rows(tab, "jobs").get_by_role("link").first.click()
-    expect(tab.locator("#downloads")).to_contain_text("a WACZ needs a closed WARC file")
-    expect(tab.get_by_role("button", name="WACZ")).to_be_disabled()
-    expect(tab.get_by_role("button", name="Log")).to_be_enabled()
+    with tab.expect_response("**/history"):
+        rows(tab, "jobs").get_by_role("link").first.click()
+    expect(tab.locator("#downloads")).to_contain_text("a WACZ needs closed WARC files")
+    expect(tab.get_by_role("button", name="WACZ")).to_be_enabled()
+    assert not [url for url in asked if url.endswith("/files")]  # a listing is costly on an object store
 
 
 def test_a_foreign_page_cannot_start_steer_or_read(api, tab):

@@ -7,6 +7,7 @@ from urllib.parse import quote
 import pytest
 
 from hostwise_archiver.sinks import names
+from hostwise_core.files import Folder
 from hostwise_schemas.crawldb import UrlRecord
 from hostwise_schemas.lineage import Route
 
@@ -68,6 +69,15 @@ def test_a_job_has_only_its_own_files_and_they_are_never_shown_as_pages(api):
     for name in (other, unclosed, f"{unclosed}.open", closed.replace("log/", "state/"), "log/..%2Fstate%2Fformat"):
         assert api.send("GET", f"/api/jobs/one/files/{name}").status == 404, name
     assert api.ok("GET", "/api/jobs/one/downloads/log.jsonl") == b"<script>1</script>\nwhole\n"
+
+
+def test_serving_one_file_lists_no_folder(api, monkeypatch):
+    there, gone = (names.documents_name(names.new_stem("one", "one", "0", time.time() + at)) for at in (1, 2))
+    Folder(api.access.output).put_bytes(there, b"text")
+    monkeypatch.setattr(Folder, "list", None)
+    assert api.ok("GET", f"/api/jobs/one/files/{there}") == b"text"
+    for name in (gone, gone.replace("/", "/" + "long" * 100)):
+        assert api.send("GET", f"/api/jobs/one/files/{name}").status == 404
 
 
 def test_a_job_does_not_get_the_files_of_a_deleted_one_with_its_id(api):

@@ -67,24 +67,20 @@ function SeedTable({ job }) {
 }
 
 /** A form can carry the token, which a link cannot, and the browser streams the reply to disk. */
-export const Download = ({ job, name, disabled, children }) => html`
+export const Download = ({ job, name, children }) => html`
   <form method="post" action="api/${jobPath(job.id, `/downloads/${name}`)}" target="_blank">
     ${token() && html`<input type="hidden" name="token" value=${token()} />`}
-    <button disabled=${disabled}>${children}</button>
+    <button>${children}</button>
   </form>`;
 
 function Downloads({ job }) {
-  const finished = job.state === "FINISHED";
-  const files = useRequest(jobPath(job.id, "/files"), { every: finished ? 30 : 5 }).data;
-  const noWarc = files && !files.some((file) => file.name.startsWith("warc/"));
-  const note = noWarc
-    ? "a WACZ needs a closed WARC file, and there is none yet: one is closed after output.max_file_age, or at the end"
-    : !finished && "a WACZ has only the files closed so far";
+  const note =
+    job.state !== "FINISHED" &&
+    "a WACZ needs closed WARC files, and has only those: each is closed after output.max_file_age, or at the end";
   return html`
-    <${Card} id="downloads" title="Download" note=${noWarc && finished ? "there is no WARC file for a WACZ" : note}>
+    <${Card} id="downloads" title="Download" note=${note}>
       <div class="actions">
-        ${Object.entries(DOWNLOADS).map(([name, text]) => html`
-          <${Download} ...${{ job, name }} disabled=${noWarc && name === "crawl.wacz"}>${text}<//>`)}
+        ${Object.entries(DOWNLOADS).map(([name, text]) => html`<${Download} ...${{ job, name }}>${text}<//>`)}
       </div>
     <//>`;
 }
