@@ -88,9 +88,13 @@ def pptx(text: str, link: str) -> bytes:
     return _office_xml("ppt/presentation.xml", parts)
 
 
-def xlsx(text: str, link: str) -> bytes:
+def xlsx(text: str, link: str, rows: list[list[str]] | None = None) -> bytes:
     names = f'xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main" xmlns:r="{_RELATIONS}"'
-    cells = f'<sheetData><row r="1"><c r="A1" t="inlineStr"><is><t>{text}</t></is></c></row></sheetData>'
+    cells = "<sheetData>"
+    for number, row in enumerate([[text], *(rows or ())], 1):
+        own = (f'<c r="{chr(at)}{number}" t="inlineStr"><is><t>{cell}</t></is></c>' for at, cell in enumerate(row, 65))
+        cells += f'<row r="{number}">{"".join(own)}</row>'
+    cells += "</sheetData>"
     links = '<hyperlinks><hyperlink ref="A1" r:id="hyperlink"/></hyperlinks>'
     sheets = '<sheets><sheet name="One" sheetId="1" r:id="worksheet"/></sheets>'
     parts = {

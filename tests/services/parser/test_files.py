@@ -66,6 +66,43 @@ def test_the_line_that_tells_excel_the_separator_is_no_row():
     assert read_file("sep=;\r\nDay;Height\r\nMonday;1,5\r\n", "text/csv").markdown.startswith("| Day | Height |")
 
 
+@pytest.mark.parametrize(
+    ("rows", "last"),
+    [
+        ("Mon;1,5\nTue;2,5\n", "| Tue | 2,5 |"),
+        ("1,5;2,5\r\n\r\n3,5;-1.004,5\r\n", "| 3,5 | -1.004,5 |"),
+        ("1,5\t2,5\n3,5\t4,5\n", "| 3,5 | 4,5 |"),
+        ('Tides\nRain, then sun;1,5\n"Fog; wind";2,5 m\n', "| Fog; wind | 2,5 m |"),
+        ("sep=;\na,b;c\nd,e;f\n", "| d,e | f |"),
+        ("1,Ann,red;blue\n2,Bo,red;green\n", "| 2 | Bo | red;green |"),
+        ("Name, Tags\nAnn, red;blue\n", "| Ann | red;blue |"),
+        ("1,5\n2,5\n", "| 2 | 5 |"),
+    ],
+)
+def test_a_comma_in_a_number_or_a_sentence_separates_no_cells(rows, last):
+    assert read_file(rows, "text/csv").markdown.endswith(f"\n{last}")
+
+
+@pytest.mark.parametrize(
+    ("rows", "start"),
+    [
+        ("Tides\nDay,Height\nMon,3", "Tides\n\n| Day | Height |\n| --- | --- |\n| Mon | 3 |"),
+        ("Tides,,\nIn metres,,\n,,\n,2026,2027\nMay,3,4", "Tides\n\nIn metres\n\n|  | 2026 | 2027 |\n| --- |"),
+        ("1. Tides\n# a|b\nDay,Height\nMon,3", "1\\. Tides\n\n\\# a\\|b\n\n| Day | Height |"),
+        ("Tides\nMon,3\nTue,4", "|  |  |\n| --- | --- |\n| Tides |  |"),
+        ("Ann,1990\nBo,1985", "|  |  |\n| --- | --- |\n| Ann | 1990 |"),
+    ],
+)
+def test_a_title_above_the_header_row_goes_above_the_table(rows, start):
+    assert read_file(rows, "text/csv").markdown.startswith(start)
+
+
+def test_a_workbook_with_a_title_row():
+    reading = read_file(office_files.xlsx("Tides", "/", [["Day", "Height"], ["Mon", "3"]]))
+    assert reading.markdown.endswith("Tides\n\n| Day | Height |\n| --- | --- |\n| Mon | 3 |")
+    assert reading.text.endswith("Tides\nDay Height\nMon 3")
+
+
 def test_a_cell_that_looks_like_markup_stays_text():
     cells = ["a|b", "*c*", "<br>", "&amp;", "[d](e)", "`f`", "g\\", "# h", "_i_"]
     reading = read_file(",".join(cells) + "\n" + "1," * 8 + '"two\nlines"', "text/csv")

@@ -16,6 +16,7 @@ from hostwise_core.content.charsets import decode, find_encoding
 from hostwise_core.content.sniffing import ContentType, is_binary
 from hostwise_core.plugins.readers import File, FileContent, Reader, UnreadableFile
 from hostwise_parser.readers.files.office_superscripts import with_superscripts_written_out
+from hostwise_parser.readers.files.spreadsheets import with_plain_separator, with_titles_above_tables
 from hostwise_parser.readers.media_types import CSV
 from hostwise_schemas.documents import Outlink
 from hostwise_schemas.reasons import Reason
@@ -26,7 +27,6 @@ _DATES = ("created", "creation-date", "date")
 _SHEETS = ("xlsx", "ods", "csv")
 _MAX_CELLS = 500_000
 _CELL_END = re.compile(r"[,;\t|\n]")
-_SEPARATOR_HINT = re.compile(r'\A"?sep=."?\r?\n')  # for Excel, which does not show it
 _LINK = re.compile(r"(?<!\\)\[(?P<label>(?:[^\[\]\\\n]|\\.)*+)\]\(<?(?P<url>[^\s<>)]++)>?\)")
 _TABLE_SYNTAX = re.compile(r"\\([!-/:-@\[-`{-~])|^\|(?: -+ \|)++$|^#+ |\||<br>", re.M)
 _EXCEL = "application/vnd.ms-excel"  # which Windows also gives to CSV files
@@ -38,9 +38,8 @@ class OfficeReader(Reader):
         is_cut = False
         if kind is None and (file.media_type == CSV or (file.media_type == _EXCEL and not is_binary(data))):
             rows = decode(data, find_encoding(data, ContentType(CSV, file.charset, None), "text"))
-            rows = _SEPARATOR_HINT.sub("", rows)
             start = _first_rows(rows, file.max_text)
-            data, kind, is_cut = start.encode(), "csv", len(start) < len(rows)
+            data, kind, is_cut = with_plain_separator(start).encode(), "csv", len(start) < len(rows)
         try:
             markdown = anydoc.to_markdown_bytes(data, kind or "docx", ocr="reject").rstrip()  # it stays on this machine
             content = _from_tables(markdown) if kind in _SHEETS else _text_and_links(anydoc.to_document(data, kind))
@@ -50,7 +49,8 @@ class OfficeReader(Reader):
             raise UnreadableFile(str(error), Reason.TOO_LARGE_TO_PARSE) from None
         except anydoc.ConvertError as error:
             raise UnreadableFile(str(error)) from None
-        content.markdown, content.reason = markdown, Reason.TOO_LARGE_TO_PARSE if is_cut else None
+        content.markdown = with_titles_above_tables(markdown) if kind in _SHEETS else markdown
+        content.reason = Reason.TOO_LARGE_TO_PARSE if is_cut else None
         properties: dict[str, str] = {}
         for name, element in _package_elements(data):
             if name.endswith(".rels"):  # anydoc leaves out the links of cells
