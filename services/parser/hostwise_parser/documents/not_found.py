@@ -51,8 +51,23 @@ _HINT = re.compile(
 _EXPLANATION = re.compile(
     r"sorry|oops|lost|wrong|(?:n['’]t|not|unable)(?: \w+){0,2} find|found|exist|missing|moved|looking for|home ?page"
 ).search
+# A glossary or a manual says what the error is in general. An error page speaks to its visitor, about this request.
+_DEFINES = re.compile(
+    r"\b(?:indicates|signals|denotes|means|refers to|is (?:an?|the) (?:\w+ ){0,3}(?:status|response))\b"
+    r"|\b(?:returned|returns|sent|sends|raised|raises|thrown|throws|occurs|used)\b.{0,40}\b(?:when|if)\b"
+    r"|(?:status|response)[ -]?code(?!\W*404\W*(?:not found\W*)?$)|code d'état|código de (?:estado|status)"
+    r"|codice di stato|код состояния|ステータスコード|状态码"
+).search
+_ADDRESSES_VISITOR = re.compile(
+    r"\b(?:sorry|o+ps|who+ps|please|we|our|home ?page|go back|try|usually means|probably|may have|might have|perhaps"
+    r"|(?:this|that|the requested) (?:page|url|address|link)|the (?:page|url|address|link) (?:that )?you"
+    r"|th(?:is|at) means|you (?:typed|entered|used|followed|clicked)|looking for"
+    r"|leider|bitte|wir|startseite|désolés?|veuillez|accueil|sentimos|desculpe|spiacenti|извините|сожалению)\b"
+    r"|申し訳|お探し|抱歉|您"
+).search
 _WIDE = re.compile("[\u3040-\u9fff\uac00-\ud7af]")
 _LONGEST_PHRASE = 150
+_SHORTEST_SENTENCE = 30
 _MOST_TEXT = 500  # characters outside links, menus and footers. A page about the error has more
 
 
@@ -70,6 +85,8 @@ def is_not_found(root: LexborNode, title: str, openings: list[LexborNode]) -> bo
     if sum(_length(block) for at, block in enumerate(content) if at not in teasers) > _MOST_TEXT:
         return False
     if any(block.structure and block.structure.tag == "pre" for block in content):
+        return False
+    if _describes_the_error([block for at, block in enumerate(content) if at not in teasers]):
         return False
     if not any(_says_not_found(text, number_suffices=False) for text in [title, *(block.text for block in content)]):
         return any(map(_is_explained, content))
@@ -91,6 +108,11 @@ def _length(block: Block) -> int:
     """Outside links. A Chinese, Japanese or Korean character says as much as several letters."""
     wide = len(_WIDE.findall(block.text))
     return (len(block.text) - block.link_length) * (len(block.text) + 2 * wide) // len(block.text)
+
+
+def _describes_the_error(content: list[Block]) -> bool:
+    prose = [block.text.lower().replace("’", "'") for block in content if _length(block) > _SHORTEST_SENTENCE]
+    return any(map(_DEFINES, prose)) and not any(_ADDRESSES_VISITOR(block.text.lower()) for block in content)
 
 
 def _is_explained(block: Block) -> bool:

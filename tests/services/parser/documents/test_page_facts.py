@@ -117,6 +117,13 @@ PROSE = "<p>A server sends this status when it has nothing at the address that w
         "<h1>Page not found</h1>" + f"<h3><a href=/a>Tides</a></h3><p>{'Read about them. ' * 9}</p>" * 6,
         "<h1>This page has been removed</h1>",
         "<h1>ページが見つかりません</h1>",
+        "<h1>Not Found</h1><p>The requested URL was not found on this server.",
+        "<h1>404 Not Found</h1><p>Status code: 404",
+        "<h1>404 Not Found</h1><p>This usually means that the page was moved, or the address mistyped.",
+        "<h1>Not Found</h1><p>Sorry! The server returned the status code 404 for that address.",
+        "<h1>Not Found</h1><p>The status code 404 means that the page you are looking for is gone.",
+        "<h1>Page not found</h1><p>A 404 error occurs when a link is broken. Go to the home page.",
+        "<h1>Seite nicht gefunden</h1><p>Der Server hat leider mit dem Statuscode 404 geantwortet.",
     ],
 )
 def test_not_found_pages(html):
@@ -128,6 +135,12 @@ def test_not_found_pages(html):
     [
         f"<title>404 Not Found - HTTP</title><h1>404 Not Found</h1>{PROSE}",
         "<title>404 Not Found</title><p>To send it:<pre>return 404;</pre>",
+        "<title>404 Not Found - Glossary</title><h1>404 Not Found</h1><p>The HTTP status code for a missing resource.",
+        f"{MENU}<h1>Not Found</h1><p>Returned when the id that you give names no berth.<h2>Fields</h2><p>message",
+        "<h1>404</h1><p>Indicates that the server cannot find the requested resource.",
+        "<h1>Error 404</h1><p>A 404 error occurs when a page does not exist.",
+        "<h1>Page not found</h1><p>The message that a web server sends when it has nothing at an address.",
+        "<h1>404 Nicht gefunden</h1><p>Dieser Statuscode steht für eine Ressource, die der Server nicht kennt.",
         "<title>How to fix a 404 error</title><p>Check the link.",
         "<title>Room 404</title><h1>Room 404</h1>",
         "<title>404</title><h1>404</h1><p>A page that has only a number for its title.",
