@@ -1,7 +1,8 @@
 """What the parser does with a page's time in the browser, besides reading its DOM."""
 
+from hostwise_core.content import challenges
 from hostwise_parser.parsed_page import ParsedPage
-from hostwise_parser.readers import Reading, challenges
+from hostwise_parser.readers import Reading
 from hostwise_parser.replies import Judgement
 from hostwise_schemas.fetching import BrowsingReport, Fetched
 from hostwise_schemas.reasons import Reason

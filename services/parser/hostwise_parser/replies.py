@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
+from hostwise_core.content import challenges
 from hostwise_core.files import FileStore
 from hostwise_parser.extraction import content_of
-from hostwise_parser.readers import challenges
 from hostwise_schemas.crawldb import Result
 from hostwise_schemas.fetching import Capture
 from hostwise_schemas.reasons import Reason

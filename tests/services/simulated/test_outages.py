@@ -83,6 +83,13 @@ def test_a_ban_is_an_outage(simulate, site, spared, connections):
     assert len(web.log) < 60
 
 
+def test_a_ban_whose_page_has_a_script_is_an_outage(simulate):
+    sim, web = interrupted(simulate, star("a.test", 40), Reply(403, "<script src=/site.js></script><h1>Slow down</h1>"))
+    sim.run(300)
+    web.fault = None
+    assert sim.finish().counts.reasons == {"FETCHED/ok": 41}
+
+
 def test_a_retry_while_the_ban_lasts_loses_nothing(simulate):
     sim, web = interrupted(simulate, star("a.test", 40), Reply(403))
     given_up = sim.finish().counts.reasons

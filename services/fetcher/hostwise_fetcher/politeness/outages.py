@@ -12,6 +12,7 @@ from collections.abc import Hashable
 
 from hostwise_config.settings.crawling import Retry
 from hostwise_core.caches import BoundedCache
+from hostwise_core.content import challenges
 from hostwise_core.content.encoding import decode_body
 from hostwise_core.wording import duration
 from hostwise_fetcher.politeness.backoff import step
@@ -41,7 +42,6 @@ _NOTICE = re.compile(
     re.IGNORECASE,
 )
 _SIGNED = re.compile(r"[?&][^=&]*(?:sig|token|expire)", re.IGNORECASE)
-_REFUSAL_HEAD = 1 << 16
 
 
 def failure_of(capture: Capture | None, error: FetchError | None) -> str | None:
@@ -62,13 +62,13 @@ def _notice_of(capture: Capture | None) -> str | None:
 
 
 def _ban_of(capture: Capture | None) -> str | None:
-    """Says so if the reply is a plain 403. One with a script may be a challenge, which the parser has to name."""
-    if capture is None or capture.status != 403 or any(name.endswith("-mitigated") for name in capture.headers):
+    """Says so if the reply is a 403, unless it is a firewall's challenge, which no wait ends and the parser names."""
+    if capture is None or capture.status != 403 or challenges.firewall_in_headers(capture.headers):
         return None
-    body = capture.body[:_REFUSAL_HEAD]
+    body = capture.body[: challenges.MAX_SIZE]
     if coding := capture.headers.get("content-encoding"):
-        body = decode_body(body, coding, _REFUSAL_HEAD).data
-    return None if b"<script" in body else f"{capture.url} answered 403"
+        body = decode_body(body, coding, challenges.MAX_SIZE).data
+    return None if b"<script" in body and challenges.firewall_in_page(body) else f"{capture.url} answered 403"
 
 
 class Availability:

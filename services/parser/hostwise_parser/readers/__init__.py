@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from itertools import islice
 
+from hostwise_core.content.challenges import firewall_in_headers
 from hostwise_core.content.charsets import decode, find_encoding, to_utf8
 from hostwise_core.content.css import css_references
 from hostwise_core.content.encoding import GZIP_MAGIC, decode_body
@@ -12,7 +13,6 @@ from hostwise_core.content.xhtml import as_html
 from hostwise_core.urls import host_of
 from hostwise_parser.documents.main_content.inline import text_as_markdown
 from hostwise_parser.readers import directives
-from hostwise_parser.readers.challenges import firewall_in_headers
 from hostwise_parser.readers.elements import EMBED_RELATIONS, LINK_RELATIONS
 from hostwise_parser.readers.html import read_html
 from hostwise_parser.readers.location import header_url, link_header, refresh_delay, refresh_reference
