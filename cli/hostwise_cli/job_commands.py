@@ -105,7 +105,7 @@ def _warn_of_gaps(client: Client, report: JobReport) -> None:
     for line in chain(blocking_hosts(counts, _challenged(client, report.id)), cuts):
         log.warning("%s", line)
     if held := held_deletions(counts, run("refresh", " --confirm-deletions")):
-        log.warning("%s", held.removeprefix("Warning: "))  # the log adds its own
+        log.warning("%s", held)
 
 
 def _challenged(client: Client, job: str) -> Iterator[str]:

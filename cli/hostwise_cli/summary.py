@@ -73,7 +73,7 @@ def _about_changes(crawl: Crawl, counts: Counts) -> Iterator[str]:
     if job.refresh:
         yield f"  {'Refreshed':<13}{changes_in_words(counts)}"
     if not job.refreshing and (held := held_deletions(counts, "run the command again with --confirm-deletions")):
-        yield held
+        yield f"Warning: {held}"
     if sinks.rejected:
         listing = f"`hostwise dead-letters --out {shell_word(crawl.folder.path)}`"
         yield f"Warning: the index or a sink rejected {plural(sinks.rejected, 'document')}. {listing} says why."

@@ -138,7 +138,9 @@ def test_a_site_that_vanishes_waits_for_a_person(crawler, tmp_path):
         it.crawl(job=JOB | {"seeds": web.origins})
         for number in range(5):
             del site[f"/{number}"]
-        assert "--confirm-deletions" in refresh(it)
+        said = refresh(it)
+        assert "--confirm-deletions" in said and said.lower().count("warning: much of a site") == 1
+        assert "warning: warning" not in said.lower()
         assert found() == 6 and lines(it, "deletions") == []
         refresh(it, "--confirm-deletions")
     assert found() == 1 and len(lines(it, "deletions")) == 5

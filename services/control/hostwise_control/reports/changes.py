@@ -12,6 +12,6 @@ def held_deletions(counts: Counts, remedy: str) -> str | None:
     if not (held := counts.totals.get("changes_held")):
         return None
     return (
-        f"Warning: much of a site seems gone, so {plural(held, 'deletion')} {'is' if held == 1 else 'are'} held back. "
+        f"much of a site seems gone, so {plural(held, 'deletion')} {'is' if held == 1 else 'are'} held back. "
         f"If the pages really are gone, {remedy}."
     )

@@ -174,5 +174,5 @@ def _verdict(job: JobDetail, missing: list[Finding], broken: int, kept_out: list
         text += f" Scope, robots.txt and traps kept out {plural(left_out, 'URL')}."
     # Until a refresh ends, all of its deletions wait.
     if ended and (held := held_deletions(job.counts, "refresh the job with --confirm-deletions")):
-        text += f" {held}"
+        text += f" Warning: {held}"
     return Verdict(complete=ended and not missing, text=text, missing=missing)
