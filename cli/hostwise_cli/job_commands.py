@@ -9,6 +9,7 @@ import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 
@@ -200,9 +201,9 @@ def _list_or_steer(settings: Settings, action: str, job: str | None, out: Path |
             raise InputError(f"a folder holds one job. To free its state, delete {client.folder.state}")
         _delete(client, job or _only_job(client))
     else:
-        if options.force:
-            client.call(endpoints.STEER, job=job or _only_job(client), action="take_back")
-        report = client.call(endpoints.STEER, job=job or _only_job(client), action="confirm" if confirm else action)
+        steer = partial(client.call, endpoints.STEER, job=job or _only_job(client))
+        if not options.force or (report := steer(action="take_back")).state != "FINISHED":
+            report = steer(action="confirm" if confirm else action)
         if wait and (client.folder is None or client.folder.is_running()):
             if isinstance(client, HttpClient):
                 client.patience = math.inf

@@ -23,12 +23,12 @@ _SEEDS_MISSING = "The job had not been given all its seeds. Add the rest where i
 
 
 def export_job(client: Client, job: str, to: Path, *, keep_running: bool) -> None:
-    before, paused = write_export(client, job, to, keep_running=keep_running)
+    before, handed_over = write_export(client, job, to, keep_running=keep_running)
     if before.state == "OPEN":
         log.warning(_SEEDS_MISSING)
     log.info("Exported the job %s to %s. Its output stays where it is.", job, to)
-    if paused:
-        log.info("It stays paused here, so that it never crawls in two places.")
+    if handed_over:
+        log.info("So that it never crawls in two places, it runs here again only after `hostwise jobs resume --force`.")
 
 
 def import_job(
@@ -39,9 +39,9 @@ def import_job(
         raise InputError(f"{path} is not a regular file. It has to be read twice, first to check it")
     source = ImportSource(settings, path, job_file)
     job = source.job
-    if not (job.exported or job.state == "FINISHED" or force):
+    if not (job.exported or force):
         raise InputError(
-            f"{path} is a backup of a job that went on running. Make sure that it no longer does, and add --force"
+            f"{path} is a backup, so its job can still run where it was. Make sure that it will not, and add --force"
         )
     if job.state == "OPEN":
         log.warning(_SEEDS_MISSING)

@@ -55,6 +55,26 @@ def test_from_a_folder_to_a_cluster_and_back(tmp_path, broker):
     assert all(it.documents() for it in (laptop, cluster, last))
 
 
+def test_a_finished_job_runs_again_in_one_place_only(tmp_path):
+    backup, move = tmp_path / "backup.job", tmp_path / "move.job"
+    with Web(tree(3)) as web, folder(tmp_path, "old") as old, folder(tmp_path, "new") as new:
+        old.crawl(*web.origins)
+        old.run("jobs", "export", "--to", backup, "--keep-running")
+        assert "add --force" in new.run("jobs", "import", backup, status=2).stderr
+        old.run("jobs", "refresh")
+
+        old.run("jobs", "export", "--to", move)
+        new.run("jobs", "import", move, "--wait")
+        asked = len(web.log)
+        assert "may be running elsewhere" in old.run("jobs", "refresh", status=2).stderr
+        assert "may be running elsewhere" in old.crawl(*web.origins, status=2).said
+        assert len(web.log) == asked
+
+        old.run("jobs", "resume", "--force")
+        old.run("jobs", "refresh")
+        assert len(web.log) > asked
+
+
 def test_a_backup_holds_no_credentials_and_only_a_whole_one_is_restored(tmp_path):
     file, bad = tmp_path / "backup.job", tmp_path / "bad.job"
     with (

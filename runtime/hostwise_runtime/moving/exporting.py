@@ -13,11 +13,12 @@ _TRIES = 5
 
 
 def write_export(client: Client, job: str, to: Path, *, keep_running: bool) -> tuple[JobReport, bool]:
-    """Returns the job as it was before, and whether this has left it paused."""
+    """Returns the job as it was before, and whether this has handed it over."""
     if to.exists() and not to.is_file():
         raise InputError(f"{to} is not a regular file: name the file to write, such as crawl.job")
     before = client.call(endpoints.PROGRESS, job=job)
-    holds = before.state != "FINISHED" and not before.exported
+    finished = before.state == "FINISHED"
+    holds = not (before.exported or (finished and keep_running))
     if holds:
         client.call(endpoints.STEER, job=job, action="pause" if keep_running else "hand_over")
     try:
@@ -28,7 +29,7 @@ def write_export(client: Client, job: str, to: Path, *, keep_running: bool) -> t
     finally:
         if holds and keep_running:
             client.call(endpoints.STEER, job=job, action="take_back")
-            if not before.paused:
+            if not (before.paused or finished):
                 client.call(endpoints.STEER, job=job, action="resume")
     return before, holds and not keep_running
 

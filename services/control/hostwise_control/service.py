@@ -192,8 +192,9 @@ class Control:
             self.registry.write_job(job, paused=False, running_since=self.clock())
 
     def hand_over(self, job_id: str) -> None:
-        """Pauses a job that is about to be exported, until it is taken back."""
-        self.pause(job_id)
+        """Keeps a job that is about to be exported from running, or from running again, until it is taken back."""
+        if self.job(job_id).state != "FINISHED":
+            self.pause(job_id)
         self.registry.write_job(self.job(job_id), exported=True)
 
     def take_back(self, job_id: str) -> None:
