@@ -113,6 +113,25 @@ def test_what_a_rendered_page_did_not_find_is_a_broken_link():
     assert list(broken_links.all_broken_links([record("linked", **NOT_FOUND)], list, lines)) == report.broken_links
 
 
+@pytest.mark.parametrize(
+    ("answers", "missing"),
+    [([403, 403], 1), ([503], 1), (["timeout"], 1), (["cancelled"], 0), ([404], 0), ([401], 0), ([403, 200], 0)],
+)
+def test_what_only_the_browser_asked_for_can_be_missing(answers, missing):
+    line = {"url": f"{SEED}data", "at": "", "job": "one", "kind": "browser", "seed": SEED, "parent": SEED}
+    log = [LogLine(**line | {"reason" if isinstance(each, str) else "http_status": each}) for each in answers]
+    verdict = report_of(record("", **OK), log=[each.model_dump_json() for each in log]).verdict
+    named = [example.url for finding in verdict.missing for example in finding.examples]
+    assert (verdict.complete, named) == (not missing, [f"{SEED}data"] * missing)
+
+
+def test_what_the_crawler_got_after_the_browser_failed_is_not_missing():
+    line = {"url": f"{SEED}a.png", "at": "", "job": "one", "seed": SEED, "parent": SEED}
+    log = [LogLine(kind="browser", http_status=503, **line), LogLine(kind="embed", http_status=200, **line)]
+    report = report_of(record("", **OK), record("a.png", **OK), log=[each.model_dump_json() for each in log])
+    assert (report.verdict.complete, report.broken_link_count) == (True, 0)
+
+
 def test_hosts_have_their_times_and_what_slowed_them():
     line = LogLine(url=SEED, at="", job="one", kind="page", seed=SEED, http_status=200, content_type="text/html")
     changes = ({"seconds": n / 100, "bytes": 20 * n, "slowed_by": "crawl_delay"} for n in range(1, 101))

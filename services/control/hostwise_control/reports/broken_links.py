@@ -23,6 +23,11 @@ def has_failed(record: UrlRecord) -> bool:
     return record.status == "ERROR" or record.reason in _BAD_REDIRECTS
 
 
+def _is_failure(line: dict[str, Any]) -> bool:
+    """By a 401 a page finds out that no one is logged in. What is still open when it closes is cancelled."""
+    return line["http_status"] != 401 and line["reason"] != "cancelled" and line["reason"] not in REFUSALS
+
+
 def all_broken_links(
     records: Iterable[UrlRecord], pages: Callable[[], Iterable[PageLinks]], log: Iterable[bytes]
 ) -> Iterator[BrokenLink]:
@@ -80,22 +85,28 @@ class BrokenLinks:
                 self._add_referrer(link, page.url)
 
     def watch_log(self, lines: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
-        """Passes the lines on. What a rendered page asked for and did not find has no record, and is only here."""
+        """Passes the lines on. What a rendered page asked for and did not get has no record, and is only here."""
         for line in lines:
-            if line["kind"] == "browser":
-                self._add_browser_request(line["url"], line["http_status"], line["parent"])
+            if (status := line["http_status"]) and status < 400:
+                self.count -= self._in_browser.pop(line["url"], None) is not None  # it is there after all
+            elif line["kind"] == "browser" and _is_failure(line):
+                self._add_browser_failure(line)
             yield line
 
-    def _add_browser_request(self, url: str, status: int | None, page: str | None) -> None:
-        if status and status < 400 and self._in_browser.pop(url, None):  # it is there after all
-            self.count -= 1
-        if status not in (403, *NOT_THERE) or page in (None, url) or fingerprint(url) in self._leading_to:
+    def missed_by_browser(self) -> Iterator[BrokenLink]:
+        """What may well exist, and so leaves the crawl incomplete."""
+        return (link for link, _ in self._in_browser.values() if link.http_status not in NOT_THERE)
+
+    def _add_browser_failure(self, line: dict[str, Any]) -> None:
+        url, status, page = line["url"], line["http_status"], line["parent"]
+        if page in (None, url) or fingerprint(url) in self._leading_to:
             return
         if url not in self._in_browser:
             if self.full:
                 return
-            message = f"the server answered {status} to the browser"
-            link = BrokenLink(url=url, http_status=status, reason="http_client_error", message=message)
+            message = f"the server answered {status} to the browser" if status else "the browser got no reply"
+            reason = line["reason"] if not status else "http_client_error" if status < 500 else "http_server_error"
+            link = BrokenLink(url=url, http_status=status, reason=reason, message=message)
             self._in_browser[url] = link, set()
             self.count, self._room = self.count + 1, self._room - len(url) - _LINK_BYTES
         link, pages = self._in_browser[url]

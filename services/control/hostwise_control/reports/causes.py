@@ -82,6 +82,7 @@ _MISSING = {
     "too_many_links": Cause("Only its first links were taken", "`parser.max_links`"),
     "bad_content_encoding": Cause("Archived, but could not be decompressed to the end"),
     "script_built": Cause("Pages that need a browser, and were not rendered", "`render: auto` in a new job"),
+    "browser_request": Cause("What a rendered page asked for, and was refused or did not get"),
     "dropped_routes": Cause("Routes dropped at URLs that many seeds share, so links may be missing"),
     "replay": Cause("Pages that do not replay as they were captured", "`hostwise qa --patch`"),
 }

@@ -54,6 +54,8 @@ def build_report(job: JobDetail, sources: Sources) -> CrawlReport:
     for seed in seed_results:
         if seed.dead:
             missing.add("dead_seed", seed.url, seed.message or seed.reason)
+    for lost in broken.missed_by_browser():
+        missing.add("browser_request", lost.url, lost.message)
     missing.counts.update(dead_seed=seeds.unlisted_dead)
     missing.counts.update({name: totals.get(name, 0) for name in ("script_built", "dropped_routes")})
     for check in map(from_json, sources.replay_checks):
