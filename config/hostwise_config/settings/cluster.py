@@ -36,11 +36,11 @@ class Kafka(Section):
     """How long `fetched` keeps a message that the parser and the archiver are done with. -1 is for its retention."""
     tombstone_retention: Seconds = 86_400
     """How long compacted topics keep a deletion. A local store that is older is rebuilt."""
-    session_timeout: Seconds = Field(default=30, ge=1)
+    session_timeout: Seconds = Field(default=30, gt=0)
     """How long a silent replica keeps its partitions."""
     connect_timeout: Seconds = 10
     """How long a command or a starting service waits for a broker."""
-    max_message_size: Size = Field(default=900_000, ge=100_000)
+    max_message_size: Size = Field(default=900_000, gt=0)
     """Larger bodies and documents pass through the output store."""
     on_data_loss: Literal["stop", "continue"] = "stop"
     """What a service does, after logging an error, when retention has deleted messages that it had not read."""

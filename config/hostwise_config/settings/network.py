@@ -54,7 +54,7 @@ class Http(Section):
     """How much of a live stream, such as a radio station or a webcam, is captured. -1 is no limit."""
     version: Annotated[Literal["auto", "1.1", "2"], BeforeValidator(str)] = "auto"
     """`auto` speaks HTTP/1.1, and HTTP/2 to a host that refuses it. `2` prefers HTTP/2. `1.1` never uses it."""
-    max_header_size: Size = Field(default=262_144, ge=1024)
+    max_header_size: Size = Field(default=262_144, gt=0)
     """For a reply's status line and headers together."""
     user_agent: str = f"hostwise/{__version__}"
     """Its product token is matched in robots.txt."""
