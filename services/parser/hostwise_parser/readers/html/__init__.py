@@ -4,9 +4,9 @@ import re
 
 from selectolax.lexbor import LexborNode
 
+from hostwise_core.content.challenges import firewall_in_page
 from hostwise_core.content.script_built import AMPLE_TEXT, has_script, loads_more, looks_script_built
 from hostwise_parser.documents.html import describe
-from hostwise_parser.readers.challenges import firewall_in_page
 from hostwise_parser.readers.html import tree
 from hostwise_parser.readers.html.embeds import WITH_BACKGROUND, read_embeds
 from hostwise_parser.readers.html.flattening import flatten
