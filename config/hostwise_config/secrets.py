@@ -80,12 +80,13 @@ def masked(settings: SeedSettings) -> SeedSettings:
 
 def _replace_secrets(settings: SeedSettings, replace: Callable[[str], str]) -> SeedSettings:
     changes: dict[str, object] = {}
-    if settings.password is not None:
-        changes["password"] = replace(settings.password)
-    if settings.browser_state is not None:
-        changes["browser_state"] = replace(settings.browser_state)
+    for key in ("username", "password", "browser_state"):
+        if (value := getattr(settings, key)) is not None:
+            changes[key] = replace(value)
     if auth := settings.basic_auth:
-        changes["basic_auth"] = auth.model_copy(update={"password": replace(auth.password)})
+        changes["basic_auth"] = auth.model_copy(
+            update={"username": replace(auth.username), "password": replace(auth.password)}
+        )
     if settings.proxy and ("@" in settings.proxy or settings.proxy.startswith(_SEALED)):
         changes["proxy"] = replace(settings.proxy)
     if settings.cookies:

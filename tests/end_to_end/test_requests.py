@@ -31,7 +31,7 @@ def test_embeds_name_their_page_and_a_renewed_session_is_kept_nowhere(crawler):
     assert referers["/moved.png"] == referers["/here.png"] == f"{web.origins[0]}/start"
     assert (referers["/other.png"], referers["/start"]) == (f"{web.origins[0]}/", None)
     assert next(r for r in web.log if r.target == "/here.png").headers["Cookie"] == "session=renewed-s3cret"
-    assert places_holding("s3cret", it, "member") == []
+    assert places_holding("s3cret", it, "member") == places_holding("the-member", it, "member") == []
     for name, data in shared_files(it, "member").items():
         assert b"/start" in data and not re.search(b"s3cret|the-member|dGhlLW1lbWJlc", data), name
     assert {record.fields["WARC-Protocol"] for record in it.records() if record.url} == {"http/1.1"}

@@ -8,6 +8,8 @@ VAULT = Vault("a key")
 PASSWORDS = [
     {"password": "hunter2"},
     {"basic_auth": "me:hunter2"},
+    {"basic_auth": "hunter2:x"},
+    {"username": "hunter2", "password": "x"},
     {"proxy": "http://me:hunter2@proxy.example:3128"},
     {"headers": {"X-Api-Key": "hunter2"}},
 ]
@@ -48,3 +50,10 @@ def test_a_job_cannot_have_anothers_secret_unsealed():
     stolen = VAULT.seal("hunter2")
     sealed = seal_settings(settings_with({"password": stolen, "headers": {"X-Note": stolen}}), VAULT)
     assert [VAULT.unseal(sealed.password), VAULT.unseal(sealed.headers["X-Note"])] == [stolen, stolen]
+
+
+def test_a_job_cannot_have_anothers_secret_unsealed_as_a_user_name():
+    stolen = VAULT.seal("hunter2")
+    keys = {"username": stolen, "basic_auth": {"username": stolen, "password": "x"}}
+    sealed = seal_settings(settings_with(keys), VAULT)
+    assert [VAULT.unseal(sealed.username), VAULT.unseal(sealed.basic_auth.username)] == [stolen, stolen]

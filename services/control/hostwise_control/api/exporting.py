@@ -11,7 +11,7 @@ from collections.abc import AsyncIterator, Iterator
 from functools import partial
 from itertools import chain, islice
 
-from hostwise_config.secrets import MASK, masked
+from hostwise_config.secrets import masked
 from hostwise_control.api.access import ControlAccess
 from hostwise_control.api.listings import in_thread
 from hostwise_control.reports.progress import TallySum
@@ -25,7 +25,6 @@ from hostwise_schemas.jobs import SharedSeeds, TrackedSeed
 from hostwise_schemas.moving import ExportEnd, ExportStart, Totals
 from hostwise_schemas.progress import BucketTally
 from hostwise_schemas.reasons import Status
-from hostwise_schemas.seed_settings import SeedSettings
 
 _QUIET_FOR = 2
 _ECHO_WITHIN = 120
@@ -94,7 +93,7 @@ async def _chunks(access: ControlAccess, job: str) -> AsyncIterator[bytes]:
 
 def _start(job_id: str, control: Control) -> bytes:
     job = control.job(job_id).model_copy()
-    job.settings, job.elapsed = _anonymous(job.settings), job.clock(control.clock())
+    job.settings, job.elapsed = masked(job.settings), job.clock(control.clock())
     buckets = control.progress.buckets_of(job_id).items()
     tallies = (BucketTally(partition=0, job=job_id, bucket=name, counts=counts) for name, counts in buckets)
     return b"".join(map(_line, (ExportStart(token=uuid.uuid4().hex, job=job), _totals(control, job_id), *tallies)))
@@ -107,16 +106,9 @@ def _next_shared(job: str, after: str, control: Control) -> tuple[str, SharedSee
 def _next_seeds(job: str, after: str, control: Control) -> list[tuple[TrackedSeed, Totals]]:
     found = []
     for seed in islice(control.registry.seeds(job, after), _SEEDS_AT_ONCE):
-        spec = seed.seed.model_copy(update={"settings": seed.seed.settings and _anonymous(seed.seed.settings)})
+        spec = seed.seed.model_copy(update={"settings": seed.seed.settings and masked(seed.seed.settings)})
         found.append((seed.model_copy(update={"seed": spec}), _totals(control, job, spec.id)))
     return found
-
-
-def _anonymous(settings: SeedSettings) -> SeedSettings:
-    """An export is passed around, so it names no login either. The job file gives both back."""
-    settings = masked(settings)
-    auth = settings.basic_auth and settings.basic_auth.model_copy(update={"username": MASK})
-    return settings.model_copy(update={"username": settings.username and MASK, "basic_auth": auth})
 
 
 def _totals(control: Control, job: str, seed: str = "") -> Totals:

@@ -116,7 +116,7 @@ class Login:
             relay.password_typed |= step.has_password
             password, sent = session.password if step.has_password else None, True
             with suppress(Error):  # The page may navigate before the script returns.
-                arguments = [step.index, session.seed.username, password]
+                arguments = [step.index, session.username, password]
                 sent = await step.script.evaluate("(script, given) => script.submit(...given)", arguments)
             if not sent:
                 continue

@@ -38,7 +38,8 @@ class Identity:
     def __init__(self, settings: Http, seed: SeedSettings, unseal: Callable[[str], str]) -> None:
         self.seed = seed
         self.password = unseal(seed.password) if seed.password else None
-        self._username = username_pattern(seed.username) if seed.username else None
+        self.username = seed.username and unseal(seed.username)
+        self._username = username_pattern(self.username) if self.username else None
         self.proxy = _own_proxy(unseal(seed.proxy)) if seed.proxy else None
         state = BrowserState.model_validate_json(unseal(seed.browser_state)) if seed.browser_state else BrowserState()
         tokens = tokens_in(state)
@@ -65,7 +66,7 @@ class Identity:
         ]
         auth = seed.basic_auth
         self._listed = _patterns(auth.hosts if auth else ())
-        self._authorization = basic(auth.username, unseal(auth.password)) if auth else None
+        self._authorization = basic(unseal(auth.username), unseal(auth.password)) if auth else None
         self.has_credentials = bool(self._private or self._logins or auth)
         self.has_secrets = bool(
             self.has_credentials

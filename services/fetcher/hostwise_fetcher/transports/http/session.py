@@ -67,6 +67,10 @@ class Session:
         return self.seed.user_agent or self._identify(self.seed).fields["user-agent"][1]
 
     @property
+    def username(self) -> str | None:
+        return self._identify(self.seed).username
+
+    @property
     def password(self) -> str | None:
         return self._identify(self.seed).password
 
