@@ -118,11 +118,12 @@ spec:
         {{- if eq $service "control" }}
         - {name: api, containerPort: {{ int $settings.api.port }}}
         {{- end }}
+      {{- /* Patient, since an upgrade starts every pod at once, and a restart on a busy node only adds to its load. */}}
       startupProbe:
         httpGet: {path: /healthz, port: metrics}
         periodSeconds: 2
         timeoutSeconds: 2
-        failureThreshold: 90
+        failureThreshold: 300
       livenessProbe:
         httpGet: {path: /healthz, port: metrics}
         timeoutSeconds: 5

@@ -149,7 +149,7 @@ spec:
             port: metrics
           periodSeconds: 2
           timeoutSeconds: 2
-          failureThreshold: 90
+          failureThreshold: 300
         livenessProbe:
           httpGet:
             path: /healthz
@@ -315,7 +315,7 @@ spec:
             port: metrics
           periodSeconds: 2
           timeoutSeconds: 2
-          failureThreshold: 90
+          failureThreshold: 300
         livenessProbe:
           httpGet:
             path: /healthz
@@ -472,7 +472,7 @@ spec:
             port: metrics
           periodSeconds: 2
           timeoutSeconds: 2
-          failureThreshold: 90
+          failureThreshold: 300
         livenessProbe:
           httpGet:
             path: /healthz
@@ -624,7 +624,7 @@ spec:
             port: metrics
           periodSeconds: 2
           timeoutSeconds: 2
-          failureThreshold: 90
+          failureThreshold: 300
         livenessProbe:
           httpGet:
             path: /healthz
@@ -1027,7 +1027,7 @@ spec:
             port: metrics
           periodSeconds: 2
           timeoutSeconds: 2
-          failureThreshold: 90
+          failureThreshold: 300
         livenessProbe:
           httpGet:
             path: /healthz
@@ -1179,7 +1179,7 @@ spec:
             port: metrics
           periodSeconds: 2
           timeoutSeconds: 2
-          failureThreshold: 90
+          failureThreshold: 300
         livenessProbe:
           httpGet:
             path: /healthz

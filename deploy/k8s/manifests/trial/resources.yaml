@@ -219,7 +219,7 @@ spec:
             port: metrics
           periodSeconds: 2
           timeoutSeconds: 2
-          failureThreshold: 90
+          failureThreshold: 300
         livenessProbe:
           httpGet:
             path: /healthz
@@ -393,7 +393,7 @@ spec:
             port: metrics
           periodSeconds: 2
           timeoutSeconds: 2
-          failureThreshold: 90
+          failureThreshold: 300
         livenessProbe:
           httpGet:
             path: /healthz
@@ -558,7 +558,7 @@ spec:
             port: metrics
           periodSeconds: 2
           timeoutSeconds: 2
-          failureThreshold: 90
+          failureThreshold: 300
         livenessProbe:
           httpGet:
             path: /healthz
@@ -718,7 +718,7 @@ spec:
             port: metrics
           periodSeconds: 2
           timeoutSeconds: 2
-          failureThreshold: 90
+          failureThreshold: 300
         livenessProbe:
           httpGet:
             path: /healthz
@@ -1147,7 +1147,7 @@ spec:
             port: metrics
           periodSeconds: 2
           timeoutSeconds: 2
-          failureThreshold: 90
+          failureThreshold: 300
         livenessProbe:
           httpGet:
             path: /healthz
@@ -1401,7 +1401,7 @@ spec:
             port: metrics
           periodSeconds: 2
           timeoutSeconds: 2
-          failureThreshold: 90
+          failureThreshold: 300
         livenessProbe:
           httpGet:
             path: /healthz
