@@ -7,8 +7,7 @@ from hostwise_schemas.fetching import Capture
 
 
 def test_a_full_memory_takes_no_new_page_for_a_copy(monkeypatch):
-    for name, value in {"_MEMORY": 1 << 12, "_SLOT_MASK": (1 << 12) - 1, "_MAX_ENTRIES": 1 << 10}.items():
-        monkeypatch.setattr(novelty, name, value)
+    monkeypatch.setattr(novelty, "_MEMORY", 1 << 12)
     seen = SeenContent()
 
     def judge(number):

@@ -1,6 +1,7 @@
 """Sites without end are cut off, and real ones that look like them are kept whole."""
 
 import random
+from datetime import date, timedelta
 from itertools import count
 from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 from uuid import UUID
@@ -123,6 +124,16 @@ def test_an_endless_site_ends(simulate, reply_to, most):
     assert sim.report().counts.set_aside.keys() == {"no_new_content"}
 
 
+def test_copies_that_show_a_token_and_a_clock_end_however_many_links_they_have(simulate):
+    def reply_to(_, visits=count()):  # noqa: B008
+        visit = next(visits)
+        token = UUID(int=random.Random(visit).getrandbits(128))
+        links = (f"/{token}/{spelled(n)}" for n in range(30))
+        return page(*links, text=f"<p>Basket {token} at 12:{visit // 60:02}:{visit % 60:02}<p>")
+
+    assert len(crawl(simulate, reply_to)[1]) < 200
+
+
 def test_a_catch_all_routes_relative_pictures_are_not_new(simulate):
     def reply_to(target):
         return Reply(404) if "." in target else page("a/", "b/", embeds=["logo.png", "../style.css"])
@@ -162,8 +173,12 @@ def paged(content):
         lambda at: f"<p>High {at % 19} °C, rain {at % 17} mm<p>",
         lambda at: "".join(f"<p>Home {n} - {at * n // 7 % 9} Away<p>" for n in random.Random(at).sample(range(9), 4)),
         lambda at: f"<audio src=/takes/{random.Random(at).getrandbits(128):x}></audio>",
+        lambda at: "".join(f"<li>{digit}" for digit in random.Random(at).choices(range(10), k=30)),
+        lambda at: "".join(f"<li>Record {at * 20 + n}" for n in range(20)),
+        lambda at: f"<p>Invoice {at + 1000}<p>Order {at + 52_000}<p>",
+        lambda at: f"<a href=http://b.test/papers/{random.Random(at).randrange(10**4, 10**6)}>Open</a>",
     ],
-    ids=range(19),
+    ids=range(23),
 )
 @pytest.mark.slow
 def test_a_long_listing_of_numbers_pictures_or_links_is_whole(simulate, content):
@@ -183,8 +198,11 @@ def test_a_long_listing_of_numbers_pictures_or_links_is_whole(simulate, content)
         lambda at: f"<p>Treffer {at * 25 - 24} bis {at * 25} von 37<p>",
         lambda at: f"<p>You are visitor {at + 48_210}. {at * 7919 % 9973} users online.",
         lambda at: f"<p>Request ID: {spelled(at * 7919)}",
+        lambda at: f"<p>Ref {UUID(int=random.Random(at).getrandbits(128))} at 12:{at % 60:02}:07<p>Tel 555 0134<p>",
+        lambda at: "".join(f"<h2>{date(2027, 1, 4) + timedelta(at * 7 + n):%A %d %B}</h2>" for n in range(7)),
+        lambda at: "".join(f"<h2>{date(2027, 1, 4) + timedelta(at * 7 + n):%a %m/%d}</h2>" for n in range(7)),
     ],
-    ids=range(10),
+    ids=range(13),
 )
 def test_a_counter_an_offset_or_a_token_does_not_keep_empty_paging_going(simulate, content):
     assert len(crawl(simulate, paged(content), max_stale_pages=20)[1]) < 60
@@ -210,11 +228,19 @@ def test_a_calendar_with_a_random_figure_ends(simulate):
     assert len(crawl(simulate, reply_to, max_stale_pages=20)[1]) < 60
 
 
-def test_a_rate_for_each_day_is_whole(simulate):
+@pytest.mark.parametrize(
+    "content",
+    [
+        lambda chance: f"1 EUR = {chance.uniform(1, 2):.4f} USD",
+        lambda chance: "".join(f"<p>{chance.randrange(5)} {chance.randrange(5)}<p>" for _ in range(5)),
+    ],
+    ids=["a rate", "scores"],
+)
+def test_figures_for_each_month_are_whole(simulate, content):
     def reply_to(target):
         year, month = (2001, 1) if target == "/" else map(int, target[1:].split("/"))
         onward = [f"/{year + month // 12}/{month % 12 + 1}"] if year < 2006 else []
-        return page(*onward, text=f"1 EUR = {random.Random(target).uniform(1, 2):.4f} USD")
+        return page(*onward, text=content(random.Random(target)))
 
     assert "/2006/1" in crawl(simulate, reply_to, max_stale_pages=20)[1]
 

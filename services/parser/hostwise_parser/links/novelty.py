@@ -1,59 +1,54 @@
-"""Whether a page brings content that no earlier page of its host did. Status cuts the runs of pages that do not."""
+"""Whether a page brings content that no earlier page of its host did. Status cuts the runs of pages that do not.
+
+A page is a set of features: the words of each line, its pictures, the names in its links and its groups of figures.
+Each leaves out what the page's own URL explains, and what a server changes on any page. One unseen feature is enough.
+"""
 
 import re
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from enum import IntEnum
 from itertools import filterfalse, pairwise
+from os.path import commonprefix
 from typing import TypeVar
-from urllib.parse import unquote_plus
+from urllib.parse import unquote, unquote_plus
 
 from hostwise_core.scope.traps import DATE_NAMES, series_of
 from hostwise_core.urls import host_of, target_of
-from hostwise_parser.links.pictures import TOKEN, pictures_of
 from hostwise_parser.readers import Reading
 from hostwise_schemas.fetching import Capture
 
 T = TypeVar("T", bound=Hashable)
 
-_MEMORY = 1 << 23
-_SLOT_MASK = _MEMORY - 1
-_MAX_ENTRIES = _MEMORY // 4  # With this many, about 1 new entry in 100 is taken for a known one.
+_MEMORY = 1 << 23  # bytes
 _BIT_PAIRS = [1 << low | 1 << high for high in range(8) for low in range(high)]
 _PAIRS_USED = len(_BIT_PAIRS) - 1  # an odd number, so that the choice does not follow from the slot
-_ENTRIES_FOR_A_PAGE = 4
-_MAX_TEXT = 500_000
-_MAX_LINES = 5000
-_MAX_LABELS = 100
+_MAX_TEXT, _MAX_LINES, _MAX_LABELS, _MAX_EMBEDS, _MAX_LONE_FIGURES = 500_000, 5000, 100, 500, 5000
+_MAX_RANGE = 6  # figures, as in "results 21 through 40 of 37" above and below a list
 _LEAST_PARAGRAPH = 150  # characters
-_MAX_CHOICES = 20  # words in a line that lists the chosen filters
-_MAX_RANGE_FIGURES = 3  # as in "results 21 through 40 of 37"
-_LAST_DAY = 31
-_PAGER_WIDTH = 10
-_LAST_WEEK = 53
-_LONE_FIGURES = 5000
+_PAGER_WIDTH, _LAST_DAY, _LAST_WEEK, _YEARS = 10, 31, 53, range(1800, 2300)
 
-_MARKS_TO_SPACES = bytes(byte if chr(byte).isalnum() else 32 for byte in range(256))
-_WORD = re.compile(r"[^\W\d_]+")
-_DIGIT = re.compile(r"\d")
-_FIGURE = re.compile(r"(?<![a-z\d])[a-z]*+\d[a-z\d]*+(?:(?:[.,:/–-]| to | [–-] )\d[a-z\d]*+)*+")
-_PLAIN_FIGURE = re.compile(r"[a-z\d.,]+")  # unlike a time or a range
-_DATE = re.compile(r"(?:19|20)\d\d[./-]\d\d?(?:[./-]\d.*)?|\d\d?[./-]\d\d?[./-]\d{2,4}")
-_NOT_DATA = re.compile(r"\(\d+\)|page \d+|(?<![\d.,])[\d.,]++ ?(?:m?s|secs?|seconds)\b")  # a filter's count, a timing
-_QUANTITY = re.compile(r"(?!(?:1[89]|2[0-2])\d\d\Z)(\d{1,7})((?:[.,]\d{1,7})*)[a-z]{0,3}")  # not a year or a token
-_MEASURE = re.compile(r"(?<![\d.,])\d[\d.,]*+ ?(?:[°€£]|(?:[mck]m|kg|hPa|kWh)\b)|[€£$] ?\d[\d.,]*")
-_LONE_DIGIT = re.compile(r"(?<![\w.,:/])\d(?![\w.,:/])")
-_TIME = re.compile(r"\d\d?:\d\d[a-z]*")
-_SEVERAL_VALUES = re.compile(r"[&,+|]|%2C|%7C")
-_BOOKKEEPING = re.compile(
-    r"visit|\b(?:hit|view|online|request|session|token|generated|render|serve|quer|memory|offset)"
-)
-_STATUS_LINE = re.compile(
-    r"(?:generated|rendered|loaded) in \d[\d.,]* ?m?s|\b(?:request|trace|ray) id\b|you are visitor|users online"
-)
+_WORD = re.compile(r"(?<![^\W_])[^\W\d_]++(?!\d)|[^\W\d_a-z]+")  # Latin letters beside a digit are part of a code
+_NAME = re.compile(r"(?<![^\W_])(?:[a-z]{3,}|\d{1,6})(?![^\W_])")
+_TOKEN = re.compile(r"(?a:(?<==)(?=[\w.-]{0,99}?\d)[\w.-]{8,}|(?<![\w-])(?=[\w-]{0,99}?\d)[\w-]{16,})")
+_STATUS = r"(?:generated|rendered|loaded) in \d|(?:request|trace|ray) id\b|you are visitor|users online"
+_STATUS_LINE = re.compile(rf"(?!.{{{_LEAST_PARAGRAPH}}}).*?\b(?:{_STATUS})", re.IGNORECASE)
 _SAYS_EMPTY = re.compile(r"\bno (?:\w+ )?(?:result|item|event|entr|post|product|record|match)|nothing|not found")
-_DATED_URL = re.compile(r"\d{4}\D?\d\d|\d{4}\D+\d|\d\D+\d{4}")
-_NUMBER = re.compile(r"(?<![^\W_])\d{1,6}(?![^\W_])")
-_NAME = re.compile(r"(?<![^\W_])[a-z]{3,}(?![^\W_])")
+
+_UNIT = r" ?(?:[°€£]|(?:[mck]m|kg|hpa|kwh)\b)"
+_DIGITS = r"(?<![a-z\d])[a-z]*+\d[a-z\d]*+(?:(?:[.,:/–-]| [–-] | to )\d[a-z\d]*+)*+"
+_FIGURE = re.compile(rf"{_TOKEN.pattern}|(?:[€£$] ?)?{_DIGITS}(?:{_UNIT})?")
+_AMOUNT = re.compile(rf"\d{{1,7}}(?:[.,]\d{{1,7}})+[a-z]*|[€£$].*|[\d.,]+{_UNIT}")
+_WHOLE = re.compile(r"(\d{1,7})(?:[g-z][a-z]{0,3})?")  # a unit or a link's text may follow at once, unlike hex digits
+_DATE = r"(?:19|20)\d\d[./-]\d\d?(?:[./-]\d\d?)?|\d\d?[./-]\d\d?[./-]\d{2,4}|\d\d?/\d\d?|[0-3]\d\.[01]\d\."
+# A date, a timing, a page number or a filter's count.
+_NOT_DATA = re.compile(rf"\b(?:{_DATE})(?!\d)|(?<![\d.,])[\d.,]++ ?(?:m?s|secs?|seconds)\b|page \d+|\(\d+\)")
+_BOOKKEEPING = re.compile(r"visit|\b(?:hit|view|online|request|session|token|generat|render|serve|quer|memory|offset)")
+
+_NO_PICTURE = re.compile(r"(?i)captcha|\.(?:css|m?js)(?:\?|\Z)")
+_FILE = re.compile(r"(?i)\.(?:gif|png|jpe?g|svg|webp|avif|mp[34]|webm|ogg|m3u8|pdf|html?)\Z")
+_NAMING = re.compile(r"(?i)(?:\w*id|file\w*|path|src|url|name|im(?:g|age)|photo|pic|page|[np]|n[or]|num)=")
+_VOLATILE = re.compile(r"(?i)(?:r|ra?nd(?:om)?|t|ts|time(?:stamp)?|_|cb|nocache|sid|sess\w*)=.{8}|0\.\d+\Z")
 
 
 class Novelty(IntEnum):
@@ -68,204 +63,138 @@ class SeenContent:
     """A Bloom filter of what pages have brought. When it is full it starts again, which only delays a cut."""
 
     def __init__(self) -> None:
-        self._bits, self._entries = bytearray(), _MAX_ENTRIES
+        self._bits, self._room, self._site = bytearray(), 0, 0
 
     def judge(self, job: Hashable, capture: Capture, reading: Reading, parent: str | None) -> Novelty:
-        if self._entries >= _MAX_ENTRIES:
-            self._bits, self._entries = bytearray(_MEMORY), 0
-        url, site = capture.url, hash((job, host_of(capture.url)))
-
-        def is_new(item: Hashable) -> bool:
-            return bool(self._add(site, (item,)))
-
+        if self._room <= 0:  # By then about 1 new entry in 100 is taken for a known one.
+            self._bits, self._room = bytearray(_MEMORY), _MEMORY // 4
+        url, self._site = capture.url, hash((job, host_of(capture.url)))
         if not (reading.text or reading.links or reading.embeds):
             # Generated files, such as an empty month's iCalendar export, differ only in their dates.
             body = capture.body[:_MAX_TEXT].translate(None, b"0123456789" if "text/" in reading.media_type else b"")
-            return Novelty.NEW if is_new(body or capture.size) else Novelty.STALE
+            return Novelty.NEW if self._add("file", [body or capture.size]) else Novelty.STALE
         text = f"{reading.title}\n{reading.text[:_MAX_TEXT] or ' '.join(reading.links.values())}"
         paths = tuple([link.partition("?")[0] if "?" in link else link for link in reading.links])
-        if self._is_copy(site, (text, paths, tuple(reading.images), tuple(reading.embeds))):
+        if self._is_copy(text, paths, tuple(reading.images), tuple(reading.embeds)):
             return Novelty.COPY
-        lines = text.split("\n", _MAX_LINES)
-        if self._has_new_paragraph(site, url, lines, reading.links.values()):
+        lines, explained = text.split("\n", _MAX_LINES), DATE_NAMES.union(_words(unquote_plus(target_of(url))))
+        # This settles most pages. Their other lines go unnoted, so each may later make one more page look new.
+        longest = max(lines, key=len)
+        if len(longest) >= _LEAST_PARAGRAPH and longest[-1] == "." and self._add("words", [_words(longest, explained)]):
             return Novelty.NEW
-        if session := _session_in(reading.links, url):
-            text = text.replace(session, "")
-            lines = text.split("\n", _MAX_LINES)
-        lines = self._add(site, lines)
-        if lines and self._has_new_words(site, url, lines, reading.links.values()):
+        new_lines = self._add("line", lines)
+        if new_lines and self._has_new_words(url, new_lines, reading.links.values(), explained):
             return Novelty.NEW
         folder = url[: url.partition("?")[0].rfind("/") + 1]
-        links = frozenset(TOKEN.sub("", path.removeprefix(folder)) for path in paths)
-        pictures = tuple(each.replace(session, "") for each in pictures_of(reading, url))
-        if self._is_copy(site, (_FIGURE.sub(_unless_volatile, text.replace(target_of(url), "")), links, pictures)):
-            return Novelty.COPY
-        # In a numbered folder a relative address, such as `large.jpg`, is another picture on each page.
-        base = folder if folder[-2:-1].isdigit() else ""
-        new_pictures = [src for src in pictures if is_new((src, "" if src.startswith(("/", "http")) else base))]
-        own_numbers = [int(number) for number in _NUMBER.findall(target_of(url))]
-        new_targets = self._add(site, _names_in_links(paths, own_numbers))
-        if not lines:  # Under the same words, another name in a link may be a token. Its page will tell.
-            new_targets = [target for target in new_targets if isinstance(target[1], int)]
-        figures = _figures(lines, own_numbers)
-        unseen = [figure for figure in figures if _PLAIN_FIGURE.fullmatch(figure) and is_new(("figure", figure))]
-        is_numbered = bool(series_of(url, parent)) and not _SAYS_EMPTY.search(text.lower())
-        has_data = len(unseen) >= 2 or _is_new_combination(figures, is_new)
-        if is_numbered and not has_data:
-            has_data = any(map(is_new, _tables_of_values(text, url, figures)))
-        if len(unseen) == 1 and not has_data and is_numbered:
-            has_data = _is_data(unseen[0], url, lines, own_numbers, reading, is_new)
-        return Novelty.NEW if new_pictures or new_targets or has_data else Novelty.STALE
+        in_series = bool(series_of(url, parent)) and not _SAYS_EMPTY.search(text.lower())
+        figures = self._add("figures", self._figures(url, parent, lines if in_series else new_lines, in_series))
+        # Under the same words, another name in a link may be a token. Its page will tell.
+        names = [name for name in self._add("name", _names_in(paths, url)) if new_lines or name.isdecimal()]
+        pictures = _pictures(reading, self._add("embed", reading.embeds[:_MAX_EMBEDS]), url, folder)
+        if self._add("picture", pictures) or figures or names:
+            return Novelty.NEW
+        # A copy may differ in its own address, in tokens and in the time of day.
+        text = re.sub(r"\d\d?:\d[\d:.]*", "", _TOKEN.sub("", text.replace(target_of(url), "")))
+        links = frozenset(_TOKEN.sub("", path.removeprefix(folder)) for path in paths)
+        return Novelty.COPY if self._is_copy(text, links) else Novelty.STALE
 
-    def _add(self, site: int, items: Iterable[T]) -> list[T]:
-        """Returns those that are new."""
-        bits, new = self._bits, []
+    def _add(self, kind: Hashable, items: Iterable[T], *, note: bool = True) -> list[T]:
+        """Returns those that are new to the host of the page in hand."""
+        bits, salt, mask, new = self._bits, hash((self._site, kind)), _MEMORY - 1, []
         for item in items:
-            code = hash(item) ^ site
-            slot, pair = code & _SLOT_MASK, _BIT_PAIRS[code % _PAIRS_USED]
+            code = hash(item) ^ salt
+            slot, pair = code & mask, _BIT_PAIRS[code % _PAIRS_USED]
             if (byte := bits[slot]) & pair != pair:
-                bits[slot] = byte | pair
+                bits[slot] = byte | pair if note else byte
                 new.append(item)
-        self._entries += len(new)
+        self._room -= len(new) if note else 0
         return new
 
-    def _is_copy(self, site: int, page: Hashable) -> bool:
+    def _is_copy(self, *page: Hashable) -> bool:
         """This one answer can hold back all of a page's links, so it rests on several entries."""
-        code = hash(page)
-        return not self._add(site, [(number, code) for number in range(_ENTRIES_FOR_A_PAGE)])
+        return not self._add("page", enumerate([hash(page)] * 4))
 
-    def _knows(self, site: int, item: Hashable) -> bool:
-        code = hash(item) ^ site
-        pair = _BIT_PAIRS[code % _PAIRS_USED]
-        return self._bits[code & _SLOT_MASK] & pair == pair
-
-    def _without_choices(self, site: int, words: tuple[str, ...]) -> tuple[str, ...]:
-        """A line that strings together known labels, as in `You chose: red, dark blue`, counts by its other words."""
-        if len(words) > _MAX_CHOICES:
-            return words
-        labels = [label for label in (*zip(words), *pairwise(words)) if self._knows(site, label)]
-        chosen = {word for label in labels for word in label}
-        return tuple(filterfalse(chosen.__contains__, words)) if len(labels) > 1 else words
-
-    def _has_new_paragraph(self, site: int, url: str, lines: list[str], labels: Collection[str]) -> bool:
-        """This settles most pages. Their other lines go unnoted, so each may later make one more page look new."""
-        line = max(lines, key=len)
-        if len(line) < _LEAST_PARAGRAPH or line[-1] != "." or not self._add(~site, ((line,),)):
-            return False
-        words, in_labels = _words_beside(url)(line), " ".join(labels).lower()
-        return any(word not in in_labels for word in words) and bool(self._add(site, (words,)))
-
-    def _has_new_words(self, site: int, url: str, lines: list[str], labels: Collection[str]) -> bool:
-        words_of = _words_beside(url)
-        new_labels = self._add(~site, labels)  # apart from the lines
+    def _has_new_words(self, url: str, lines: list[str], labels: Collection[str], explained: frozenset[str]) -> bool:
         # All are noted, or a menu whose counts change would look new once for each of its links.
-        if self._add(site, filter(None, map(words_of, new_labels[:_MAX_LABELS]))):
+        if any(self._add("words", (_words(label, explained) for label in self._add("label", labels)[:_MAX_LABELS]))):
             return True
-        # A row of filter links is another line for each choice of filters, so its links were judged one by one.
-        in_labels = set(words_of(" ".join(labels)))
-        others = filterfalse(in_labels.issuperset, map(words_of, filterfalse(_is_status_line, lines)))
-        may_be_filtered = _SEVERAL_VALUES.search(url)
-        keys = (self._without_choices(site, words) if may_be_filtered else words for words in others)
-        return any(self._add(site, (key,)) for key in keys)
-
-
-def _words_beside(url: str) -> Callable[[str], tuple[str, ...]]:
-    """Gives a line's words without figures, dates and what the page repeats from its own URL."""
-    is_ignored = DATE_NAMES.union(_WORD.findall(unquote_plus(target_of(url)).lower())).__contains__
-
-    def words_of(line: str) -> tuple[str, ...]:
-        words: Iterable[str]
-        if (line := line.lower()).isascii():  # several times as quick as the patterns
-            words = filter(str.isalpha, line.encode().translate(_MARKS_TO_SPACES).decode().split())
-        else:
-            words = _WORD.findall(_FIGURE.sub(" ", line) if _DIGIT.search(line) else line)
-        return tuple(filterfalse(is_ignored, words))
-
-    return words_of
-
-
-def _is_status_line(line: str) -> bool:
-    return len(line) < _LEAST_PARAGRAPH and _STATUS_LINE.search(line.lower()) is not None
-
-
-def _figures(lines: list[str], own_numbers: list[int]) -> set[str]:
-    """All but dates, timings, counts in brackets, page numbers, offsets and what a server says about itself."""
-    figures = {
-        figure
-        for line in filterfalse(_is_status_line, lines)
-        for figure in _FIGURE.findall(_NOT_DATA.sub("", line.lower()))
-        if not _DATE.fullmatch(figure)
-    }
-    figures -= {str(own + step) for own in own_numbers[:20] for step in range(-_PAGER_WIDTH, _PAGER_WIDTH + 1)}
-    if len(figures) > _MAX_RANGE_FIGURES:
-        return figures
-    return {figure for figure in figures if not (_NUMBER.fullmatch(figure) and _is_offset(int(figure), own_numbers))}
-
-
-def _is_offset(value: int, own_numbers: list[int]) -> bool:
-    """Whether it is the page's number times a usual page size."""
-    sizes = (divmod(value, pages) for own in own_numbers[:20] for pages in (own - 1, own) if pages > 1)
-    return any(rest <= 1 and size and not (size % 5 and size % 12) for size, rest in sizes)
-
-
-def _is_new_combination(figures: set[str], is_new: Callable[[Hashable], bool]) -> bool:
-    """It takes six figures. A row of days counts as one."""
-    successors = {str(int(figure) + 1) for figure in figures if _NUMBER.fullmatch(figure)}
-    return len(figures - successors) >= 6 and is_new(frozenset(figures))
-
-
-def _tables_of_values(text: str, url: str, figures: set[str]) -> Iterator[Hashable]:
-    """Combinations that make a numbered page new though each figure is known: weather, scores or a timetable."""
-    if measures := _MEASURE.findall(text):
-        yield tuple(measures)
-    if len(digits := _LONE_DIGIT.findall(_NOT_DATA.sub("", text))) >= 8:
-        yield "".join(digits), "digits"
-    if len(times := frozenset(filter(_TIME.fullmatch, figures))) >= 3 and not _DATED_URL.search(target_of(url)):
-        yield times
-
-
-def _session_in(links: Collection[str], url: str) -> str:
-    """A token that most of a page's links have in their query, and its own URL has not. Empty if there is none."""
-    for token in TOKEN.findall(next((link for link in links if "?" in link), "").partition("?")[2])[:5]:
-        if len(token) >= 16 and token not in url and sum(token in link for link in links) >= max(len(links) / 2, 2):
-            return str(token)
-    return ""
-
-
-def _is_data(
-    figure: str,
-    url: str,
-    lines: list[str],
-    own_numbers: list[int],
-    reading: Reading,
-    is_new: Callable[[Hashable], bool],
-) -> bool:
-    """Whether a page's only unseen figure is a value, and not a counter, an offset or a token."""
-    if not (quantity := _QUANTITY.fullmatch(figure)) or any(figure in target_of(link) for link in reading.links):
+        in_labels, may_be_filtered = set(_words(" ".join(labels), explained)), re.search(r"[&,+|]|%2C|%7C", url)
+        for line in filterfalse(_STATUS_LINE.match, lines):
+            words = _words(_TOKEN.sub("", line), explained)
+            if may_be_filtered and len(line) < _LEAST_PARAGRAPH:
+                # A line that strings together known labels, as in `You chose: red, dark blue`, counts by the rest.
+                phrases = {*zip(words), *pairwise(words)}
+                if len(chosen := phrases.difference(self._add("words", phrases, note=False))) > 1:
+                    words = tuple(word for word in words if not any(word in label for label in chosen))
+            # A row of filter links is another line for each choice of filters, so its links were judged one by one.
+            if not in_labels.issuperset(words) and self._add("words", [words]):
+                return True
         return False
-    if any(figure in line and _BOOKKEEPING.search(line) for line in map(str.lower, lines)):
-        return False
-    value = int(quantity[1] + quantity[2].replace(",", "").replace(".", "")[:9])
-    if not quantity[2] and (value <= _LAST_WEEK or _DATED_URL.search(target_of(url))):
-        return False
-    if _is_offset(value, own_numbers):
-        return False
-    for place, own in enumerate(own_numbers[:20]):
-        if not is_new(("distance", place, value - own)):
-            return False  # it counts along with the page's number
-    # A random number looks like a value, so each host has a limited supply of these.
-    return is_new(("lone", hash(figure) % _LONE_FIGURES))
+
+    def _figures(self, url: str, parent: str | None, lines: list[str], in_series: bool) -> Iterator[Hashable]:
+        """Those that differ from the parent's in the same place, grouped by how many of a kind it takes to be data."""
+        rows, groups = defaultdict[str, list[str]](list), defaultdict[int, list[str]](list)
+        for line in (line.lower() for line in lines if re.search(r"\d", line) and not _STATUS_LINE.match(line)):
+            rows[" ".join(_words(line, DATE_NAMES))] += _FIGURE.findall(_NOT_DATA.sub("", line))
+        cells = [(words, at, figure) for words, row in rows.items() for at, figure in enumerate(row)]
+        self._add(url, cells)  # for the pages that it links to
+        own = _numbers_in(url) - _numbers_in(parent or url)  # the page's number, and not its category's
+        is_dated = re.search(r"\d{4}\D?\d\d|\d{4}\D+\d|\d\D+\d{4}", target_of(url))
+        for words, at, figure in self._add(parent, cells, note=False):
+            if not (whole := _WHOLE.fullmatch(figure)):
+                needed = 1 if _AMOUNT.fullmatch(figure) else 2 if figure.isalnum() else 3  # a code; a time or a range
+            elif _counts_on(value := int(whole[1]), own, rows[words], rows[words][max(at - 1, 0) : at + 2]):
+                continue
+            elif value <= _LAST_WEEK or value in _YEARS:
+                needed = 3
+            else:  # A counter keeps its distance from the page's number.
+                distances = [(words, value - number) for number in own]
+                needed = 2 if is_dated or self._add("distance", distances) != distances else 1
+            groups[max(needed, 2) if _BOOKKEEPING.search(words) else needed].append(figure)
+        for needed, figures in groups.items():
+            if len(figures) >= (needed if in_series else needed * 2):  # Only a series is likely to be a listing.
+                # A random number looks like a value, so each host has a limited supply of lone ones.
+                yield tuple(figures) if len(figures) > 1 else hash(figures[0]) % _MAX_LONE_FIGURES
 
 
-def _names_in_links(links: Iterable[str], own_numbers: list[int]) -> Iterator[tuple[str, str | int]]:
+def _words(line: str, explained: frozenset[str] = frozenset()) -> tuple[str, ...]:
+    return tuple(filterfalse(explained.__contains__, _WORD.findall(line.lower())))
+
+
+def _numbers_in(url: str) -> set[int]:
+    return {int(name) for name in _NAME.findall(target_of(url))[-20:] if name.isdecimal()}
+
+
+def _counts_on(value: int, own: set[int], row: list[str], beside: list[str]) -> bool:
+    """Whether it is one of a row of days, a neighbour of the page's number, or that number times a usual page size."""
+    if value <= _LAST_DAY:  # Small numbers are too often near by chance, and a pager's stand in a row as days do.
+        return value in own or any(each.lstrip("0") in (str(value - 1), str(value + 1)) for each in beside)
+    sizes = (divmod(value, pages) for number in own for pages in (number - 1, number) if pages > 1)
+    is_offset = any(rest <= 1 and size and not (size % 5 and size % 12) for size, rest in sizes)
+    return (is_offset and len(row) <= _MAX_RANGE) or any(abs(value - number) <= _PAGER_WIDTH for number in own)
+
+
+def _names_in(paths: Iterable[str], url: str) -> Iterator[str]:
     """The words and numbers in the links' paths, except days and numbers that only count on from the page's own."""
-    paths = TOKEN.sub("", " ".join(map(target_of, links)))
-    yield from (("name", name) for name in set(_NAME.findall(paths)) - DATE_NAMES)
-    for number in set(map(int, _NUMBER.findall(paths))):
-        if number > _LAST_DAY and all(abs(number - own) > max(_PAGER_WIDTH, own // 2) for own in own_numbers[:20]):
-            yield "name", number
+    near = {own: max(_PAGER_WIDTH, own // 2) for own in _numbers_in(url)}
+    for name in set(_NAME.findall(_TOKEN.sub("", " ".join(map(target_of, paths))))) - DATE_NAMES:
+        if name.isalpha() or (int(name) > _LAST_DAY and all(abs(int(name) - own) > near[own] for own in near)):
+            yield name
 
 
-def _unless_volatile(figure: re.Match[str]) -> str:
-    """Leaves out a time of day or a long token, in which a copy may differ."""
-    return "" if ":" in figure[0] or len(figure[0]) >= 16 else figure[0]
+def _pictures(reading: Reading, embeds: list[str], url: str, folder: str) -> Iterator[Hashable]:
+    """Its images, videos, backgrounds and the like, without the parts of an address that change while they do not."""
+    # The folders that an embed shares with the page are left out, since a catch-all route changes them.
+    embeds = [each[max(commonprefix([each, url]).rfind("/"), 0) :] for each in embeds]  # noqa: RUF071 (not paths)
+    links, told = " ".join(reading.links), f"={unquote(url)}&"
+    for address in (*reading.images, *embeds):
+        if _NO_PICTURE.search(address) or told in f"{unquote(address)}&":  # A QR code or counter is told the URL.
+            continue
+        for token in _TOKEN.findall(address)[:5]:  # One that most links carry too is a session's.
+            if token not in url and links.count(token) >= max(len(reading.links) / 2, 2):
+                address = address.replace(token, "")
+        path, _, query = address.partition("?")
+        parts = filterfalse(_VOLATILE.match, query.split("&"))
+        naming = (_TOKEN.sub("", part) if _FILE.search(path) and not _NAMING.match(part) else part for part in parts)
+        # In a numbered folder a relative address, such as `large.jpg`, is another picture on each page.
+        yield folder if folder[-2:-1].isdigit() and not path.startswith(("/", "http")) else "", path, *naming
