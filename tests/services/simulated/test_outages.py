@@ -63,8 +63,9 @@ def test_a_web_server_that_outlives_its_application_is_found_out(simulate):
 
 
 @pytest.mark.parametrize("spared", [[], [f"{A}robots.txt"]], ids=["everything", "pages"])
-def test_a_redirect_to_a_notice_of_maintenance_is_an_outage(simulate, spared):
-    sim, web = interrupted(simulate, star("a.test", 40), Reply(302, headers={"location": "/maintenance.html"}))
+@pytest.mark.parametrize("notice", ["/maintenance.html", "/Error.aspx?from=/", "/50x.html"])
+def test_a_redirect_to_a_notice_of_maintenance_is_an_outage(simulate, spared, notice):
+    sim, web = interrupted(simulate, star("a.test", 40), Reply(302, headers={"location": notice}))
     web.spared = spared
     sim.run(300)
     web.fault = None

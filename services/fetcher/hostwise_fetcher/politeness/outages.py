@@ -38,7 +38,7 @@ _NO_REPLY = (
     Reason.PROTOCOL_ERROR,
 )
 _NOTICE = re.compile(
-    r"maintenance|wartung|mantenimiento|unavailable|offline|outage|sorry|\b(?:maint|down(?:time)?|status|50[0-4])\b",
+    r"maintenance|wartung|mantenimiento|unavailable|offline|outage|sorry|\b(?:maint|down(?:time)?|error|status|50[0-4x])\b",
     re.IGNORECASE,
 )
 _SIGNED = re.compile(r"[?&][^=&]*(?:sig|token|expire)", re.IGNORECASE)
