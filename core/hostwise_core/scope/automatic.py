@@ -72,9 +72,10 @@ def redirected_prefixes(prefixes: tuple[str, ...], seed_url: str, target: str, *
     """The scope of a seed that has led to `target`. What earlier steps of the same redirect chain added is dropped."""
     added = list(seed_prefixes(target, exact=exact))
     old, new = _SSURT.fullmatch(seed_prefixes(seed_url, exact=exact)[0]), _SSURT.fullmatch(added[0])
+    whole = ssurt_without_query(target)
     if old and new:
-        if old["path"].endswith("/") and _last_name(old["path"][:-1]) == _last_name(new["path"]) != "":
-            added = [f"{added[0]}/", f"{added[0]}?"]  # As a prefix, `/art` would take in `/articles` too.
+        if old["path"].endswith("/") and _last_name(old["path"][:-1]) == _last_name(whole) != "":
+            added = [f"{whole}/", f"{whole}?"]  # As a prefix, `/art` would take in `/articles` too.
         if old.group("host", "port") == new.group("host", "port"):
             added.insert(0, new.string[: new.start("path")] + old["path"])  # The seed's own path, under the new scheme.
     kept = prefixes[:1]

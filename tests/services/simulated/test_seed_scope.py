@@ -89,6 +89,12 @@ def test_a_seed_that_loses_its_slash_and_changes_its_case_keeps_to_its_folder(si
     assert sorted(web.pages()) == [f"{A}Art", f"{A}Art/prints", f"{A}art/"]
 
 
+def test_a_folder_with_the_name_of_a_file_does_not_widen_when_it_loses_its_slash(simulate):
+    web = FakeWeb({f"{A}d3.js.html/": redirect("/d3.js.html"), f"{A}d3.js.html": page("/d3.js.html/a", "/other")})
+    simulate(web).crawl(f"{A}d3.js.html/")
+    assert sorted(web.pages()) == [f"{A}d3.js.html", f"{A}d3.js.html/", f"{A}d3.js.html/a"]
+
+
 def test_a_widening_is_logged(simulate, caplog):
     caplog.set_level(logging.INFO)
     simulate(FakeWeb({A: redirect(f"{B}new/")})).crawl(A)
