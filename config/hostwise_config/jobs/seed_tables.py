@@ -122,7 +122,7 @@ def _cells(line: str, delimiter: str) -> list[str]:
 
 def _is_url(cell: str, schemes: frozenset[str]) -> bool:
     try:
-        parse_seed_url(cell, schemes)
+        _, credentials = parse_seed_url(cell, schemes)
     except InputError:
         return False
-    return True
+    return not credentials or "://" in cell  # an e-mail address would pass for a user name and a host

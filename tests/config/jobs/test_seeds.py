@@ -114,3 +114,8 @@ def test_a_json_array_is_refused_as_one(tmp_path):
     (path := tmp_path / "seeds").write_text(f'[\n  {{\n    "url": "{A}"\n  }}\n]')
     with pytest.raises(InputError, match="is a JSON array"):
         list(read_seed_file(path, WEB, print))
+
+
+def test_a_column_of_email_addresses_is_not_the_urls(tmp_path):
+    (path := tmp_path / "seeds.csv").write_text("Nom;Courriel;Page\nAda;ada@b.example;a.example\n")
+    assert [seed.url for seed in read_seed_file(path, WEB, pytest.fail)] == [A]
