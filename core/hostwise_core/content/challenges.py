@@ -55,14 +55,18 @@ _MARKUP: tuple[tuple[str, bytes, *tuple[bytes, ...]], ...] = (
     ("Vercel", b"<title>Vercel Security Checkpoint"),
     ("Wordfence", b"<title>Your access to this site has been limited"),
 )
-# Any other firewall is known by what a nearly empty page says in its title or main heading.
+# Any other firewall is known by what a nearly empty page says in its title or a heading, or, if it has nothing to
+# fill in or to follow, anywhere.
 _MAX_UNKNOWN_TEXT = 600
 _MAX_UNKNOWN_LINKS = 3
-_HEADING = re.compile(rb"<(?:title|h1)[^<>]*+>\s*+([^<]{1,150})")
+_HEADING = re.compile(rb"<(?:title|h[12])[^<>]*+>\s*+(?:<(?:span|b|strong|img)\b[^<>]*+>\s*+)*+([^<]{1,150})")
+_FIELD_OR_LINK = re.compile(rb"<(?:a |textarea|select|input(?![^<>]*type=.?(?:hidden|submit|checkbox)))")
+_ADDRESSES_VISITOR = re.compile(rb"please |verif|check|confirm|enable |making sure")
 _ASKS_FOR_PROOF = re.compile(
     rb"(?:verif|check|confirm|prov|making sure).{0,30}\byou.{0,10} (?:(?:a )?human|not a (?:ro)?bot)"
     rb"|^(?:checking|verifying) your (?:browser|connection)|your (?:request|browser) is being (?:verified|checked)"
     rb"|^(?:(?:ro)?bot|human|browser) (?:check|verification)\W*\Z|^are you (?:a )?(?:human|robot)\W*\Z"
+    rb"|^checking (?:if )?the site connection|^enable javascript and cookies to continue"
 )
 
 
@@ -80,8 +84,11 @@ def firewall_in_page(html: bytes, text: str = "") -> str | None:
     for row in _MARKUP:
         if row[1] in html and all(piece in html for piece in row[2:]) and row[1].decode() not in text:
             return row[0]
-    is_bare = len(text) < _MAX_UNKNOWN_TEXT and html.count(b"<a ") <= _MAX_UNKNOWN_LINKS
-    is_gate = is_bare and (b"<script" in html or b"<form" in html)
-    if is_gate and any(_ASKS_FOR_PROOF.search(heading.lower()) for heading in _HEADING.findall(html)):
-        return "A firewall"
-    return None
+    if len(text) >= _MAX_UNKNOWN_TEXT or html.count(b"<a ") > _MAX_UNKNOWN_LINKS:
+        return None
+    html = html.lower()
+    has_script = b"<script" in html
+    lines = _HEADING.findall(html) if has_script or b"<form" in html else []
+    if has_script and not _FIELD_OR_LINK.search(html):
+        lines += [line for line in text.lower().encode().split(b"\n") if _ADDRESSES_VISITOR.match(line)]
+    return "A firewall" if any(map(_ASKS_FOR_PROOF.search, lines)) else None

@@ -52,6 +52,10 @@ LINKS = [
     ("<p onclick=\"MM_goToURL('parent','/a')\"><p onclick=\"var u='/b';window.open(u)\">", "/a /b"),
     ("<a href=\"javascript:foto(640,'/a.jpg')\"></a><p onclick=\"pageTracker._trackPageview('/b.pdf')\">", "/a.jpg"),
     ("<p onclick=\"if(confirm('Sure?'))location='/delete'\">", ""),
+    ("<p onclick=\"main.location.href='/a'\"><p onclick=\"location.pathname='/b'\">", "/a /b"),
+    ("<p onclick=\"location='/a'+'/b'\"><p onclick=\"location=location.origin + '/c'\">", "/a/b /c"),
+    ("<p onclick=\"showPage('/a.php?n=1')\"><p onclick=\"popup('b c.pdf')\">", "/a.php?n=1 /dir/b%20c.pdf"),
+    ('<p onclick="window.open(&quot;/l\'eau&quot;)">', "/l'eau"),
     ("<script>if (fi) location = '/fi/'; else location = '/en/'</script>", "/fi/ /en/"),
     ("<p>" + "Words. " * 40 + "<script>function out() { location = '/out' }</script>", ""),
 ]
@@ -68,6 +72,8 @@ EMBEDS = [
     ("<noscript><img src=/n></noscript><template><img src=/t><img src='${x}'></template>", "/n /t"),
     ("<img src=data:, data-src=/a><source data-srcset='/b 1x, /c 2x'><iframe data-src=/d></iframe>", "/a /b /c /d"),
     ("<img data-cfsrc=/a><img data-flickity-lazyload=/b><amp-img src=/c></amp-img>", "/a /b /c"),
+    ("<img data-hi-res=/a.jpg data-name=b.jpg><img src=/c data-full=/d.jpg>", "/a.jpg /c"),
+    ('<script type=importmap>{"scopes": {"/": {"a": "/a.js"}}}</script>', "/a.js"),
     ("<img data-original=true data-src='/w_{width}.png' data-lazy-src=a.png>", "/dir/a.png"),
     (
         "<script type=module>import {a} from './a.js'; import 'bare'</script><script>import './no.js'</script>",
@@ -103,6 +109,7 @@ STRUCTURED_TEXTS = [
         "7 m Ann Lee",
     ),
     ("<table><td><span class=d-none>007</span>7 m</table>Answer: <span hidden>42</span>", "7 m\nAnswer: 42"),
+    ("<table><td><span hidden><span>Lee, Ann</span></span>Ann Lee", "Ann Lee"),
     ("<table><td><span class='key hidden'>007</span>7 m<td><b style='display : none'>008</b>8 m", "7 m 8 m"),
     (
         "<table><td><span class='d-none d-md-inline'>Pier </span>7<td><span class='hidden md:inline'>B</span>8",
@@ -123,17 +130,38 @@ def test_text_that_depends_on_structure(html, text):
     assert read_page(html).text == text
 
 
+@pytest.mark.parametrize(
+    ("script", "is_instant"),
+    [
+        ("'use strict'; (function () { location.replace('/a') })()", True),
+        ("document.addEventListener('DOMContentLoaded', () => { location.href = '/a' })", True),
+        ("$(document).ready(function () { window.location = '/a' })", True),
+        ("function go() { location = '/a' } setTimeout(go, 3000)", False),
+        ("function go() { location = '/a' }", None),
+        ("$(document).click(function () { location = '/a' })", None),
+        ("if (old) location = '/a'", None),
+    ],
+)
+def test_a_script_that_only_redirects_is_a_refresh_however_it_is_wrapped(script, is_instant):
+    reading = read_page(f"<script>{script}</script>")
+    assert (reading.refresh and reading.refresh_is_instant) == is_instant
+
+
 def test_lazy_backgrounds():
-    html = "<div data-src=/a.jpg></div><div data-bgset='/b.jpg 2x'></div><div data-src=/comments></div>"
+    html = "<div data-src=/a.jpg></div><li data-bgset='/b.jpg 2x'></li><div data-src=/comments></div>"
     assert paths(read_page(html).embeds) == "/a.jpg /b.jpg"
 
 
 @pytest.mark.parametrize(
     ("select", "links"),
     [
-        ("<select name=s onchange='location=this.value'>", "/a /dir/b.html"),
+        ("<select name=s onchange='location=this.value'>", "/a /dir/b.html /dir/Europe/Oslo"),
+        ("<select name=s oninput=\"location=this.value+''\">", "/a /dir/b.html"),
+        ("<a href='javascript:jump(document.forms[0].to)'></a><select name=to>", "/a /dir/b.html"),
+        ("<script>$('#year').change(e => location = e.target.value)</script><select id=year name=y>", "/a"),
+        ("<script>$('#year').hide()</script><script>location.reload()</script><select id=year name=y>", ""),
         ("<select onchange=\"MM_jumpMenu('parent',this,0)\">", "/a /dir/b.html"),
-        ("<input type=button onclick='location=form.to.value'><select name=to>", "/a /dir/b.html"),
+        ("<input type=button onclick='location=form.to.value'><select name=to>", "/a /dir/b.html /dir/Europe/Oslo"),
         ("<select>", "/a"),
         ("<select name=folder>", ""),
         ("<select onchange=\"location='/in'+this.value\">", ""),

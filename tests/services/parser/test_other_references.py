@@ -16,6 +16,7 @@ from support.reading import SITE, paths, read_page
             "import('/a/' + name); import('/a.js' + v); import b from 'bare'; c.import '/c.js'; export default '/d.js'",
             "",
         ),
+        ("import /* a */ b from /* c */ '/b.js'", "/b.js"),
         ("a = /['`]/; export {b} from '/b.js'", "/b.js"),
     ],
 )
@@ -30,6 +31,10 @@ def test_hls_playlists(media_type):
     assert (reading.kind, paths(reading.embeds)) == ("playlist", "/dir/init.mp4 /en.m3u8 /dir/0.ts?a")
 
 
+def test_a_playlist_with_stray_spaces():
+    assert paths(read_page('\n#EXTM3U\n#EXT-X-MEDIA:TYPE=AUDIO, URI="/a"', "audio/mpegurl").embeds) == "/a"
+
+
 def test_a_list_of_radio_streams_is_no_hls_playlist():
     assert not read_page("#EXTM3U\n#EXTINF:-1,Radio\n/live", "audio/x-mpegurl").embeds
 
@@ -37,6 +42,19 @@ def test_a_list_of_radio_streams_is_no_hls_playlist():
 def test_a_flood_of_one_reference_gets_its_reason():
     reading = read_page("#EXTM3U\n#EXT-X-VERSION:3\n" + "a\n" * 2_000_000, "audio/mpegurl")
     assert (paths(reading.embeds), reading.problem) == ("/dir/a", "too_many_links")
+
+
+@pytest.mark.parametrize(
+    ("start", "piece"),
+    [
+        ("<urlset><url><loc>/a</loc></url><url><loc>", "&" * 2),
+        ('{"items": [{"url": "/a"}, ', "{},"),
+        ('{"items": [{"url": "/a"}, ', "0,"),
+    ],
+)
+def test_a_flood_of_small_pieces_is_read_up_to_a_limit(start, piece):
+    reading = read_page(start + piece * 1_100_000, "application/feed+json", isolated=True)
+    assert (paths(reading.links), reading.problem) == ("/a", "too_large_to_parse")
 
 
 def test_svg_links():

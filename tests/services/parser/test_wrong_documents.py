@@ -23,6 +23,10 @@ from support.reading import paths, read_page
         ({}, '<META NAME="robots" CONTENT="noindex,nofollow"><script src="/_Incapsula_Resource?a">', "Imperva"),
         ({}, "<title>Verifying you are human</title><script src=/a.js></script>", "A firewall"),
         ({}, "<h1>Please wait while your request is being verified...</h1><form></form>", "A firewall"),
+        ({}, "<H2><span>Checking your browser</span></H2><SCRIPT></SCRIPT>", "A firewall"),
+        ({}, "<title>Wait</title><p>Enable JavaScript and cookies to continue<script></script>", "A firewall"),
+        ({}, "<form><input name=q><p>Please confirm that you are human</form><script></script>", None),
+        ({}, "<p>How sites check that you are human<script></script>", None),
         ({}, "<title>Contact</title><form>Please confirm that you are not a robot.</form>", None),
         ({}, "<title>Are you human?</title><script></script>" + "<p>An essay. " * 80, None),
         ({"x-amzn-requestid": "a"}, '<p>Write to us<div class="h-captcha"></div>', None),
@@ -53,9 +57,11 @@ def _zip():
     [
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\1", "image/png"),
         (random.Random(1).randbytes(5000), "application/octet-stream"),
+        (b"<" + random.Random(1).randbytes(5000), "application/octet-stream"),
+        (b"\xff\xd8\xff\xe1\x10\0<title>Quay</title>" + b" " * 2000, "image/jpeg"),
         (_zip(), "application/zip"),
     ],
-    ids=["png", "noise", "zip"],
+    ids=["png", "noise", "noise like a tag", "jpeg with markup", "zip"],
 )
 def test_binary_data_labelled_as_html_is_not_text(data, media_type):
     reading = read_page(data)
@@ -70,6 +76,8 @@ def test_binary_data_labelled_as_html_is_not_text(data, media_type):
         ("<p>Open".encode("utf-16"), "text/html"),
         ("<p>Open".encode("utf-16-be"), "text/html; charset=utf-16be"),
         (b"<html><p>Open", "application/pdf"),
+        (b"<Feed><entry><p>Open</p></entry></Feed>", "text/html"),
+        (b"<!DOCTYPE html><feed><entry><p>Open", "text/html"),
         (b"<Feed><p>Open</p></Feed>", "text/html"),
     ],
 )

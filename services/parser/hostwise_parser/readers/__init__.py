@@ -9,7 +9,6 @@ from hostwise_core.content.charsets import decode, find_encoding, to_utf8
 from hostwise_core.content.css import css_references
 from hostwise_core.content.encoding import GZIP_MAGIC, decode_body
 from hostwise_core.content.sniffing import ContentType, ascii_head, is_binary, parse_content_type
-from hostwise_core.content.xhtml import as_html
 from hostwise_core.urls import host_of
 from hostwise_parser.documents.main_content.inline import text_as_markdown
 from hostwise_parser.readers import directives
@@ -30,8 +29,9 @@ MAX_SHARED_SIZE = 1 << 20
 """Bytes after decompression that are read in the service's own process."""
 
 _MAX_SHARED_XML = 1 << 18
-_MAX_XML_TAGS = 2_000_000
-_TAG_START = re.compile(b"<")
+# Time and memory follow the number of pieces, of which a small gzip can hold tens of millions.
+_XML_PIECES = ((b"<", 2_000_000), (b"&", 2_000_000), (b"]]>", 1_000_000))
+_JSON_PIECES = ((b",", 1_000_000), (b"{", 250_000), (b"[", 250_000))
 _HEAD = 1 << 14
 _SITEMAP_HEAD = 1 << 18  # a template can leave a blank line for each entry before the root
 _ROOT = re.compile(
@@ -135,8 +135,10 @@ def _listing_kind(head: bytes, expect_xml: bool) -> Kind | None:
     if root is None:
         return None
     name = root["name"].lower()
-    if name in (b"feed", b"rss") and not expect_xml and not _FEED_CONTENT.search(head):
-        return None  # an HTML page that starts with a component of that name
+    if name in (b"feed", b"rss") and not expect_xml:
+        is_component = root["name"] == b"Feed" or b"<!doctype html" in head[: root.start("tag")].lower()
+        if not _FEED_CONTENT.search(head, 0, head.find(b">", root.end()) if is_component else len(head)):
+            return None  # an HTML page that starts with a component of that name
     return "feed" if name == b"rdf" and _RSS_1.search(head) else _ROOTS.get(name)
 
 
@@ -159,7 +161,7 @@ def _read_body(data: bytes, declared: ContentType, references: References, optio
             raise NeedsIsolation
         reading.kind = "feed"
         references.allow_characters(len(data))
-        read_json_feed(decode(data, "utf-8"), references)
+        read_json_feed(decode(_first_pieces(data, _JSON_PIECES, reading), "utf-8"), references)
     elif _is_text_sitemap(data, head, references, hint):
         from hostwise_parser.readers.sitemaps import read_text_sitemap  # it loads pydantic, which pages do not need
 
@@ -176,7 +178,7 @@ def _read_body(data: bytes, declared: ContentType, references: References, optio
     elif media_type == "application/xhtml+xml" or (is_xml and _has_root(head, b"html")):
         reading.kind = "html"
         references.encoding = find_encoding(data, declared, "xml")
-        read_html(as_html(to_utf8(data, references.encoding)), references, options)
+        read_html(to_utf8(data, references.encoding), references, options, is_xml=True)
     elif media_type == "image/svg+xml" or (is_xml and _has_root(head, b"svg")):
         reading.kind = "svg"
         svg = _with_usual_prefixes(to_utf8(data, find_encoding(data, declared, "xml")))
@@ -231,13 +233,19 @@ def _is_mislabelled(references: References, extensions: tuple[str, ...]) -> bool
     return is_vague and references.url.partition("?")[0].endswith(extensions)
 
 
+def _first_pieces(data: bytes, limits: tuple[tuple[bytes, int], ...], reading: Reading) -> bytes:
+    for mark, most in limits:
+        if data.count(mark) > most:
+            data = data[: next(islice(re.finditer(re.escape(mark), data), most, None)).start()]
+            reading.note_problem(Reason.TOO_LARGE_TO_PARSE, f"it is read only up to its {most:,}th `{mark.decode()}`")
+    return data
+
+
 def _read_listing(xml: bytes, references: References, expect_xml: bool) -> None:
     root = _root(xml[: 4 * _SITEMAP_HEAD], expect_xml)
     if root is None:
         return
-    if xml.count(b"<") > _MAX_XML_TAGS:
-        xml = xml[: next(islice(_TAG_START.finditer(xml), _MAX_XML_TAGS, None)).start()]
-        references.reading.note_problem(Reason.TOO_LARGE_TO_PARSE, f"only the first {_MAX_XML_TAGS:,} tags are read")
+    xml = _first_pieces(xml, _XML_PIECES, references.reading)
     if references.reading.kind == "sitemap":
         from hostwise_parser.readers.sitemaps import read_xml_sitemap
 

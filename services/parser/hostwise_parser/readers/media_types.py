@@ -108,7 +108,13 @@ def _extension(url: str, headers: Mapping[str, str]) -> str:
 def _is_mostly_binary(data: bytes) -> bool:
     """A stray control character does not make a page binary. In compressed data one byte in ten is one."""
     head = data[:_HEAD]
-    if len(head) - len(head.translate(None, _CONTROLS)) <= max(len(head) // 40, 2):
+    controls, few = len(head) - len(head.translate(None, _CONTROLS)), max(len(head) // 40, 2)
+    if not controls or data[:4] in UNMARKED_UTF16 or not is_binary(data):
         return False
-    is_utf16 = data[:4] in UNMARKED_UTF16 or not is_binary(data)
-    return not is_utf16 and not _HTML_TAG.search(data, 0, 4 * _HEAD) and not head.lstrip(b"\0 \r\n\t").startswith(b"<")
+    if not sniff(None, data).startswith(("text/", BINARY)):  # a file's signature, whatever text the file holds
+        return True
+    if controls <= few:
+        return False
+    if controls - head.count(0) <= few and head.lstrip(b"\0 \r\n\t").startswith(b"<"):  # padded, or UTF-16
+        return False
+    return not _HTML_TAG.search(data, 0, 4 * _HEAD)

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator
 
-_REFERENCE = re.compile(r'^[ \t]*+([^#\s][^\r\n]*+)|^#EXT[^\r\n]*?[:,]URI="([^"\r\n]*+)"', re.M)
+_START = re.compile(rb"\s*+#EXTM3U")
+_REFERENCE = re.compile(r'^[ \t]*+([^#\s][^\r\n]*+)|^#EXT[^\r\n]*?[:,] ?URI="([^"\r\n]*+)"', re.M)
 
 
 def is_playlist(head: bytes) -> bool:
     """A plain M3U list, which names songs or radio streams, has no tag of HLS."""
-    return head.startswith(b"#EXTM3U") and b"#EXT-X-" in head
+    return _START.match(head) is not None and b"#EXT-X-" in head
 
 
 def playlist_references(playlist: str) -> Iterator[str]:

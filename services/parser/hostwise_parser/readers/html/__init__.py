@@ -6,6 +6,7 @@ from selectolax.lexbor import LexborNode
 
 from hostwise_core.content.challenges import firewall_in_page
 from hostwise_core.content.script_built import AMPLE_TEXT, has_script, loads_more, looks_script_built
+from hostwise_core.content.xhtml import as_html
 from hostwise_parser.documents.html import describe
 from hostwise_parser.readers.html import tree
 from hostwise_parser.readers.html.embeds import WITH_BACKGROUND, read_embeds
@@ -23,13 +24,15 @@ _MAX_IMAGES = 200
 _PLACEHOLDER = re.compile(r"\{\{|\$\{|%7B%7B|\$%7B")
 
 
-def read_html(html: bytes, references: References, options: ReadOptions) -> None:
+def read_html(html: bytes, references: References, options: ReadOptions, *, is_xml: bool = False) -> None:
     """`html` is UTF-8."""
     reading = references.reading
     if options.isolated and len(start := tree.within_limits(html)) < len(html):
         html = start
         limits = f"{tree.MAX_BYTES:,} bytes or {tree.MAX_ELEMENTS:,} elements"
         reading.note_problem(Reason.TOO_LARGE_TO_PARSE, f"only the first {limits} of a page are read")
+    if is_xml:
+        html = as_html(html)
     if (page := tree.build(html, options)) is None:
         return
     reading.flattened = options.flatten

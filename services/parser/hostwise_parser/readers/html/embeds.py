@@ -12,12 +12,11 @@ from hostwise_parser.readers.references import References
 
 _MAX_LAZY = 2000
 _BACKGROUNDS = ("data-bg", "data-background", "data-background-image", "data-bg-src")
-WITH_BACKGROUND = '[style*="("],[background],div[data-src],div[data-bgset],' + ",".join(
-    f"[{name}]" for name in _BACKGROUNDS
-)
+WITH_BACKGROUND = '[style*="("],[background],[data-src],[data-bgset],' + ",".join(f"[{name}]" for name in _BACKGROUNDS)
 
 # Where scripts that load images lazily keep the real address.
 _LAZY = re.compile(r".*(?:[\w-]src(?:set)?|lazy(?:load)?)|data-(?:original|echo|poster|url|image|img)")
+_OTHER_DATA = re.compile(rf"(?!(?:{_LAZY.pattern})\Z)data-(?!.*(?:alt|title|name|caption))").match
 _PICTURE_FILE = re.compile(r"[^?{}]{1,2000}\.(?:jpe?g|png|gif|webp|avif|svg)(?:\?[^{}]*)?", re.I)
 _PLAIN_ATTRIBUTES = frozenset(("src", "srcset", "sizes", "alt", "class", "width", "height", "loading", "decoding"))
 _LAZY_ADDRESS = re.compile(r"[^{}<>]*[./][^{}<>]*")
@@ -34,7 +33,7 @@ def read_embeds(page: Elements, with_background: list[LexborNode], references: R
         attributes = node.attributes
         references.add_embed(attributes.get("background"))
         sheets.append(attributes.get("style") or "")
-        if node.tag == "div" and (lazy := attributes.get("data-bgset") or attributes.get("data-src")):
+        if (lazy := attributes.get("data-bgset") or attributes.get("data-src")) and node.tag not in _LOADING:
             for reference in filter(_PICTURE_FILE.fullmatch, _srcset(lazy)):
                 references.add_embed(reference)
         for value in filter(None, map(attributes.get, _BACKGROUNDS)):
@@ -65,6 +64,10 @@ def _loaded_by(node: LexborNode) -> Iterator[str | None]:
             value = attributes[attribute] or ""
             candidates = _srcset(value) if attribute.endswith("srcset") else (value,)
             yield from (each for each in candidates if len(each) < _MAX_LAZY and _LAZY_ADDRESS.fullmatch(each))
+        if name == "img" and (attributes.get("src") or "data:").startswith("data:"):
+            # With no picture of its own, it gets one from a script, whatever that calls the attribute.
+            values = (value for key, value in attributes.items() if value and _OTHER_DATA(key))
+            yield from filter(_PICTURE_FILE.fullmatch, (each for value in values for each in _srcset(value)))
     elif kind == "module":
         yield from scripts.literal_imports(node.text(deep=False))
     elif kind == "importmap":

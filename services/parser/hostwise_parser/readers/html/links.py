@@ -16,11 +16,16 @@ _MAX_ANCHOR_TEXT = 1000
 _MAX_GATHERED_TEXT = 50_000_000  # in SVG, anchors can nest and each hold the whole page
 _MAX_MENUS = 500
 _MAX_SCRIPT = 2000
+_MAX_SEARCHED = 200_000
 _NEXT_TO_NO_TEXT = 200
 _SCRIPT_TYPE = re.compile(r"|module|.*(?:java|ecma)script.*", re.I)
 _JUMPS = re.compile(r"location|open\s*\(|jump|go_?to|\bgo\w*\(this|navigate|redirect", re.I)
 _JUMP_MENU_NAME = re.compile(r"^$|url|jump|nav|link|goto|menu|dropdown", re.I)
-_ADDS_TO_VALUE = re.compile(r"""["']\s*\+|\+\s*["']|\$\{""")
+_ADDS_TO_VALUE = re.compile(r"""(?<!["'])["']\s*\+|\+\s*["'](?!["'])|\$\{""")
+_GOES_TO_VALUE = re.compile(r"(?:location(?:\.href)?\s*+=|(?:assign|replace|open)\()\s*+[\w.\[\]]+\.value\b(?!\s*+\+)")
+_NO_CHOICE = re.compile(r"-?\d*|#.*|none|null", re.I)
+_ADDRESS_OPTION = 'option[value^="/"],option[value^=http]'
+_MAX_BINDING = 400
 
 
 class LinkReader:
@@ -30,20 +35,20 @@ class LinkReader:
         self._gathered = 0
         self._settled: set[str] = set()
         """References to which a further anchor could add nothing."""
+        self._buttons: list[str] = []
+        """The handlers of clicks, one of which may be a jump menu's."""
+        self._scripts: str | None = None
 
     def read(self, page: Elements, clickable: list[LexborNode]) -> None:
         """The tree has been marked by `mark_lines`."""
         for node in page.named("link"):
             self._read_link_element(node.attributes)
         self._read_anchors(page.in_order(("a", "area", "frame", "iframe")))
-        buttons: list[str] = []
         for node in clickable:
             if handler := node.attrs.get("onclick"):
                 self._read_handler(node, handler)
-                if ".value" in handler and len(buttons) < _MAX_MENUS:
-                    buttons.append(handler[:_MAX_SCRIPT])
         for node in page.named("select")[:_MAX_MENUS]:
-            self._read_menu(node, buttons)
+            self._read_menu(node, page)
 
     def _read_anchors(self, anchors: list[LexborNode]) -> None:
         references, settled, links = self._references, self._settled, self._reading.links
@@ -91,22 +96,41 @@ class LinkReader:
                 self._reading.canonical_url = self._reading.canonical_url or url
 
     def _read_handler(self, node: LexborNode, script: str) -> None:
+        if (".value" in script or ".form" in script) and len(self._buttons) < _MAX_MENUS:
+            self._buttons.append(script[:_MAX_SCRIPT])
         for address in scripts.navigations(script[:_MAX_SCRIPT]):
             nofollow = _is_nofollow(node.attributes.get("rel"))
             self._references.add_link(self._references.resolve(address), self._label(node), nofollow=nofollow)
 
-    def _read_menu(self, select: LexborNode, buttons: list[str]) -> None:
+    def _read_menu(self, select: LexborNode, page: Elements) -> None:
         """A jump menu's values are addresses. Those of a form's field are data, whatever they look like."""
         attributes = select.attributes
         name = attributes.get("name") or attributes.get("id")
-        handler = attributes.get("onchange") or next((each for each in buttons if name and name in each), "")
+        handler = attributes.get("onchange") or attributes.get("oninput")
+        handler = (handler or next((each for each in self._buttons if name and name in each), ""))[:_MAX_SCRIPT]
         jumps = _JUMPS.search(handler) is not None
-        if _ADDS_TO_VALUE.search(handler) or not (jumps or _JUMP_MENU_NAME.search(attributes.get("name") or "")):
+        if _ADDS_TO_VALUE.search(handler) or not (
+            jumps or _JUMP_MENU_NAME.search(attributes.get("name") or "") or self._is_bound_to_jump(select, page)
+        ):
             return
-        for option in select.css("option[value]"):
+        takes_any = _GOES_TO_VALUE.search(handler) is not None
+        for number, option in enumerate(select.css("option[value]")):
             value = (option.attributes["value"] or "").strip()
-            if scripts.looks_like_address(value) and (jumps or value.startswith(("/", "http"))):
+            if scripts.looks_like_address(value):
+                is_wanted = jumps or value.startswith(("/", "http"))
+            else:  # the first option is usually a prompt
+                is_wanted = takes_any and number > 0 and not _NO_CHOICE.fullmatch(value)
+            if is_wanted:
                 self._references.add_link(self._references.resolve(value), self._label(option))
+
+    def _is_bound_to_jump(self, select: LexborNode, page: Elements) -> bool:
+        """Whether a script of the page names a menu of addresses, and then goes to one."""
+        if not (name := select.attrs.get("id") or select.attrs.get("name")) or not select.css_first(_ADDRESS_OPTION):
+            return False
+        if self._scripts is None:
+            self._scripts = "\0".join(node.text(deep=False) for node in page.named("script"))[:_MAX_SEARCHED]
+        found = re.search(rf"""["'#=]{re.escape(name[:100])}["'\]]([^\0]{{0,{_MAX_BINDING}}})""", self._scripts)
+        return found is not None and "location" in found[1] and not _ADDS_TO_VALUE.search(found[1])
 
     def read_redirects(self, page: Elements) -> None:
         """A script that does more than redirect gives links only on a page that shows next to nothing."""

@@ -110,6 +110,8 @@ def is_sort_key(node: LexborNode) -> bool:
     A sort key is a short piece of bare text: beside something visible in a table cell, or a number before a value.
     """
     child = node.first_child
+    if child is not None and child.next is None and child.tag == "span":
+        child = child.first_child
     if child is None or child.next is not None or not (key := child.text_content) or len(key) > _MAX_SORT_KEY:
         return False
     if node.tag not in elements.SEPARATING and _NUMERIC_KEY.fullmatch(key.strip()) and _is_followed(node):
