@@ -47,7 +47,7 @@ def _without_session(capture: Capture) -> Capture:
 
 
 def without_password(capture: Capture, session: Session, limit: int) -> Capture:
-    """A member's page or a rejected form may print it, or a token of `browser_state`.
+    """A member's page or a rejected form may print it, or a token that the job was given.
 
     Reads the first `limit` bytes of a body. One that holds the password is stored decoded, and cut there.
     """

@@ -36,6 +36,29 @@ def test_a_members_session_is_used_and_not_stored(serve, new_client, seed, http)
     assert "s3cret" not in repr(stored) and "Set-Cookie: id=***; HttpOnly\r\n" in stored[0].head
 
 
+@pytest.mark.parametrize(
+    ("seed", "header"),
+    [
+        ({"cookies": [{"name": "session", "value": "83c2d0b4-91"}]}, "Cookie"),
+        ({"headers": {"Cookie": "a=b; sid=83c2d0b4-91"}}, "Cookie"),
+        ({"headers": {"X-Api-Key": "83c2d0b4-91"}}, "X-Api-Key"),
+        ({"headers": {"Authorization": "Bearer 83c2d0b4-91"}}, "Authorization"),
+        ({"basic_auth": {"username": "ada", "password": "correct horse"}}, "Authorization"),
+    ],
+)
+def test_a_page_that_prints_the_request_does_not_store_its_credentials(serve, client, seed, header):
+    web = serve({"/": lambda request: Reply(f"<p>{request.headers[header]}</p>")})
+    session = client.session(url := web.origins[0], **seed)
+    assert without_secrets(client.send(url, session), session, 1000).body.endswith(b"***</p>")
+
+
+@pytest.mark.parametrize(("name", "value"), [("edition", "archive-2024b"), ("session", "autumn-2024")])
+def test_a_cookie_that_is_a_choice_stays_in_links(serve, client, name, value):
+    url = serve({"/": Reply(f"<a href='/{value}?in={value}'>")}).origins[0]
+    session = client.session(url, cookies=[{"name": name, "value": value}])
+    assert b"***" not in without_secrets(client.send(url, session), session, 1000).body
+
+
 def test_a_strangers_reply_is_stored_as_it_came(serve, client):
     session = client.session(url := serve({"/": RENEWING}).origins[0])
     assert without_secrets(client.send(url, session), session, 1000).head.encode() == RENEWING.raw

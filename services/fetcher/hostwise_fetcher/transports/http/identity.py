@@ -42,10 +42,7 @@ class Identity:
         self._username = username_pattern(self.username) if self.username else None
         self.proxy = _own_proxy(unseal(seed.proxy)) if seed.proxy else None
         state = BrowserState.model_validate_json(unseal(seed.browser_state)) if seed.browser_state else BrowserState()
-        tokens = tokens_in(state)
-        self.secrets = Password(self.password, tokens)
-        self.tokens = Password(None, tokens)
-        own_cookies = (cookie.model_copy(update={"value": unseal(cookie.value)}) for cookie in seed.cookies)
+        own_cookies = [cookie.model_copy(update={"value": unseal(cookie.value)}) for cookie in seed.cookies]
         self.cookies = JobCookies([*cookies_in(state), *own_cookies])
         self.local_storage = {each.origin: [item.model_dump() for item in each.local_storage] for each in state.origins}
 
@@ -58,7 +55,6 @@ class Identity:
         self.fields = standard_fields(settings) | {key: own[key] for key in own if key not in self._private}
         """The headers that are sent to every host."""
         self.lines = lines(self.fields)
-        self.masked_lines = self.masked(self.fields)
 
         self._logins = [
             (_patterns(login.hosts), basic(login.username, login.password.get_secret_value()))
@@ -67,6 +63,11 @@ class Identity:
         auth = seed.basic_auth
         self._listed = _patterns(auth.hosts if auth else ())
         self._authorization = basic(unseal(auth.username), unseal(auth.password)) if auth else None
+        logins = filter(None, (self._authorization, *(login for _, login in self._logins)))
+        tokens = tokens_in(state, own_cookies, [*self._private.values(), *(("Authorization", each) for each in logins)])
+        self.secrets = Password(self.password, tokens)
+        self.tokens = Password(None, tokens)
+        self.masked_lines = self.masked(self.fields)
         self.has_credentials = bool(self._private or self._logins or auth)
         self.has_secrets = bool(
             self.has_credentials

@@ -36,7 +36,7 @@ def masked_cookie(pair: str) -> str:
 
 
 class Password:
-    """A seed's password, and the tokens of its `browser_state`, which are masked alike. It may have neither."""
+    """A seed's password, and the tokens in its other credentials, which are masked alike. It may have neither."""
 
     def __init__(self, plain: str | None, tokens: Tokens = NO_TOKENS) -> None:
         own = (plain,) if plain else ()

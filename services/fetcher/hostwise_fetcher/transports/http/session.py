@@ -76,7 +76,7 @@ class Session:
 
     @property
     def secrets(self) -> Password:
-        """Masks the password and the tokens of `browser_state`."""
+        """Masks the password and the tokens in the seed's other credentials."""
         return self._identify(self.seed).secrets
 
     @property
