@@ -13,6 +13,9 @@ from hyperframe.frame import GoAwayFrame
 
 from devtools.nginx import nginx
 from devtools.web import Reply
+from hostwise_fetcher.transports.http.body import Body
+from hostwise_fetcher.transports.http.http2 import Http2
+from hostwise_fetcher.transports.http.reply import Reply as Incoming
 from support.access import tinyproxy
 
 OLD = b"HTTP/1.1 200 OK\r\nContent-Length: 3\r\n\r\nold"
@@ -69,7 +72,7 @@ class TestNginx:
         assert {capture.body for capture in captures} == {b"Hello"}
         assert len({capture.headers["x-connection"] for capture in captures}) == 3
 
-    def test_a_body_larger_than_the_window_is_whole_and_limits_apply(self, site, speaking, tmp_path):
+    def test_a_large_body_is_whole_and_limits_apply(self, site, speaking, tmp_path):
         (tmp_path / "large").write_bytes(data := os.urandom(1000) * 20_000)
         client, url = speaking(2), site() + "/large"
         assert Path(client.send(url).body_at).read_bytes() == data
@@ -186,6 +189,23 @@ def test_a_stream_that_breaks_off_is_not_a_whole_body(scripted, speaking):
     assert speaking(2).failure(scripted(lambda h2, stream: answer(h2, stream, end=False) or b"")).reason == (
         "incomplete_body"
     )
+
+
+def test_nothing_is_written_while_a_large_body_arrives(tmp_path):
+    """The server may have closed already, and would answer with a reset that drops the rest."""
+    client, server = Http2("https", 10_000), H2Connection(H2Configuration(client_side=False))
+    reply = Incoming("GET", Body(tmp_path), 10_000, None)
+    server.initiate_connection()
+    client.send(b"GET / HTTP/1.1\r\nHost: a.test\r\n\r\n")
+    server.receive_data(client.outgoing())
+    server.send_headers(1, [(":status", "200")])
+    client.feed(server.data_to_send(), reply)
+    server.receive_data(client.outgoing())
+    for _ in range(1250):
+        server.send_data(1, bytes(16_000))
+        client.feed(server.data_to_send(), reply)
+    assert (reply.body.size, client.outgoing()) == (20_000_000, b"")
+    reply.body.discard()
 
 
 def test_a_header_cannot_start_a_new_line_in_the_archive(scripted, speaking):

@@ -23,7 +23,9 @@ from hostwise_fetcher.transports.http.versions import ResendError, VersionRefuse
 from hostwise_schemas.reasons import Reason
 
 _FRAME_HEADER_SIZE = 9
-_WINDOW = 16 << 20
+# As large as it can be. A window update that reaches a server which has sent all and closed makes its kernel drop the
+# rest of the body, and the GOAWAY. TCP still holds a server back.
+_WINDOW = 2**31 - 2**16
 _MAX_IDLE_FRAMES = 10_000  # in a row that bring nothing of the reply. Some must be answered, which takes memory.
 _HTTP1_ONLY = (b"host", b"connection", b"keep-alive", b"transfer-encoding")
 _LINE_BREAK = re.compile(rb"[\r\n\0]")
