@@ -139,7 +139,9 @@ CHECKS = {
 
 # The settings that the program checks outside their own types.
 CHECKED_ELSEWHERE: dict[str, Schema] = {
-    "browser.cdp_url": {"pattern": "^(http|ws)s?://"},
+    "browser.cdp_url": {"type": ["string", "null"], "pattern": "^(http|ws)s?://"},
+    "defaults.browser_state": {"not": TEXT},  # only a job file can name a file
+    "defaults.cookies": {"not": TEXT},
     "defaults.proxy": {"pattern": PROXY},
     "kafka.topics": {"propertyNames": {"enum": [topic.value for topic, spec in TOPICS.items() if not spec.compacted]}},
     "proxy.url": {"pattern": PROXY},
@@ -148,6 +150,7 @@ CHECKED_ELSEWHERE: dict[str, Schema] = {
 # The settings that the templates read, and so need in one form.
 READ_BY_THE_CHART: dict[str, Schema] = {
     "api.port": PORT,
+    "http.allow_networks": list_of(matching(CHECKS[network._network])),
     "kafka.bootstrap_servers": {"type": "string"},
     "kafka.partitions": {"type": "integer", "minimum": 1},
     "kafka.topic_prefix": {"type": "string", "pattern": "^[A-Za-z0-9._-]{1,200}$"},
@@ -166,17 +169,8 @@ def from_default(value: Any, path: str = "") -> Schema:
     return {"type": TYPES[type(value)]} | ({"minimum": 1} if type(value) is int else {})
 
 
-class SettingsSchema(GenerateJsonSchema):
-    """Accepts the spellings that the program does, such as `2h`, and the text that `--set delay=0.5` gives."""
-
-    def int_schema(self, schema: Any) -> Schema:
-        return or_text(super().int_schema(schema), r"^ *[-+]?[0-9_]+ *$")
-
-    def float_schema(self, schema: Any) -> Schema:
-        return or_text(super().float_schema(schema), f"^ *[-+]?{NUMBER} *$")
-
-    def bool_schema(self, schema: Any) -> Schema:
-        return or_text(super().bool_schema(schema), "(?i)^(true|false|yes|no|on|off)$")
+class DefaultsSchema(GenerateJsonSchema):
+    """Accepts the spellings that the program does, such as `2h`."""
 
     def function_before_schema(self, schema: Any) -> Schema:
         inner, function = super().function_before_schema(schema), schema["function"]["function"]
@@ -192,7 +186,7 @@ class SettingsSchema(GenerateJsonSchema):
 
     def function_after_schema(self, schema: Any) -> Schema:
         pattern = CHECKS.get(schema["function"]["function"])
-        return super().function_after_schema(schema) | ({"pattern": pattern} if pattern else {})
+        return super().function_after_schema(schema) | (matching(pattern) if pattern else {})
 
     def generate_inner(self, schema: Any) -> Schema:
         """Passes over the looser schema that a job file's times and sizes have for editors."""
@@ -205,6 +199,30 @@ class SettingsSchema(GenerateJsonSchema):
 
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
+
+
+class SettingsSchema(DefaultsSchema):
+    """Outside `defaults`, the program also takes text for a number, as `--set delay=0.5` gives it, and the reverse."""
+
+    def int_schema(self, schema: Any) -> Schema:
+        return or_text(super().int_schema(schema), r"^ *[-+]?[0-9_]+ *$")
+
+    def float_schema(self, schema: Any) -> Schema:
+        return or_text(super().float_schema(schema), f"^ *[-+]?{NUMBER} *$")
+
+    def bool_schema(self, schema: Any) -> Schema:
+        return or_text(super().bool_schema(schema), "(?i)^(true|false|yes|no|on|off)$")
+
+    def str_schema(self, schema: Any) -> Schema:
+        return super().str_schema(schema) | ({} if "pattern" in schema else {"type": ["string", "number"]})
+
+    def dict_schema(self, schema: Any) -> Schema:
+        """Only a map takes `true` for text. Elsewhere it is more likely a `no` that Helm has read as false."""
+        found = super().dict_schema(schema)
+        values = found.get("additionalProperties")
+        if isinstance(values, dict) and "pattern" not in values and "string" in _listed(values.get("type", [])):
+            values["type"] = ["string", "number", "boolean"]
+        return found
 
 
 def or_text(schema: Schema, pattern: str) -> Schema:
@@ -233,14 +251,19 @@ def with_sign_checked(schema: Schema) -> Schema:
     return unsigned | {"not": ZERO} if least or "exclusiveMinimum" in schema else unsigned
 
 
-def from_model(model: type[BaseModel]) -> Schema:
-    schema = model.model_json_schema(schema_generator=SettingsSchema)
+def from_model(model: type[BaseModel], generator: type[GenerateJsonSchema]) -> Schema:
+    schema = model.model_json_schema(schema_generator=generator)
     return inlined(schema, schema.get("$defs", {}))
 
 
 def settings_schema() -> Schema:
-    schema = from_model(Settings)
-    schema["properties"]["defaults"] = from_model(Defaults)
+    schema = from_model(Settings, SettingsSchema)
+    for section in schema["properties"].values():
+        for field in section.get("properties", {}).values():
+            if field.get("type") == "array":  # a single value counts as a list of one
+                del field["type"]
+                field |= {"if": {"type": "array"}, "else": field["items"]}
+    schema["properties"]["defaults"] = from_model(Defaults, DefaultsSchema)
     for path, stricter in (CHECKED_ELSEWHERE | READ_BY_THE_CHART).items():
         section, key = path.split(".")
         fields = schema["properties"][section]["properties"]

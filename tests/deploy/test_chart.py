@@ -106,6 +106,12 @@ def test_settings_reach_the_program_unchanged(tmp_path):
         ({"settings": {"plugins": {"stages": [{"us": "a:B"}]}}}, "stages"),
         ({"settings": {"defaults": {"max_page": 5}}}, "max_page"),
         ({"settings": {"defaults": {"render": "sometimes"}}}, "render"),
+        ({"settings": {"defaults": {"priority": "0.5"}}}, "priority"),
+        ({"settings": {"defaults": {"embeds": "no"}}}, "embeds"),
+        ({"settings": {"dns": {"servers": "dns.example"}}}, "servers"),
+        ({"settings": {"defaults": {"cookies": "/jar/cookies.txt"}}}, "cookies"),
+        ({"settings": {"jobs": {"allow": "everything"}}}, "allow"),
+        ({"settings": {"http": {"accept_language": False}}}, "accept_language"),
         ({"image": {"digest": "abc"}}, "digest"),
         ({"common": {"terminationGracePeriodSeconds": 5}}, "terminationGracePeriodSeconds"),
         ({"parser": {"autoscaling": {"enabled": True, "minReplicas": 20}}}, "maxReplicas"),
@@ -125,6 +131,22 @@ def test_the_chart_takes_the_topics_and_ranges_that_the_program_does(tmp_path):
     assert settings_of(render({"settings": given}), tmp_path).kafka.topics.keys() == limits.keys()
     with pytest.raises(Refused, match="current"):
         render({"settings": {"kafka": {"topics": {"current": {"retention": "1d"}}}}})
+
+
+def test_the_chart_takes_a_word_for_a_list_and_a_number_for_text(tmp_path):
+    given = {
+        "robots": {"agents": "citybot"},
+        "http": {"allow_hosts": "wiki.internal", "headers": {"DNT": 1}},
+        "plugins": {"parse_filters": "domain"},
+        "kafka": {"sasl_username": 20270101},
+        "output": {"object_store": {"options": {"allow_http": True}}},
+        "defaults": {"delay": "0.5", "priority": 0.5, "headers": {"DNT": 1}},
+    }
+    settings = settings_of(render({"settings": given}), tmp_path)
+    assert (settings.robots.agents, settings.plugins.parse_filters[0].use) == (("citybot",), "domain")
+    assert (settings.http.allow_hosts, settings.kafka.sasl_username) == (("wiki.internal", "hostwise-test"), "20270101")
+    assert settings.http.headers["DNT"].get_secret_value() == "1"
+    assert settings.output.object_store.options["allow_http"].get_secret_value() == "true"
 
 
 def test_each_credential_reaches_only_the_services_that_need_it():

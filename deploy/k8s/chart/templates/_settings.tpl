@@ -27,7 +27,9 @@
 {{- end -}}
 {{- /* The site that `helm test` serves. */ -}}
 {{- $http := get $settings "http" | default dict -}}
-{{- $_ := set $settings "http" (set $http "allow_hosts" (append ($http.allow_hosts | default list) (print $name "-test"))) -}}
+{{- $hosts := $http.allow_hosts | default list -}}
+{{- $hosts = kindIs "string" $hosts | ternary (list $hosts) $hosts -}}
+{{- $_ := set $settings "http" (set $http "allow_hosts" (append $hosts (print $name "-test"))) -}}
 {{ toYaml $settings }}
 {{- end }}
 
