@@ -3,11 +3,12 @@
 import base64
 import json
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 
 from hostwise_config.settings import Settings
 from hostwise_control.reports.job_reports import iso_time
 from hostwise_core.topics import Topic
+from hostwise_runtime.kafka import wire
 from hostwise_runtime.kafka.admin import Admin
 from hostwise_runtime.kafka.clients import Clients
 from hostwise_runtime.kafka.idle_timeout import IdleTimeout
@@ -35,15 +36,20 @@ class DeadLetters:
 
     def replay(self, *, everything: bool) -> Replayed:
         publisher, done, reached = Publisher(self._clients, IdleTimeout(self._settings)), Replayed(), {}
+        sent: set[tuple[str, int, int]] = set()  # Each reader of a message can have made a letter of it.
         with closing(Reader(self._clients, "dead-letters")) as reader:
             for entry, letter in self._letters(reader, everything):
                 reached[entry.topic, entry.partition] = entry.offset + 1
                 if letter and letter.cut:
                     done.left += 1
                 elif letter:
-                    partition = None if letter.topic == Topic.SEEDS else letter.partition
-                    publisher.send_bytes(Topic(letter.topic), entry.key, base64.b64decode(letter.value), partition)
                     done.replayed += 1
+                    topic, value = Topic(letter.topic), base64.b64decode(letter.value)
+                    if topic is Topic.SEEDS:
+                        publisher.send_bytes(topic, entry.key, value)
+                    elif (origin := (letter.topic, letter.partition, letter.offset)) not in sent:
+                        sent.add(origin)
+                        publisher.send_bytes(topic, entry.key, value, letter.partition, headers=_headers(topic, value))
             publisher.flush()
             if reached:
                 reader.commit(reached)
@@ -59,3 +65,9 @@ class DeadLetters:
             if first <= entry.offset < ends[entry.partition]:
                 _, letter = decoded(entry) or ("", None)
                 yield entry, letter if isinstance(letter, DeadLetter) else None
+
+
+def _headers(topic: Topic, value: bytes) -> wire.Headers | None:
+    with suppress(ValueError):
+        return wire.headers_of(wire.decode(topic, value))
+    return None

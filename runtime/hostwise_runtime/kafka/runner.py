@@ -1,6 +1,7 @@
 """What every service does on Kafka: join its group, follow the jobs, report, and start over after a broker fault."""
 
 import base64
+import json
 import logging
 import re
 import threading
@@ -48,6 +49,23 @@ _SECRETS = re.compile(
     rb'(?<=://)[^/\s]*(?=@)|^[^/\s:@"]+:[^/\s]*(?=@)|(?<=password")\s*:\s*(?:"(?:[^"\\]|\\.)*"?|[^,}]*)|(?<=password=)[^\t]*',
     re.IGNORECASE,
 )
+_CREDENTIAL_KEYS = {"username", "password", "basic_auth", "cookies", "headers", "browser_state"}
+
+
+def _with_credentials_masked(seed: bytes) -> bytes:
+    """A job file's keys are refused in a seed, but people do send them."""
+
+    def masked(value: object) -> object:
+        if isinstance(value, list):
+            return list(map(masked, value))
+        if not isinstance(value, dict):
+            return value
+        return {k: "***" if k in _CREDENTIAL_KEYS else v if k == "metadata" else masked(v) for k, v in value.items()}
+
+    with suppress(ValueError, RecursionError):
+        if (hidden := masked(given := json.loads(seed))) != given:
+            return json.dumps(hidden).encode()
+    return seed
 
 
 class Runner(ABC):
@@ -229,9 +247,10 @@ class Runner(ABC):
 
     def dead_letter(self, entry: Entry, reason: str, publisher: Publisher) -> None:
         original = entry.value or b""
-        value = original[: self.settings.kafka.max_message_size // 2]
+        most = self.settings.kafka.max_message_size // 2
+        value = original[:most]
         if entry.topic is Topic.SEEDS:
-            value = _SECRETS.sub(b"***", value)
+            value = _SECRETS.sub(b"***", _with_credentials_masked(original)[:most])
         letter = DeadLetter(
             topic=entry.topic,
             partition=entry.partition,
@@ -243,6 +262,6 @@ class Runner(ABC):
             cut=value != original,
         )
         key = entry.key and _SECRETS.sub(b"***", entry.key[:10_000])
-        publisher.send_bytes(Topic.DEAD_LETTERS, key, wire.encode(letter))
+        publisher.send_bytes(Topic.DEAD_LETTERS, key, wire.encode(letter), headers=wire.headers_of(letter))
         self.health.errors += 1
         self._dead_letters.inc()

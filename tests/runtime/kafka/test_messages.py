@@ -71,6 +71,17 @@ def test_poison_on_the_inner_topics_stops_no_service(it):
     assert sorted(f"{each['topic']} {each['service']}" for each in found) == sorted(readers * len(poison))
 
 
+def test_a_message_that_two_services_set_aside_is_replayed_once(it):
+    def found(topic):
+        return [each for each in it.read(topic) if each.key() == b"twice"]
+
+    it.produce("fetched", b"[]", key=b"twice", partition=0)
+    until(lambda: len(found("dead-letters")) == 2, "the parser and the archiver set it aside")
+    it.run("dead-letters", "replay")
+    assert len(found("fetched")) == 2
+    assert found("dead-letters")[0].headers() == [("type", b"dead_letter"), ("v", b"1")]
+
+
 def test_a_result_without_a_route_stops_no_parser(it):
     with Web({"/": page()}) as web:
         it.finished(job := it.submit(*web.origins))
@@ -135,10 +146,12 @@ def test_a_password_reaches_its_site_and_no_topic_log_or_reply(it):
     with Web({"/": page()}) as web:
         job = it.submit(f"{web.origins[0]}/", basic_auth=f"user:{password}")
         bad = (f"http://user:{password}@[", f'{{"password": "{password}"}}', f"no url\tpassword={password}")
+        keys = {"username": password, "basic_auth": password, "cookies": {"a": password}, "headers": {"X": password}}
+        bad += (json.dumps({"url": web.origins[0]} | keys), json.dumps({"seeds": [keys]}))
         it.produce("seeds", *bad, key=b"careless")
         said = [json.dumps(it.finished(job)), json.dumps(it.api("overview")), it.run("urls").stdout]
     assert web.log[-1].headers["Authorization"] == f"Basic {header}"
-    until(lambda: sum(each.key() == b"careless" for each in it.read("dead-letters")) == 3, "the seeds are set aside")
+    until(lambda: sum(each.key() == b"careless" for each in it.read("dead-letters")) == 5, "the seeds are set aside")
     said += [it.run("dead-letters").stdout, it.replicas["all"].said]
     said += [repr(each.value()) for topic in TOPICS[1:] for each in it.read(topic)]
     said += [repr(record.payload) for record in it.records()]
