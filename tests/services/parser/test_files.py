@@ -164,6 +164,11 @@ def test_superscripts_in_office_files_do_not_merge_into_numbers(name, shifted):
     assert reading.text.splitlines()[-1] == "2³¹,x^n,1st,CO2,101₂" and "³¹,x^n" in reading.markdown
 
 
+def test_a_books_html_entities_do_not_merge_its_superscripts_into_numbers():
+    book = office_files.epub("caf&eacute; &lt;2<sup>31</sup>, 10<sup>&minus;3</sup>", f"{SITE}/slipway")
+    assert read_file(book).text.splitlines()[-1] == "café <2³¹, 10⁻³"
+
+
 @pytest.mark.parametrize(
     ("stream", "expected"),
     [

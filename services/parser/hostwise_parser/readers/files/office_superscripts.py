@@ -5,6 +5,7 @@ import re
 import shutil
 import zipfile
 from collections.abc import Iterator
+from html.entities import html5
 
 from lxml import etree
 
@@ -17,6 +18,7 @@ _TEXT_PART = re.compile(
     r"|content\.xml|.*\.x?html?"
 )
 _MAY_BE_SHIFTED = re.compile(rb'vertAlign|baseline="-?[1-9]|text-position="(?!0)|<su[pb][ >]').search
+_ENTITY = re.compile(rb"<!\[CDATA\[.*?(?:\]\]>|\Z)|&(\w{2,32};)", re.DOTALL)
 _SHIFTS = {"superscript": 1, "super": 1, "sup": 1, "subscript": -1, "sub": -1}
 
 
@@ -49,12 +51,21 @@ def _repacked(package: zipfile.ZipFile, changed: dict[zipfile.ZipInfo, bytes]) -
 
 def _rewritten(xml: bytes) -> bytes:
     """Lowered text is rewritten only after a digit, so that a search for CO2 still finds it."""
-    root = etree.fromstring(xml, etree.XMLParser(resolve_entities=False))
+    try:
+        root = etree.fromstring(_ENTITY.sub(_by_number, xml), etree.XMLParser(resolve_entities=False))
+    except etree.XMLSyntaxError:  # the other chapters are still rewritten
+        return xml
     for run, shift in _shifted_runs(root):
         for element in run.iter(etree.Element):
             if element.text and (shift > 0 or _text_before(run)[-1:].isdigit()):
                 element.text = raised(element.text) if shift > 0 else lowered(element.text)
     return etree.tostring(root.getroottree(), encoding="utf-8")
+
+
+def _by_number(entity: re.Match[bytes]) -> bytes:
+    """Books use HTML's entities, such as `&nbsp;`, which XML does not know."""
+    characters = html5.get((entity[1] or b"").decode(), "")
+    return b"".join(b"&#%d;" % ord(each) for each in characters) or entity[0]
 
 
 def _shifted_runs(root: etree._Element) -> Iterator[tuple[etree._Element, int]]:
