@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import socket
+import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -83,7 +84,7 @@ class CrawlFolder:
         try:
             if not (self.state / "format").exists():
                 self.state.mkdir(parents=True, exist_ok=True)
-                draft = self.state / f"format.{os.getpid()}"
+                draft = self.state / f"format.{threading.get_native_id()}"
                 with draft.open("w") as file:
                     print(FORMAT, file=file, flush=True)
                     sync_file(file.fileno())
