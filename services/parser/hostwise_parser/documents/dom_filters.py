@@ -84,7 +84,8 @@ class XPath(ParseFilter):
     needs_dom: ClassVar[bool] = True
 
     fields: dict[str, _XPaths]
-    """A metadata key to an expression, or to a list of which the first that selects something counts."""
+    """A metadata key to an expression, or to a list of which the first that selects something counts.
+    A function such as `string()` sees the source as it is, with words joined and URLs relative."""
     shape: Annotated[_Shapes, AfterValidator(_check_shapes)] = None
     """`list` or `string`, for all fields or by key, whatever the number of matches. A string has a line for each.
     Without it, one match is stored as it is, several as a list, and none not at all."""
