@@ -134,6 +134,25 @@ def test_copies_that_show_a_token_and_a_clock_end_however_many_links_they_have(s
     assert len(crawl(simulate, reply_to)[1]) < 200
 
 
+@pytest.mark.parametrize("token_of", [lambda number: 10**8 + number, lambda number: f"Xy{spelled(10**8 + number)}"])
+def test_pages_that_show_their_session_end(simulate, token_of):
+    def reply_to(_, visits=count()):  # noqa: B008
+        token = token_of(random.Random(visit := next(visits)).randrange(10**8))
+        footer = "<p>Open 9:00 - 17:00<p>Show 10 20 50 per page<p>"
+        return page(*(f"/{name}?s={token}" for name in "abcd"), text=f"<p>Basket {token} 12:{visit % 60:02}{footer}")
+
+    assert len(crawl(simulate, reply_to)[1]) < 150
+
+
+def test_empty_paging_by_offset_ends_though_its_pager_counts_pages(simulate):
+    def reply_to(target):
+        at = parameter(target, "start") // 20
+        pager = " ".join(f"<a href=/?start={20 * number}>{number}</a>" for number in range(max(at - 2, 0), at + 3))
+        return page(text=f"<p>Rows {at * 20 + 1} through {at * 20 + 20}<p>{pager}")
+
+    assert len(crawl(simulate, reply_to)[1]) < 150
+
+
 def test_a_catch_all_routes_relative_pictures_are_not_new(simulate):
     def reply_to(target):
         return Reply(404) if "." in target else page("a/", "b/", embeds=["logo.png", "../style.css"])

@@ -8,7 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator
 from enum import IntEnum
-from itertools import filterfalse, pairwise
+from itertools import filterfalse, islice, pairwise
 from os.path import commonprefix
 from typing import TypeVar
 from urllib.parse import unquote, unquote_plus
@@ -23,7 +23,8 @@ T = TypeVar("T", bound=Hashable)
 _MEMORY = 1 << 23  # bytes
 _BIT_PAIRS = [1 << low | 1 << high for high in range(8) for low in range(high)]
 _PAIRS_USED = len(_BIT_PAIRS) - 1  # an odd number, so that the choice does not follow from the slot
-_MAX_TEXT, _MAX_LINES, _MAX_LABELS, _MAX_EMBEDS, _MAX_LONE_FIGURES = 500_000, 5000, 100, 500, 5000
+_MAX_TEXT, _MAX_LINES, _MAX_FIGURES, _MAX_LABELS, _MAX_EMBEDS = 500_000, 5000, 20_000, 100, 500  # of one page
+_MAX_LONE_FIGURES = 5000
 _MAX_RANGE = 6  # figures, as in "results 21 through 40 of 37" above and below a list
 _LEAST_PARAGRAPH = 150  # characters
 _PAGER_WIDTH, _LAST_DAY, _LAST_WEEK, _YEARS = 10, 31, 53, range(1800, 2300)
@@ -31,6 +32,7 @@ _PAGER_WIDTH, _LAST_DAY, _LAST_WEEK, _YEARS = 10, 31, 53, range(1800, 2300)
 _WORD = re.compile(r"(?<![^\W_])[^\W\d_]++(?!\d)|[^\W\d_a-z]+")  # Latin letters beside a digit are part of a code
 _NAME = re.compile(r"(?<![^\W_])(?:[a-z]{3,}|\d{1,6})(?![^\W_])")
 _TOKEN = re.compile(r"(?a:(?<==)(?=[\w.-]{0,99}?\d)[\w.-]{8,}|(?<![\w-])(?=[\w-]{0,99}?\d)[\w-]{16,})")
+_CODE = re.compile(r"(?<![\w-])(?=[\w-]{0,99}?[A-Z\d])[\w-]{8,}")
 _STATUS = r"(?:generated|rendered|loaded) in \d|(?:request|trace|ray) id\b|you are visitor|users online"
 _STATUS_LINE = re.compile(rf"(?!.{{{_LEAST_PARAGRAPH}}}).*?\b(?:{_STATUS})", re.IGNORECASE)
 _SAYS_EMPTY = re.compile(r"\bno (?:\w+ )?(?:result|item|event|entr|post|product|record|match)|nothing|not found")
@@ -82,15 +84,16 @@ class SeenContent:
         longest = max(lines, key=len)
         if len(longest) >= _LEAST_PARAGRAPH and longest[-1] == "." and self._add("words", [_words(longest, explained)]):
             return Novelty.NEW
+        session = _session_in(reading.links, url)
+        lines = (text := text.replace(session, "")).split("\n", _MAX_LINES) if session else lines
         new_lines = self._add("line", lines)
         if new_lines and self._has_new_words(url, new_lines, reading.links.values(), explained):
             return Novelty.NEW
         folder = url[: url.partition("?")[0].rfind("/") + 1]
-        in_series = bool(series_of(url, parent)) and not _SAYS_EMPTY.search(text.lower())
-        figures = self._add("figures", self._figures(url, parent, lines if in_series else new_lines, in_series))
+        figures = self._add("figures", self._figures(url, parent, lines, new_lines, reading.links))
         # Under the same words, another name in a link may be a token. Its page will tell.
         names = [name for name in self._add("name", _names_in(paths, url)) if new_lines or name.isdecimal()]
-        pictures = _pictures(reading, self._add("embed", reading.embeds[:_MAX_EMBEDS]), url, folder)
+        pictures = _pictures(reading, self._add("embed", reading.embeds[:_MAX_EMBEDS]), url, folder, session)
         if self._add("picture", pictures) or figures or names:
             return Novelty.NEW
         # A copy may differ in its own address, in tokens and in the time of day.
@@ -131,19 +134,26 @@ class SeenContent:
                 return True
         return False
 
-    def _figures(self, url: str, parent: str | None, lines: list[str], in_series: bool) -> Iterator[Hashable]:
+    def _figures(
+        self, url: str, parent: str | None, lines: list[str], new_lines: list[str], links: dict[str, str]
+    ) -> Iterator[Hashable]:
         """Those that differ from the parent's in the same place, grouped by how many of a kind it takes to be data."""
         rows, groups = defaultdict[str, list[str]](list), defaultdict[int, list[str]](list)
         for line in (line.lower() for line in lines if re.search(r"\d", line) and not _STATUS_LINE.match(line)):
             rows[" ".join(_words(line, DATE_NAMES))] += _FIGURE.findall(_NOT_DATA.sub("", line))
-        cells = [(words, at, figure) for words, row in rows.items() for at, figure in enumerate(row)]
+        cells = [(words, at, figure) for words, row in rows.items() for at, figure in enumerate(row)][:_MAX_FIGURES]
         self._add(url, cells)  # for the pages that it links to
         own = _numbers_in(url) - _numbers_in(parent or url)  # the page's number, and not its category's
+        pager = (int(label[:7]) for link, label in links.items() if label.isdecimal() and series_of(link, url))
+        near = own.union(islice(pager, _PAGER_WIDTH))
         is_dated = re.search(r"\d{4}\D?\d\d|\d{4}\D+\d|\d\D+\d{4}", target_of(url))
+        if not (in_series := series_of(url, parent) and not _SAYS_EMPTY.search("\n".join(lines).lower())):
+            in_new_lines = set(_FIGURE.findall("\n".join(new_lines).lower()))
+            cells = [cell for cell in cells if cell[2] in in_new_lines]
         for words, at, figure in self._add(parent, cells, note=False):
             if not (whole := _WHOLE.fullmatch(figure)):
                 needed = 1 if _AMOUNT.fullmatch(figure) else 2 if figure.isalnum() else 3  # a code; a time or a range
-            elif _counts_on(value := int(whole[1]), own, rows[words], rows[words][max(at - 1, 0) : at + 2]):
+            elif _counts_on(value := int(whole[1]), near, rows[words], rows[words][max(at - 1, 0) : at + 2]):
                 continue
             elif value <= _LAST_WEEK or value in _YEARS:
                 needed = 3
@@ -159,6 +169,13 @@ class SeenContent:
 
 def _words(line: str, explained: frozenset[str] = frozenset()) -> tuple[str, ...]:
     return tuple(filterfalse(explained.__contains__, _WORD.findall(line.lower())))
+
+
+def _session_in(links: Iterable[str], url: str) -> str:
+    """A code that three in four of a page's links to its host carry, and its own URL does not. Else empty."""
+    own = [target_of(link) for link in islice(links, _MAX_LABELS) if host_of(link) == host_of(url)]
+    codes = (code for link in own[:2] for code in _CODE.findall(link)[:5] if code not in url)
+    return next((code for code in codes if sum(code in link for link in own) >= max(len(own) * 0.75, 2)), "")
 
 
 def _numbers_in(url: str) -> set[int]:
@@ -182,18 +199,15 @@ def _names_in(paths: Iterable[str], url: str) -> Iterator[str]:
             yield name
 
 
-def _pictures(reading: Reading, embeds: list[str], url: str, folder: str) -> Iterator[Hashable]:
+def _pictures(reading: Reading, embeds: list[str], url: str, folder: str, session: str) -> Iterator[Hashable]:
     """Its images, videos, backgrounds and the like, without the parts of an address that change while they do not."""
     # The folders that an embed shares with the page are left out, since a catch-all route changes them.
     embeds = [each[max(commonprefix([each, url]).rfind("/"), 0) :] for each in embeds]  # noqa: RUF071 (not paths)
-    links, told = " ".join(reading.links), f"={unquote(url)}&"
+    told = f"={unquote(url)}&"
     for address in (*reading.images, *embeds):
         if _NO_PICTURE.search(address) or told in f"{unquote(address)}&":  # A QR code or counter is told the URL.
             continue
-        for token in _TOKEN.findall(address)[:5]:  # One that most links carry too is a session's.
-            if token not in url and links.count(token) >= max(len(reading.links) / 2, 2):
-                address = address.replace(token, "")
-        path, _, query = address.partition("?")
+        path, _, query = address.replace(session, "").partition("?")
         parts = filterfalse(_VOLATILE.match, query.split("&"))
         naming = (_TOKEN.sub("", part) if _FILE.search(path) and not _NAMING.match(part) else part for part in parts)
         # In a numbered folder a relative address, such as `large.jpg`, is another picture on each page.
