@@ -10,7 +10,8 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
-from fitting import Example, fit_forest, fit_vocabulary
+from descent import fit_committee
+from fitting import Example, fit_vocabulary
 from labels import label_blocks, words_of
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -25,8 +26,6 @@ from hostwise_parser.readers.html.tree import Elements
 sys.path.append(str(Path(__file__).parents[2]))
 from benchmarks.extraction import f1
 from benchmarks.labelled_pages import FOLDS, LabelledPage, load_pages, read_page
-
-TREES = 220
 
 
 def parse(page: LabelledPage) -> tuple[LexborNode, Head]:
@@ -43,16 +42,16 @@ def example_of(page: LabelledPage) -> Example | None:
     if not 0 < wanted < 2 * (labels * sizes).sum():
         return None
     weights = np.minimum((sizes + 1) / (wanted + 0.2 * sizes.sum() + 50), 0.1)
-    return Example(page.site, page.kind, describe(layout, head), labels, weights)
+    return Example(page.site, page.kind, describe(layout, head), labels, weights, sizes, wanted)
 
 
 def train(folds: list[list[Example]]) -> dict[str, np.ndarray]:
-    """The trees see each page through a vocabulary that was fitted without its site, as they will see new pages."""
+    """The networks see each page through a vocabulary that was fitted without its site, as they will see new pages."""
     examples, rows = [each for fold in folds for each in fold], []
     for fold in folds:
         vocabulary = Vocabulary(fit_vocabulary([each for other in folds if other is not fold for each in other]))
         rows += [vocabulary.rows(each.page, vocabulary.kinds(each.page)) for each in fold]
-    return fit_forest(examples, rows, TREES) | fit_vocabulary(examples)
+    return fit_committee(examples, rows) | fit_vocabulary(examples)
 
 
 def cross_validate(pages: list[LabelledPage], folds: list[list[Example]]) -> None:

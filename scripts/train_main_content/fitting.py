@@ -1,34 +1,18 @@
-"""Fits the model's parts: weights for words and names, and boosted trees."""
+"""Fits the weights of words and names."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import lightgbm
 import numpy as np
 from scipy import optimize, sparse, special
 
 from hostwise_parser.documents.main_content.features import Description
-from hostwise_parser.documents.main_content.model import LEAVES
 from hostwise_parser.documents.main_content.tokens import BUCKETS, Tokens
 from hostwise_parser.documents.main_content.vocabulary import KINDS, scored_tokens, telling_tokens
 
 _LEAST_SITES = 5  # a word that fewer sites use gets no weight, so that nothing is learned about one site
-_PENALTIES = (0.01, 0.05, 0.05, 0.02)
+_PENALTIES = (0.01, 0.05, 0.05)
 _KIND_PENALTY = 0.7
-_ROWS = 90_000
-_TREES = {
-    "objective": "cross_entropy",
-    "num_leaves": LEAVES,
-    "learning_rate": 0.08,
-    "feature_fraction": 0.25,
-    "min_data_in_leaf": 150,
-    "lambda_l2": 50,
-    "max_bin": 31,
-    "num_threads": 1,
-    "force_col_wise": True,
-    "deterministic": True,
-    "verbose": -1,
-}
 
 
 @dataclass
@@ -39,6 +23,10 @@ class Example:
     labels: np.ndarray
     weights: np.ndarray
     """How much each block can change its page's F1."""
+    sizes: np.ndarray
+    """Each block's words."""
+    wanted: int
+    """The words of the labelled text."""
 
 
 def fit_vocabulary(examples: list[Example]) -> dict[str, np.ndarray]:
@@ -108,37 +96,3 @@ def _regression(examples: list[Example], tokens: Sequence[Tokens], part: int) ->
     row = np.zeros(BUCKETS)
     row[known] = found.x[1:] * scale
     return row
-
-
-def fit_forest(examples: list[Example], rows: list[np.ndarray], trees: int) -> dict[str, np.ndarray]:
-    """The arrays of a `Forest`. Blocks that matter little are sampled, which saves most of the time."""
-    weights = np.concatenate([each.weights for each in examples])
-    chances = np.minimum(weights / weights.sum() * _ROWS, 1)
-    taken = np.random.default_rng(0).random(len(weights)) < chances
-    weights = weights[taken] / chances[taken]
-    labels = np.concatenate([each.labels for each in examples])[taken]
-    data = lightgbm.Dataset(np.hstack(rows).T[taken], labels, weight=weights / weights.mean())
-    return _as_arrays(lightgbm.train(_TREES, data, trees))
-
-
-def _as_arrays(booster: lightgbm.Booster) -> dict[str, np.ndarray]:
-    trees = [tree["tree_structure"] for tree in booster.dump_model()["tree_info"]]
-    numbers: dict[tuple[int, float], int] = {}
-    tests, ruled_out = np.zeros((2, LEAVES - 1, len(trees)), np.uint16)
-    values = np.zeros((len(trees), LEAVES), np.float32)
-
-    def add(node: dict, tree: int, first_leaf: int) -> int:
-        """Returns the number of the leaf after the node's last."""
-        if "leaf_value" in node:
-            values[tree, first_leaf] = node["leaf_value"]
-            return first_leaf + 1
-        middle = add(node["left_child"], tree, first_leaf)
-        tests[node["split_index"], tree] = numbers.setdefault((node["split_feature"], node["threshold"]), len(numbers))
-        ruled_out[node["split_index"], tree] = (1 << middle) - (1 << first_leaf)
-        return add(node["right_child"], tree, middle)
-
-    for number, tree in enumerate(trees):
-        add(tree, number, 0)
-    features, thresholds = zip(*numbers, strict=True)
-    arrays = {"features": np.array(features, np.uint16), "thresholds": np.array(thresholds, np.float32)}
-    return arrays | {"tests": tests, "ruled_out": ruled_out, "values": values}

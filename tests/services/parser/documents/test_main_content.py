@@ -1,14 +1,17 @@
 """The main content of made-up pages of each kind, small ones and those that the model judges."""
 
 import gc
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
 from hostwise_parser.documents.main_content import main_content
-from hostwise_parser.documents.main_content.blocks import Head
-from hostwise_parser.documents.main_content.model import LEAVES, Forest
+from hostwise_parser.documents.main_content.blocks import Head, lay_out
+from hostwise_parser.documents.main_content.features import describe
+from hostwise_parser.documents.main_content.model import Judgement
+from hostwise_parser.documents.main_content.network import Surroundings
 from hostwise_parser.documents.main_content.tokens import WORDS, tokenize
 
 SENTENCES = (
@@ -101,6 +104,27 @@ def test_a_manual_keeps_its_title_and_its_notes(references):
     assert markdown.endswith("### See also\n\n[Gauges](http://site.test/gauge)\n\n\\[1\\] In summer.")
 
 
+def test_a_manual_loses_the_tables_that_lead_to_its_other_pages():
+    steps = "<table><tr><th colspan=2>Tide tables<tr><td><a href=/p>Prev</a><td><a href=/n>Next</a></table>"
+    rows = "".join(f"<tr><td class=name><code>port{n}</code><td class=about><p>{prose(n)}" for n in range(12))
+    content = f"<div class=sect1><h2>Tides</h2><p>{prose(0)}<table><tr><th>Column<th>Use{rows}</table></div>"
+    markdown = content_of(f"<div class=navheader>{steps}</div>{content}<div class=navfooter>{steps}</div>")
+    assert "`port11`" in markdown
+    assert "Prev" not in markdown
+
+
+@pytest.mark.parametrize("keeps_links", [False, True])
+def test_the_label_of_a_list_of_links_stays_only_with_the_list(keeps_links):
+    def judge(layout, head):
+        chances = [float(keeps_links or not block.link_length) for block in layout.texts]
+        return Judgement(chances, 0.5, "documentation", [False] * len(chances))
+
+    page = f"<div><h2>Tides</h2><div><p><b>Table of Contents</b></p>{links('Part', 30)}</div><p>{prose(0)}</div>"
+    markdown = main_content(LexborHTMLParser(page).root, Head("Tides"), lambda _: None, SimpleNamespace(judge=judge))
+    assert ("Table of Contents" in markdown, "Part 1" in markdown) == (keeps_links, keeps_links)
+    assert markdown.startswith("## Tides")
+
+
 NEWS = (
     "The harbour will close for a week in May, the council said on Tuesday, after a survey found cracks in the quay.",
     "Engineers had warned last year that winter storms were washing out the stones at the foot of the northern wall.",
@@ -155,9 +179,7 @@ def test_a_page_too_large_for_the_model_is_kept_whole():
     assert content_of("<p>word" * 20_001).count("word") == 20_001
 
 
-def test_a_tree_gives_the_leaf_that_its_splits_lead_to():
-    tests, ruled_out = np.zeros((2, LEAVES - 1, 1), np.uint16)
-    tests[:2, 0], ruled_out[:2, 0] = [0, 1], [0b011, 0b001]  # (leaf 0 if y <= 5 else leaf 1) if x <= 2 else leaf 2
-    arrays = {"features": np.array([0, 1]), "thresholds": np.array([2, 5]), "tests": tests, "ruled_out": ruled_out}
-    forest = Forest(arrays | {"values": np.arange(LEAVES, dtype=np.float32)[None]})
-    assert forest.scores(np.array([[2, 2, 3, 3] * 100, [5, 6, 5, 6] * 100])).tolist() == [0, 1, 2, 2] * 100
+def test_a_block_hears_its_neighbours_its_boxes_the_page_and_its_like():
+    page = describe(lay_out(LexborHTMLParser("<div><h2>a</h2><p>b</div><div><h2>c</h2><p>d</div>").root), Head())
+    means = Surroundings(page).means(np.array([[2], [4], [8], [16]], np.float32))
+    assert means[[0, 3]] == pytest.approx(np.array([[0, 4, 3, 7.5, 7.5, 5], [8, 0, 12, 7.5, 7.5, 10]]))

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from selectolax.lexbor import LexborNode
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 BOLD, ITALIC, CODE, SUPERSCRIPT, SUBSCRIPT, STRUCK, BREAK, IMAGE = (1 << bit for bit in range(8))
 
@@ -50,6 +50,9 @@ _BREAK: Style = (BREAK, None, None)
 CONTENT = _names("main article section blockquote")
 _MENUS = _names("nav navigation")
 _FRAME = _MENUS | _names("header banner footer contentinfo aside complementary dialog")
+_PARSER = LexborHTMLParser("")
+_TAG_BY_ID = {_PARSER.create_node(tag).tag_id: tag for tag in {*_BOXES, *_STYLES, *_names("a span img br svg script")}}
+"""An id is quicker to get than a name. The parser has fixed ones only for the tags that it knows."""
 _MOST_SKIPS = 50  # each one searches all that is below it, which could be the whole page
 
 
@@ -124,18 +127,21 @@ class _Run:
         self.names: list[str] = []
 
     def end(self, box: int, structure: Structure | None) -> None:
-        pieces, styles, layout = self.pieces[:], self.styles[:], self.layout
-        text = collapse("".join(pieces))
-        if text or any(style[2] is not None for style in styles):
-            if len(pieces) == 1:
-                linked = len(text) if styles[0][1] else 0
-            else:
-                linked = sum([len(piece.strip()) for piece, style in zip(pieces, styles, strict=True) if style[1]])
-            block = Block(text, pieces, styles, box, structure, len(layout.texts), " ".join(self.names), linked)
+        pieces, styles, layout = self.pieces, self.styles, self.layout
+        text, linked, has_image = collapse("".join(pieces)), 0, False
+        for at, (_, link, image) in enumerate(styles):
+            if image is not None:
+                has_image = True
+            elif link:
+                linked += len(pieces[at].strip() if len(pieces) > 1 else text)
+        if text or has_image:
+            block = Block(text, pieces[:], styles[:], box, structure, len(layout.texts), " ".join(self.names), linked)
             layout.blocks.append(block)
             if text:
                 layout.texts.append(block)
-        del self.pieces[:], self.styles[:], self.names[:]
+        pieces.clear()
+        styles.clear()
+        self.names.clear()
 
     def break_line(self, box: int, structure: Structure | None) -> None:
         """Two line breaks in a row end a paragraph."""
@@ -164,7 +170,7 @@ def _walk(root: LexborNode, skips: int) -> Layout:
     """This is the largest part of the cost, so it is one loop that makes few calls."""
     layout = Layout()
     tags, names, parents, starts, ends = layout.tags, layout.names, layout.parents, layout.starts, layout.ends
-    texts, run = layout.texts, _Run(layout)
+    texts, run, tag_by_id = layout.texts, _Run(layout), _TAG_BY_ID.get
     pieces, styles, inline_names = run.pieces, run.styles, run.names
     box, style = 0, PLAIN
     content_box = 0  # the outermost open `main`, `article` or the like
@@ -189,7 +195,7 @@ def _walk(root: LexborNode, skips: int) -> Layout:
             if pieces or not text.isspace():
                 pieces.append(text)
                 styles.append(style)
-        elif (tag := node.tag or "-comment") in _SKIPPED:
+        elif (tag := tag_by_id(node.tag_id) or node.tag or "-comment") in _SKIPPED:
             pass
         elif (child := node.first_child) is None and tag != "td" and tag != "th":
             if tag == "img":

@@ -4,8 +4,8 @@ A feature is a row, and a block is a column. Most describe a block's surrounding
 neighbours, and the blocks that the page's template sets in the same way.
 """
 
-from collections import Counter
 from dataclasses import dataclass
+from itertools import repeat
 
 import numpy as np
 
@@ -35,15 +35,31 @@ _ROLES = {
     "list": "li",
     "table": "table",
     "quote": "blockquote",
+    "questions": "faq faqs accordion question collapse collapsible",
+    "details": "description details detail specs specifications features overview",
+    "opening": "hero intro lead subtitle",
+    "hidden": "hidden hide none invisible",
+    "small print": "disclaimer disclosure legal terms policy footnote footnotes",
+    "member": "signature user username avatar profile member",
+    "controls": "btn actions action controls toolbar options",
+    "text": "content body text rich",
+    "excerpt": "excerpt summary snippet",
+    "item": "item items results result listing grid",
+    "title": "title heading name headline",
+    "tab": "tab tabs tabpanel panel",
+    "device": "mobile desktop",
+    "badge": "rating stars badge label",
 }
 """Words that sites of all kinds use in tags and class names."""
 ROLES = {role: number for number, role in enumerate(_ROLES)}
+_TELLING_ROLES = [ROLES[role] for role in ("main", "article", "comments", "product", "post", "card")]
 _ROLE_OF = np.full(BUCKETS, len(_ROLES), np.uint8)
 for _number, _words in enumerate(_ROLES.values()):
     _ROLE_OF[tokenize([_words], NAMES).buckets] = _number
 
 _TAG_ORDER = "p pre blockquote dd td th li dt h6 h5 h4 h3 h2 h1 summary div section figcaption button"
 _TAGS = {tag: number for number, tag in enumerate(_TAG_ORDER.split(), 1)}
+_TELLING_TAGS = np.array([0, *(_TAGS[tag] for tag in ("p", "pre", "td", "li", "h3", "h2", "h1", "div", "button"))])
 _SENTENCE_ENDS = {**dict.fromkeys('.。"”', 3), **dict.fromkeys("!?！？", 2), ":": 1, "…": -1}
 
 
@@ -75,30 +91,27 @@ def describe(layout: Layout, head: Head) -> Description:
     outline, words = Outline(layout), tokenize(texts, WORDS)
     labels = [f"{tag} {name}" if tag != "body" else "" for tag, name in zip(layout.tags, layout.names, strict=True)]
     box_names, inline_names = tokenize(labels, NAMES), tokenize([block.names for block in blocks], NAMES)
-    seen = Counter(texts)
-    first = {text: number for number, text in reversed(list(enumerate(texts)))}
-    characters, linked, pieces, emphasis, ending, copies, first_at = np.array(
-        [
-            [len(text) for text in texts],
+    count, data = len(texts), words.data
+    first: dict[str, int] = {}
+    first_at = np.fromiter(map(first.setdefault, texts, range(count)), np.intp, count)
+    copies, place = np.bincount(first_at)[first_at], np.arange(count, dtype=np.float32)
+    characters, linked, pieces, emphasis, ending = (
+        np.fromiter(values, np.float32, count)
+        for values in (
+            map(len, texts),
             [block.link_length for block in blocks],
             [len(block.pieces) for block in blocks],
             [block.styles[0][0] & (BOLD | ITALIC) for block in blocks],
-            [-1 if text.endswith("...") else _SENTENCE_ENDS.get(text[-1], 0) for text in texts],
-            [seen[text] for text in texts],
-            [first[text] for text in texts],
-        ],
-        np.float32,
+            [-1 if text[-3:] == "..." else _SENTENCE_ENDS.get(text[-1], 0) for text in texts],
+        )
     )
-    count, data = len(texts), words.data
-    place = np.arange(count, dtype=np.float32)
     lengths = (np.append(words.offsets[1:], len(data) - 8) - words.offsets).astype(np.float32)
-    stops, capitals, dollars = (
-        np.bincount(words.offsets.searchsorted(found.nonzero()[0]) - 1, None, count)
-        for found in (data == 46, data - np.uint8(65) < 26, data == 36)
+    stops, commas, dollars, capitals, digits = map(
+        words.bytes_where, (data == 46, data == 44, data == 36, data - np.uint8(65) < 26, data - np.uint8(48) < 10)
     )
     link_share = linked / characters
     prose = lengths * (1 - link_share) * (lengths > 80)
-    box_tags = np.array([_TAGS.get(tag, 0) for tag in layout.tags])
+    box_tags = np.fromiter(map(_TAGS.get, layout.tags, repeat(0)), np.intp, len(labels))
     tags = box_tags[outline.boxes]
     is_heading = (tags >= _TAGS["h6"]) & (tags <= _TAGS["h1"])
     word_counts = words.counts
@@ -111,7 +124,10 @@ def describe(layout: Layout, head: Head) -> Description:
     hidden[layout.hidden] = 1
     own = np.array([lengths, link_share, tags, ending], np.float32)
     rows = [*own, word_counts, pieces, emphasis, copies, first_at < place, stops]
-    rows += [capitals / lengths, in_title, in_description, outline.path_sums(hidden), box_tags[outline.groups[0]]]
+    rows += [*(np.array([capitals, digits, commas, dollars]) / lengths), in_title, in_description]
+    group_tags = box_tags[outline.groups[0]]
+    rows += [*(tags == _TELLING_TAGS[:, None]), group_tags, group_tags == _TAGS["li"], group_tags == 0]
+    rows += [ending == _SENTENCE_ENDS["."], ending < 0, outline.path_sums(hidden)]
     rows += [*shifted(own[1:3], 1), *shifted(own[1:3], -1), *roles, roles[:8].min(0)]
 
     title_at = int((in_title + 0.5 * (tags == _TAGS["h1"]) + 0.2 * is_heading - 0.3 * link_share).argmax())
@@ -140,7 +156,7 @@ def describe(layout: Layout, head: Head) -> Description:
     by_box = np.array([size / total, links / size, box_prose / all_prose, size / (members + 1), members])
     by_box = np.vstack([by_box, headings / (members + 1), repeated / size])
     for number, group in enumerate(outline.groups):
-        rows += [*by_box[: 7 if number < 3 else 4, group]]
+        rows += [*by_box[: 7 if number < 3 else 4].take(group, 1)]
     rows += [place - outline.starts[outline.groups[0]], outline.ends[outline.groups[0]] - place]
     for reach in (2, 8):
         near = window_sums(summed[:3], reach)
@@ -167,10 +183,9 @@ def describe(layout: Layout, head: Head) -> Description:
         means = np.array([np.bincount(template, row) for row in averaged]).take(template, 1) / alike
         rows += [*means[:3], means[4] - means[3] ** 2, means[6] - means[5] ** 2]
 
-    inside = ((roles < 2) * lengths).sum(1) / total
     page = [total, all_prose / total, count, links[0] / total, direct[best] / all_prose, dollars.sum() / count]
     page += [head.kind == "article", "product" in head.kind, head.has_author, head.has_date]
-    page += [inside[ROLES[role]] for role in ("main", "article", "comments", "product", "post", "card")]
+    page += [*((roles[_TELLING_ROLES] < 2) * lengths).sum(1) / total]
     matrix = np.empty((len(rows) + len(page), count), np.float32)
     matrix[: len(rows)], matrix[len(rows) :] = rows, np.array(page)[:, None]
     levels = (_TAGS["h1"] + 1 - tags) * is_heading
@@ -198,6 +213,7 @@ def last_where(marked: np.typing.NDArray[np.bool_]) -> Integers:
 
 
 def _numbered(values: np.typing.NDArray[np.floating]) -> Integers:
+    """Equal values get one number: how many smaller ones there are."""
     return np.sort(values).searchsorted(values)
 
 
@@ -206,12 +222,12 @@ def _overlaps(words: Tokens, said: Tokens) -> Floats:
     marks = np.zeros(BUCKETS, np.uint8)
     marks[said.buckets[said.owners == 0]] = 1
     marks[said.buckets[said.owners == 1]] |= 2
-    found = marks[words.buckets]
+    found = marks.take(words.buckets)
     return np.array([words.sums(found & 1), words.sums(found >> 1)])
 
 
 def _roles(outline: Outline, names: Tokens, shares: Floats) -> Floats:
     """A class such as `has-sidebar` is on a box with most of the page, so the size says whether to believe a name."""
     by_box = np.full((len(shares), len(_ROLES) + 1), 2, np.float32)
-    by_box[names.owners, _ROLE_OF[names.buckets]] = shares[names.owners]
+    by_box[names.owners, _ROLE_OF.take(names.buckets)] = shares.take(names.owners)
     return outline.path_minimum(by_box).T[:-1]

@@ -1,8 +1,7 @@
 """Writes one block's text, emphasis, code, links and images as CommonMark."""
 
 import re
-from collections.abc import Callable, Iterator
-from itertools import groupby
+from collections.abc import Callable
 from urllib.parse import quote
 
 from hostwise_parser.documents.main_content.blocks import (
@@ -30,9 +29,10 @@ _MARKUP = re.compile(r"[\\*`\[\]~]|_(?:(?![^\W_])|(?<![^\W_]_))|<(?! )|&(?=#?\w*
 _LINE_START = re.compile(r"^(?:[#>=|]|[-+](?![^\W_])|:(?=-)|\d{1,9}[.)](?= |$))", re.M)
 _SPACES = re.compile(r"  +")
 _AROUND_BREAK = re.compile(r" ?\n[ \n]*")
-_UNSAFE_IN_URL = re.compile(r"[\s<>\\`\x00-\x1f]|([()]|&(?=#?\w+;))")
+_UNSAFE_IN_URL = re.compile(r"[\s<>\\`\x00-\x1f()&](?:(?<!&)|(?=#?\w+;))")  # one set first is quicker to search for
 _BACKTICKS = re.compile(r"`+")
 _ANCHOR_CLASS = re.compile(r"anchor|permalink|hash|header-?link|heading-?link", re.I).search
+_EMPHASIS = BOLD | ITALIC | STRUCK
 _MARKS = {BOLD: "**", ITALIC: "*", BOLD | ITALIC: "***"}
 _IMAGE_SOURCES = ("data-src", "data-lazy-src", "data-original", "src", "data-srcset", "srcset")
 
@@ -81,8 +81,7 @@ class InlineWriter:
         if block.styles.count(PLAIN) == len(block.styles):
             return escape(_visible(block.text).strip())
         parts: list[str] = []
-        for _, group in groupby(zip(block.pieces, block.styles, strict=True), lambda piece: id(piece[1][1])):
-            pieces = list(group)
+        for pieces in _by_link(block):
             text = self._emphasised(pieces, ~BOLD if is_heading else ~0)
             if (link := pieces[0][1][1]) is not None:
                 text = self._link(text, link, block, is_heading)
@@ -100,11 +99,7 @@ class InlineWriter:
         """Emphasis that CommonMark would not read as such, as in `a**(b)**`, is left out."""
         if len(pieces) == 1 and not pieces[0][1][0]:
             return _span(_visible(pieces[0][0]), 0)
-        runs = [
-            (bits, "".join(self._spans(list(group))))
-            for bits, group in groupby(pieces, lambda piece: piece[1][0] & (BOLD | ITALIC | STRUCK) & allowed)
-        ]
-        runs = [run for run in runs if run[1]]
+        runs = self._runs(pieces, allowed & _EMPHASIS)
         parts = [" "]
         for number, (bits, text) in enumerate(runs):
             if bits and (inner := text.strip(" ")):
@@ -119,18 +114,29 @@ class InlineWriter:
             parts.append(text)
         return "".join(parts[1:])
 
-    def _spans(self, pieces: list[_Piece]) -> Iterator[str]:
-        last = ""
-        for bits, group in groupby(pieces, lambda piece: piece[1][0] & ~(BOLD | ITALIC | STRUCK)):
+    def _runs(self, pieces: list[_Piece], emphasis: int) -> list[tuple[int, str]]:
+        """The text of each stretch that has one emphasis."""
+        runs: list[tuple[int, str]] = []
+        spans: list[str] = []
+        at, count, mask = 0, len(pieces), emphasis | ~_EMPHASIS
+        while at < count:
+            start, bits = at, pieces[at][1][0] & mask
+            at += 1
+            while at < count and pieces[at][1][0] & mask == bits:
+                at += 1
             if bits & IMAGE:
-                text = "".join([self._image(style[2] or {}) for _, style in group])
+                text = "".join([self._image(style[2] or {}) for _, style in pieces[start:at]])
             elif bits & BREAK:
                 text = "\n"
             else:
-                text = _span(_visible("".join([piece for piece, _ in group])), bits)
+                text = pieces[start][0] if at == start + 1 else "".join([piece for piece, _ in pieces[start:at]])
+                text = _span(_visible(text), bits)
             if text:
-                yield f" {text}" if text[0] == "`" == last else text
-                last = text[-1]
+                spans.append(f" {text}" if spans and text[0] == "`" == spans[-1][-1] else text)
+            if spans and (at == count or (pieces[at][1][0] ^ bits) & emphasis):
+                runs.append((bits & emphasis, "".join(spans)))
+                spans.clear()
+        return runs
 
     def _link(self, text: str, link: Attributes, block: Block, is_heading: bool) -> str:
         href, inner = (link["href"] or "").strip(), text.strip()
@@ -170,7 +176,20 @@ class InlineWriter:
                 return None
             url = absolute + mark + fragment if fragment else absolute
         self._room -= len(url)
-        return _UNSAFE_IN_URL.sub(lambda found: f"\\{found[0]}" if found[1] else quote(found[0]), url)
+        return _UNSAFE_IN_URL.sub(lambda found: f"\\{found[0]}" if found[0] in "()&" else quote(found[0]), url)
+
+
+def _by_link(block: Block) -> list[list[_Piece]]:
+    """The block's pieces, in a list for each link and for each stretch between links."""
+    groups: list[list[_Piece]] = []
+    link = None
+    for piece in zip(block.pieces, block.styles, strict=True):
+        if groups and piece[1][1] is link:
+            groups[-1].append(piece)
+        else:
+            groups.append([piece])
+            link = piece[1][1]
+    return groups
 
 
 def _visible(text: str) -> str:

@@ -22,7 +22,6 @@ class Frame:
     def __init__(self, layout: Layout, heart: Block | None = None) -> None:
         """`heart` is a block that is known to be content."""
         self._layout, self._hidden, self._heart = layout, set(layout.hidden), heart
-        self._before = [0, *accumulate([len(block.text) - block.link_length for block in layout.texts])]
         self._known = {0: (False, False)}
         """By box: whether it is in the frame, and whether it is in a `main`, an `article` or the like."""
 
@@ -33,27 +32,34 @@ class Frame:
             box = layout.parents[box]
         is_framed, in_content = self._known[box]
         for box in reversed(unknown):
-            is_framed = is_framed or box in self._hidden or self._is_named_so(box, in_content)
+            if not is_framed:
+                is_framed = box in self._hidden or (self._is_named_so(box, in_content) and not self._is_page(box))
             in_content = in_content or layout.tags[box] in CONTENT or bool(_MAIN_NAME(layout.names[box]))
             self._known[box] = is_framed, in_content
         return is_framed
 
     def _is_named_so(self, box: int, in_content: bool) -> bool:
-        layout, before = self._layout, self._before
-        tag, name = layout.tags[box], layout.names[box]
-        # What is around nearly all of the text is the page itself, whatever its name.
-        start, end = layout.starts[box], layout.ends[box]
-        is_most = before[end] - before[start] > 0.8 * before[-1] > 0
-        if tag in ("body", "main") or (is_most and (self._heart is None or start <= self._heart.position < end)):
-            return False
+        tag, name = self._layout.tags[box], self._layout.names[box]
         if tag in _FRAME_TAGS or (tag in ("header", "footer", "aside") and not in_content):
             return True
         # The id of a section, a heading or a term is its title, which may be "Cookies" or "Related work".
         is_titled = tag in HEADINGS or tag == "dt" or (tag == "section" and in_content)
-        if is_titled or _FRAME_NAME(name.lower()) is None:
+        if is_titled or not name or _FRAME_NAME(name.lower()) is None:
             return False
         # In a table with headers, a class such as `share` or `cookie-name` names a column.
         return not (tag in ("tr", "td", "th") and self._has_table_headers)
+
+    def _is_page(self, box: int) -> bool:
+        """What is around nearly all of the text is the page itself, whatever its name."""
+        layout, before = self._layout, self._text_before
+        start, end = layout.starts[box], layout.ends[box]
+        is_most = before[end] - before[start] > 0.8 * before[-1] > 0
+        has_heart = self._heart is None or start <= self._heart.position < end
+        return layout.tags[box] in ("body", "main") or (is_most and has_heart)
+
+    @cached_property
+    def _text_before(self) -> list[int]:
+        return [0, *accumulate([len(block.text) - block.link_length for block in self._layout.texts])]
 
     @cached_property
     def _has_table_headers(self) -> bool:

@@ -1,4 +1,4 @@
-"""Scores blocks with the weights and the boosted trees that scripts/train_main_content has learned.
+"""Scores blocks with the weights and the networks that scripts/train_main_content has learned.
 
 model.npz was trained on the development split of WCXB, the Web Content Extraction Benchmark (© 2026 Murrough Foley,
 CC BY 4.0). It holds numbers only.
@@ -12,13 +12,14 @@ import numpy as np
 
 from hostwise_parser.documents.main_content.blocks import Head, Layout
 from hostwise_parser.documents.main_content.features import ROLES, Description, describe
+from hostwise_parser.documents.main_content.network import Committee
 from hostwise_parser.documents.main_content.tokens import Floats
 from hostwise_parser.documents.main_content.vocabulary import KINDS, Arrays, Vocabulary
 
 FILE = Path(__file__).with_name("model.npz")
-LEAVES = 16
-_BLOCKS_AT_ONCE = 256
 _SURE, _LEAST_IN_STORY = 0.8, 0.6
+_LARGE_MENU = 0.3  # of the page's text
+_MAY_BE_MANUAL = 0.3
 _INSETS = [ROLES[role] for role in ("related", "promotion", "aside", "comments")]
 _CAPTIONS = [ROLES[role] for role in ("caption", "byline")]
 
@@ -34,54 +35,32 @@ class Judgement(NamedTuple):
     """For each block, whether it is in a figure or a byline."""
 
 
-class Forest:
-    """All trees are evaluated at once, as in QuickScorer (Lucchese and others, 2015).
-
-    A split that goes right rules out the leaves to its left, and a block ends in the first leaf that remains.
-    """
-
-    def __init__(self, arrays: Arrays) -> None:
-        self._features, self._thresholds = arrays["features"], arrays["thresholds"][:, None]
-        self._tests, self._ruled_out = arrays["tests"], arrays["ruled_out"][:, :, None]
-        self._values = arrays["values"].ravel()
-        self._first_leaves = np.arange(0, len(self._values), LEAVES, dtype=np.uint16)[:, None]
-
-    def scores(self, rows: Floats) -> Floats:
-        starts = range(0, rows.shape[1], _BLOCKS_AT_ONCE)
-        return np.concatenate([self._scores(rows[:, at : at + _BLOCKS_AT_ONCE]) for at in starts])
-
-    def _scores(self, rows: Floats) -> Floats:
-        goes_right = (rows[self._features] > self._thresholds).astype(np.uint16)
-        gone = np.zeros((len(self._first_leaves), rows.shape[1]), np.uint16)
-        for tests, ruled_out in zip(self._tests, self._ruled_out, strict=True):
-            gone |= goes_right.take(tests, 0) * ruled_out
-        leaves = np.bitwise_count(gone & ~(gone + np.uint16(1)))
-        scores: Floats = self._values.take(self._first_leaves + leaves).sum(0)
-        return scores
-
-
 class Model:
     def __init__(self, arrays: Arrays) -> None:
-        self._vocabulary, self._forest = Vocabulary(arrays), Forest(arrays)
+        self._vocabulary, self._committee = Vocabulary(arrays), Committee(arrays)
 
     def judge(self, layout: Layout, head: Head) -> Judgement:
         page = describe(layout, head)
         kinds = self._vocabulary.kinds(page)
-        chances = 1 / (1 + np.exp(-self._forest.scores(self._vocabulary.rows(page, kinds))))
-        return judgement(page, head, kinds, chances)
+        scores = self._committee.scores(page, self._vocabulary.rows(page, kinds))
+        return judgement(page, head, kinds, 1 / (1 + np.exp(-scores.clip(-15, 15))))
 
 
 def judgement(page: Description, head: Head, kinds: Floats, chances: Floats) -> Judgement:
-    least = best_threshold(chances, page.lengths)
     # A box that holds the surest paragraph is no inset, whatever its name.
-    surest = (chances**4 * np.minimum(page.lengths, 400)).argmax()
+    surest = (chances**8 * np.minimum(page.lengths, 400)).argmax()
     apart = page.roles < page.roles[:, surest, None]
+    # A manual's tables score high even in a menu. A menu that is much of the page may be what the page is for.
+    if kinds[KINDS.index("documentation")] > _MAY_BE_MANUAL:
+        menus = apart[ROLES["navigation"]] & (page.roles[ROLES["navigation"]] < _LARGE_MENU)
+        chances = np.where(menus, chances**3 / 4, chances)
+    least = best_threshold(chances, page.lengths)
     kind = "story" if _is_story(head, dict(zip(KINDS, kinds, strict=True))) else KINDS[kinds.argmax()]
     expected = chances * page.lengths
     # A story's own text scores high, so what is in doubt there is mostly a teaser, a notice or a comment.
     if kind == "story" and (chances * expected).sum() > _SURE * expected.sum():
         least = min(max(least, _LEAST_IN_STORY), float(chances[surest]))
-        chances = np.where(apart[_INSETS].any(0), chances**3, chances)
+        chances = np.where(apart[_INSETS].any(0), chances**5, chances)
     return Judgement(chances.tolist(), least, kind, np.logical_or(*apart[_CAPTIONS]).tolist())
 
 

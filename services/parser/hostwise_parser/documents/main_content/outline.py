@@ -11,10 +11,14 @@ from hostwise_parser.documents.main_content.tokens import Floats, Integers
 _GROUPS = 5
 
 
+def _integers(values: list[int]) -> Integers:
+    return np.fromiter(values, np.intp, len(values))  # quicker than `np.array`, which looks at them twice
+
+
 class Outline:
     def __init__(self, layout: Layout) -> None:
-        parents, self.starts, self.ends = np.array([layout.parents, layout.starts, layout.ends], np.intp)
-        self.boxes: Integers = np.array([block.box for block in layout.texts], np.intp)
+        parents, self.starts, self.ends = map(_integers, (layout.parents, layout.starts, layout.ends))
+        self.boxes = _integers([block.box for block in layout.texts])
         """The box directly around each block."""
         self._jumps = [parents]  # each box's ancestor 1, 2, 4, 8… levels up
         while (further := self._jumps[-1][self._jumps[-1]]).any():

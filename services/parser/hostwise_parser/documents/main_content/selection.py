@@ -1,6 +1,6 @@
 """Chooses the blocks of the main content, and completes the choice so that the content reads whole."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from itertools import compress
 from typing import TYPE_CHECKING
 
@@ -16,6 +16,7 @@ _FEW_BLOCKS, _FEW_NAMES = 25, 20
 _MOST_BLOCKS = 20_000  # the model's memory grows with their number
 _PROSE_TAGS = HEADINGS | PREFORMATTED | {"p", "li", "dt", "dd", "td", "th", "blockquote", "caption"}
 _FEW_WORDS = ("pre", "table", "dl")
+_LONGEST_LABEL = 30  # characters
 _TITLE_REACH = 40  # blocks between a title and its text
 # By whether the page is part of a manual.
 _NEARLY_ALL = {False: 0.9, True: 0.7}
@@ -36,6 +37,7 @@ def choose(layout: Layout, head: Head, contexts: BlockContexts, model: "Model | 
             _complete_document(kept, _NEARLY_ALL[is_manual], layout, frame)
         _keep_beside_prose(kept, layout, frame, contexts)
         _keep_whole(kept, layout, contexts)
+        _drop_lone_labels(kept, layout)
         _add_headings(kept, layout, frame)
         _add_title(kept, layout, head)
         if kind == "story":
@@ -54,9 +56,12 @@ def _is_plain(layout: Layout) -> bool:
 
 def _keep_repeats(kept: list[bool], layout: Layout) -> None:
     """The model drops repeated text as a duplicate. Within one box, as in a song's chorus, it is content."""
-    keys = [(block.text, layout.parents[block.box]) for block in layout.texts]
-    chosen = set(compress(keys, kept))
-    kept[:] = [key in chosen for key in keys]
+    texts, parents = layout.texts, layout.parents
+    said = {block.text for block in compress(texts, kept)}
+    if repeats := [block for block in texts if block.text in said and not kept[block.position]]:
+        chosen = {(block.text, parents[block.box]) for block in compress(texts, kept)}
+        for block in repeats:
+            kept[block.position] = (block.text, parents[block.box]) in chosen
 
 
 def _fill_gaps(kept: list[bool], chances: list[float], least: float, layout: Layout, frame: Frame) -> None:
@@ -103,32 +108,50 @@ def _keep_beside_prose(kept: list[bool], layout: Layout, frame: Frame, contexts:
         if paragraphs[parent] < 2 or start == layout.ends[box] or box in frame:
             continue
         blocks = texts[start : (end := layout.ends[box])]
-        is_menu = 2 * sum(block.link_length for block in blocks) > sum(len(block.text) for block in blocks)
-        if not is_menu and (tag != "table" or contexts.of(blocks[-1]).table):
+        if not _is_menu(blocks) and (tag != "table" or contexts.of(blocks[-1]).table):
             for block in blocks:
                 kept[block.position] |= block.box not in frame
 
 
 def _keep_whole(kept: list[bool], layout: Layout, contexts: BlockContexts) -> None:
     """A table of data, or a list of short items, is kept whole or not at all."""
-    texts = layout.texts
-    wholes: dict[Structure, list[int]] = defaultdict(list)
+    texts, starts, ends = layout.texts, layout.starts, layout.ends
     has_tables = "table" in layout.tags
-    for at, block in enumerate(texts):
-        if structure := block.structure:
-            if has_tables and (table := contexts.of(block).table):
-                wholes[table].append(at)
-            elif (
-                structure.tag == "li"
-                and structure.parent
-                and layout.ends[structure.box] - layout.starts[structure.box] == 1
-            ):
-                wholes[structure.parent].append(at)
+
+    def whole_of(block: Block) -> Structure | None:
+        if (structure := block.structure) is None:
+            return None
+        if has_tables and (table := contexts.of(block).table):
+            return table
+        return structure.parent if structure.tag == "li" and ends[structure.box] - starts[structure.box] == 1 else None
+
+    wholes: dict[Structure, list[int]] = {whole: [] for whole in map(whole_of, compress(texts, kept)) if whole}
+    if not wholes:
+        return
+    for at in range(min(starts[whole.box] for whole in wholes), max(ends[whole.box] for whole in wholes)):
+        if (whole := whole_of(texts[at])) and whole in wholes:
+            wholes[whole].append(at)
     for members in wholes.values():
-        if any(kept[at] for at in members):
-            keep = sum([len(texts[at].text) * (2 if kept[at] else -1) for at in members]) > 0
-            for at in members:
-                kept[at] = keep
+        keep = sum([len(texts[at].text) * (2 if kept[at] else -1) for at in members]) > 0
+        for at in members:
+            kept[at] = keep
+
+
+def _drop_lone_labels(kept: list[bool], layout: Layout) -> None:
+    """A few words that open a box of links, such as "Table of Contents", go if the links have gone."""
+    texts, starts, ends = layout.texts, layout.starts, layout.ends
+    for at in [at for at in compress(range(len(kept) - 1), kept) if not kept[at + 1]]:
+        if len(texts[at].text) > _LONGEST_LABEL or not texts[at + 1].link_length:
+            continue
+        box = texts[at].box
+        while ends[box] == at + 1:
+            box = layout.parents[box]
+        if starts[box] == at and box > 1 and layout.tags[texts[at].box] != "h1" and not any(kept[at + 1 : ends[box]]):
+            kept[at] = not _is_menu(texts[at + 1 : ends[box]])
+
+
+def _is_menu(blocks: list[Block]) -> bool:
+    return 2 * sum(block.link_length for block in blocks) > sum(len(block.text) for block in blocks)
 
 
 def _add_headings(kept: list[bool], layout: Layout, frame: Frame) -> None:
@@ -170,6 +193,8 @@ def _with_images(kept: list[bool], layout: Layout, frame: Frame, contexts: Block
 
 def _is_among_kept(image: Block, kept: list[bool], layout: Layout, contexts: BlockContexts) -> bool:
     box, at = image.box, image.position
+    if kept and not any(kept[max(at - 2, 0) : at + 2]):
+        return False
     if table := contexts.of(image).table:
         box = table.box
     for _ in range(12):

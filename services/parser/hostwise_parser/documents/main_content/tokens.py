@@ -1,6 +1,6 @@
 """Hashes the words of many strings at once, so that no Python code runs for each word."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,11 +41,9 @@ class Tokens:
         """For each string, the sum of one value for each of its tokens."""
         return np.bincount(self.owners, values, len(self.offsets)).astype(np.float32)
 
-    def pairs(self) -> "Tokens":
-        """Each token is hashed with the one before it in its string."""
-        buckets = self.buckets.copy()
-        buckets[1:] += self.buckets[:-1] * (self.owners[1:] == self.owners[:-1]) * _STRIDE
-        return replace(self, buckets=buckets & (BUCKETS - 1))
+    def bytes_where(self, marked: NDArray[np.bool_]) -> Integers:
+        """For each string, how many of its bytes in `data` are marked."""
+        return _gaps(marked.nonzero()[0], self.offsets)
 
     def repeats(self) -> NDArray[np.bool_]:
         """Whether each token and its two neighbours have come before, in that order."""
@@ -71,8 +69,13 @@ def tokenize(strings: list[str], folding: bytes) -> Tokens:
         begins, stops = begins | humps, stops | humps
     starts, ends = begins.nonzero()[0] + 1, stops.nonzero()[0] + 1
     windows = np.ndarray((len(folded) - 7,), "<u8", folded, 0, (1,))
-    buckets = ((windows[starts] & _MASKS[np.minimum(ends - starts, 8)]) * _MIX >> _SHIFT).astype(np.intp)
+    buckets = ((windows[starts] & _MASKS.take(ends - starts, mode="clip")) * _MIX >> _SHIFT).astype(np.intp)
     offsets = (data == 10).nonzero()[0]
-    firsts = np.append(starts.searchsorted(offsets), len(starts))
-    counts = firsts[1:] - firsts[:-1]
+    counts = _gaps(starts, offsets)
     return Tokens(data, offsets, buckets, np.arange(len(offsets)).repeat(counts), counts.astype(np.float32))
+
+
+def _gaps(places: Integers, offsets: Integers) -> Integers:
+    """How many of the places are between each offset and the next, or the end."""
+    before = places.searchsorted(offsets)
+    return np.asarray(np.concatenate([before[1:], [len(places)]]) - before)

@@ -16,7 +16,7 @@ KINDS = ("article", "collection", "documentation", "forum", "listing", "product"
 
 def scored_tokens(page: Description) -> tuple[Tokens, ...]:
     """Those whose weights say whether a block is content."""
-    return page.words, page.box_names, page.inline_names, page.words.pairs()
+    return page.words, page.box_names, page.inline_names
 
 
 def telling_tokens(page: Description) -> tuple[Tokens, ...]:
@@ -26,7 +26,7 @@ def telling_tokens(page: Description) -> tuple[Tokens, ...]:
 
 class Vocabulary:
     def __init__(self, arrays: Arrays) -> None:
-        self._weights = np.zeros((4, BUCKETS), np.float32)
+        self._weights = np.zeros((3, BUCKETS), np.float32)
         self._weights.ravel()[arrays["buckets"]] = arrays["weights"]
         self._is_rare = np.ones(BUCKETS, np.bool_)
         self._is_rare[arrays["common"]] = False
@@ -47,41 +47,40 @@ class Vocabulary:
     def rows(self, page: Description, kinds: Floats) -> Floats:
         """All of the page's features."""
         outline, lengths = page.outline, page.lengths
-        words, boxes, inline, pairs = (
+        words, boxes, inline = (
             tokens.sums(row.take(tokens.buckets)) / np.sqrt(tokens.counts + 1)
             for tokens, row in zip(scored_tokens(page), self._weights, strict=True)
         )
         path = outline.path_sums(boxes)
-        scores = np.array([words, path, pairs])
+        scores = np.array([words, path])
         rows = [*scores, inline, path - (path * lengths).sum() / lengths.sum(), path - path.max()]
         rows += [boxes[outline.boxes], outline.path_sums(np.minimum(boxes, 0)), outline.path_minimum(boxes)]
-        rows += [*shifted(scores[:2], 1), *shifted(scores[:2], -1), window_sums(words, 3)]
+        rows += [*shifted(scores, 1), *shifted(scores, -1), window_sums(words, 3)]
         means = outline.box_sums(scores) / np.maximum(outline.ends - outline.starts, 1)
         for group in outline.groups[:3]:
-            rows += [*means[:, group], words[outline.starts[group]]]
+            rows += [*means.take(group, 1), words[outline.starts[group]]]
         for template in page.templates:
-            rows += [np.bincount(template, words + pairs)[template] / np.bincount(template)[template]]
+            rows += [np.bincount(template, words)[template] / np.bincount(template)[template]]
 
         section = last_where(page.heading_levels > 0)
         rows += [words[section], words[last_where((page.heading_levels == 1) | (page.heading_levels == 2))]]
         rows += [np.bincount(section, words * lengths)[section] / np.bincount(section, lengths)[section]]
         after_title = (page.heading_levels > 0) & (np.arange(len(words)) > page.title_at)
         rows += [np.minimum.accumulate(np.where(after_title, words, 9)), *self._topic(page)]
-        return np.vstack(
-            [page.rows, np.array(rows, np.float32), kinds.astype(np.float32)[:, None].repeat(len(words), 1)]
-        )
+        return np.concatenate([page.rows, rows, kinds[:, None].repeat(len(words), 1)], dtype=np.float32)
 
     def _topic(self, page: Description) -> list[Floats]:
         """Whether a block, and the boxes around it, say something new, and say it about the page's subject."""
         words, outline, lengths = page.words, page.outline, page.lengths
-        is_rare, in_head = self._is_rare[words.buckets], np.zeros(BUCKETS, np.bool_)
+        is_rare, in_head = self._is_rare.take(words.buckets), np.zeros(BUCKETS, np.bool_)
         in_head[page.head_words.buckets] = True
         coarse = words.buckets >> 3
-        uses = np.log(np.bincount(coarse)[coarse], dtype=np.float32)
+        uses = np.log(np.bincount(coarse).take(coarse), dtype=np.float32)
         rare = words.sums(is_rare)
-        on_subject = np.array([words.sums(is_rare * uses), words.sums(is_rare & in_head[words.buckets])]) / (rare + 1)
+        named = is_rare & in_head.take(words.buckets)
+        on_subject = np.array([words.sums(is_rare * uses), words.sums(named)]) / (rare + 1)
         on_subject /= (on_subject * lengths).sum(1, keepdims=True) / lengths.sum() + 1e-3
         shares = np.array([words.sums(words.repeats()), words.counts - rare]) / (words.counts + 1)
         own = np.vstack([on_subject, shares])
         means = outline.box_sums(own * lengths) / (outline.box_sums(lengths) + 1)
-        return [*own, *means[:, outline.groups[0]], *means[:, outline.groups[2]]]
+        return [*own, *means.take(outline.groups[0], 1), *means.take(outline.groups[2], 1)]

@@ -3,8 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from textwrap import dedent
+from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
@@ -27,8 +27,7 @@ _NO_LANGUAGE = frozenset(("default", "none", "undefined", "plain", "plaintext", 
 _IS_LANGUAGE = re.compile(r"[\w+#.-]{1,30}").fullmatch
 
 
-@dataclass(frozen=True, slots=True)
-class BlockContext:
+class BlockContext(NamedTuple):
     """What is around a block."""
 
     containers: tuple[Structure, ...] = ()
@@ -45,6 +44,8 @@ class BlockContexts:
         self._known: dict[Structure | None, BlockContext] = {None: BlockContext()}
 
     def of(self, block: Block) -> BlockContext:
+        if place := self._known.get(block.structure):
+            return place
         unknown, structure = [], block.structure
         while structure is not None and structure not in self._known:
             unknown.append(structure)
@@ -66,7 +67,9 @@ class BlockContexts:
             return BlockContext((*place.containers, item))
         if tag == "table" and holds_data(structure, self._layout):
             return BlockContext(place.containers, table=structure)
-        return replace(place, cell=structure) if tag in ("td", "th") and place.table else place
+        if place.table and tag in ("td", "th"):
+            return BlockContext(place.containers, place.heading, structure, place.table)
+        return place
 
     def _item_before(self, sublist: Structure) -> Structure | None:
         """Editors put a sublist after its item, not in it, and browsers show both alike."""
