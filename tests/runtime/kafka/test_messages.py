@@ -101,7 +101,7 @@ def test_a_result_that_cannot_be_read_ends_its_url_as_an_error(it):
     with Web({"/": Reply(wait=90)}) as web:
         job = it.submit(url := f"{web.origins[0]}/")
         until(lambda: "/" in web.targets(), "the request is under way")
-        request = next(each.value() for each in it.read("urls") if job.encode() in each.value())
+        request = next(each.value() for each in it.read("urls") if job.encode() in (each.value() or b""))
         it.produce("fetched", b'{"type": "fetched", "capture": 5, "request": %s}' % request, partition=0)
         it.finished(job)
         assert it.urls("--job", job)[url]["reason"] == "internal_error"
