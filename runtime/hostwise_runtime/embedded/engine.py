@@ -50,6 +50,12 @@ _COMMIT_EVERY = 1
 _MAX_UNCOMMITTED = 30_000
 
 
+def commit_is_due(since_last: float, spare_time: float) -> bool:
+    """A commit holds up the loop, so it is brought forward into a pause between requests that wait out a delay."""
+    in_pause = _AMPLE_SLACK <= spare_time < _COMMIT_EVERY
+    return since_last > (_COMMIT_EVERY / 2 if in_pause else _COMMIT_EVERY)
+
+
 class Engine:
     def __init__(self, settings: Settings, folder: CrawlFolder, database: Database) -> None:
         self._database, self._store = database, Store(database)
@@ -195,7 +201,8 @@ class Engine:
         self.health.stepped_at = now
         if now - self._reported_at > 1:
             self._report(now)
-        if now - self._committed_at > _COMMIT_EVERY or (self._waiting_for_commit and not self.health.problem):
+        due = commit_is_due(now - self._committed_at, self.fetcher.spare_time)
+        if due or (self._waiting_for_commit and not self.health.problem):
             self._committed_at = now
             self._commit_and_unpause()
         if not self.health.problem:
