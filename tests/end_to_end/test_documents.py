@@ -25,6 +25,11 @@ class Redact(hostwise.Stage):
         return document
 
 
+class Replace(hostwise.ParseFilter):
+    def filter(self, page):
+        page.text = SENTENCE
+
+
 def test_documents_are_ready_to_index(crawler):
     it = crawler()
     with Web(SITE) as web:
@@ -48,3 +53,12 @@ def test_what_a_stage_leaves_of_the_text_is_what_is_written(markdown, expected, 
         [document] = hostwise.crawl(f"{web.origins[0]}/private", out=tmp_path, settings=settings)
     assert (document.markdown, document.content_hash) == (expected, content_hash("", "Contact\nWrite to us today."))
     assert b"master@" not in b"".join(file.read_bytes() for file in (tmp_path / "documents").iterdir())
+
+
+def test_the_language_is_that_of_the_text_which_a_filter_leaves(tmp_path):
+    site = {"/": Reply(b"<p>This is the text that the server sends, and the filter does away with it.")}
+    for filters, language in ([], "en"), ([f"{__name__}:Replace"], "de"):
+        with Web(site) as web:
+            settings = {"plugins.parse_filters": filters, "dns.hosts": {"*": None}}
+            [document] = hostwise.crawl(f"{web.origins[0]}/", out=tmp_path / language, settings=settings)
+        assert document.language == language

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Mapping
 
+from hostwise_core.content.markup_patterns import in_one_pass
+
 MAX_TEXT = 1500
 """A page with more text than this is content, whatever scripts it has."""
 MAX_SIZE = 1 << 18
@@ -55,6 +57,7 @@ _MARKUP: tuple[tuple[str, bytes, *tuple[bytes, ...]], ...] = (
     ("Vercel", b"<title>Vercel Security Checkpoint"),
     ("Wordfence", b"<title>Your access to this site has been limited"),
 )
+_ANY_ROW = b"|".join(re.escape(row[1]) for row in _MARKUP)
 # Any other firewall is known by what a nearly empty page says in its title or a heading, or, if it has nothing to
 # fill in or to follow, anywhere.
 _MAX_UNKNOWN_TEXT = 600
@@ -81,7 +84,7 @@ def firewall_in_page(html: bytes, text: str = "") -> str | None:
     """A piece that is in the page's `text` does not count: that page is about the firewall."""
     if len(text) > MAX_TEXT or len(html) > MAX_SIZE:
         return None
-    for row in _MARKUP:
+    for row in _MARKUP if in_one_pass(_ANY_ROW).search(html) else ():
         if row[1] in html and all(piece in html for piece in row[2:]) and row[1].decode() not in text:
             return row[0]
     if len(text) >= _MAX_UNKNOWN_TEXT or html.count(b"<a ") > _MAX_UNKNOWN_LINKS:

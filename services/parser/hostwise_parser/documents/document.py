@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from functools import lru_cache
 
 from hostwise_core.document_ids import content_hash, document_id
-from hostwise_parser.documents.language import detect_language, language_tag
+from hostwise_parser.documents.language import language_tag
 from hostwise_parser.parsed_page import ParsedPage
 from hostwise_parser.readers import Reading
 from hostwise_schemas.documents import Document
@@ -25,7 +25,7 @@ def document_of(page: ParsedPage, capture: Capture, reading: Reading, *, archive
             "content_hash": content_hash(reading.title, reading.text),
             "author": reading.author,
             "published": reading.published,
-            "language": language_tag(reading.language) or detect_language(reading.text),
+            "language": language_tag(reading.language) or reading.detected_language,
             "description": reading.description,
             "canonical_url": reading.canonical_url,
             "outlinks": [{"url": url, "text": text} for url, text in reading.links.items()],

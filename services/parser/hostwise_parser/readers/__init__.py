@@ -10,6 +10,7 @@ from hostwise_core.content.css import css_references
 from hostwise_core.content.encoding import GZIP_MAGIC, decode_body
 from hostwise_core.content.sniffing import ContentType, ascii_head, is_binary, parse_content_type
 from hostwise_core.urls import host_of
+from hostwise_parser.documents.language import detect_language, language_tag
 from hostwise_parser.documents.main_content.inline import text_as_markdown
 from hostwise_parser.readers import directives
 from hostwise_parser.readers.elements import EMBED_RELATIONS, LINK_RELATIONS
@@ -68,6 +69,8 @@ def read(url: str, headers: Mapping[str, str], data: bytes, options: ReadOptions
     if reading.language is None and "content-language" in headers:
         reading.language = re.split("[,\n]", headers["content-language"])[0].strip() or None
     _keep_within_limits(reading, options.max_text)
+    if options.hint != "embed" and not language_tag(reading.language):
+        reading.detected_language = detect_language(reading.text)
     return reading
 
 

@@ -21,6 +21,9 @@ class Reading:
     author: str | None = None
     published: str | None = None
     language: str | None = None
+    """As the reply states it."""
+    detected_language: str | None = None
+    """That of the text, where the reply states none."""
     description: str | None = None
     canonical_url: str | None = None
     links: dict[str, str] = field(default_factory=dict)
