@@ -8,31 +8,19 @@ from typing import NamedTuple
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from hostwise_config.settings.keys import item_type_of, model_of
 from hostwise_core.errors import InputError
 from hostwise_schemas import job_file
 
 KeyPath = tuple[str | int, ...]
 
 _MOST_SHOWN = 100
-_ENTRY_UNDER: dict[str, type[BaseModel]] = {
-    "": job_file.JobFile,
-    "defaults": job_file.Defaults,
-    "seeds": job_file.SeedEntry,
-    "scope": job_file.ScopeEntry,
-    "accepts": job_file.RuleEntry,
-    "blocks": job_file.RuleEntry,
-    "warcprox_meta": job_file.WarcproxMeta,
-    "buckets": job_file.BucketEntry,
-    "mime-type-filters": job_file.MimeFilterEntry,
-    "cookies": job_file.CookieEntry,
-    "basic_auth": job_file.BasicAuthEntry,
-}
-_HOMES = {
-    "scope": "under `scope`",
-    "": "at the top of the job",
-    "seeds": "on a seed",
-    "warcprox_meta": "under `warcprox_meta`",
-    "accepts": "in a rule under `scope.accepts` or `scope.blocks`",
+_HOMES: dict[type[BaseModel], str] = {
+    job_file.ScopeEntry: "under `scope`",
+    job_file.JobFile: "at the top of the job",
+    job_file.SeedEntry: "on a seed",
+    job_file.WarcproxMeta: "under `warcprox_meta`",
+    job_file.RuleEntry: "in a rule under `scope.accepts` or `scope.blocks`",
 }
 _WORDING = {
     "missing": "is required",
@@ -111,11 +99,20 @@ def _unknown_key(path: KeyPath) -> str:
         return "unknown key; a colon and a space go between a key and its value"
     if key.startswith(("\xa0", "\u3000")):
         return "is indented with no-break spaces; use plain ones"
-    under = next((step for step in reversed(path[:-1]) if isinstance(step, str)), "")
-    for home, where in _HOMES.items():
-        if key in keys_of(_ENTRY_UNDER[home]):
+    for entry, where in _HOMES.items():
+        if key in keys_of(entry):
             return f"is not allowed here; it belongs {where}"
-    keys = keys_of(_ENTRY_UNDER[under])
+    keys = keys_of(_entry_at(path[:-1]))
     if meant := nearest(key.lower(), keys):
         return f"unknown key; did you mean `{meant}`?"
     return f"unknown key; the keys here are {', '.join(sorted(keys))}"
+
+
+def _entry_at(path: KeyPath) -> type[BaseModel]:
+    """The model of the mapping at this place in a job file, or in the `defaults` setting."""
+    entry: type[BaseModel] = job_file.Defaults if path[:1] == ("defaults",) else job_file.JobFile
+    for step in path:
+        for name, field in entry.model_fields.items():
+            if step == (field.alias or name):
+                entry = model_of(item_type_of(field.annotation) or field.annotation) or entry
+    return entry

@@ -27,6 +27,7 @@ def load(tmp_path):
         ("https://example.org/", "goes after --seeds"),
         ("id: a", "seeds: a job needs at least one seed"),
         (SEED + "  time_limt: 3", ":3: seeds[0].time_limt: unknown key; did you mean `time_limit`?"),
+        (SEED + "page_actions: [{use: a, parms: {}}]", ":3: page_actions[0].parms: unknown key; did you mean `params`"),
         (SEED + "  max_hops: 3", "belongs under `scope`"),
         (SEED + "password: hunter2", ":3: password: is not allowed here; it belongs on a seed"),
         (SEED + "- time_limit: 3", ":3: seeds[1].url: is required"),
