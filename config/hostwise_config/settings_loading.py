@@ -2,16 +2,16 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 from hostwise_config.settings import Settings
 from hostwise_config.settings.layers import Argument, Layers
 from hostwise_core.errors import InputError
 
 # Kubernetes adds variables such as HOSTWISE_CONTROL_PORT for its services. Those are not ours.
-_VARIABLE = re.compile(r"HOSTWISE_[A-Za-z]+__.+")
+_VARIABLE = re.compile(r"HOSTWISE_([A-Za-z]+__.+)")
 
 
 def load_settings(
@@ -23,9 +23,9 @@ def load_settings(
         from hostwise_config.settings_files import add_files
 
         add_files(layers, configs)
-    if variables := {name: environ[name] for name in sorted(environ) if _VARIABLE.fullmatch(name)}:
-        for name, values in _read_variables(variables):
-            layers.add(values, name)
+    for name in sorted(environ):
+        if match := _VARIABLE.fullmatch(name):
+            layers.add({match[1].lower().replace("__", "."): Argument(environ[name])}, name)
     for assignment in assignments:
         match = re.match(r"\s*([^=]+?)\s*=", assignment)
         if not match:
@@ -46,22 +46,3 @@ def _stormcrawler_equivalent(key: str) -> str | None:
     from hostwise_config.importers.stormcrawler import RENAMED
 
     return RENAMED[key][0] if key in RENAMED else None
-
-
-def _read_variables(variables: Mapping[str, str]) -> Iterator[tuple[str, dict[str, Argument]]]:
-    """One at a time and undecoded, so that an error names its variable and values mean what they do after `--set`."""
-    from pydantic import create_model
-    from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode
-
-    sections = {name.lower().removeprefix("hostwise_").partition("__")[0] for name in variables}
-    fields: dict[str, Any] = dict.fromkeys(sections, (Annotated[dict[str, str], NoDecode], {}))
-    source = EnvSettingsSource(
-        create_model("Environment", __base__=BaseSettings, **fields),
-        env_prefix="HOSTWISE_",
-        env_nested_delimiter="__",
-        env_nested_max_split=1,
-    )
-    for name, value in variables.items():
-        source.env_vars = {name.lower(): value}
-        for section, values in source().items():
-            yield name, {f"{section}.{key.replace('__', '.')}": Argument(text) for key, text in values.items()}
