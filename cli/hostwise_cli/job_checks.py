@@ -9,12 +9,11 @@ from hostwise_config.jobs.scope_check import judge_link, seed_scopes
 from hostwise_config.settings import Settings
 from hostwise_config.text_files import name_of, read_lines
 from hostwise_core.errors import InputError
+from hostwise_schemas.jobs import JobSpec
 
 
 def validate(path: Path, settings: Settings) -> None:
-    job = load_job_file(path, settings.defaults, schemes=settings.plugins.schemes)
-    _print_warnings(job.warnings)
-    seeds = len(job.spec.seeds)
+    seeds = len(_load(path, settings).seeds)
     print(f"{name_of(path)} is valid, with {seeds} seed{'' if seeds == 1 else 's'}.", file=sys.stderr)
 
 
@@ -23,14 +22,14 @@ def scope(path: Path, settings: Settings) -> None:
     schemes = settings.plugins.schemes
     if str(path) == "-":
         raise InputError("the links come from standard input, so --job needs a file")
-    job = load_job_file(path, settings.defaults, schemes=schemes)
-    _print_warnings(job.warnings)
-    seeds = seed_scopes(job.spec, schemes)
+    seeds = list(seed_scopes(_load(path, settings), schemes))
     for line in map(str.strip, read_lines(Path("-"))):
         if line and not line.startswith("#"):
             print(json.dumps(judge_link(line, seeds, schemes)), flush=True)
 
 
-def _print_warnings(warnings: list[str]) -> None:
-    for warning in warnings:
+def _load(path: Path, settings: Settings) -> JobSpec:
+    job = load_job_file(path, settings.defaults, schemes=settings.plugins.schemes)
+    for warning in job.warnings:
         print(f"warning: {warning}", file=sys.stderr)
+    return job.spec

@@ -227,13 +227,11 @@ def _only_job(client: Client) -> str:
 
 
 def _update(settings: Settings, client: Client, job: str | None, job_file: Path | None) -> JobReport:
-    from hostwise_config.jobs.loading import load_job_file
+    from hostwise_config.jobs.loading import load_and_warn
 
     if job_file is None:
         raise InputError("`jobs update` needs --job FILE, the job file as it should now be")
-    loaded = load_job_file(job_file, settings.defaults, need_seeds=False, schemes=settings.plugins.schemes)
-    for warning in loaded.warnings:
-        log.warning("%s", warning)
+    loaded = load_and_warn(job_file, settings)
     report = client.call(endpoints.UPDATE, job=job or loaded.spec.id or _only_job(client), body=loaded.document)
     for warning in report.warnings:
         log.warning("%s", warning)

@@ -1,6 +1,5 @@
 """`hostwise reread`."""
 
-import logging
 import sys
 from pathlib import Path
 
@@ -8,7 +7,7 @@ import uvloop
 
 from hostwise_archiver.stored_replies import RereadCounts
 from hostwise_cli.job_commands import wait_for
-from hostwise_config.jobs.loading import LoadedJob, load_job_file
+from hostwise_config.jobs.loading import LoadedJob, load_and_warn
 from hostwise_config.plugin_loading import closed_on_failure
 from hostwise_config.settings import Settings
 from hostwise_control.api import endpoints
@@ -19,18 +18,14 @@ from hostwise_runtime.embedded.folder import CrawlFolder
 from hostwise_runtime.tuning import tune_process
 from hostwise_schemas.api import JobReport
 
-log = logging.getLogger(__name__)
-
 
 def reread(settings: Settings, out: Path | None, job: str | None) -> None:
     """`job` is an id, or a job file as it should now be."""
     tune_process()
     client, counts, loaded = connect(settings, out), RereadCounts(), None
     if job and (job.endswith((".yaml", ".yml", ".json")) or Path(job).is_file()):
-        loaded = load_job_file(Path(job), settings.defaults, need_seeds=False, schemes=settings.plugins.schemes)
+        loaded = load_and_warn(Path(job), settings)
         job = loaded.spec.id
-        for warning in loaded.warnings:
-            log.warning("%s", warning)
     if folder := client.folder:
         from hostwise_runtime.embedded.reread import reread_folder
 

@@ -12,6 +12,7 @@ from typing import TypeVar
 from weakref import WeakValueDictionary
 
 from pydantic import ValidationError
+from pydantic_core import ErrorDetails
 
 from hostwise_config.settings.keys import nearest
 from hostwise_config.settings.masking import without_credentials
@@ -115,20 +116,18 @@ def _make(plugin: type[P], entry: PluginEntry) -> P:
     try:
         return plugin(**entry.params)
     except ValidationError as error:
-        causes = []
-        for detail in error.errors():
-            parameter = ".".join(map(str, detail["loc"]))
-            if detail["type"] != "extra_forbidden":
-                cause = detail["msg"].removeprefix("Value error, ")
-                causes.append(f"parameter {parameter}: {cause}" if parameter else cause)
-            elif plugin.model_fields and len(detail["loc"]) == 1:
-                causes.append(
-                    f"unknown parameter {parameter}. The nearest is {nearest(parameter, plugin.model_fields)}"
-                )
-            else:
-                causes.append(f"unknown parameter {parameter}")
-        raise InputError("; ".join(causes)) from None
+        raise InputError("; ".join(_cause(detail, plugin) for detail in error.errors())) from None
     except InputError:
         raise
     except Exception as error:
         raise InputError(f"failed to start: {type(error).__name__}: {error}") from None
+
+
+def _cause(detail: ErrorDetails, plugin: type[Plugin]) -> str:
+    parameter = ".".join(map(str, detail["loc"]))
+    if detail["type"] != "extra_forbidden":
+        cause = detail["msg"].removeprefix("Value error, ")
+        return f"parameter {parameter}: {cause}" if parameter else cause
+    if plugin.model_fields and len(detail["loc"]) == 1:
+        return f"unknown parameter {parameter}. The nearest is {nearest(parameter, plugin.model_fields)}"
+    return f"unknown parameter {parameter}"

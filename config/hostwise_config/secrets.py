@@ -8,13 +8,13 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from hostwise_config.settings import Settings
+from hostwise_config.settings.masking import MASK as MASK
 from hostwise_core.errors import HostwiseError, InputError
 from hostwise_schemas.seed_settings import SeedSettings
 
 if TYPE_CHECKING:
     from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 
-MASK = "********"
 _SEALED = "sealed:v1:"
 _CREDENTIAL_HEADER = re.compile(r"auth|cookie|token|secret|passw|credential|session|signature|key\b", re.IGNORECASE)
 
@@ -25,12 +25,8 @@ class Vault:
     def __init__(self, key: str | None) -> None:
         self._key = key
 
-    @property
-    def has_key(self) -> bool:
-        return bool(self._key)
-
     def seal(self, text: str) -> str:
-        if not self.has_key:
+        if not self._key:
             raise InputError(
                 "the job holds a password, a cookie or another credential, and secrets.key is not set to encrypt it"
             )
@@ -41,7 +37,7 @@ class Vault:
         """Text that is not sealed passes unchanged."""
         if not text.startswith(_SEALED):
             return text
-        if not self.has_key:
+        if not self._key:
             raise HostwiseError("a job's secret cannot be decrypted: secrets.key is not set")
         from cryptography.exceptions import InvalidTag
 

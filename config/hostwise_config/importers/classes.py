@@ -80,10 +80,11 @@ def _host_filter(params: Params) -> Translated:
 
 def _regex_filter(params: Params) -> Translated:
     params.ignore("regexFilterFile")
-    inline = params.get("urlFilters", lambda lines: resources.rule_lines(texts(lines)))
-    if inline is None:
-        inline = resources.read_rule_lines(params.file("regexFilterFile", "default-regex-filters.txt"))
-    return "regex_rules", {"rules": [java_syntax.regex(line) for line in inline]}
+    lines = params.get("urlFilters", texts)
+    if lines is None:
+        lines = read_text(params.file("regexFilterFile", "default-regex-filters.txt")).split("\n")
+    rules = [line for line in map(str.strip, lines) if line and not line.startswith("#")]
+    return "regex_rules", {"rules": list(map(java_syntax.regex, rules))}
 
 
 def _regex_normalizer(params: Params) -> Translated:

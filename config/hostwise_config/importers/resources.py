@@ -22,14 +22,6 @@ def read_json(path: Path) -> Any:
     return parse_yaml(read_text(path), str(path))
 
 
-def read_rule_lines(path: Path) -> list[str]:
-    return rule_lines(read_text(path).split("\n"))
-
-
-def rule_lines(lines: list[str]) -> list[str]:
-    return [stripped for line in lines if (stripped := line.strip()) and not stripped.startswith("#")]
-
-
 def parse_xml(text: str, path: Path) -> ElementTree.Element:
     if "<!ENTITY" in text:
         raise InputError(f"{path}: it declares XML entities, which are never expanded. Write their values in place")

@@ -14,17 +14,13 @@ Renamed = Mapping[str, tuple[str, Callable[[Any], Any]]]
 
 
 class Translation:
-    def __init__(
-        self, path: Path, own: Mapping[str, Any], layers: Layers, context: Mapping[str, Any] | None = None
-    ) -> None:
+    def __init__(self, path: Path, own: Mapping[str, Any], layers: Layers, context: Mapping[str, Any]) -> None:
         """`context` holds the keys of all of that crawler's files together."""
         self.path = path
         self.own = own
-        self.context = context or own
+        self.context = context
         self._layers = layers
         self._used: set[str] = set()
-        self.ignored: list[str] = []
-        """Parts of values that have no meaning here."""
 
     def rename(self, table: Renamed) -> None:
         for theirs, (ours, convert) in table.items():
@@ -61,7 +57,7 @@ class Translation:
         from difflib import get_close_matches
 
         hints = {key: get_close_matches(key, self._used, 1, 0.93) for key in self.own if key not in self._used}
-        return [f"{key} (did you mean {close[0]}?)" if close else key for key, close in hints.items()] + self.ignored
+        return [f"{key} (did you mean {close[0]}?)" if close else key for key, close in hints.items()]
 
     def _origin(self, key: str) -> str:
         line = next((getattr(written, "line", None) for written in self.own if written == key), None)

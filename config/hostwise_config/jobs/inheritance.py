@@ -113,12 +113,9 @@ def _layer(entry: BaseModel, as_written: Mapping[str, Any]) -> Layer:
 
 
 def _merged(outer: Layer, inner: Layer) -> Layer:
+    """Credentials are replaced whole, or a seed's password could go to the job's hosts, and two sessions be mixed."""
     merged: Layer = _merged_value(outer, inner)
-    if "basic_auth" in inner:  # Or a seed's password would go to the hosts that the job listed for its own.
-        merged["basic_auth"] = inner["basic_auth"]
-    if "browser_state" in inner:  # Two sessions cannot be mixed.
-        merged["browser_state"] = inner["browser_state"]
-    return merged
+    return merged | {key: inner[key] for key in ("basic_auth", "browser_state") if key in inner}
 
 
 def _merged_value(outer: Any, inner: Any) -> Any:

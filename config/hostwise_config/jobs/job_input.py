@@ -37,12 +37,10 @@ class JobInput:
         self.from_file = job is not None
         need_seeds = self.from_file and not (urls or seeds_file or may_be_empty or settings.plugins.seed_sources)
         if isinstance(job, Path):
-            from hostwise_config.jobs.loading import load_job_file
+            from hostwise_config.jobs.loading import load_and_warn
 
-            loaded = load_job_file(job, settings.defaults, need_seeds=need_seeds, schemes=schemes)
+            loaded = load_and_warn(job, settings, need_seeds=need_seeds)
             self.document, self.spec = loaded.document, loaded.spec
-            for warning in loaded.warnings:
-                log.warning("%s", warning)
         else:
             self.document = dict(job or {})
             self.spec = build_job(self.document, settings.defaults, need_seeds=need_seeds, schemes=schemes)

@@ -1,7 +1,8 @@
 """Reads a job file, and says in which line each error and warning is."""
 
 import gc
-from collections.abc import Iterable, Iterator, Mapping
+import logging
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -14,9 +15,18 @@ from hostwise_config.jobs.diagnostics import Diagnostic, JobError, KeyPath, abri
 from hostwise_config.jobs.merging import build_job
 from hostwise_config.jobs.warnings import find_warnings
 from hostwise_config.jobs.yaml_document import YamlDocument
+from hostwise_config.settings import Settings
 from hostwise_config.text_files import name_of, read_text
 from hostwise_core.errors import InputError
 from hostwise_schemas.jobs import JobSpec
+
+log = logging.getLogger(__name__)
+
+_FILE_KEYS: dict[str, tuple[Callable[[Path], Any], str, str]] = {
+    "cookies": (read_cookie_file, "=", "a cookies.txt file, or names with values: {name: value}"),
+    "browser_state": (read_state_file, "{", "the path of a file from `hostwise login`"),
+}
+"""The keys that may name a file: its reader, a character that marks pasted contents, and what the key takes."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +65,7 @@ def load_job_file(
         by_line = sorted(((source.line_of(p.path), p) for p in diagnostics), key=lambda pair: pair[0] or 0)
         return abridged([_located(each, name, line) for line, each in by_line])
 
-    errors = [*_read_in_cookie_files(document, path.parent), *_read_in_browser_states(document, path.parent)]
+    errors = list(_read_in_files(document, path.parent))
     try:
         spec = build_job(document, defaults, need_seeds=need_seeds, schemes=schemes)
     except JobError as error:
@@ -65,45 +75,42 @@ def load_job_file(
     return LoadedJob(document, spec, located([*source.repeated_keys, *find_warnings(document, spec)]))
 
 
+def load_and_warn(path: Path, settings: Settings, *, need_seeds: bool = False) -> LoadedJob:
+    loaded = load_job_file(path, settings.defaults, need_seeds=need_seeds, schemes=settings.plugins.schemes)
+    for warning in loaded.warnings:
+        log.warning("%s", warning)
+    return loaded
+
+
 def _located(diagnostic: Diagnostic, name: str, line: int | None) -> str:
     if diagnostic.path[:1] == ("defaults",) and line is None:
         return str(diagnostic)  # It is in the settings, not in this file.
     return f"{name}:{line}: {diagnostic}" if line else f"{name}: {diagnostic}"
 
 
-def _file_names(document: dict[str, Any], key: str) -> Iterator[tuple[KeyPath, dict[str, Any], str]]:
-    """Where the job or a seed gives `key` as text."""
+def named_files(document: dict[str, Any]) -> Iterator[tuple[KeyPath, dict[str, Any], str]]:
+    """Each key whose value is a file's name: its path, the job or seed that holds it, and the key."""
     seeds = document["seeds"] if isinstance(document.get("seeds"), list) else []
     holders: list[tuple[KeyPath, Any]] = [((), document), *((("seeds", i), seed) for i, seed in enumerate(seeds))]
     for path, holder in holders:
-        if isinstance(holder, dict) and isinstance(name := holder.get(key), str):
-            yield path, holder, name
+        for key in _FILE_KEYS:
+            if isinstance(holder, dict) and isinstance(holder.get(key), str):
+                yield (*path, key), holder, key
 
 
-def _relative_to(folder: Path, name: str) -> Path:
-    return folder.absolute() / (Path(name).expanduser() if name.startswith("~/") else name)
+def _read_in_files(document: dict[str, Any], folder: Path) -> Iterator[Diagnostic]:
+    """Replaces each file's name with its contents, or with None if it cannot be read."""
 
+    @cache
+    def contents(key: str, name: str) -> Any:
+        read, sign_of_contents, expected = _FILE_KEYS[key]
+        if sign_of_contents in name or "\0" in name:  # Pasted contents are secret, so no message may repeat them.
+            raise InputError(f"expected {expected}")
+        return read(folder.absolute() / (Path(name).expanduser() if name.startswith("~/") else name))
 
-def _read_in_browser_states(document: dict[str, Any], folder: Path) -> Iterator[Diagnostic]:
-    read = cache(read_state_file)
-    for path, holder, name in _file_names(document, "browser_state"):
-        holder["browser_state"] = None
+    for path, holder, key in named_files(document):
         try:
-            if "{" in name or "\0" in name:  # Pasted contents, which must not be repeated in a message.
-                raise InputError("expected the path of a file from `hostwise login`")
-            holder["browser_state"] = read(_relative_to(folder, name))
+            holder[key] = contents(key, holder[key])
         except InputError as error:
-            yield Diagnostic((*path, "browser_state"), str(error))
-
-
-def _read_in_cookie_files(document: dict[str, Any], folder: Path) -> Iterator[Diagnostic]:
-    read = cache(read_cookie_file)
-    for path, holder, name in _file_names(document, "cookies"):
-        holder["cookies"] = []
-        if "=" in name or "\0" in name:  # A pasted Cookie header, which must not be repeated in a message.
-            yield Diagnostic((*path, "cookies"), "expected a cookies.txt file, or names with values: {name: value}")
-            continue
-        try:
-            holder["cookies"] = read(_relative_to(folder, name))
-        except InputError as error:
-            yield Diagnostic((*path, "cookies"), str(error))
+            holder[key] = None
+            yield Diagnostic(path, str(error))

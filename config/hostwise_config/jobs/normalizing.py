@@ -1,7 +1,7 @@
 """Turns merged job keys, which have legacy and short forms, into `SeedSettings`, which has one form for each."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, get_args
 
 from hostwise_config.jobs.page_actions import controls_in
@@ -25,43 +25,18 @@ from hostwise_schemas.seed_settings import (
 Layer = dict[str, Any]
 
 VIDEO_CAPTURES = get_args(VideoCapture)
-_SWITCHES = ("ignore_robots", "pdfs_only", "recrawl", "follow_logout_links", "embeds_ignore_robots")
-_UNSET_IF_EMPTY = ("time_limit", "max_pages", "user_agent", "proxy", "username", "password")
 
 
 def updated_settings(base: SeedSettings, merged: Layer, changed: Iterable[str]) -> SeedSettings:
     """Only the `changed` keys are worked out again, so that a job's seeds share the rest."""
     update: dict[str, Any] = {}
     for key in changed:
-        value = merged[key]
-        if key in _SWITCHES:
-            update[key] = bool(value)
-        elif key in _UNSET_IF_EMPTY:
-            update[key] = value or None
-        elif key == "metadata":
-            update[key] = value or {}
+        if key in _CONVERSIONS:
+            update[key] = _CONVERSIONS[key](merged[key])
         elif key == "behavior_parameters":
-            update["controls"] = tuple(controls_in(value or {}))
-        elif key == "page_actions":
-            update[key] = tuple(PageActionSettings(**entry) for entry in value or ())
-        elif key == "browser_state":
-            update[key] = value and json.dumps(value)
-        elif key in ("delay", "max_stale_pages"):
-            update[key] = value
-        elif key in ("embeds", "behaviors"):
-            update[key] = value is not False
-        elif key == "video_capture":
-            update[key] = value if value in VIDEO_CAPTURES else "ENABLE_VIDEO_CAPTURE"
-        elif key == "scope":
-            update[key] = _scope(value)
+            update["controls"] = tuple(controls_in(merged[key] or {}))
         elif key == "warcprox_meta":
-            update["archive"] = _archive(value or {}, merged["warcprox_meta_as_written"] or {})
-        elif key == "headers":
-            update[key] = {name: text for name, text in (value or {}).values() if text is not None}
-        elif key == "cookies":
-            update[key] = tuple({(c.name, c.domain, c.path): c for c in map(_cookie, value)}.values())
-        elif key == "basic_auth":
-            update[key] = value and BasicAuth(**value | {"hosts": tuple(map(_host, value["hosts"]))})
+            update["archive"] = _archive(merged[key] or {}, merged["warcprox_meta_as_written"] or {})
     render = "always" if merged.get("password") else merged.get("render") or _implied_render(merged)
     update["render"], update["default_render"] = render or "never", None if render else merged["default_render"]
     follows = merged.get("follow_nofollow")
@@ -133,12 +108,11 @@ def _buckets(entries: list[Layer]) -> dict[str, list[str]]:
 def _limits(meta: Layer, buckets: dict[str, list[str]]) -> Iterator[Limit]:
     for kind in ("limits", "soft-limits"):
         for key, value in (meta.get(kind) or {}).items():
-            if value:
-                limit = limit_of(key, value, hard=kind == "limits")
-                whole_name = key.rsplit("/", 2)[0]  # A bucket's own name may hold a colon.
-                yield (
-                    limit.model_copy(update={"bucket": whole_name, "domain": None}) if whole_name in buckets else limit
-                )
+            if not value:
+                continue
+            limit = limit_of(key, value, hard=kind == "limits")
+            whole_name = key.rsplit("/", 2)[0]  # A bucket's own name may hold a colon.
+            yield limit.model_copy(update={"bucket": whole_name, "domain": None}) if whole_name in buckets else limit
 
 
 def _cookie(entry: Layer) -> Cookie:
@@ -151,3 +125,20 @@ def _host(name: str) -> str:
     """In lower case and punycode, as hosts are in URLs. A port is kept."""
     url = None if name.isascii() else normalize(f"http://{name}/")
     return host_of(url) if url else name.lower()
+
+
+_CONVERSIONS: dict[str, Callable[[Any], Any]] = {
+    **dict.fromkeys(("ignore_robots", "pdfs_only", "recrawl", "follow_logout_links", "embeds_ignore_robots"), bool),
+    **dict.fromkeys(("time_limit", "max_pages", "user_agent", "proxy", "username", "password"), lambda v: v or None),
+    **dict.fromkeys(("delay", "max_stale_pages"), lambda value: value),
+    **dict.fromkeys(("embeds", "behaviors"), lambda value: value is not False),
+    "metadata": lambda value: value or {},
+    "page_actions": lambda entries: tuple(PageActionSettings(**entry) for entry in entries or ()),
+    "browser_state": lambda state: state and json.dumps(state),
+    "video_capture": lambda value: value if value in VIDEO_CAPTURES else "ENABLE_VIDEO_CAPTURE",
+    "scope": _scope,
+    "headers": lambda headers: {name: text for name, text in (headers or {}).values() if text is not None},
+    "cookies": lambda entries: tuple({(c.name, c.domain, c.path): c for c in map(_cookie, entries)}.values()),
+    "basic_auth": lambda auth: auth and BasicAuth(**auth | {"hosts": tuple(map(_host, auth["hosts"]))}),
+}
+"""For each job key that keeps its name in `SeedSettings`, how its value is converted."""

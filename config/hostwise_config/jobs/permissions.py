@@ -1,5 +1,6 @@
 """What the operator of a cluster lets a job loosen."""
 
+from hostwise_config.jobs.merging import build_job
 from hostwise_config.settings import Settings
 from hostwise_core.errors import InputError
 from hostwise_schemas.seed_settings import SeedSettings
@@ -21,8 +22,6 @@ def check_allowed(seed: SeedSettings, settings: Settings) -> None:
         loosened["proxy"] = "a proxy of its own"
     refused = [key for key in loosened if key not in settings.jobs.allow]
     if refused and settings.defaults:
-        from hostwise_config.jobs.merging import build_job
-
         inherited = build_job({}, settings.defaults, need_seeds=False).settings
         refused = [key for key in refused if _asked(seed, key) != _asked(inherited, key)]
     if refused:

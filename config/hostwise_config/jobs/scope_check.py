@@ -1,6 +1,7 @@
 """Says whether a job would follow a link, and by which rule. It needs no network."""
 
 import re
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel, NonNegativeInt, ValidationError
@@ -8,7 +9,8 @@ from pydantic import BaseModel, NonNegativeInt, ValidationError
 from hostwise_config.jobs.seed_urls import parse_seed_url, trimmed
 from hostwise_core.errors import InputError
 from hostwise_core.scope.automatic import seed_prefixes
-from hostwise_core.scope.rules import Decision, RuleSet, Scope
+from hostwise_core.scope.rules import Decision
+from hostwise_core.seed_rules import SeedRules
 from hostwise_core.urls import normalize, resolve
 from hostwise_schemas.jobs import JobSpec
 from hostwise_schemas.reasons import Reason
@@ -24,30 +26,24 @@ class _Link(BaseModel):
 class SeedScope(NamedTuple):
     url: str
     prefixes: tuple[str, ...]
-    scope: Scope
-    request_blocks: RuleSet
+    rules: SeedRules
 
     def holds(self, page: str) -> bool:
-        decision = self.scope.decide(page, self.prefixes, None, -1, 0)  # However few hops the seed allows.
+        decision = self.rules.scope.decide(page, self.prefixes, None, -1, 0)  # -1 hops passes any max_hops
         return page == self.url or (decision.in_scope and not decision.hops_off)
 
     def decide(self, url: str, parent: str | None, link: _Link) -> Decision:
-        decision = self.scope.decide(url, self.prefixes, parent or self.url, link.hops or 0, link.hops_off or 0)
-        if decision.in_scope and (block := self.request_blocks.first_match(url)):
+        decision = self.rules.scope.decide(url, self.prefixes, parent or self.url, link.hops or 0, link.hops_off or 0)
+        if decision.in_scope and self.rules.blocks and (block := self.rules.blocks.first_match(url)):
             return decision._replace(rule=f"{decision.rule}, but warcprox_meta.blocks {block} stops the request")
         return decision
 
 
-def seed_scopes(job: JobSpec, schemes: frozenset[str]) -> list[SeedScope]:
-    shared = Scope(job.settings.scope, schemes), RuleSet(job.settings.archive.blocks, forbids=True)
-    seeds = []
+def seed_scopes(job: JobSpec, schemes: frozenset[str]) -> Iterator[SeedScope]:
+    shared = SeedRules(job.settings, schemes)
     for seed in job.seeds:
-        own = seed.settings and (
-            Scope(seed.settings.scope, schemes),
-            RuleSet(seed.settings.archive.blocks, forbids=True),
-        )
-        seeds.append(SeedScope(seed.url, seed_prefixes(seed.url, exact=seed.exact), *(own or shared)))
-    return seeds
+        rules = SeedRules(seed.settings, schemes) if seed.settings else shared
+        yield SeedScope(seed.url, seed_prefixes(seed.url, exact=seed.exact), rules)
 
 
 def judge_link(line: str, seeds: list[SeedScope], schemes: frozenset[str]) -> dict[str, Any]:
@@ -65,7 +61,7 @@ def judge_link(line: str, seeds: list[SeedScope], schemes: frozenset[str]) -> di
     # A page that no seed holds was reached by hops off or a redirect, and any seed may have led there.
     asked = [seed for seed in seeds if parent and seed.holds(parent)] or seeds
     decisions = ((seed.decide(url, parent, link), seed) for seed in asked)
-    decision, seed = min(decisions, key=lambda pair: _rank(pair[0]))
+    decision, seed = min(decisions, key=lambda pair: rank(pair[0]))
     return {
         "url": written,
         "in_scope": decision.in_scope,
@@ -91,6 +87,6 @@ def _absolute(url: str, parent: str | None, schemes: frozenset[str]) -> str:
     return parse_seed_url(url, schemes)[0]
 
 
-def _rank(decision: Decision) -> tuple[bool, int, bool]:
-    """In scope first, by the shortest way. Of refusals, a rule says more than the lack of one."""
+def rank(decision: Decision) -> tuple[bool, int, bool]:
+    """Sorts the best first: in scope, then by hops off, then a refusal by a rule before a plain `out_of_scope`."""
     return not decision.in_scope, decision.hops_off, decision.reason == Reason.OUT_OF_SCOPE

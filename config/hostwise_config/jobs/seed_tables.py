@@ -4,6 +4,7 @@ import csv
 import re
 from collections import deque
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 from hostwise_config.jobs.seed_urls import parse_seed_url, trimmed
@@ -62,16 +63,13 @@ def table_rows(
                 taken.append(line)
                 yield line[1] + "\n"
 
+    reader = partial(csv.reader, delimiter=table.delimiter, skipinitialspace=True)
     while True:
         taken.clear()
         try:
-            row = next(csv.reader(feed(), delimiter=table.delimiter, skipinitialspace=True), None)
-            if len(taken) > 1:
-                next(
-                    csv.reader(
-                        (text for _, text in taken), delimiter=table.delimiter, skipinitialspace=True, strict=True
-                    )
-                )
+            row = next(reader(feed()), None)
+            if len(taken) > 1:  # Only a strict reader tells a cell of several lines from a stray quote.
+                next(reader((text for _, text in taken), strict=True))
         except csv.Error:
             # The stray quote has swallowed the rows after it, so they are read again.
             report(taken[0][0], "has a quote that is not closed, or a cell that is too long")

@@ -94,22 +94,19 @@ def _listed_seeds(
         if _is_blank(line):
             continue
         line = line.strip().rstrip(",;")  # Empty columns, or an item of a pasted list.
-        if (
-            ("," in line or ";" in line)
-            and "{" not in line[:1]
-            and _SEVERAL_COLUMNS.search(line.partition(" #")[0].partition("\t")[0])
-        ):
-            report(number, f"is not just a URL; {_ADD_A_HEADER}")
-            continue
-        if " " in line and _NOTE_AFTER_URL.match(line):
-            report(
-                number, "has text after its URL; put ` # ` before a note, a tab before key=value, or %20 for a space"
-            )
-            continue
         try:
+            _check_is_one_seed(line)
             yield parse_seed(line, schemes)
         except InputError as error:
             report(number, error)
+
+
+def _check_is_one_seed(line: str) -> None:
+    may_have_columns = ("," in line or ";" in line) and not line.startswith("{")
+    if may_have_columns and _SEVERAL_COLUMNS.search(line.partition(" #")[0].partition("\t")[0]):
+        raise InputError(f"is not just a URL; {_ADD_A_HEADER}")
+    if " " in line and _NOTE_AFTER_URL.match(line):
+        raise InputError("has text after its URL; put ` # ` before a note, a tab before key=value, or %20 for a space")
 
 
 def _is_blank(line: str) -> bool:

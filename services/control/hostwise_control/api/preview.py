@@ -2,26 +2,27 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from hostwise_config.jobs.diagnostics import Diagnostic, JobError
+from hostwise_config.jobs.loading import named_files
 from hostwise_config.jobs.merging import build_job
 from hostwise_config.jobs.permissions import check_allowed
+from hostwise_config.jobs.scope_check import rank, seed_scopes
 from hostwise_config.jobs.seeds import check_seed, parse_seed
 from hostwise_config.jobs.warnings import find_warnings
 from hostwise_config.jobs.yaml_document import YamlDocument
 from hostwise_config.settings import Settings
 from hostwise_core.errors import InputError
 from hostwise_core.scope.automatic import describe_prefix, seed_prefixes
-from hostwise_core.scope.rules import Scope
 from hostwise_schemas.api import Draft, JudgedLink, LineProblem, Preview, Submission
 from hostwise_schemas.jobs import JobSpec, SeedSpec
-from hostwise_schemas.reasons import Reason
 from hostwise_schemas.seed_settings import SeedSettings
 
 _SHOWN = 20
 _SEEDS_JUDGED = 1000
-_FILE_KEYS = ("cookies", "browser_state")
+_NO_FILES = "a pasted job cannot name a file. Start it from the command line"
 
 
 def preview(draft: Draft, settings: Settings) -> Preview:
@@ -79,8 +80,8 @@ def _read_job_file(text: str, settings: Settings, result: Preview) -> JobSpec | 
         result.problems = [LineProblem(line=1, text="a job file has keys, such as `seeds`")]
         return None
     try:
-        if named_files := list(_named_files(document)):
-            raise JobError(named_files)
+        if refused := [Diagnostic(path, _NO_FILES) for path, _, _ in named_files(document)]:
+            raise JobError(refused)
         spec = build_job(document, settings.defaults, schemes=settings.plugins.schemes)
         check_job_allowed(spec, settings)
     except JobError as error:
@@ -93,14 +94,6 @@ def _read_job_file(text: str, settings: Settings, result: Preview) -> JobSpec | 
     result.warnings = located([*source.repeated_keys, *find_warnings(document, spec)])
     result.submission = Submission(job=document)
     return spec
-
-
-def _named_files(document: dict[str, Any]) -> Iterator[Diagnostic]:
-    seeds = document["seeds"] if isinstance(document.get("seeds"), list) else []
-    for path, holder in [((), document), *((("seeds", index), seed) for index, seed in enumerate(seeds))]:
-        for key in _FILE_KEYS:
-            if isinstance(holder, dict) and isinstance(holder.get(key), str):
-                yield Diagnostic((*path, key), "a pasted job cannot name a file. Start it from the command line")
 
 
 def _rules(settings: SeedSettings) -> Iterator[str]:
@@ -118,17 +111,12 @@ def _rules(settings: SeedSettings) -> Iterator[str]:
 
 def _judged(links: list[str], spec: JobSpec, settings: Settings) -> Iterator[JudgedLink]:
     schemes = settings.plugins.schemes
-    shared = Scope(spec.settings.scope, schemes)
-    seeds = [
-        (seed.url, seed_prefixes(seed.url, exact=seed.exact), seed.settings and Scope(seed.settings.scope, schemes))
-        for seed in spec.seeds[:_SEEDS_JUDGED]
-    ]
+    seeds = list(islice(seed_scopes(spec, schemes), _SEEDS_JUDGED))
     for link in links:
         try:
             url = parse_seed(link, schemes).url
         except InputError as error:
             yield JudgedLink(url=link, in_scope=False, rule=str(error))
             continue
-        decisions = ((scope or shared).decide(url, prefixes, seed, 0, 0) for seed, prefixes, scope in seeds)
-        best = min(decisions, key=lambda each: (not each.in_scope, each.hops_off, each.reason == Reason.OUT_OF_SCOPE))
+        best = min((seed.rules.scope.decide(url, seed.prefixes, seed.url, 0, 0) for seed in seeds), key=rank)
         yield JudgedLink(url=url, in_scope=best.in_scope, rule=best.rule)
