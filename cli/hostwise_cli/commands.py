@@ -17,7 +17,6 @@ from hostwise_cli.options import (
     JobAction,
     JobFile,
     JobId,
-    LetterAction,
     SeedsFile,
     Urls,
     utf8_text,
@@ -244,7 +243,7 @@ def submit(
 
 @app.command()
 def jobs(
-    action: Annotated[JobAction, typer.Argument(metavar="ACTION")] = JobAction.LIST,
+    action: Annotated[JobAction, typer.Argument(metavar="ACTION")] = "list",
     job_id: Annotated[
         str | None,
         typer.Argument(metavar="ID", callback=utf8_text, help="A folder's one job needs none. For import: the file."),
@@ -265,7 +264,7 @@ def jobs(
     from hostwise_cli import job_commands
 
     options = job_commands.JobOptions(job, to, wait=wait, confirm=confirm, keep_running=keep_running, force=force)
-    raise typer.Exit(job_commands.jobs(settings_from(configs, assignments), action.value, job_id, out, options))
+    raise typer.Exit(job_commands.jobs(settings_from(configs, assignments), action, job_id, out, options))
 
 
 @export.command()
@@ -325,7 +324,7 @@ def login(
 
 @app.command("dead-letters")
 def dead_letters(
-    action: Annotated[LetterAction, typer.Argument(metavar="ACTION")] = LetterAction.LIST,
+    action: Annotated[Literal["list", "replay"], typer.Argument(metavar="ACTION")] = "list",
     everything: Annotated[bool, typer.Option("--all", help="Include those that have been replayed.")] = False,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="A crawl's folder, in place of a cluster.")] = None,
     configs: Configs = None,
@@ -335,12 +334,12 @@ def dead_letters(
     if out:
         from hostwise_cli.reread_command import rejected_documents
 
-        rejected_documents(out, replay=action is LetterAction.REPLAY)
+        rejected_documents(out, replay=action == "replay")
         return
     from hostwise_runtime.kafka.dead_letters import DeadLetters
 
     letters = DeadLetters(settings_from(configs, assignments))
-    if action is LetterAction.LIST:
+    if action == "list":
         sys.stdout.buffer.writelines(letters.lines(everything=everything))
         return
     done = letters.replay(everything=everything)

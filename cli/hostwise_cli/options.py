@@ -1,8 +1,7 @@
 """The arguments and options that several commands share."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -42,22 +41,6 @@ JobId = Annotated[str | None, typer.Option("--job", metavar="ID", callback=utf8_
 Confirm = Annotated[
     bool, typer.Option("--confirm-deletions", help="Refresh, and delete even where most of a site seems gone.")
 ]
-
-
-class JobAction(StrEnum):
-    LIST = "list"
-    SHOW = "show"
-    PAUSE = "pause"
-    RESUME = "resume"
-    STOP = "stop"
-    RETRY = "retry"
-    REFRESH = "refresh"
-    UPDATE = "update"
-    DELETE = "delete"
-    EXPORT = "export"
-    IMPORT = "import"
-
-
-class LetterAction(StrEnum):
-    LIST = "list"
-    REPLAY = "replay"
+JobAction = Literal[
+    "list", "show", "pause", "resume", "stop", "retry", "refresh", "update", "delete", "export", "import"
+]

@@ -6,6 +6,7 @@ import sys
 import time
 from collections import deque
 
+from hostwise_control.reports.failures import failed_urls
 from hostwise_core.wording import amount, duration, plural
 from hostwise_runtime.embedded.crawl import Crawl
 
@@ -27,7 +28,7 @@ class _Meter:
         replies = counts.totals.get("replies", 0)
         self._samples.append((now, replies))
         rate = (replies - before) / max(now - then, 0.001)
-        errors = counts.statuses.get("ERROR", 0) + counts.statuses.get("FETCH_ERROR", 0)
+        errors = failed_urls(counts)
         note = self._crawl.engine.health.problem or (
             "paused" if report.paused else "idle" if report.state == "IDLE" else ""
         )

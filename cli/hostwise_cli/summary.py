@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from hostwise_control.jobs.seeding import REPORTED_SEEDS
+from hostwise_control.jobs.supervisor import LIMIT_ENDINGS
 from hostwise_control.reports.changes import changes_in_words, held_deletions
 from hostwise_control.reports.failures import blocking_hosts, failed_urls, missing, trap_cuts
 from hostwise_control.reports.job_reports import job_detail
@@ -17,7 +18,6 @@ from hostwise_schemas.crawldb import UrlRecord
 from hostwise_schemas.reasons import Reason, given_up
 
 _SHOWN = 10
-_LIMITS = (Reason.TIME_LIMIT, Reason.SIZE_LIMIT, Reason.PAGE_LIMIT)
 _NEVER_REQUESTED = (Reason.ROBOTS_DENIED, Reason.CRAWL_DELAY_TOO_LONG, Reason.BLOCKED, Reason.ADDRESS_REFUSED)
 _WHOLE = (Reason.OK, Reason.NOT_MODIFIED)
 
@@ -119,7 +119,7 @@ def _challenged(crawl: Crawl) -> Iterator[str]:
 
 def _advice(report: JobReport) -> Iterator[str]:
     counts = report.counts
-    if report.reason in _LIMITS and counts.set_aside:
+    if report.reason in LIMIT_ENDINGS and counts.set_aside:
         yield "To go on from here, raise the limit and run the command again."
     again = "run the command again"
     yield from trap_cuts(counts, f"{again} with `--set defaults.max_stale_pages=200`", again)

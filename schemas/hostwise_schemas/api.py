@@ -11,9 +11,13 @@ from hostwise_schemas.seed_settings import Rule
 from hostwise_schemas.seeds import Seed
 
 
-class Submission(Part):
+class RequestBody(Part):
+    """What a client sends. An unknown key is refused, since it is probably misspelt."""
+
     model_config = ConfigDict(extra="forbid")
 
+
+class Submission(RequestBody):
     job: dict[str, Any] = Field(default_factory=dict)
     """A job file, as JSON. It may leave out `seeds`."""
     seeds: list[str | Seed] = Field(default_factory=list)
@@ -28,15 +32,11 @@ class Submission(Part):
     """The name in `api.tokens` that may steer it. Such a token always gives its own."""
 
 
-class SeedBatch(Part):
-    model_config = ConfigDict(extra="forbid")
-
+class SeedBatch(RequestBody):
     seeds: list[str | Seed]
 
 
-class Patch(Part):
-    model_config = ConfigDict(extra="forbid")
-
+class Patch(RequestBody):
     missing: dict[str, list[str]]
     """For each of the job's pages, URLs to fetch as its embeds."""
 
@@ -108,10 +108,8 @@ class JobDetail(JobReport):
     """How many have begun."""
 
 
-class Exclusion(Part):
+class Exclusion(RequestBody):
     """Give one of these. They mean what they do in a rule under `scope.blocks`. Of a `domain`, the host counts."""
-
-    model_config = ConfigDict(extra="forbid")
 
     domain: str | None = None
     substring: str | None = None
@@ -123,17 +121,13 @@ class Affected(Part):
     examples: list[str]
 
 
-class Delay(Part):
-    model_config = ConfigDict(extra="forbid")
-
+class Delay(RequestBody):
     delay: float = Field(ge=0, allow_inf_nan=False)
     """Seconds between a reply and the next request to its host."""
 
 
-class Draft(Part):
+class Draft(RequestBody):
     """A job as it is being typed."""
-
-    model_config = ConfigDict(extra="forbid")
 
     format: Literal["urls", "job_file"]
     text: str

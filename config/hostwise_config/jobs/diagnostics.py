@@ -8,7 +8,7 @@ from typing import NamedTuple
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from hostwise_config.settings.keys import item_type_of, model_of
+from hostwise_config.settings.keys import dotted, item_type_of, model_of
 from hostwise_core.errors import InputError
 from hostwise_schemas import job_file
 
@@ -43,7 +43,7 @@ class Diagnostic(NamedTuple):
     text: str
 
     def __str__(self) -> str:
-        key = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in self.path).lstrip(".")
+        key = dotted(self.path)
         key = key if key.isprintable() else repr(key)
         return f"{key}: {self.text}" if key else self.text
 

@@ -32,6 +32,11 @@ def item_type_of(annotation: Any) -> Any:
     return next((get_args(o)[0] for o in alternatives(annotation) if get_origin(o) in (tuple, list, frozenset)), None)
 
 
+def dotted(path: Iterable[str | int]) -> str:
+    """Such as `seeds[0].url`."""
+    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".")
+
+
 def dotted_fields(model: type[BaseModel], prefix: str = "") -> Iterator[tuple[str, FieldInfo]]:
     for name, field in model.model_fields.items():
         if section := model_of(field.annotation):

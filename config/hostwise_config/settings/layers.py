@@ -8,7 +8,15 @@ from typing import Any, get_args
 from pydantic import BaseModel, SecretStr, ValidationError
 
 from hostwise_config.settings import Settings
-from hostwise_config.settings.keys import alternatives, dotted_fields, item_type_of, model_of, nearest, value_type_of
+from hostwise_config.settings.keys import (
+    alternatives,
+    dotted,
+    dotted_fields,
+    item_type_of,
+    model_of,
+    nearest,
+    value_type_of,
+)
 from hostwise_config.settings.masking import is_secret_name, without_credentials
 from hostwise_config.settings.scalars import Unquoted, bare, untyped
 from hostwise_core.errors import InputError
@@ -52,7 +60,7 @@ class Layers:
             errors = {}
             for detail in error.errors():
                 path, origin = self._source(detail["loc"])
-                errors[path] = f"{origin}: {_dotted(path)}: {_cause(path, detail)}"
+                errors[path] = f"{origin}: {dotted(path)}: {_cause(path, detail)}"
             raise InputError("\n".join(errors.values())) from None
         if settings.defaults:
             self._check_defaults(settings.defaults)
@@ -79,12 +87,12 @@ class Layers:
 
     def _read(self, value: Any, annotation: Any, path: _Path, origin: str, line: int | None) -> Any:
         where = self._origins[path] = _at(origin, line)
-        if path[:1] == ("defaults",) and _TEXT_DEFAULTS.fullmatch(_dotted(path[1:])):
+        if path[:1] == ("defaults",) and _TEXT_DEFAULTS.fullmatch(dotted(path[1:])):
             annotation = str | None
         if isinstance(value, BaseModel) and model_of(annotation):
             value = {name: getattr(value, name) for name in value.model_fields_set}
         if isinstance(value, Argument):
-            value = _parse_argument(value, annotation, f"{where}: {_dotted(path)}")
+            value = _parse_argument(value, annotation, f"{where}: {dotted(path)}")
         if (item_type := item_type_of(annotation)) and value is not None:
             items = value if isinstance(value, list | tuple | set | frozenset) else [value]
             return [self._read(item, item_type, (*path, n), origin, line) for n, item in enumerate(items)]
@@ -176,20 +184,16 @@ def _at(origin: str, line: int | None) -> str:
     return f"{origin}, line {line}" if line else origin
 
 
-def _dotted(path: _Path) -> str:
-    return "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path).removeprefix(".")
-
-
 def _unknown(key: str, value: Any, model: type[BaseModel], path: _Path, equivalent: Callable[[str], str | None]) -> str:
     while isinstance(value, Mapping) and value:  # `politness: {delay: 2}` is nearest to `politeness.delay`
         inner, value = next(iter(value.items()))
         key = f"{key}.{inner}"
-    wrong = _dotted((*path, key))
+    wrong = dotted((*path, key))
     if run_on := re.match(r"[^:=]*(?=[:=])", wrong):  # what follows may be a secret
         return f"unknown key {run_on[0]}…. Write `key: value` in a file, and key=value after --set"
     if ours := equivalent(wrong):
         return f"unknown key {wrong}. That is StormCrawler's name for {ours}"
-    candidates = [name for name, _ in dotted_fields(model, f"{_dotted(path)}." if path else "")]
+    candidates = [name for name, _ in dotted_fields(model, f"{dotted(path)}." if path else "")]
     if not any(isinstance(part, int) for part in path):
         candidates += [name for name, _ in dotted_fields(Settings)]
     return f"unknown key {wrong}. The nearest is {nearest(wrong, candidates)}"

@@ -2,17 +2,19 @@
 
 import logging
 import socket
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator
 from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 from urllib.parse import quote
 
 from aiohttp import ClientError, ClientSession, ClientTimeout, web
+from aiohttp.typedefs import Handler, Middleware
 from pydantic import ValidationError
 from yarl import URL
 
 from hostwise_config.settings.cluster import Api
+from hostwise_config.settings.keys import dotted
 from hostwise_control.api import endpoints, openapi
 from hostwise_control.api import guard as api_guard
 from hostwise_control.api.access import ControlAccess, DeadLetterTopic, NotLeaderError
@@ -22,8 +24,6 @@ from hostwise_core.errors import ConflictError, HostwiseError, InputError, NotFo
 from hostwise_schemas.api import JobReport
 
 log = logging.getLogger(__name__)
-
-Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
 _CONSOLE = Path(__file__).parent.parent / "console"
 _ASSET_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css"}
@@ -111,7 +111,7 @@ def _callers(settings: Api) -> dict[bytes, Caller]:
     return {token.get_secret_value().encode(): caller for token, caller in callers.items()}
 
 
-def _guard(callers: dict[bytes, Caller]) -> Any:
+def _guard(callers: dict[bytes, Caller]) -> Middleware:
     @web.middleware
     async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
         if not callers:
@@ -165,8 +165,7 @@ def _describe_error(error: ValidationError) -> str:
     first, *others = error.errors()
     worst = max([first, *(each for each in others if each["loc"][:2] == first["loc"][:2])], key=lambda e: len(e["loc"]))
     steps = [step for step in worst["loc"] if step not in ("str", "Seed")]
-    place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps)
-    return f"{place.removeprefix('.') or 'the body'}: {worst['msg']}"
+    return f"{dotted(steps) or 'the body'}: {worst['msg']}"
 
 
 async def _call(backend: Backend, endpoint: endpoints.Endpoint[Any], request: web.Request) -> web.StreamResponse:
