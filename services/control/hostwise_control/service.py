@@ -38,10 +38,6 @@ DEFAULT_JOB = "default"
 _MAX_ID_LENGTH = 200
 
 
-class UnknownJobError(NotFoundError):
-    pass
-
-
 @dataclass(frozen=True)
 class Hosting:
     """What the place where jobs run allows them."""
@@ -68,7 +64,7 @@ class Control:
     ) -> None:
         self.settings, self.clock, self._vault, self.hosting = settings, clock, vault, hosting
         self.outbox, self._schemes = outbox, settings.plugins.schemes
-        self._partitions = partitions = hosting.partitions
+        partitions = hosting.partitions
         self.registry, self.progress = JobRegistry(store, outbox, clock), ProgressStore(store, outbox, partitions)
         self.history = History(store, None if hosting.one_job else outbox)
         self.supervisor = Supervisor(settings, self.registry, self.progress, outbox, clock, partitions)
@@ -93,7 +89,7 @@ class Control:
     def job(self, job_id: str) -> Job:
         if job := self.registry.jobs.get(job_id):
             return job
-        raise UnknownJobError(f"there is no job {job_id!r}")
+        raise NotFoundError(f"there is no job {job_id!r}")
 
     def spec_of(self, document: Mapping[str, Any]) -> JobSpec:
         return build_job(document, self.settings.defaults, need_seeds=False, schemes=self._schemes)
@@ -224,9 +220,7 @@ class Control:
 
     def open(self, job_id: str) -> None:
         """Keeps the job from ending until it is sealed, and has parsers send again the links that they find."""
-        job = self._running_again(self._not_deleted(job_id))
-        self.registry.write_job(job, state="OPEN", version=self.registry.next_serial())
-        self.supervisor.reconsider(job_id)
+        self.supervisor.new_version(self._running_again(self._not_deleted(job_id)), state="OPEN")
 
     def _not_stopped(self, job_id: str) -> Job:
         if self.job(job_id).stopped:
@@ -279,8 +273,6 @@ class Control:
         has_fetched = bool(self.progress.total(job_id).counts["replies"])
         untracked = self.supervisor.seeding.has_untracked(job)
         warnings = list(dict.fromkeys(about_update(job, spec, registry, has_fetched=has_fetched, untracked=untracked)))
-        if spec.index_suffix != job.index_suffix:
-            warnings.append("index_suffix: `hostwise reread` fills the new index, and the old one stays as it is")
         plain = {key: getattr(spec, key) for key in ("priority", "output_prefix", "index_suffix")}
         if any(getattr(job, key) != value for key, value in plain.items()):
             job = registry.write_job(job, **plain)
@@ -319,10 +311,7 @@ class Control:
                 registry.write_seed(seed, reason=Reason.FINISHED.value)
             else:
                 self.supervisor.seeding.requeue(seed.model_copy(update={"full": False}))
-        state = "SEALED" if job.state == "IDLE" else job.state
-        job = registry.write_job(job, version=registry.next_serial(), reached=tuple(sorted(reached)), state=state)
-        self.supervisor.reconsider(job.id)
-        return job
+        return self.supervisor.new_version(job, reached=tuple(sorted(reached)))
 
     def _still_limited(self, job: Job, seed: TrackedSeed) -> bool:
         settings = settings_of(job, seed)

@@ -8,7 +8,7 @@ import pytest
 
 from hostwise_control.reports import broken_links
 from hostwise_control.reports.causes import KEPT_OUT, LIMITS
-from hostwise_control.reports.crawl_report import Sources, build_report
+from hostwise_control.reports.crawl_report import build_report
 from hostwise_control.reports.job_reports import url_row
 from hostwise_control.reports.page import report_page
 from hostwise_control.reports.seeds import SeedResults
@@ -45,7 +45,8 @@ def report_of(*records, seeds=(SEED,), totals=None, refreshes=0, **sources):
         buckets={},
         refreshes=refreshes,
     )
-    return build_report(detail, Sources(records, **sources))
+    empty = dict.fromkeys(("pages", "rejections", "log", "replay_checks"), ())
+    return build_report(detail, records, **empty | sources)
 
 
 @pytest.mark.parametrize(

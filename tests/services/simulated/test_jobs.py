@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import pytest
 
-from hostwise_control.service import ConflictError, UnknownJobError
+from hostwise_core.errors import ConflictError, NotFoundError
 from hostwise_core.topics import Topic
 from hostwise_fetcher.politeness.queue_reports import busiest
 from hostwise_schemas.progress import Heartbeat
@@ -123,7 +123,7 @@ def test_what_a_jobs_state_forbids_is_refused(simulate):
     sim.finish()
     with pytest.raises(ConflictError, match="has finished"):
         sim.update(A)
-    with pytest.raises(UnknownJobError):
+    with pytest.raises(NotFoundError, match="there is no job 'another'"):
         sim.control.pause("another")
 
 

@@ -80,12 +80,19 @@ SHARE_SCOPE = Endpoint(
     JobReport,
     SeedBatch,
 )
+_EXCLUSIONS = "/api/jobs/{job}/exclusions"
+EXCLUDE = Endpoint("POST", _EXCLUSIONS, "exclude", "Set aside the URLs that match", JobReport, Exclusion)
+UNDO_EXCLUSION = Endpoint("DELETE", _EXCLUSIONS, "undo_exclusion", "Bring them back", JobReport, optional=_RULE)
+AFFECTED = Endpoint("GET", f"{_EXCLUSIONS}/preview", "affected", "Count those that wait", Affected, optional=_RULE)
+SET_DELAY = Endpoint("PUT", "/api/jobs/{job}/delay", "set_delay", "Change a running job's delay", JobReport, Delay)
 PATCH = Endpoint("POST", "/api/jobs/{job}/patch", "patch", "Fetch what pages lack on replay", JobReport, Patch)
 EXPORT: Endpoint[Any] = Endpoint(
     "GET", "/api/jobs/{job}/export", "export", "Get a paused job's whole state", _ANY_LINE, streams=LINES
 )
 IMPORT = Endpoint("POST", "/api/jobs/{job}/import", "take_import", "Make a job from that", JobReport, ImportBatch)
+# This path also matches those of the POST routes above, so it must come after them.
 STEER = Endpoint("POST", "/api/jobs/{job}/{action}", "steer", "Steer a job: pause, stop, refresh and so on", JobReport)
+PREVIEW = Endpoint("POST", "/api/preview", "preview", "Check a job, and show its scope", Preview, Draft)
 URLS = Endpoint(
     "GET",
     "/api/urls",
@@ -96,7 +103,6 @@ URLS = Endpoint(
     streams=LINES,
 )
 LOG = Endpoint("GET", "/api/log", "log", "List the requests made", LogLine, optional=("job",), streams=LINES)
-PREVIEW = Endpoint("POST", "/api/preview", "preview", "Check a job, and show its scope", Preview, Draft)
 REPORT = Endpoint("GET", "/api/jobs/{job}/report", "report", "Report what a job got and missed", CrawlReport)
 HISTORY = Endpoint("GET", "/api/jobs/{job}/history", "history", "Show a job's totals over time", list[Sample])
 DOCUMENTS = Endpoint(
@@ -122,11 +128,6 @@ ONE_FILE = Endpoint("GET", "/api/jobs/{job}/files/{folder}/{name}", "file", "Get
 DOWNLOAD = Endpoint(
     "GET", "/api/jobs/{job}/downloads/{name}", "download", "Get a job's output as one file", bytes, streams=FILE
 )
-_EXCLUSIONS = "/api/jobs/{job}/exclusions"
-EXCLUDE = Endpoint("POST", _EXCLUSIONS, "exclude", "Set aside the URLs that match", JobReport, Exclusion)
-UNDO_EXCLUSION = Endpoint("DELETE", _EXCLUSIONS, "undo_exclusion", "Bring them back", JobReport, optional=_RULE)
-AFFECTED = Endpoint("GET", f"{_EXCLUSIONS}/preview", "affected", "Count those that wait", Affected, optional=_RULE)
-SET_DELAY = Endpoint("PUT", "/api/jobs/{job}/delay", "set_delay", "Change a running job's delay", JobReport, Delay)
 EXPLAIN = Endpoint(
     "GET",
     "/api/explain",
@@ -150,35 +151,5 @@ REPLAY = Endpoint(
 )
 OVERVIEW = Endpoint("GET", "/api/overview", "overview", "Show jobs, replicas, busy hosts and recent errors", Overview)
 
-ALL: tuple[Endpoint[Any], ...] = (
-    JOBS,
-    SUBMIT,
-    JOB,
-    UPDATE,
-    DELETE,
-    PROGRESS,
-    ADD_SEEDS,
-    SHARE_SCOPE,
-    EXCLUDE,
-    UNDO_EXCLUSION,
-    AFFECTED,
-    SET_DELAY,
-    PATCH,
-    EXPORT,
-    IMPORT,
-    STEER,
-    PREVIEW,
-    URLS,
-    LOG,
-    REPORT,
-    HISTORY,
-    DOCUMENTS,
-    SCREENSHOT,
-    FILES,
-    ONE_FILE,
-    DOWNLOAD,
-    EXPLAIN,
-    DEAD_LETTERS,
-    REPLAY,
-    OVERVIEW,
-)
+ALL: tuple[Endpoint[Any], ...] = tuple(each for each in globals().values() if isinstance(each, Endpoint))
+"""Every route above, in the order in which the server tries them."""

@@ -10,7 +10,7 @@ from hostwise_control.jobs.adjustments import rule_of, typed_host
 from hostwise_control.reports import job_reports, spreadsheets
 from hostwise_control.reports.broken_links import all_broken_links
 from hostwise_control.reports.causes import REFUSALS
-from hostwise_control.reports.crawl_report import Sources, build_report
+from hostwise_control.reports.crawl_report import build_report
 from hostwise_control.service import Control
 from hostwise_core.errors import InputError, NotFoundError
 from hostwise_core.scope.rules import RuleSet
@@ -111,14 +111,15 @@ class Listings:
     async def report(self, job: str) -> CrawlReport:
         access, files = self._access, await self._files_of(job)
         detail = await access.run(lambda control: job_reports.job_detail(control, job))
-        sources = Sources(
+        return await asyncio.to_thread(
+            build_report,
+            detail,
             records=access.scan(job, UrlRecord),
             pages=access.scan(job, PageLinks),
             rejections=access.scan(job, Rejection),
             log=_split(files.lines(job, "log")),
             replay_checks=_split(files.replay_checks(job)),
         )
-        return await asyncio.to_thread(build_report, detail, sources)
 
     async def download(self, job: str, name: str) -> AsyncIterator[bytes]:
         files = await self._files_of(job)

@@ -6,7 +6,6 @@ from hostwise_control.service import Control
 from hostwise_core.errors import InputError, NotFoundError
 from hostwise_core.urls import host_of, normalize
 from hostwise_schemas.api import Exclusion
-from hostwise_schemas.jobs import Job
 from hostwise_schemas.seed_settings import Rule, SeedSettings
 
 _MAX_EXCLUSIONS = 200
@@ -42,14 +41,14 @@ def exclude(control: Control, job_id: str, rule: Rule) -> None:
     if len(job.exclusions) >= _MAX_EXCLUSIONS:
         raise InputError(f"a job can have {_MAX_EXCLUSIONS} exclusions. Put more under scope.blocks in its job file")
     if rule not in job.exclusions:
-        _change(control, job, exclusions=(*job.exclusions, rule))
+        control.supervisor.new_version(job, exclusions=(*job.exclusions, rule))
 
 
 def undo_exclusion(control: Control, job_id: str, rule: Rule) -> None:
     job = control.running_job(job_id)
     if rule not in job.exclusions:
         raise NotFoundError(f"the job {job_id!r} has no such exclusion")
-    _change(control, job, exclusions=tuple(each for each in job.exclusions if each != rule))
+    control.supervisor.new_version(job, exclusions=tuple(each for each in job.exclusions if each != rule))
 
 
 def set_delay(control: Control, job_id: str, delay: float) -> None:
@@ -61,11 +60,4 @@ def set_delay(control: Control, job_id: str, delay: float) -> None:
         if own := tracked.seed.settings:
             seed = tracked.seed.model_copy(update={"settings": own.model_copy(update=change)})
             control.registry.write_seed(tracked, seed=seed)
-    _change(control, job, settings=job.settings.model_copy(update=change))
-
-
-def _change(control: Control, job: Job, **changes: object) -> None:
-    """A new version has status look again at the URLs that were set aside."""
-    state = "SEALED" if job.state == "IDLE" else job.state
-    control.registry.write_job(job, version=control.registry.next_serial(), state=state, **changes)
-    control.supervisor.reconsider(job.id)
+    control.supervisor.new_version(job, settings=job.settings.model_copy(update=change))

@@ -70,10 +70,8 @@ def _begin(control: Control, old: Job, token: str) -> None:
 
 
 def _finish(control: Control, job: Job) -> None:
-    """The new version has status look once more at the URLs that were set aside."""
-    control.registry.write_job(job, importing=None, state="SEALED", version=control.registry.next_serial())
+    control.supervisor.new_version(job, importing=None, state="SEALED")
     control.stop(job.id) if job.importing == "stopped" else control.resume(job.id)
-    control.supervisor.reconsider(job.id)
 
 
 def _admitted(control: Control, job: Job, settings: SeedSettings) -> SeedSettings:

@@ -1,12 +1,11 @@
 """Begins a job's refresh, and moves it from phase to phase. Status does each phase's work."""
 
 from hostwise_control.jobs.registry import JobRegistry
-from hostwise_control.jobs.seeding import Seeding, settings_of
+from hostwise_control.jobs.seeding import AN_INSTANT, Seeding, settings_of
 from hostwise_schemas.jobs import Job, Refresh
 from hostwise_schemas.reasons import Reason
 
 _NEXT_PHASE = {"listings": "pages", "pages": "deletions", "deletions": "done"}
-_AN_INSTANT = 1e-3  # a seed that has run makes status look at its URLs again when it starts
 
 
 def begin_refresh(job: Job, registry: JobRegistry, seeding: Seeding, now: float, *, confirmed: bool) -> Job:
@@ -37,4 +36,4 @@ def _restart_seeds(job: Job, registry: JobRegistry, seeding: Seeding) -> None:
     """Those that were cut short, and those with a time limit, which holds only while a seed is active."""
     for seed in list(registry.seeds(job.id)):
         if settings_of(job, seed).time_limit or seed.reason in (Reason.STOPPED, Reason.LOGIN_FAILED):
-            seeding.requeue(seed.model_copy(update={"ran": _AN_INSTANT}))
+            seeding.requeue(seed.model_copy(update={"ran": AN_INSTANT}))

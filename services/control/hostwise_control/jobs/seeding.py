@@ -21,7 +21,8 @@ from hostwise_schemas.seeds import Seed
 
 REPORTED_SEEDS = 1000  # a job's first seeds are tracked even without limits, so that each has counts and an ending
 _STEP = 2000
-_AN_INSTANT = 1e-3
+AN_INSTANT = 1e-3
+"""The least `ran` of a seed that has run. When such a seed starts, status looks again at the URLs that it has."""
 
 
 def settings_of(job: Job, seed: TrackedSeed) -> SeedSettings:
@@ -58,7 +59,7 @@ class Seeding:
             self._repeat(job, known, spec)
         elif limited or (count < REPORTED_SEEDS and not job.standing):
             # If it has run untracked, its start has status apply its own settings to the URLs that it has.
-            ran = _AN_INSTANT if may_have_run and spec.settings else 0.0
+            ran = AN_INSTANT if may_have_run and spec.settings else 0.0
             registry.write_seed(TrackedSeed(serial=0, job=job.id, seed=spec, profile=profile, position=count, ran=ran))
         else:
             self._send(job, spec, "", job.version, tracked=False)
@@ -117,7 +118,7 @@ class Seeding:
 
     def end(self, job: Job, seed: TrackedSeed, reason: str) -> None:
         self._registry.write_seed(
-            seed, state="ENDED", reason=reason, ran=max(job.clock(self._clock()) - seed.started, _AN_INSTANT)
+            seed, state="ENDED", reason=reason, ran=max(job.clock(self._clock()) - seed.started, AN_INSTANT)
         )
 
     def _send(self, job: Job, spec: SeedSpec, profile: str, serial: int, *, tracked: bool) -> None:

@@ -40,12 +40,13 @@ class Supervisor:
         self.seeding = Seeding(settings, registry, outbox, clock, self.completion.invalidate)
         self.on_finished: Callable[[Job], None] = lambda _: None
         self._closing: dict[str, Barrier] = {}
-        self._other_barriers: WeakSet[Barrier] = WeakSet()
+        self._barriers: WeakSet[Barrier] = WeakSet()
         self._idle_closed_at: dict[str, float] = {}
         self._idle_unclosed: set[str] = set()
         self._deleted_up_to: dict[str, str] = {}
         self._limits_checked_at = -math.inf
-        self._asleep = True
+        self.is_running = False
+        """It stays False when control only edits the folder of a crawl that is not running."""
 
     @property
     def busy(self) -> bool:
@@ -54,19 +55,21 @@ class Supervisor:
 
     def take_echo(self, echo: Echo) -> None:
         self.completion.take_echo(echo)
-        for barrier in (*self._closing.values(), *self._other_barriers):
+        for barrier in self._barriers:
             barrier.take_echo(echo)
-
-    @property
-    def is_running(self) -> bool:
-        """False when control only edits the folder of a crawl that is not running."""
-        return not self._asleep
 
     def new_barrier(self, topic: Topic, close_job: str | None) -> Barrier:
         """It is given the echoes for as long as the caller keeps it."""
         barrier = Barrier(self._outbox, topic, self._partitions, self._registry.serial, close_job)
-        self._other_barriers.add(barrier)
+        self._barriers.add(barrier)
         return barrier
+
+    def new_version(self, job: Job, **changes: object) -> Job:
+        """Writes a change of the job's rules. Status then looks again at the URLs that it has set aside."""
+        changes.setdefault("state", "SEALED" if job.state == "IDLE" else job.state)
+        job = self._registry.write_job(job, version=self._registry.next_serial(), **changes)
+        self.reconsider(job.id)
+        return job
 
     def reconsider(self, job: str) -> None:
         """Its rules have changed, so whatever was seen of it has to be seen again."""
@@ -79,8 +82,8 @@ class Supervisor:
 
     def step(self) -> None:
         registry, now = self._registry, self._clock()
-        if self._asleep:
-            self._asleep = False
+        if not self.is_running:
+            self.is_running = True
             for job_id in registry.unfinished:
                 self.reconsider(job_id)
         if now - self._limits_checked_at >= _LIMITS_EVERY:
@@ -141,8 +144,7 @@ class Supervisor:
                 continue
             total, settings = self._progress.total(job_id, seed_id), settings_of(job, seed)
             full = settings.max_pages is not None and total.pages >= settings.max_pages
-            if total.counts[f"ERROR/{Reason.LOGIN_FAILED}"] > seed.failed_logins:
-                failures = total.counts[f"ERROR/{Reason.LOGIN_FAILED}"]
+            if (failures := total.counts[f"ERROR/{Reason.LOGIN_FAILED}"]) > seed.failed_logins:
                 self.seeding.end(job, seed.model_copy(update={"failed_logins": failures}), Reason.LOGIN_FAILED)
                 continue
             if full != seed.full:
@@ -172,9 +174,8 @@ class Supervisor:
     def _finish_seed(self, job: Job, seed_id: str) -> None:
         if seed := self._registry.active.get(job.id, {}).get(seed_id):
             total = self._progress.total(job.id, seed_id)
-            self.seeding.end(
-                job, seed, Reason.PAGE_LIMIT.value if seed.full and total.untracked_pages else _ending(total)
-            )
+            reason = Reason.PAGE_LIMIT.value if seed.full and total.untracked_pages else _ending(total)
+            self.seeding.end(job, seed, reason)
 
     def _quiet(self, job: Job) -> None:
         if job.state != "SEALED" or self._registry.waiting(job.id, 1):
@@ -199,14 +200,11 @@ class Supervisor:
         elif job.id in self._idle_unclosed and now - self._idle_closed_at.get(job.id, 0) > _IDLE_CLOSE_EVERY:
             self._idle_unclosed.remove(job.id)
             self._idle_closed_at[job.id] = now
-            self._closing_barrier(job).poll(now)
-
-    def _closing_barrier(self, job: Job) -> Barrier:
-        return Barrier(self._outbox, Topic.FETCHED, self._partitions, self._registry.serial, close_job=job.id)
+            self.new_barrier(Topic.FETCHED, job.id).poll(now)
 
     def _drain(self, job: Job, now: float) -> None:
         if job.id not in self._closing:
-            self._closing[job.id] = self._closing_barrier(job)
+            self._closing[job.id] = self.new_barrier(Topic.FETCHED, job.id)
         if self._closing[job.id].poll(now):
             del self._closing[job.id]
             ended = {"finished_at": now, "elapsed": job.clock(now), "running_since": None, "paused": False}

@@ -15,24 +15,28 @@ _ALWAYS_COUNTED = ("__all__", "__unspecified__")
 def about_update(
     job: Job, spec: JobSpec, registry: JobRegistry, *, has_fetched: bool, untracked: bool
 ) -> Iterator[str]:
-    changes = [(job.settings, spec.settings, False)]
+    changes = [(job.settings, spec.settings, False)]  # old, new, and whether the new ones are a seed's own
     for seed in spec.seeds:
         known = registry.seed(job.id, seed.id)
         if known and known.state == "WAITING" and not known.ran:
             continue
         if known and has_fetched and (seed.settings or known.seed.settings):
-            yield from about_fetched_pages(settings_of(job, known), seed.settings or spec.settings)
+            yield from _about_fetched_pages(settings_of(job, known), seed.settings or spec.settings)
         elif not known and untracked and seed.settings:
             changes.append((spec.settings, seed.settings, True))
     for old, new, own in changes:
         if has_fetched:
-            yield from about_fetched_pages(old, new)
-        if untracked:
-            yield from about_untracked_seeds(old, new, own=own)
-    yield from about_claims(job.max_claimed_sites, spec.max_claimed_sites)
+            yield from _about_fetched_pages(old, new)
+        if untracked and new.time_limit and not old.time_limit:
+            effect = "A seed's own time_limit has no effect on" if own else "time_limit runs from the job's start for"
+            yield f"{effect} {_UNTRACKED}."
+    if spec.max_claimed_sites and not job.max_claimed_sites:
+        yield "max_claimed_sites holds back only seeds that have not started. The others go on."
+    if spec.index_suffix != job.index_suffix:
+        yield "index_suffix: `hostwise reread` fills the new index, and the old one stays as it is"
 
 
-def about_fetched_pages(old: SeedSettings, new: SeedSettings) -> Iterator[str]:
+def _about_fetched_pages(old: SeedSettings, new: SeedSettings) -> Iterator[str]:
     if _may_follow_more(old, new):
         yield (
             "Pages already fetched are not read again until you run `hostwise reread`, "
@@ -42,18 +46,6 @@ def about_fetched_pages(old: SeedSettings, new: SeedSettings) -> Iterator[str]:
     counted.update(f"{bucket.name}:{domain}" for bucket in old.archive.buckets for domain in bucket.tally_domains)
     for bucket in sorted({limit.counted_in for limit in new.archive.limits} - counted):
         yield f"The bucket {bucket} is new to these seeds, so its limit leaves out what they have captured so far."
-
-
-def about_untracked_seeds(old: SeedSettings, new: SeedSettings, *, own: bool) -> Iterator[str]:
-    """`own` is for settings that a seed has to itself."""
-    if new.time_limit and not old.time_limit:
-        effect = "A seed's own time_limit has no effect on" if own else "time_limit runs from the job's start for"
-        yield f"{effect} {_UNTRACKED}."
-
-
-def about_claims(old: int | None, new: int | None) -> Iterator[str]:
-    if new and not old:
-        yield "max_claimed_sites holds back only seeds that have not started. The others go on."
 
 
 def _may_follow_more(old: SeedSettings, new: SeedSettings) -> bool:

@@ -3,7 +3,6 @@
 import time
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any
 
 from pydantic_core import from_json
@@ -23,33 +22,30 @@ from hostwise_schemas.report import Change, CrawlReport, Example, Finding, KeptO
 _MAX_LISTED = 10_000
 _EXAMPLES = 10
 _MAX_TEXT = 2000
-_WHOLE = ("ok", "not_modified")
+_NOTHING_MISSING = ("ok", "not_modified", "redirect", "soft_404")
 _REPLAY_DIFFERENCE = 0.2
 _FOLLOWED_ANYWAY = ("session_id", "tracking_parameter")
-_FIRST = ("script_built", "dead_seed")
+_LISTED_FIRST = {"script_built": -2, "dead_seed": -1}
 
 
-@dataclass(frozen=True)
-class Sources:
-    """Each is read once, in this order."""
-
-    records: Iterable[UrlRecord]
-    pages: Iterable[PageLinks] = ()
-    rejections: Iterable[Rejection] = ()
-    log: Iterable[bytes] = ()
-    replay_checks: Iterable[bytes] = ()
-
-
-def build_report(job: JobDetail, sources: Sources) -> CrawlReport:
+def build_report(
+    job: JobDetail,
+    records: Iterable[UrlRecord],
+    pages: Iterable[PageLinks],
+    rejections: Iterable[Rejection],
+    log: Iterable[bytes],
+    replay_checks: Iterable[bytes],
+) -> CrawlReport:
+    """Reads each source once, in this order."""
     seeds, hosts, broken, urls = SeedResults(job.seeds), HostFigures(), BrokenLinks(), _UrlFigures()
-    for record in sources.records:
+    for record in records:
         for part in (seeds, hosts, broken, urls):
             part.add_record(record)
-    broken.add_pages(sources.pages)
-    for link in (rejection.link for rejection in sources.rejections):
+    broken.add_pages(pages)
+    for link in (rejection.link for rejection in rejections):
         urls.kept_out.add_link(link.reason, link.url, link.rule, link.parent)
         seeds.add_rejection(link)
-    hosts.add_log(broken.watch_log(map(from_json, sources.log)))
+    hosts.add_log(broken.watch_log(map(from_json, log)))
     missing, seed_results, totals = urls.missing, seeds.results(), job.counts.totals
     for seed in seed_results:
         if seed.dead:
@@ -58,7 +54,7 @@ def build_report(job: JobDetail, sources: Sources) -> CrawlReport:
         missing.add("browser_request", lost.url, lost.message)
     missing.counts.update(dead_seed=seeds.unlisted_dead)
     missing.counts.update({name: totals.get(name, 0) for name in ("script_built", "dropped_routes")})
-    for check in map(from_json, sources.replay_checks):
+    for check in map(from_json, replay_checks):
         if problem := _replay_problem(check):
             missing.add("replay", check["url"], problem)
     kept_out = urls.kept_out.results(job.counts.links_not_followed)
@@ -95,9 +91,7 @@ class _Missing:
             examples.append(Example(url=url[:_MAX_TEXT], detail=detail and detail[:_MAX_TEXT]))
 
     def findings(self) -> list[Finding]:
-        ordered = sorted(
-            (+self.counts).items(), key=lambda pair: (pair[0] not in _FIRST, pair[0] != _FIRST[0], -pair[1])
-        )
+        ordered = sorted((+self.counts).most_common(), key=lambda pair: _LISTED_FIRST.get(pair[0], 0))
         return [
             Finding(reason=reason, count=count, examples=self._examples.get(reason, []), **cause_of(reason)._asdict())
             for reason, count in ordered
@@ -143,7 +137,7 @@ def _shortfall(record: UrlRecord) -> str | None:
         return "waiting"
     if record.parked and record.status in ("DISCOVERED", "FETCH_ERROR"):
         return record.parked
-    if record.reason in (*_WHOLE, "redirect", "soft_404") or record.http_status in NOT_THERE:
+    if record.reason in _NOTHING_MISSING or record.http_status in NOT_THERE:
         return None
     return record.reason
 

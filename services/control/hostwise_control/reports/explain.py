@@ -15,6 +15,7 @@ from hostwise_core.hash_routes import page_url
 from hostwise_core.scope.automatic import seed_prefixes, with_variants
 from hostwise_core.scope.rules import Decision, RuleSet, Scope
 from hostwise_core.urls import host_of, resolve
+from hostwise_core.wording import plural
 from hostwise_schemas.api import Explanation
 from hostwise_schemas.crawl_log import LogLine
 from hostwise_schemas.crawldb import Rejection, UrlRecord
@@ -81,7 +82,7 @@ def explain(control: Control, job: Job, url: str, entries: Sequence[UrlRecord | 
 def _known(control: Control, job: Job, record: UrlRecord) -> Explanation:
     row = url_row(record)
     cause = f"{record.reason}: {record.message}" if record.message else record.reason
-    attempts = f"{record.attempts} attempt{'' if record.attempts == 1 else 's'}"
+    attempts = plural(record.attempts, "attempt")
     excluded = record.pending and RuleSet(job.exclusions, forbids=True).first_match(record.url)
     if excluded:
         state, text = "set_aside", f"Not going to be fetched: it matches the exclusion {excluded}."
@@ -147,7 +148,7 @@ def _how_reached(control: Control, job: Job, url: str, route: Route) -> str:
     seed = control.registry.seed(job.id, route.seed)
     scope = Scope((settings_of(job, seed) if seed else job.settings).scope, control.settings.plugins.schemes)
     decision = decide_again(scope, url, route)
-    hops = f"{route.hops} hop{'' if route.hops == 1 else 's'}"
+    hops = plural(route.hops, "hop")
     return f"It is linked from {route.parent}, {hops} from the seed {route.seed_url}. Scope: {decision.rule}."
 
 
