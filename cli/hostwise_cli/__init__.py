@@ -1,1 +1,1 @@
-"""The `hostwise` command, and the only code that wires services together."""
+"""The `hostwise` command, which reads arguments and prints."""

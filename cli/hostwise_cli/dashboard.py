@@ -68,7 +68,7 @@ async def console(
 
 
 async def linger(backend: FolderBackend) -> None:
-    """After a crawl's end. In a terminal the console stays up. Elsewhere an open page gets the time to show the end."""
+    """Keeps the console up after a crawl: until Ctrl-C in a terminal, or else until an open page has shown the end."""
     if sys.stderr.isatty():
         await until_interrupted()
     else:

@@ -50,7 +50,7 @@ def submit(
     submission = Submission(job=given.document, seeds=at_once, open=is_open, standing=standing, token=uuid.uuid4().hex)
     report = client.call(endpoints.SUBMIT, body=submission)
     print(report.id, flush=True)
-    client.patience = math.inf  # the job exists now, so a restart of control is ridden out
+    client.patience = math.inf  # the job exists now, so wait for control if it restarts
     if is_open:
         for batch in _batches(given.shared_seeds(), size):
             client.call(endpoints.SHARE_SCOPE, job=report.id, body=batch)
@@ -214,7 +214,7 @@ def _list_or_steer(settings: Settings, action: str, job: str | None, out: Path |
 
 
 def _note_if_left_unfinished(client: Client) -> None:
-    """Its job looks like one that is under way."""
+    """An interrupted crawl's job still shows as running, which would mislead."""
     folder = client.folder
     if folder and not folder.is_running() and any(job.state != "FINISHED" for job in client.call(endpoints.JOBS)):
         log.info("The crawl in %s is not running. The command that started it takes it up again.", folder.path)

@@ -20,7 +20,7 @@ def main() -> None:
 
 
 def _before_teardown(status: int) -> None:
-    """A Kafka client's threads can call into Python while it is torn down, which crashes. So that step is left out."""
+    """Skips Python's teardown if Kafka was used: the client's threads can call into Python meanwhile, and crash it."""
     gc.freeze()
     if "confluent_kafka" in sys.modules:
         for stream in filter(None, (sys.stdout, sys.stderr)):

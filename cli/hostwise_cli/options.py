@@ -7,7 +7,7 @@ import typer
 
 
 def utf8_text(value: str | None) -> str | None:
-    """A file's name may hold any bytes, but a URL or an id has to be sent on."""
+    """An argument may hold any bytes. That will do for a file's name, but a URL or an id must be sent as UTF-8."""
     if value and any("\ud800" <= character <= "\udfff" for character in value):
         raise typer.BadParameter("it is not UTF-8 text")
     return value

@@ -25,4 +25,4 @@ def settings_from(configs: list[Path] | None, assignments: list[str] | None, *, 
 
 def import_quickly(*, serves_api: bool) -> None:
     gc.disable()  # importing makes no garbage, and `tune_process` switches it on again
-    descriptions.wanted = serves_api  # only the OpenAPI description needs them
+    descriptions.wanted = serves_api  # only the OpenAPI description needs the fields' docstrings

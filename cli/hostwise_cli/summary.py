@@ -97,7 +97,7 @@ def _dead_seeds(crawl: Crawl, counts: Counts) -> Iterator[str]:
     tracked = job_detail(crawl.engine.control, crawl.job).seeds
     if len(tracked) < REPORTED_SEEDS or not failed_urls(counts):
         dead, unlisted = list(dead_seeds(tracked, partial(crawl.engine.entries, crawl.job))), 0
-    else:  # only the records know the other seeds
+    else:  # the untracked seeds can be found only by reading every record
         results = SeedResults(tracked)
         for entry in crawl.engine.entries(crawl.job, None):
             if isinstance(entry, UrlRecord):

@@ -29,7 +29,7 @@ ENTRY_POINT_GROUP = "hostwise.plugins"
 _starts: ContextVar[tuple[list[Plugin], ...]] = ContextVar("starts", default=())
 """What has been made in each of the `closed_on_failure` blocks that are open."""
 _closed: WeakValueDictionary[int, Plugin] = WeakValueDictionary()
-"""By identity, since a model cannot be hashed."""
+"""The plug-ins that have been closed, by `id`, since a model cannot be hashed."""
 
 
 def load_plugins(entries: Sequence[PluginEntry], kind: type[P], setting: str) -> list[P]:
@@ -40,7 +40,7 @@ def load_plugins(entries: Sequence[PluginEntry], kind: type[P], setting: str) ->
 
 @contextmanager
 def closed_on_failure() -> Iterator[None]:
-    """If the block raises, closes the plug-ins that were made in it. Their owners may never have been finished."""
+    """If the block raises, closes the plug-ins made in it, since a service that failed to start cannot close them."""
     made: list[Plugin] = []
     token = _starts.set((*_starts.get(), made))
     try:

@@ -66,7 +66,7 @@ def is_credential_header(name: str) -> bool:
 
 
 def seal_settings(settings: SeedSettings, vault: Vault) -> SeedSettings:
-    """Seals text that looks sealed too, or one job could have another's secret unsealed and sent to its own site."""
+    """Even seals text that looks sealed. Otherwise a job could paste another's secret, and get it sent to its site."""
     return _replace_secrets(settings, vault.seal)
 
 

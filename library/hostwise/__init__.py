@@ -69,7 +69,7 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> object:
-    # Loaded on first use, so that `hostwise --help` does not pay for pydantic.
+    # Loaded on first use, so that importing a plug-in class does not load the whole crawler.
     if name not in __all__:
         raise AttributeError(f"module 'hostwise' has no attribute {name!r}")
     return getattr(import_module(_HOMES.get(name, "hostwise_core.plugins.base")), name)

@@ -83,7 +83,7 @@ def _checked(
 
 def _documents(settings: Settings, given: JobInput, out: Path) -> Generator[Document, None, None]:
     background = _BackgroundCrawl(settings, given, out)
-    # A generator that is still open at exit is closed only after its thread has been frozen.
+    # At exit Python halts the crawl's thread before it closes an open generator, which is too late to stop cleanly.
     atexit.register(background.stop)
     try:
         yield from iter(background.documents.get, None)
@@ -131,10 +131,10 @@ class _BackgroundCrawl:
     def __init__(self, settings: Settings, given: JobInput, out: Path, wake: Callable[[], None] = lambda: None) -> None:
         self._wake = wake
         self.documents: queue.SimpleQueue[Document | None] = queue.SimpleQueue()
-        """None follows the last."""
+        """None marks the end."""
         self._leaving, self._ended = threading.Event(), Future[None]()
         self._unread: Path | None = None
-        """Holds, between two calls, the documents by which the crawl was ahead of its reader."""
+        """The file that keeps, for the next call, the documents that were written but not yet read."""
         threading.Thread(target=self._in_thread, args=(settings, given, out), name="hostwise", daemon=True).start()
 
     def stop(self) -> None:

@@ -38,7 +38,7 @@ class IndexUpdate(Message):
     type: Literal["index_update"] = "index_update"
     job: str
     serial: int
-    """That of the job's first entry."""
+    """The serial of the job's first entry."""
     url: str
     document: Document | None = None
     """None if it is gone."""
@@ -65,11 +65,11 @@ class IndexEntry(Message):
     canonical: str | None = None
     """The URL in the same registered domain that it declares as canonical, which may be its own."""
     gives_way: bool = False
-    """Whether that page stands in for it."""
+    """Whether the canonical page is indexed in its place."""
     fetched_at: str = ""
     warc_record_id: str | None = None
     indexed: bool = False
     version: int = 0
-    """Of its last change."""
+    """The version of its last change."""
     kept: Document | None = None
     """The document, if it may have to be indexed later without another request."""

@@ -68,7 +68,7 @@ class Outcome(Message):
     document: Document | None = None
     """The page's document, changed or not."""
     fingerprint: str | None = None
-    """Changes when that does."""
+    """Changes when the document does."""
     withdrawn: str | None = None
     """Why a page that was read whole has no document, such as `noindex`."""
     read_from: str | None = None

@@ -35,7 +35,7 @@ class FetchRequest(Message):
     admitted: bool | None = None
     """Whether it holds a place under `max_pages`."""
     fingerprint: str | None = None
-    """That of its last document, which is not written again."""
+    """The fingerprint of its last document. A document with the same one is not written again."""
     metadata: Metadata | None = None
     validators: Validators | None = None
     delay: float | None = None
@@ -102,7 +102,7 @@ class FailedRequest(Part):
 
 
 class Verdict(Part):
-    """An answer to a request that no reply explains."""
+    """How a request ended, when that does not follow from a reply's status."""
 
     result: Literal["FETCH_ERROR", "ERROR", "DEFERRED", "SKIPPED"]
     reason: str

@@ -62,7 +62,7 @@ class Job(Message):
     version: int
     """The serial of the last change to its rules."""
     retried: int | None = None
-    """The version with which it was last told to take up the URLs that were given up for a passing cause."""
+    """The version of its last retry, which takes up the URLs that failed for a temporary cause."""
     submission: str | None = None
     """Chosen by the client, so that a repeated request is not taken for a second job."""
     owner: str | None = None
@@ -77,7 +77,7 @@ class Job(Message):
     exported: bool = False
     """It is paused because it may now be running elsewhere."""
     importing: Literal["running", "stopped"] | None = None
-    """Set until all of its export has come, to what it will be then."""
+    """Set while the job is being imported, to whether it will then run or be stopped."""
     settings: SeedSettings
     max_claimed_sites: int | None = None
     priority: float = 1
@@ -121,13 +121,13 @@ class TrackedSeed(Message):
     ran: float = 0.0
     """Seconds that it had run when it ended."""
     failed_logins: int = 0
-    """Of its URLs, those that had ended so when it last ended."""
+    """How many of its URLs had failed with `login_failed` when the seed last ended."""
     full: bool = False
     """It has had `max_pages` pages. Their embeds are still fetched."""
 
     @property
     def runs_untracked(self) -> bool:
-        """Whether this entry only says if an untracked seed has had its `max_pages`."""
+        """Whether the seed is untracked, and this entry only records whether it has reached its `max_pages`."""
         return not self.ran and self.reason in ("page_limit", "finished")
 
 

@@ -120,7 +120,7 @@ PASSING = frozenset(
         Reason.INTERNAL_ERROR,
     }
 )
-"""Causes of an `ERROR` that may have passed by the next try."""
+"""The temporary causes of an `ERROR`, which a retry may overcome."""
 
 
 TRAP_LIMITS = {

@@ -61,7 +61,7 @@ LIMITS = {
     "http.robots.content.limit": "robots.max_size",
     "parser.emitOutlinks.max.per.page": "parser.max_links",
 }
-"""Where StormCrawler's -1 means no limit, ours stays as it is."""
+"""StormCrawler's limits, and our settings for them. Its -1, for no limit, leaves ours at the default."""
 
 CHAIN_FILES = (
     "urlfilters.config.file",

@@ -63,7 +63,7 @@ def _server_keys(module: str, part: str) -> list[str]:
 
 
 def _server(file: Translation, module: str, part: str) -> dict[str, str]:
-    """A part's own key outranks the module's."""
+    """A key such as `opensearch.indexer.user` overrides the general `opensearch.user`."""
     found = {}
     for theirs, ours, convert in (
         ("addresses", "url", _first_url),

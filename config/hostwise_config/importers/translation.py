@@ -53,7 +53,7 @@ class Translation:
         return [key for key in self.own if key in self._used]
 
     def unused(self) -> list[str]:
-        """With a hint after each that looks like a slip of the finger."""
+        """The keys that no translator took, with a hint after each that looks misspelt."""
         from difflib import get_close_matches
 
         hints = {key: get_close_matches(key, self._used, 1, 0.93) for key in self.own if key not in self._used}

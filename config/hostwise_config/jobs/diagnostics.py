@@ -55,7 +55,7 @@ class JobError(InputError):
 
 
 def abridged(lines: list[str]) -> list[str]:
-    """An error that a script made is there once for each of its seeds."""
+    """Cuts a long list short. A generated job file can repeat one error for each of its seeds."""
     return lines if len(lines) <= _MOST_SHOWN else [*lines[:_MOST_SHOWN], f"and {len(lines) - _MOST_SHOWN} more"]
 
 
@@ -68,7 +68,7 @@ def nearest(word: str, choices: Iterable[str]) -> str | None:
 
 
 def errors_in(error: ValidationError, root: KeyPath = ()) -> list[Diagnostic]:
-    """Never with the input, which may hold a password."""
+    """No message repeats the input, which may hold a password."""
     details = error.errors(include_input=False, include_url=False)
     # Looking for the nearest key is slow, and pointless for what will not be shown.
     return [_error(detail, root, explain=index < _MOST_SHOWN) for index, detail in enumerate(details)]

@@ -32,7 +32,7 @@ def checked_and_merged(
     document: Mapping[str, Any], defaults: Mapping[str, Any], need_seeds: bool, schemes: frozenset[str]
 ) -> JobSpec:
     inherited = _layer(_checked(Defaults, defaults, ("defaults",)), defaults) if defaults else {}
-    # Brozzler renders every page. One without a script gains nothing by it.
+    # Brozzler renders every page. Rendering only those with a script gives the same result.
     inherited["default_render"] = "scripted" if _is_brozzler_job(document) else "auto"
     if not document and not need_seeds:
         return _without_seeds(None, inherited)

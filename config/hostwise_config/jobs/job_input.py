@@ -83,7 +83,7 @@ class JobInput:
                     on_bad(f"{self._seeds_name}: {seed.url:.100}: {error}")
 
     def seeds(self) -> Iterator[Seed]:
-        """Those besides the job file's, to be read once. A bad line is reported, and the rest still run."""
+        """The seeds besides the job file's. They can be read once. A bad line is reported and skipped."""
         return chain(self.first_seeds, self._unread)
 
     @property
@@ -91,11 +91,11 @@ class JobInput:
         return len(self.first_seeds) > 1 and not self.from_file
 
     def shared_seeds(self) -> Iterator[Seed]:
-        """Those that share one scope. The job must get them all before `seeds`, or coverage would depend on timing."""
+        """The seeds that share one scope. The job must get all before `seeds`, or coverage would depend on timing."""
         return self._seeds_again() if self.shares_scope else iter(())
 
     def urls(self) -> Iterator[str]:
-        """Of all seeds, as often as is needed."""
+        """The URLs of all seeds. Unlike `seeds`, it can be called again."""
         return chain((seed.url for seed in self.spec.seeds), (seed.url for seed in self._seeds_again()))
 
     def _seeds_again(self) -> Iterator[Seed]:

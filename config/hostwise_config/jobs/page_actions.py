@@ -18,7 +18,7 @@ KNOWN_PARAMETERS = frozenset(
 
 
 def load_page_actions(entries: Sequence[PageActionSettings]) -> list[PageAction]:
-    """Only by their installed names, or whoever may submit a job could have a fetcher import any module."""
+    """Refuses `module:Class`, or whoever may submit a job could have a fetcher import any module."""
     for entry in entries:
         if ":" in entry.use:
             raise InputError(f"page_actions: {entry.use}: a class of your own is named in plugins.page_actions")

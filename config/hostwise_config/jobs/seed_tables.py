@@ -106,7 +106,7 @@ def _by_shape(number: int, line: str, first_row: str, schemes: frozenset[str]) -
 
 
 def _url_columns(line: str, delimiter: str, schemes: frozenset[str]) -> list[int]:
-    """Those with a scheme come first."""
+    """The columns whose cell is a URL, starting with those that have a scheme."""
     cells = _cells(line, delimiter)
     return sorted((i for i, cell in enumerate(cells) if _is_url(cell, schemes)), key=lambda i: "://" not in cells[i])
 

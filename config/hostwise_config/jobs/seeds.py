@@ -43,7 +43,7 @@ def parse_seed(value: bytes | str, schemes: frozenset[str]) -> Seed:
 
 
 def check_seed(seed: Seed, settings: Settings) -> Seed:
-    """Refuses one that is too large to travel."""
+    """Refuses a seed whose URL or metadata is over its size limit."""
     if len(seed.url) > (most := settings.traps.max_url_length):
         raise InputError(f"the URL is longer than traps.max_url_length ({most})")
     if seed.metadata and bounded(seed.metadata, most := settings.metadata.max_size) != seed.metadata:

@@ -43,14 +43,14 @@ class Layers:
         self._values: dict[str, Any] = {}
         self._origins: dict[_Path, str] = {}
         self.checks: list[Callable[[Settings], None]] = []
-        """Each is shown the finished settings."""
+        """Each is called with the finished settings."""
 
     def add(self, values: Mapping[str, Any], origin: str) -> None:
         """Keys may be nested or dotted."""
         self._values = _merged(self._values, self._read(values, Settings, (), origin, None))
 
     def add_beneath(self, values: Mapping[str, Any]) -> None:
-        """Replaces our defaults, and nothing that was set."""
+        """Adds values that override the defaults, but not what any source has set."""
         self._values = _merged(Layers()._read(values, Settings, (), "", None), self._values)
 
     def settings(self) -> Settings:

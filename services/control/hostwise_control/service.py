@@ -70,7 +70,7 @@ class Control:
         self.supervisor = Supervisor(settings, self.registry, self.progress, outbox, clock, partitions)
 
     def receive(self, topic: Topic, key: str, message: Message | None) -> None:
-        """Control wrote `jobs` itself, and takes seeds through `read_seed`, which can refuse them."""
+        """Ignores `jobs`, which control wrote itself, and `seeds`, which the runtime passes to `read_seed`."""
         if isinstance(message, Echo):
             self.supervisor.take_echo(message)
         elif topic is Topic.PROGRESS and (sample := HistoryKey.from_topic(key)):
@@ -209,7 +209,7 @@ class Control:
             self.supervisor.reconsider(job_id)
 
     def refresh(self, job_id: str, *, confirmed: bool = False) -> None:
-        """Has every URL that the job knows checked once. A finished job runs again."""
+        """Checks each of the job's URLs for changes, once. A finished job runs again."""
         job = self._running_again(self._not_deleted(job_id))
         begin_refresh(job, self.registry, self.supervisor.seeding, self.clock(), confirmed=confirmed)
         self.supervisor.reconsider(job_id)

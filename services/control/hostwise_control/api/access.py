@@ -40,7 +40,7 @@ class JobOutput(Protocol):
 
 
 class DeadLetterTopic(Protocol):
-    """`everything` includes the letters that have been replayed. Both block."""
+    """Both methods block. `everything` includes the letters that have been replayed."""
 
     def lines(self, *, everything: bool) -> Iterator[bytes]: ...
 
@@ -53,7 +53,7 @@ class ControlCaller(Protocol):
 
 
 class ControlAccess(ControlCaller, Protocol):
-    """These block as they are read, so they are read in a thread."""
+    """Adds a job's records and files. Their iterators block, so read them in a thread."""
 
     @property
     def files(self) -> JobOutput: ...

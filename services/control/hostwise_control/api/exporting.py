@@ -59,7 +59,7 @@ def _check_exportable(job_id: str, control: Control) -> None:
 
 
 async def _counters(access: ControlAccess, job: str) -> TallySum:
-    """With all that had been sent to status by now."""
+    """The job's totals, once status has handled all that has been sent to it so far."""
     await _pass_barrier(access, Topic.STATUS, None)
     return await access.run(lambda control: control.progress.total(job))
 

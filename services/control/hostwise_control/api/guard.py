@@ -26,7 +26,7 @@ async def given_token(request: web.Request) -> bytes:
 
 
 async def identify(request: web.Request, callers: Mapping[bytes, Caller]) -> Caller:
-    """`callers` are by their tokens."""
+    """`callers` maps each token to its holder."""
     given = await given_token(request)
     if found := [caller for token, caller in callers.items() if hmac.compare_digest(given, token)]:
         return found[0]

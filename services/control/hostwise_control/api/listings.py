@@ -39,7 +39,7 @@ class Listings:
         return await self._access.run(lambda control: [control.job(job).id] if job else sorted(control.registry.jobs))
 
     async def _files_of(self, job: str | None) -> JobOutput:
-        """A cluster keeps a deleted job's files, and its id can be used again."""
+        """Leaves out files older than the job: on a cluster they may be those of a deleted job with the same id."""
 
         def began(control: Control) -> float | None:
             found = control.job(job) if job else None
@@ -189,7 +189,7 @@ def _url_filter(
 def _url_lines(
     records: Iterator[UrlRecord], wanted: Callable[[UrlRecord, UrlRow], bool], limit: int | None
 ) -> Iterator[bytes]:
-    """A piece may be empty. A page never ends between one URL's records, or the next would skip some."""
+    """Yields chunks, some empty. `limit` never splits one URL's records, since the next page starts after that URL."""
     lines, listed, last = list[str](), 0, None
     for number, record in enumerate(records, 1):
         if limit and listed >= limit and record.url != last:

@@ -151,7 +151,7 @@ class Operations(Listings):
         return await self._access.run(by_rules)
 
     def _entries_by_job(self, jobs: list[str], url: str) -> dict[str, list[UrlRecord | Rejection]]:
-        """Among many jobs, those that have met the URL are the ones asked about."""
+        """Only the jobs that know the URL, so that the answer leaves out all the others."""
         found: dict[str, list[UrlRecord | Rejection]] = {}
         for entry in self._access.about(jobs, url):
             found.setdefault(entry.job, []).append(entry)

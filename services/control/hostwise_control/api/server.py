@@ -161,7 +161,7 @@ async def _arguments(endpoint: endpoints.Endpoint[Any], request: web.Request) ->
 
 
 def _describe_error(error: ValidationError) -> str:
-    """A seed is text or an object, and fails as both. The deeper failure is the one that was meant."""
+    """A seed may be text or an object, so a bad one gives two errors. The one with the longer path says more."""
     first, *others = error.errors()
     worst = max([first, *(each for each in others if each["loc"][:2] == first["loc"][:2])], key=lambda e: len(e["loc"]))
     steps = [step for step in worst["loc"] if step not in ("str", "Seed")]

@@ -60,7 +60,7 @@ class CompletionCheck:
             self._asked.add(subject)
 
     def invalidate(self, subject: Subject) -> None:
-        """Work has been sent after the last marker, so what was seen no longer counts."""
+        """Restarts the subject's two rounds, because work has been sent for it since the last marker."""
         self._last_seen.pop(subject, None)
         if subject in self._in_round:
             self._in_round.remove(subject)

@@ -23,10 +23,10 @@ class History:
     """A job keeps a fixed number of samples over its whole run, so they lie further apart as it goes on."""
 
     def __init__(self, store: Store, outbox: Outbox | None) -> None:
-        """Without an outbox, the store outlasts the process."""
+        """`outbox` is None in an embedded crawl, whose store is durable and needs no copy on a topic."""
         self._outbox = outbox
         self._table = store.table("history", Codec(_SAMPLES.dump_json, _SAMPLES.validate_json), cached=64)
-        self._spans: dict[str, tuple[float, float]] = {}  # from a job's last sample to its next
+        self._spans: dict[str, tuple[float, float]] = {}  # by job: the time of its last sample, and of its next
         self._rates: dict[str, float] = {}
 
     def samples(self, job: str) -> list[Sample]:

@@ -50,7 +50,7 @@ def take_batch(control: Control, job_id: str, batch: ImportBatch) -> None:
 
 
 def _begin(control: Control, old: Job, token: str) -> None:
-    """An import that broke off is taken up again."""
+    """Creates the job, unless this is the same import starting again after an interruption."""
     if (known := control.registry.jobs.get(old.id)) and known.importing and known.submission == token:
         return
     if control.hosting.one_job and control.registry.jobs:
@@ -75,7 +75,7 @@ def _finish(control: Control, job: Job) -> None:
 
 
 def _admitted(control: Control, job: Job, settings: SeedSettings) -> SeedSettings:
-    """These have not been through the checks of a job file, and a bad rule would stop every service."""
+    """Imported settings bypass a job file's checks. Their rules are tried here, since a bad one would stop services."""
     try:
         rules = JobView(job.model_copy(update={"settings": settings}), control.settings.plugins.schemes).rules("")
         _ = rules.scope, rules.blocks, rules.captures("text/html")

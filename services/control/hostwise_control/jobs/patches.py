@@ -27,7 +27,7 @@ def _checked(urls: Iterable[str]) -> list[str]:
 
 
 def embeds_of(page: UrlRecord, urls: Iterable[str], serial: int) -> Iterator[Links]:
-    """`serial` is that of the job's reopening, which status then reads before it judges these."""
+    """`serial` is that of the entry which reopened the job, so that status reads that entry before these links."""
     way = page.routes[0]
     route = Route(
         seed=way.seed,

@@ -23,7 +23,7 @@ def begin_refresh(job: Job, registry: JobRegistry, seeding: Seeding, now: float,
 
 
 def next_phase(job: Job, registry: JobRegistry, seeding: Seeding) -> Job:
-    """For a job that has no work left in this one."""
+    """Call it when the current phase has no work left."""
     assert job.refresh
     phase = _NEXT_PHASE[job.refresh.phase]
     if phase == "pages":
@@ -33,7 +33,7 @@ def next_phase(job: Job, registry: JobRegistry, seeding: Seeding) -> Job:
 
 
 def _restart_seeds(job: Job, registry: JobRegistry, seeding: Seeding) -> None:
-    """Those that were cut short, and those with a time limit, which holds only while a seed is active."""
+    """Requeues seeds that were stopped or could not log in, and those with a time limit, which needs them active."""
     for seed in list(registry.seeds(job.id)):
         if settings_of(job, seed).time_limit or seed.reason in (Reason.STOPPED, Reason.LOGIN_FAILED):
             seeding.requeue(seed.model_copy(update={"ran": AN_INSTANT}))

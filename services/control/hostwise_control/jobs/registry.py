@@ -38,7 +38,7 @@ class JobRegistry:
 
     @property
     def serial(self) -> int:
-        """Of the newest entry."""
+        """The serial of the newest entry on the topic."""
         return self._numbers.get("written") or 0
 
     def tracked_count(self, job: str) -> int:
@@ -51,7 +51,7 @@ class JobRegistry:
         return (seed for _, seed in self._seeds.scan(keys.prefix(job), keys.after(SeedKey.of(job, after))))
 
     def waiting(self, job: str, count: int) -> list[TrackedSeed]:
-        """The first of the backlog."""
+        """Up to `count` seeds from the front of the job's backlog."""
         if job not in self._may_have_backlog:
             return []
         first = list(islice(self._backlog.scan(keys.prefix(job), self._backlog_start.get(job, "")), count))

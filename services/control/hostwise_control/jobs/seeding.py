@@ -46,7 +46,7 @@ class Seeding:
         self._invalidate = invalidate
 
     def has_untracked(self, job: Job) -> bool:
-        """Whether it may have seeds that the registry does not list."""
+        """Whether the job may have seeds that the registry does not list."""
         return job.standing or self._registry.tracked_count(job.id) >= REPORTED_SEEDS
 
     def add(self, job: Job, spec: SeedSpec, profile: str = "", *, may_have_run: bool = False) -> None:
@@ -58,7 +58,7 @@ class Seeding:
         if known and not known.runs_untracked:
             self._repeat(job, known, spec)
         elif limited or (count < REPORTED_SEEDS and not job.standing):
-            # If it has run untracked, its start has status apply its own settings to the URLs that it has.
+            # A seed that may have run untracked counts as having run, so that its new settings reach its old URLs.
             ran = AN_INSTANT if may_have_run and spec.settings else 0.0
             registry.write_seed(TrackedSeed(serial=0, job=job.id, seed=spec, profile=profile, position=count, ran=ran))
         else:
@@ -79,7 +79,7 @@ class Seeding:
         return None if self._settings.metadata.transfer else reserved_metadata.inheritable(metadata)
 
     def _repeat(self, job: Job, known: TrackedSeed, spec: SeedSpec) -> None:
-        """Status counts it, and fetches it again if it asks for that or had failed."""
+        """Handles a seed that is given again. Status counts it, and fetches it again if it has `refetch` or failed."""
         first = known.seed.metadata or {}
         merged = bounded(first | (spec.metadata or {}) | first, self._settings.metadata.max_size)
         again = known.seed.model_copy(update={"metadata": merged, "refetch": spec.refetch})
@@ -96,7 +96,7 @@ class Seeding:
             )
 
     def requeue(self, seed: TrackedSeed) -> None:
-        """It keeps its reason until it starts again, since that is what holds its URLs back."""
+        """Puts a seed back in the backlog. It keeps its `reason` until it starts, which keeps its URLs set aside."""
         self._registry.write_seed(seed, state="WAITING", position=self._registry.tracked_count(seed.job))
 
     def claim(self, job: Job) -> bool:

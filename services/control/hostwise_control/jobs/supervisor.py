@@ -59,7 +59,7 @@ class Supervisor:
             barrier.take_echo(echo)
 
     def new_barrier(self, topic: Topic, close_job: str | None) -> Barrier:
-        """It is given the echoes for as long as the caller keeps it."""
+        """The barrier receives echoes for as long as the caller holds a reference to it."""
         barrier = Barrier(self._outbox, topic, self._partitions, self._registry.serial, close_job)
         self._barriers.add(barrier)
         return barrier
@@ -72,7 +72,7 @@ class Supervisor:
         return job
 
     def reconsider(self, job: str) -> None:
-        """Its rules have changed, so whatever was seen of it has to be seen again."""
+        """Checks the job's limits and completion afresh, because its rules have changed."""
         self._progress.buckets_changed = True
         self._closing.pop(job, None)
         for seed in ("", *self._registry.active.get(job, ())):
@@ -125,7 +125,7 @@ class Supervisor:
         if job.paused and not seed and any(name in tally.counts for tally in tallies for name in _BY_A_RULE):
             return None  # the rule may yet be undone
         if any(tally.swept < job.version for tally in tallies):
-            # Status may yet bring back URLs. If there are none, no tally of the seed changes to remind us of it.
+            # Status is still applying the new rules. That may change none of the seed's tallies, so look again soon.
             if seed:
                 self._progress.changed_seeds.add(subject)
             return None
@@ -154,7 +154,7 @@ class Supervisor:
                 self.completion.ask((job_id, seed_id))
 
     def _limit_untracked_pages(self, job: Job, seed_id: str) -> None:
-        """Ends a seed that got its `max_pages` by an update. Each partition alone would allow it that many."""
+        """Ends an untracked seed at a `max_pages` that an update gave it. Status counts only within each partition."""
         if job.version == job.born or job.state == "DELETING":
             return
         total = self._progress.total(job.id, seed_id)
@@ -257,7 +257,7 @@ def _has_own_limits(job: Job, settings: SeedSettings) -> bool:
 def _job_ending(job: Job, total: TallySum) -> str:
     if job.stopped:
         return Reason.STOPPED.value
-    if size_limit_reached(job, job.settings):  # it may have cut only seeds that had not started
+    if size_limit_reached(job, job.settings):  # no URL shows this if it cut only seeds that had not started
         return Reason.SIZE_LIMIT.value
     reason = _ending(total)
     failed_login = reason == Reason.FINISHED and total.counts[f"ERROR/{Reason.LOGIN_FAILED}"]

@@ -24,14 +24,14 @@ def has_failed(record: UrlRecord) -> bool:
 
 
 def _is_failure(line: dict[str, Any]) -> bool:
-    """By a 401 a page finds out that no one is logged in. What is still open when it closes is cancelled."""
+    """Not a 401, which only tells a script that no one is logged in, nor a request cancelled as its page closed."""
     return line["http_status"] != 401 and line["reason"] != "cancelled" and line["reason"] not in REFUSALS
 
 
 def all_broken_links(
     records: Iterable[UrlRecord], pages: Callable[[], Iterable[PageLinks]], log: Iterable[bytes]
 ) -> Iterator[BrokenLink]:
-    """However many there are. The pages are read once for each batch that fits in memory."""
+    """Yields every broken link, with no cap. The pages are read once for each batch that fits in memory."""
     batch, url = BrokenLinks(), None
     for record in records:
         if batch.full and record.url != url:
@@ -46,7 +46,7 @@ def all_broken_links(
 
 
 class BrokenLinks:
-    """Give it the records first, in the order of their URLs."""
+    """Add the records first, in the order of their URLs, then the pages, then the log."""
 
     def __init__(self) -> None:
         self.count = 0
@@ -85,7 +85,7 @@ class BrokenLinks:
                 self._add_referrer(link, page.url)
 
     def watch_log(self, lines: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
-        """Passes the lines on. What a rendered page asked for and did not get has no record, and is only here."""
+        """Yields the lines unchanged, and notes the browser's failed requests, which have no URL record."""
         for line in lines:
             if (status := line["http_status"]) and status < 400:
                 self.count -= self._in_browser.pop(line["url"], None) is not None  # it is there after all
@@ -94,7 +94,7 @@ class BrokenLinks:
             yield line
 
     def missed_by_browser(self) -> Iterator[BrokenLink]:
-        """What may well exist, and so leaves the crawl incomplete."""
+        """The browser's failed requests, apart from 404s and 410s. They leave the crawl incomplete."""
         return (link for link, _ in self._in_browser.values() if link.http_status not in NOT_THERE)
 
     def _add_browser_failure(self, line: dict[str, Any]) -> None:
@@ -123,7 +123,7 @@ class BrokenLinks:
             self._room -= len(page)
 
     def results(self) -> list[BrokenLink]:
-        # No page holds a link that a filter rewrote, or that a plug-in or robots.txt supplied.
+        # A link that a filter rewrote, or a plug-in or robots.txt supplied, is in no page. Its routes name its source.
         for link, parents in self._links:
             for parent in () if link.linked_from else sorted(parents):
                 self._add_referrer(link, parent)

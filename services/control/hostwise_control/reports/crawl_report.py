@@ -120,7 +120,7 @@ class _UrlFigures:
         route = record.routes[0]
         if reason in KEPT_OUT or reason in LIMITS:
             self.kept_out.add_url(reason, record.url, None if record.parked else record.message, route.parent)
-        is_dead_seed = has_failed(record) and any(map(is_start, record.routes))  # it is named as that
+        is_dead_seed = has_failed(record) and any(map(is_start, record.routes))  # listed under dead_seed
         if reason not in KEPT_OUT and not is_dead_seed:
             self.missing.add(reason, record.url, record.message)
 

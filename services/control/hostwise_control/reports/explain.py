@@ -172,7 +172,7 @@ def _by_rules(control: Control, job: Job, url: str) -> tuple[str, str, str]:
 
 
 def _decisions(control: Control, job: Job, url: str) -> Iterator[Decision]:
-    """As if each seed linked to it."""
+    """Each seed's decision on the URL, as if the seed linked to it."""
     schemes = control.settings.plugins.schemes
     shared = Scope(job.settings.scope, schemes)
     for seed in islice(control.registry.seeds(job.id), 10 * REPORTED_SEEDS):

@@ -50,7 +50,7 @@ def trap_cuts(counts: Counts, allow_more: str, retry: str) -> Iterator[str]:
 
 
 def got_no_reply(job: JobDetail) -> bool:
-    """A reply for robots.txt counts, and only the buckets have those. A job that asked no host has not failed."""
+    """Whether the job made requests and none was answered. A reply for robots.txt shows only in the buckets."""
     counts = job.counts
     asked = failed_urls(counts) > counts.reasons.get(f"ERROR/{Reason.BLOCKED}", 0)
     return asked and not (counts.statuses.get("FETCHED") or counts.totals.get("replies") or job.buckets)

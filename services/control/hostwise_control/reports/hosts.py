@@ -42,7 +42,7 @@ class _Host:
 
 
 class HostFigures:
-    """Give it the records first. Among very many hosts, it keeps those with the most URLs."""
+    """Add the records before the log. Among very many hosts, it keeps those with the most URLs."""
 
     def __init__(self) -> None:
         self._hosts: dict[str, _Host] = {}

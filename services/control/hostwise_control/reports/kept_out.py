@@ -23,12 +23,12 @@ class KeptOutGroups:
         self._urls = Counter[str]()
 
     def add_url(self, reason: str, url: str, rule: str | None, parent: str | None) -> None:
-        """One that has a record. All of those are seen."""
+        """Adds a URL that has a record. Every record is read, so these are also counted."""
         self._urls[reason] += 1
         self.add_link(reason, url, rule, parent)
 
     def add_link(self, reason: str, url: str, rule: str | None, parent: str | None) -> None:
-        """One of the sample of links that were not followed."""
+        """Adds a link that was not followed. Only a sample of those is stored, so `results` is given their counts."""
         groups, by_rule = self._groups.setdefault(reason, {}), reason in _BY_RULE
         name = (rule if by_rule and rule else _start_of(url, parent))[:_MAX_TEXT]
         if name not in groups and len(groups) >= _MAX_GROUPS:

@@ -16,7 +16,7 @@ _MAX_REDIRECTS = 30
 
 
 class _Answer(NamedTuple):
-    """Of a seed's own URL, or of one that it redirects to."""
+    """What became of a seed's own URL, or of one that it redirects to."""
 
     reason: str
     error: str | None = None
@@ -29,7 +29,7 @@ def redirect_target(record: UrlRecord) -> str | None:
 
 
 class SeedResults:
-    """Give it the records first."""
+    """Add the records before the rejections."""
 
     def __init__(self, tracked: Iterable[SeedReport]) -> None:
         self._seeds = {seed.url: SeedResult(url=seed.url, reason=seed.reason) for seed in tracked}
@@ -73,7 +73,7 @@ class SeedResults:
         return sorted(self._seeds.values(), key=lambda seed: not seed.dead)
 
     def _follow_redirects(self, seed: SeedResult) -> None:
-        """Its target may count under another seed, or may never have been requested."""
+        """For a seed with no capture: its redirect's target may count under another seed, or have been rejected."""
         url: str | None = seed.url
         for _ in range(_MAX_REDIRECTS):
             if url is None or (answer := self._answers.get(url)) is None:
