@@ -7,6 +7,7 @@ from pathlib import Path
 
 from hostwise_control.jobs.seeding import REPORTED_SEEDS
 from hostwise_control.jobs.supervisor import LIMIT_ENDINGS
+from hostwise_control.reports.causes import REFUSALS
 from hostwise_control.reports.changes import changes_in_words, held_deletions
 from hostwise_control.reports.failures import blocking_hosts, failed_urls, missing, trap_cuts
 from hostwise_control.reports.job_reports import job_detail
@@ -18,7 +19,6 @@ from hostwise_schemas.crawldb import UrlRecord
 from hostwise_schemas.reasons import Reason, given_up
 
 _SHOWN = 10
-_NEVER_REQUESTED = (Reason.ROBOTS_DENIED, Reason.CRAWL_DELAY_TOO_LONG, Reason.BLOCKED, Reason.ADDRESS_REFUSED)
 _WHOLE = (Reason.OK, Reason.NOT_MODIFIED)
 
 
@@ -44,7 +44,7 @@ def summary(crawl: Crawl) -> Iterator[str]:
 def _rows(counts: Counts, path: Path) -> dict[str, str]:
     fetched, errors = _by_reason(counts, "FETCHED"), _by_reason(counts, "ERROR")
     skipped = Counter(counts.set_aside)
-    skipped.update({reason: errors.pop(reason, 0) for reason in _NEVER_REQUESTED})
+    skipped.update({reason: errors.pop(reason, 0) for reason in sorted(REFUSALS)})
     skipped[Reason.TYPE_NOT_CAPTURED] += fetched.pop(Reason.TYPE_NOT_CAPTURED, 0)
     captured = [
         plural(fetched.total(), "URL"),

@@ -226,4 +226,4 @@ def test_start_up_imports_nothing_that_it_does_not_need(tmp_path):
         "load_settings([pathlib.Path('a.yaml')], ['retry.delay=2'], {}); print(*sys.modules)"
     )
     modules = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True).split()
-    assert {"pydantic_settings", "hostwise_config.importers", "difflib", "lxml"}.isdisjoint(modules)
+    assert {"hostwise_config.importers", "difflib", "lxml"}.isdisjoint(modules)

@@ -7,7 +7,7 @@ import gcld3
 
 _SAMPLE = 500  # characters
 _FEWEST_BYTES = 25
-_ENGLISH = (" the ", " and ", " that ", " with ", " this ", " which ")
+_ENGLISH = (" the ", " and ", " that ", " with ", " this ", " which ", " The ", " from ", " you ", " your ")
 _RENAMED = {"iw": "he"}
 
 
