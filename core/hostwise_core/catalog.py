@@ -71,7 +71,7 @@ class JobView:
         return self._scope_change(url, route) if job.version > route.serial else None
 
     def _is_full(self, seed: str) -> bool:
-        """Control starts to track a seed when all partitions together have had its `max_pages`."""
+        """Whether the seed has reached `max_pages` over all partitions. Control starts to track it when it has."""
         return self._active.get(seed) or self._ended.get(seed) == Reason.PAGE_LIMIT
 
     def live_routes(
@@ -147,7 +147,7 @@ def decide_again(scope: Scope, url: str, route: Route) -> Decision:
 
 
 def _strictest_ending(settings: SeedSettings) -> str:
-    """Stands in for the ending of a seed that has been forgotten. Stops and size limits show in the job itself."""
+    """The reason to assume for an ended seed that is no longer in memory. The job itself shows other endings."""
     if settings.time_limit:
         return Reason.TIME_LIMIT
     if settings.password:
@@ -156,7 +156,7 @@ def _strictest_ending(settings: SeedSettings) -> str:
 
 
 def _bearing_on_urls(job: Job) -> tuple[object, ...]:
-    """A recrawl job goes in and out of IDLE all the time, and that is no reason to look at its URLs again."""
+    """The fields of a job that affect its URLs. A recrawl job goes in and out of IDLE, which affects none."""
     return job.version, job.paused, job.stopped, job.reached, job.state in _OVER and job.state
 
 
@@ -166,7 +166,7 @@ class Catalog:
         self.cluster: Cluster | None = None
         self.serial = 0
         self.listeners: list[Callable[[str], None]] = []
-        """Each is told the id of a job in which something may have stopped being fetchable."""
+        """Each is called with a job's id after a change that may have made some of its URLs unwanted."""
         self._schemes = schemes
         self._early_seeds: dict[str, JobView] = {}
 

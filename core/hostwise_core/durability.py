@@ -14,7 +14,7 @@ def sync_file(descriptor: int) -> None:
 
 
 def sync_folder(folder: Path) -> None:
-    """For new and changed names."""
+    """Makes the folder's new and renamed entries durable."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         sync_file(descriptor)

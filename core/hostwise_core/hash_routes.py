@@ -20,5 +20,5 @@ def page_url(url: str) -> str | None:
 
 
 def without_route(url: str) -> str:
-    """What is asked of the server."""
+    """The URL that is requested from the server."""
     return url.partition("#")[0]

@@ -74,7 +74,7 @@ class UrlKey(Key):
 
 
 class RejectionKey(Key):
-    """A job has a fixed number of these in each partition, so a later link may replace an earlier one."""
+    """A job has a fixed number of these slots in each partition, so a later link may replace an earlier one."""
 
     __slots__ = ()
     KIND = REJECTION
@@ -85,7 +85,7 @@ class RejectionKey(Key):
 
     @classmethod
     def out_of_scope(cls, job: str, url: str) -> Self:
-        """Such links are many, so they have slots of their own and replace no other kind."""
+        """Out-of-scope links are many, so they have their own slots, and cannot push out other rejections."""
         return cls(f"{cls.of(job, url)}\tscope")
 
 
@@ -117,7 +117,7 @@ class TallyKey(Key):
 
     @classmethod
     def of(cls, job: str, seed: str = "") -> Self:
-        """Without a seed, the whole job's."""
+        """The key of a seed's counters, or of the whole job's if `seed` is empty."""
         return cls(f"{job}\t{seed}")
 
     def on_progress(self, partition: int) -> str:
@@ -266,7 +266,7 @@ def tracked_count(job: str) -> str:
 
 
 def deletion(document_id: str) -> str:
-    """On `changes`. It differs from the key of the same document's update."""
+    """A deletion's key on `changes`. It differs from the key of the same document's update."""
     return f"{document_id}\tdeletion"
 
 

@@ -17,7 +17,7 @@ def fingerprint(url: str) -> Fingerprint:
 
 
 def pack(urls: Iterable[str], max_size: int) -> str:
-    """As many as fit."""
+    """The fingerprints of as many URLs as fit in `max_size`, in Base64."""
     encoded = list(map(str.encode, islice(urls, max_size // _PACKED_SIZE)))
     return b64encode(struct.pack(f"<{2 * len(encoded)}I", *map(crc32, encoded), *map(adler32, encoded))).decode()
 

@@ -81,7 +81,7 @@ def firewall_in_headers(headers: Mapping[str, str]) -> str | None:
 
 
 def firewall_in_page(html: bytes, text: str = "") -> str | None:
-    """A piece that is in the page's `text` does not count: that page is about the firewall."""
+    """Names the firewall. Markup that the page also shows as `text` is ignored: that page is about the firewall."""
     if len(text) > MAX_TEXT or len(html) > MAX_SIZE:
         return None
     for row in _MARKUP if in_one_pass(_ANY_ROW).search(html) else ():

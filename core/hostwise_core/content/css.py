@@ -37,7 +37,7 @@ def css_references(css: str) -> Iterator[str]:
 
 
 def _rest_of_statement(css: str, start: int) -> Generator[str, None, int]:
-    """Returns where it ends."""
+    """Yields the addresses in one statement, and returns the offset at which it ends."""
     statement = ""
     functions: list[str] = []
     for token in _TOKEN.finditer(css, start):

@@ -6,7 +6,7 @@ from typing import Any
 
 @cache
 def in_one_pass(pattern: bytes) -> Any:
-    """Compiled when first needed. Its groups capture nothing."""
+    """The pattern, compiled by RE2 on first use. Its groups capture nothing."""
     import re2
 
     options = re2.Options()

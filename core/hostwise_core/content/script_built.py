@@ -75,7 +75,7 @@ def loads_more(html: bytes) -> bool:
 
 
 def _holds(html: bytes, sign: bytes, at: int) -> bool:
-    """Some signs depend on the rest of the page."""
+    """Whether a sign that matched is confirmed by the rest of the page. Most signs need no confirming."""
     if route := re.fullmatch(_BARE_ROUTE, sign, re.I):  # or a place in the page
         return not any(quote + route[1] in html for quote in (b'="', b"='"))
     if panel := re.fullmatch(_FIRST_TAB_PANEL, sign, re.I):  # the only one, which the other tabs have to fill

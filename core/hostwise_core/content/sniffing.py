@@ -13,7 +13,7 @@ _DEFAULT_TEXT = frozenset(
 )
 _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 UNMARKED_UTF16 = {b"<\0?\0": "utf-16le", b"\0<\0?": "utf-16be"}
-"""By the start of an XML declaration."""
+"""UTF-16 without a byte order mark, known by the first bytes of its XML declaration."""
 
 _VALUE = re.compile(r'(?:[^,\n"]+|"[^"\n]*"?)+')
 _ESSENCE = re.compile(r"\s*([\w!#$%&'*+.^`|~-]+/[\w!#$%&'*+.^`|~-]+)(?:[\s;(]|$)", re.ASCII)  # as browsers end it
@@ -52,7 +52,7 @@ class ContentType(NamedTuple):
     """In lower case. Empty if none is valid."""
     charset: str | None
     stray_charset: str | None
-    """One that the header names, but not as a parameter. Browsers ignore it, so it only beats a guess."""
+    """A charset that the header names outside a parameter. Browsers ignore it, so it is used only before guessing."""
 
 
 @memoize(200_000)
@@ -88,7 +88,7 @@ def is_binary(data: bytes) -> bool:
 
 
 def ascii_head(data: bytes, size: int) -> bytes:
-    """The start of the data without its byte order mark, in a form in which ASCII is itself."""
+    """The start of the data without its byte order mark, converted so that ASCII patterns match it."""
     if data.startswith(_UTF16_MARKS):
         return data[:size].decode("utf-16", "replace").encode()
     if encoding := UNMARKED_UTF16.get(data[:4]):

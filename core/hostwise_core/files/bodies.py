@@ -8,7 +8,7 @@ from hostwise_schemas.fetching import Capture
 
 
 def body_chunks(capture: Capture, files: FileStore | None) -> Iterator[bytes]:
-    """Still content-encoded. Raises FileNotFoundError if the body is gone."""
+    """The body as it was received, still content-encoded. Raises FileNotFoundError if it is gone."""
     if capture.body_at is None:
         return iter((capture.body,) if capture.body else ())
     if (path := Path(capture.body_at)).is_absolute():

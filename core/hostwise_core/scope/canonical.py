@@ -47,7 +47,7 @@ def canonical(url: str) -> Canonical:
 
 
 def ssurt_without_query(url: str) -> str:
-    """All that a seed's automatic scope looks at, and cheaper than the whole form."""
+    """The SSURT up to the query. A seed's automatic scope needs no more, and it is cheaper than `canonical`."""
     start = url.find("/", 8, _LONGEST_ORIGIN)
     if start > 0 and (origin := _origin(url[:start])) and (path := _CANONICAL_PATH.match(url, start)):
         return origin.ssurt + path[0]
@@ -67,7 +67,7 @@ def is_under(url: str, prefixes: tuple[str, ...]) -> bool:
 
 @memoize(12_000_000, growth=5)
 def _origin(text: str) -> Canonical | None:
-    """The forms of what comes before the path."""
+    """The canonical forms of a URL's scheme, host and port."""
     plain = _PLAIN_ORIGIN.fullmatch(text)
     if plain and plain[4] != _DEFAULT_PORTS[plain[1]]:
         scheme, name, address, port = plain.groups()

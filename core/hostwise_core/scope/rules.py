@@ -16,7 +16,7 @@ WEB_SCHEMES = frozenset({"http", "https"})
 class Decision(NamedTuple):
     in_scope: bool
     hops_off: int
-    """The link's own count."""
+    """How many hops outside the scope the link is."""
     reason: str
     rule: str
     """The deciding rule in words."""

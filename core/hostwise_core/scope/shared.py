@@ -43,7 +43,7 @@ class SharedScope:
         self._covered = BoundedCache[str, bool](_CACHE_SIZE // 4)
 
     def add(self, seeds: Mapping[str, Metadata | None]) -> None:
-        """Of seeds with the same scope, the first stays."""
+        """Adds seeds. If several have the same scope, the first is kept."""
         rows = ((site_key(seed_prefixes(url, exact=False)[0]), url, to_json(each)) for url, each in seeds.items())
         self._by_site.clear()
         with self._database:
@@ -54,14 +54,14 @@ class SharedScope:
             self._merge()
 
     def _merge(self) -> None:
-        """In sorted order a page of the file is written once, and not once for each seed."""
+        """Moves the added seeds to the sorted table in bulk, so that each page of the file is written once."""
         with self._database:
             self._database.execute("INSERT OR IGNORE INTO seeds SELECT * FROM added ORDER BY prefix, rowid")
             self._database.execute("DELETE FROM added")
         self._added = 0
 
     def covers(self, seed_url: str) -> bool:
-        """Asked for every page of a seed. Seeds are only ever added, so a yes can be kept."""
+        """Whether the seed is in the shared scope. Seeds are never removed, so a yes is cached."""
         if self._covered.get(seed_url):
             return True
         if covered := self.seed_of(seed_url) is not None:

@@ -46,15 +46,15 @@ class Pipeline:
         self._unread: deque[Fetched] = deque()
         self._unarchived: deque[tuple[Fetched, Reading | None]] = deque()
         self._held: dict[str, deque[Fetched]] = {}
-        """By host, the results behind a huge body: a page must not be done before its video is archived."""
+        """By host, the results that wait behind a huge body: a page must not be done before its video is archived."""
         self._isolated = 0
-        """Results that wait for a child process. Others pass them."""
+        """How many results wait for a child process. Later results may overtake them."""
         self._writes: set[asyncio.Task[None]] = set()
         self._prewritten: dict[int, Prewritten] = {}
         self._waiting_bytes = 0
         self._waiting_since = self._last_arrival = 0.0
         self.for_archiver = Inbox(self._to_archiver)
-        """All but fetch results."""
+        """The archiver's messages, apart from fetch results."""
         self.handled = 0
         self.on_document: Callable[[Document], None] = lambda _: None
 
@@ -168,7 +168,7 @@ class Pipeline:
         future.add_done_callback(partial(self._read_in_isolation, fetched))
 
     def _read_in_isolation(self, fetched: Fetched, future: asyncio.Future[Reading]) -> None:
-        """Given no reading, the parser reads the page itself, fails again and reports it."""
+        """Queues the child's reading. If there is none, the parser tries the page itself and reports the failure."""
         self._isolated -= 1
         self._waiting_bytes += _size(fetched)
         self._unarchived.append((fetched, None if future.cancelled() or future.exception() else future.result()))
@@ -200,6 +200,6 @@ def _is_huge(fetched: Fetched) -> bool:
 
 
 def _size(fetched: Fetched) -> int:
-    """Bodies in the spool count too, since they take as long to archive. Huge ones have been written already."""
+    """The bytes left to archive, in memory or in the spool. A huge body has been written already, so it is 0."""
     captures = () if _is_huge(fetched) else (fetched.capture, fetched.rendered)
     return sum(max(capture.size, len(capture.body)) + len(capture.head) for capture in captures if capture)

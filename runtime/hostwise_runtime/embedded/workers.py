@@ -26,7 +26,7 @@ _BACKLOG = 2_000_000
 _MOST_WORKERS = 4  # more would wait for the main process
 
 Done = Callable[[Reading | None], None]
-"""Given None if the worker could not do it."""
+"""Called with the reading, or with None if the worker could not read the page."""
 
 
 class _Worker(asyncio.Protocol):
@@ -98,7 +98,7 @@ class Workers:
         return any(worker.orders for worker in self._workers)
 
     def offer(self, order: ReadOrder, done: Done) -> bool:
-        """Returns False if the caller had better parse it."""
+        """Sends the order to a worker. Returns False if none is free or the page is too small to be worth sending."""
         size = order.weight
         if self._starting is None and size >= _SMALLEST and self._reading_time >= _START_AFTER:
             self._starting = asyncio.create_task(self._start())
@@ -115,7 +115,7 @@ class Workers:
             self._starting = asyncio.create_task(self._start())
 
     def note_reading(self, cpu_seconds: float, now: float) -> None:
-        """What the caller has spent on reading one batch itself."""
+        """Records the CPU time that the main process spent on a batch. Workers start when that gets high."""
         earlier = self._reading_time if int(now) == self._second else 0
         self._second, self._reading_time = int(now), earlier + min(cpu_seconds, _MOST_COUNTED)
 

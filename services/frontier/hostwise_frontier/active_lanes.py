@@ -8,7 +8,7 @@ _ACTIVE_FOR = 60
 
 
 class ActiveLanes:
-    """A lane's time counts from its first answer, since a busy fetcher may hold the first request for longer."""
+    """A lane's time starts at its first answer, since a busy fetcher may keep the first request waiting."""
 
     def __init__(self) -> None:
         self._unanswered: set[LaneKey] = set()

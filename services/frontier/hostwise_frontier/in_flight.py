@@ -17,7 +17,7 @@ class Sent:
     lane: LaneKey
     at: float
     skipped: bool = False
-    """Answered by the frontier itself, so it does not count against its host."""
+    """Whether the frontier answered it without a fetch, so that it does not count against its host."""
 
 
 class InFlight:

@@ -91,7 +91,7 @@ class Frontier:
         self._answered(key)
 
     def _erase(self, key: UrlKey) -> None:
-        """For a URL of a deleted job. What is known of its host goes too, unless it still binds another job."""
+        """Drops a URL of a deleted job, and its host's delay too, unless that still applies or another job is there."""
         self._forget(key)
         host = host_of(key.url)
         self._answered_sites.delete(SiteKey.of(key.job, origin_of(key.url)))
@@ -116,13 +116,13 @@ class Frontier:
             fingerprint=record.fingerprint,
             failures=record.failures or None,
             metadata=record.metadata,
-            # One that waits for any other reason is fetched for its links, and a 304 has none.
+            # Only a recheck or a recrawl is conditional. Any other request is made for links, which a 304 lacks.
             validators=record.validators if record.recheck or not record.pending else None,
         )
         self._requests.put(key, request)
         if old and old.turn == record.turn and (old.rank == rank or key in self._in_flight.requests):
             return
-        # One that was in flight when its job was stopped has missed the review of the timers.
+        # A URL that was in flight when its job stopped was not among the timers then, so it is checked here.
         if record.turn and due > (now := self._clock()) and self._is_live(key):
             self._timers.set(record.job, due, key, str(record.turn))
             if record.waiting_for in _WHOLE_LANE_WAITS:
@@ -176,7 +176,7 @@ class Frontier:
         return self._skip_newly_blocked(now) or bool(due) or self._timers.reviewing
 
     def _skip_newly_blocked(self, now: float) -> bool:
-        """Returns whether it did any work. It waits while status is behind."""
+        """Skips waiting URLs that a new rule blocks, unless status is behind. Returns whether it did any work."""
         if not self._new_blocks or self.in_flight > self._max_in_flight + _STEP:
             return False
         for key, request, obstacle in self._new_blocks.next_matches():
@@ -194,7 +194,7 @@ class Frontier:
         return bool(request and view and view.live_routes(request.url, request.routes, request.counted)[0])
 
     def _wake(self, subject: str, value: str) -> None:
-        """A timer is for a lane, or for the turn of a URL that its value names."""
+        """Acts on a timer that is due: makes its lane ready, or queues its URL if `value` is still the URL's turn."""
         if value == _LANE_TIMER:
             self._scheduled.delete(subject)
             self._make_ready(LaneKey(subject))
@@ -290,7 +290,7 @@ class Frontier:
         return max(until, (pace and pace.hold_until) or 0)
 
     def _window(self, pace: Pace | None) -> int:
-        """Enough to keep the host busy for `frontier.lookahead`, and never so little that a connection idles."""
+        """How many of a host's URLs may be in flight: enough for `frontier.lookahead` and for all its connections."""
         connections = pace.connections if pace else self._settings.politeness.connections
         ahead = self._settings.frontier.lookahead / max(pace.interval, 0.001) if pace else 0
         return max(min(max(int(ahead), 2 * connections), self._max_window), 1)

@@ -28,7 +28,7 @@ class Timers:
         self._earliest[job] = min(self._earliest.get(job, millis), millis)
 
     def take_due(self, now: float) -> list[tuple[str, str]]:
-        """Removes some of those that are due, and returns their subjects and values."""
+        """Removes a batch of the timers that are due, and returns their subjects and values."""
         taken = []
         for job, earliest in [entry for entry in self._earliest.items() if entry[1] <= now * 1000]:
             del self._earliest[job]

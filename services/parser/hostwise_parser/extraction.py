@@ -130,7 +130,7 @@ class IsolatedReaders:
 
 
 def _with_problem(reading: Reading, problem: str | None) -> Reading:
-    """A body that is not whole comes before whatever the reader made of it."""
+    """Records that the body is not whole. That reason replaces any that the reader found."""
     if problem:
         reading.problem, reading.problem_message = str(problem), _MESSAGES[problem]
     return reading

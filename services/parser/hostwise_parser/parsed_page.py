@@ -15,12 +15,12 @@ class ParsedPage:
     request: FetchRequest
     view: JobView
     seed: SeedSettings
-    """Those under which it was fetched."""
+    """The settings of the seed under which it was fetched."""
     url: str
     """What its links are relative to: the request's, unless a script led the browser elsewhere."""
     metadata: Metadata
     transferred: Metadata | None = None
-    """The part that passes to its links."""
+    """The part of the metadata that passes to its links."""
     sets_cookie: bool = False
 
     # What goes into its outcome

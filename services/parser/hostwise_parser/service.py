@@ -54,7 +54,7 @@ class Parser:
         self._extensions.close()
 
     def forget_sent_links(self) -> None:
-        """For when some of them may not have arrived."""
+        """Empties the cache of sent links. Call it when some of them may not have reached status."""
         self._follower = Follower(self._settings, self._extensions.url_filters, self._outbox)
 
     def read_order(self, fetched: Fetched) -> ReadOrder | None:
@@ -84,7 +84,7 @@ class Parser:
         return ReadOrder(capture, options)
 
     def read_in_isolation(self, order: ReadOrder) -> Future[Reading]:
-        """For an order that `try_extract` gave up on. Other results can be received meanwhile."""
+        """Reads in a child process what `try_extract` gave up on. Other results can be received meanwhile."""
         return self._isolated.submit(order)
 
     def _read(self, order: ReadOrder) -> Reading:
@@ -115,7 +115,7 @@ class Parser:
         return False
 
     def _reread(self, fetched: Fetched, view: JobView, reading: Reading | None) -> Outcome:
-        """No frontier has judged this request by today's scope."""
+        """Reads a stored reply again. It did not come through the frontier, so its scope is checked here."""
         request = fetched.request
         routes, obstacle = view.live_routes(request.url, request.routes, counted=True)
         if obstacle in LEFT_THE_SCOPE:
@@ -287,7 +287,7 @@ class Parser:
             page.validators = validators_of(capture, archived=archived)
 
     def _send_document(self, page: ParsedPage, capture: Capture, reading: Reading, *, archived: bool) -> None:
-        """Only if it has changed. Status gets it either way, for a sink that may lack it."""
+        """Sends the document if it has changed. The outcome carries it either way, for a sink that may lack it."""
         page.document = self._extensions.pass_document(documents.document_of(page, capture, reading, archived=archived))
         if page.document is None:
             page.withdrawn = "filtered"
@@ -322,13 +322,13 @@ def _is_provisional(fetched: Fetched, capture: Capture, reading: Reading) -> boo
 
 
 def _is_blank(capture: Capture, reading: Reading) -> bool:
-    """As from an application that has crashed after its headers. Nothing, compressed, still takes some bytes."""
+    """Whether the body is empty, as when a server crashes after the headers. Compressed, that takes a few bytes."""
     is_page = reading.kind in ("html", "text") and capture.media_type != "text/plain"
     return capture.size <= 32 and is_page and not (reading.text or reading.title or reading.noindex or reading.links)
 
 
 def _only_redirects(reading: Reading) -> bool:
-    """A script-built page may refresh only for visitors without scripts."""
+    """Whether the page is only a redirect. A script-built one is not, as its refresh may be for lack of scripts."""
     return reading.refresh_is_instant and len(reading.text) < _MOST_REDIRECT_TEXT and not reading.script_built
 
 

@@ -35,7 +35,7 @@ class CurrentDocuments:
         self._outbox, self._clock, self._partition = outbox, clock, partition
         self._forgotten: dict[str, str] = {}
         self.enabled = True
-        """An embedded crawl without sinks has no use for any of this."""
+        """False in an embedded crawl without sinks, where nothing would read these entries."""
         self.only_partition = False
 
     def lacks(self, job: str, url: str) -> bool:
@@ -76,7 +76,7 @@ class CurrentDocuments:
         return self.only_partition or _site(url) == host_of(url)
 
     def take_in(self, entry: IndexEntry) -> None:
-        """For an imported job, whose sinks have its documents already."""
+        """Stores an entry of an imported job. No change is announced, since its sinks have the document already."""
         self.restore(key := IndexKey.of(entry.job, entry.url), entry)
         self._outbox.send(Topic.CRAWLDB, key.on_topic, entry, self._partition)
 
@@ -144,7 +144,7 @@ class CurrentDocuments:
 
 
 def _lookups(entry: IndexEntry) -> Iterator[tuple[bool, str]]:
-    """Its keys in the table by content, and in the one by canonical URL."""
+    """The entry's index keys. Each comes with True for the table by content, or False for that by canonical URL."""
     if group := _group(entry):
         yield True, group + _rank(entry)
     if entry.canonical and _names_another(entry):

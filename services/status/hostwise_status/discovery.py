@@ -67,7 +67,7 @@ class Discovery:
         return True
 
     def resume_stale_runs(self, record: UrlRecord, view: JobView, now: float) -> None:
-        """A link of a stale page has brought new content, so others like it are worth trying."""
+        """Requeues links that were set aside as stale, because one like them has brought new content."""
         for waiting in self._records.stale_runs.renew(record):
             for key in waiting:
                 if (old := self._records.urls.get(key)) is None:
@@ -79,7 +79,7 @@ class Discovery:
                 self._records.replace(key, old, self._limits.admit(new, new.routes[0], view))
 
     def pass_slot_on(self, holder: UrlRecord, view: JobView, now: float) -> None:
-        """Gives a page's slot under `max_pages` to the nearest one that was left without."""
+        """Gives a page's slot under `max_pages` to the set-aside page that is nearest the seed."""
         job, seed = holder.job, holder.routes[0].seed
         tally = self._tallies.edit(job, seed)
         tally.admitted -= 1

@@ -15,7 +15,7 @@ from hostwise_status.current import CurrentDocuments
 from hostwise_status.site_losses import SiteLosses, is_held
 
 REPLACED = "replaced"
-"""As a record's `gone`: it now has the same content as other pages that have changed. Sinks keep its earlier one."""
+"""A value of `gone`: the page changed to the same content as others of its site. Sinks keep its old document."""
 _HASH_DIGITS = 12
 _BY_STATUS: dict[tuple[str, int | None], str] = {
     (Reason.HTTP_CLIENT_ERROR, 404): "not_found",

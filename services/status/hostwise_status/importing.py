@@ -9,7 +9,7 @@ from hostwise_status.records import Records
 
 
 def take_in(imported: Imported, records: Records, current: CurrentDocuments) -> None:
-    """A message that comes twice changes nothing more."""
+    """Stores a batch of an imported job. Receiving it twice does no harm."""
     records.tallies.edit(imported.job)  # so that a deletion waits for this partition
     for entry in imported.entries:
         if isinstance(entry, UrlRecord):

@@ -27,9 +27,9 @@ class Event(Enum):
 
 class NextFetch(Enum):
     NONE = auto()
-    """Or by the schedule, in a job that recrawls."""
+    """Never. In a job that recrawls, the schedule sets the time."""
     RETRY = auto()
-    """After `retry.delay`. Or by the schedule, in a job that recrawls."""
+    """After `retry.delay`. In a job that recrawls, the schedule sets the time."""
     WHEN_TOLD = auto()
     """At the time that the fetcher names."""
     ON_UPDATE = auto()
@@ -67,7 +67,7 @@ _EVENT_OF: dict[Result, Event] = {
 
 
 def requeued(record: UrlRecord, now: float, waiting_for: str | None = None) -> UrlRecord:
-    """A copy after `REQUEUED`."""
+    """A copy of the record after the event `REQUEUED`."""
     new = record.model_copy()
     new.turn += 1
     new.failures, new.parked = 0, None
@@ -76,7 +76,7 @@ def requeued(record: UrlRecord, now: float, waiting_for: str | None = None) -> U
 
 
 def lost(record: UrlRecord, now: float, *, document: bool) -> UrlRecord:
-    """A copy after `LOST`, of its capture or else of its document."""
+    """A copy of the record after the event `LOST`. `document` is True if its document was lost, not its capture."""
     new = requeued(record, now, Reason.FILE_LOST.value)
     new.status, new.reason, new.message, new.validators = Status.DISCOVERED.value, Reason.FILE_LOST.value, None, None
     if document and new.has_document:
@@ -91,7 +91,7 @@ def set_aside(record: UrlRecord, reason: str) -> UrlRecord:
 
 
 def after_outcome(old: UrlRecord, outcome: Outcome, seed: SeedSettings, settings: Settings, now: float) -> UrlRecord:
-    """A copy after the event that this outcome is."""
+    """A copy of the record after the event that the outcome reports."""
     new = old.model_copy()
     new.turn += 1
     new.pace, new.waiting_for = outcome.pace or old.pace, None
@@ -128,7 +128,7 @@ def _event(record: UrlRecord, outcome: Outcome, max_attempts: int) -> Event:
 
 
 def _is_new_robots_failure(record: UrlRecord, outcome: Outcome, now: float) -> bool:
-    """The fetcher counts these too, but forgets them when more sites fail than its cache holds."""
+    """Whether robots.txt has failed once more. Status counts that, as the fetcher's cache can lose its own count."""
     if outcome.result != "DEFERRED" or outcome.reason != Reason.ROBOTS_UNREACHABLE:
         return False
     # A URL that comes back a little early meets the same failure, and is given the same time again.
@@ -172,6 +172,6 @@ def _schedule_recrawl(
 
 
 def _after(now: float, wait: float, outcome: Outcome) -> float:
-    """Never sooner than the host allows."""
+    """The time `wait` seconds from now, or later if the host's delay or hold requires it."""
     pace = outcome.pace
     return max(now + max(wait, pace.delay), pace.hold_until or 0) if pace else now + wait

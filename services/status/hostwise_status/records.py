@@ -52,7 +52,7 @@ class Records:
         return ((UrlKey(key), record) for key, record in self.urls.scan(keys.prefix(job), start))
 
     def write(self, key: UrlKey, record: UrlRecord) -> None:
-        """The caller counts it."""
+        """Stores and publishes a record. The caller has to update the counters."""
         self.urls.put(key, record)
         if record.parked or record.has_document:
             self._index(key, record)
@@ -90,7 +90,7 @@ class Records:
         self._outbox.send(Topic.CRAWLDB, key.on_topic, rejection, self._partition)
 
     def note_links(self, outcome: Outcome) -> None:
-        """A page that was not read this time, as after a 304, keeps those that it had."""
+        """Stores the page's links. A page that was not read this time, as after a 304, keeps its old ones."""
         if outcome.links:
             self.write_links(PageLinks(job=outcome.job, url=outcome.url, links=outcome.links))
         elif outcome.turn and (outcome.links == "" or outcome.result == "ERROR"):
@@ -117,7 +117,7 @@ class Records:
             self._outbox.send(Topic.CRAWLDB, key.on_topic, None, self._partition)
 
     def restore(self, topic_key: str, message: Message | None) -> None:
-        """Loads an entry of `crawldb` into the store. No message deletes it."""
+        """Loads an entry of `crawldb` into the store. A `message` of None deletes the entry."""
         if url := UrlKey.from_topic(topic_key):
             if old := self.urls.get(url):
                 self._unindex(old)

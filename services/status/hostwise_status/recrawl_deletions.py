@@ -25,7 +25,7 @@ _CACHE_BYTES = 20_000_000
 
 @dataclass(slots=True)
 class _Site:
-    """Lost in a restart, which only delays the deletions."""
+    """One site's checks and losses. They are only in memory, so a restart delays the deletions."""
 
     first_loss: float | None = None
     last_loss: float = -math.inf
@@ -81,7 +81,7 @@ class RecrawlDeletions:
                 self._review(name, site, now)
 
     def _warn(self, site: _Site, held: UrlKey) -> None:
-        """A job that recrawls has no summary in which to say it."""
+        """Logs that deletions are held. A job that recrawls never ends, so no summary would say it."""
         view = self._catalog.jobs.get(held.job)
         if view and view.job.state != "FINISHED" and not view.job.refreshing:
             site.warned = True

@@ -38,7 +38,7 @@ class _Share:
 
 @dataclass
 class _Walk:
-    """Lost in a crash. The walk then starts again, and passes over what it has done."""
+    """The position in a job's records. After a crash the walk starts again, and skips what it has done."""
 
     version: int
     number: int
@@ -48,7 +48,7 @@ class _Walk:
     site: str = ""
     known: _Share = field(default_factory=_Share)
     were_held: _Share = field(default_factory=_Share)
-    """Apart, since pages that have appeared meanwhile say nothing about these."""
+    """Deletions held from before. They are counted apart, since pages that are new say nothing about them."""
     held_sites: set[str] = field(default_factory=set)
 
     def count(self, _: UrlKey, record: UrlRecord) -> None:

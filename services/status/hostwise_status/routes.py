@@ -45,7 +45,7 @@ def covers(view: JobView, kept: Route, other: Route, *, may_redirect: bool, list
 
 
 def is_nearer(route: Route, kept: Route) -> bool:
-    """To the last page with new content, or else to the seed."""
+    """Whether `route` has fewer stale pages in a row than `kept`, or as many and fewer hops from the seed."""
     return (route.stale or 0, route.hops) < (kept.stale or 0, kept.hops)
 
 

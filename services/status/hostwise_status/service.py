@@ -100,7 +100,7 @@ class Status:
         return more
 
     def fetch_again(self, job: str, urls: Iterable[str], documents: bool) -> None:
-        """The file that held these URLs' documents, or else their captures, is lost."""
+        """Requeues URLs whose output file is lost: a file of documents if `documents` is True, or else a WARC."""
         for url in urls:
             for key, old in list(self._records.urls.scan(keys.prefix(job, url))):
                 counts = {"documents": -1} if documents and old.has_document and old.fingerprint != "" else None

@@ -25,7 +25,7 @@ def is_suspect(route: Route) -> bool:
 
 class StaleRuns:
     def __init__(self, store: Store) -> None:
-        # Not in `crawldb`: a store that is rebuilt only grants each allowance once more.
+        # These counts are not in `crawldb`. A rebuilt store loses them, which only renews each allowance once.
         self._spent = store.table("stale_spent", NUMBER)
         self._waiting = store.table("stale_waiting", TEXT)
 
@@ -38,7 +38,7 @@ class StaleRuns:
         series = _series(record)
         spent = self._spent.get(allowance := _allowance(record, series)) or 0
         stale = route.stale or 0
-        # Nearer links get only a part, so that some is left to see where they lead.
+        # Nearer links may use only a part of the allowance, so that some is left for the pages that they lead to.
         most = limit * _SERIES_FACTOR if series else limit * _SHARES[min(stale // 2, len(_SHARES)) - 1]
         if spent >= most or (series and stale >= limit):
             return False
@@ -64,7 +64,7 @@ class StaleRuns:
 
 
 def _series(record: UrlRecord) -> str:
-    """Copies of a page are no series, though a counter in their URLs may look like one."""
+    """The link's series, if any. Copies of a page do not form one, even if their URLs have a counter."""
     route = record.routes[0]
     return "" if route.from_copy else series_of(record.url, route.parent)
 

@@ -21,7 +21,7 @@ class Tallies:
         return self.table.get(TallyKey.of(job, seed))
 
     def edit(self, job: str, seed: str = "") -> Tally:
-        """The caller changes it in place."""
+        """A job's or a seed's counters, marked as changed. The caller changes them in place."""
         key = TallyKey.of(job, seed)
         tally = self.table.get(key)
         if tally is None:
@@ -39,7 +39,7 @@ class Tallies:
             _count_record(tally, record, number)
 
     def enter_imported(self, record: UrlRecord) -> None:
-        """Also counts what it added under `max_pages` where it came from."""
+        """Counts an imported record, with the slot and the page that it had under `max_pages`."""
         self.enter(record)
         route = record.routes[0]
         if record.admitted:

@@ -140,7 +140,7 @@ class FileSink:
         return self._output.contents.take_lost()
 
     def seal(self, job: str | None = None) -> None:
-        """Nothing more is added to the job's files, or to any."""
+        """Closes the job's files to further records, or all files if no job is given."""
         self._output.seal(job)
 
     def due(self) -> bool:
@@ -170,7 +170,7 @@ class FileSink:
         self._buffered = 0
 
     def changed_tallies(self) -> list[BucketTally]:
-        """Cumulative copies of those that have changed since the last call."""
+        """Copies of the buckets' counters that have changed since the last call. Each holds its totals."""
         return self._tallies.take_changed()
 
     def restore_tally(self, tally: BucketTally) -> None:
@@ -182,7 +182,7 @@ class FileSink:
         self._tallies.forget(job)
 
     def _make_room(self) -> None:
-        """Comes before any change, so that a full disk refuses the whole call."""
+        """Flushes a full buffer. Call it before any change, so that a full disk refuses the whole call."""
         if self._buffered >= _MAX_BUFFERED:
             self._output.flush()
             # On Kafka the owner commits only as files close. An early commit is safe, and bounds the memory.

@@ -58,7 +58,7 @@ def _second(second: int) -> str:
 
 
 def target_of(url: str) -> str:
-    """Nothing in it can end a header line or split an index line."""
+    """The URL, escaped so that nothing in it can end a header line or split an index line."""
     return _NOT_PRINTABLE.sub(lambda match: quote(match[0], errors="replace"), url)
 
 
@@ -101,7 +101,7 @@ def header(kind: str, record_id: str, fields: str, content_type: str, block_dige
 
 
 def small_record(kind: str, record_id: str, fields: str, content_type: str, block: bytes) -> bytes:
-    """So short a text gains nothing from a higher level."""
+    """A record with a short block. It is compressed at level 1, since a higher level would gain nothing."""
     front = header(kind, record_id, fields, content_type, _labelled(sha1(block).digest()), len(block))
     return member(front, block, 1)
 

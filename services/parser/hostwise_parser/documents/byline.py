@@ -126,7 +126,7 @@ def _marked_dates(nodes: Iterable[LexborNode], times: list[LexborNode]) -> Itera
 
 
 def _likeliest_first(times: list[LexborNode]) -> Iterator[LexborNode]:
-    """A site's header may show today's date, and an update may be named before the publication."""
+    """Puts last the `time` elements that are labelled as updates, or are in the site's header or footer."""
 
     def rank(node: LexborNode) -> tuple[bool, bool, bool]:
         label = (node.prev.text_content or "")[-30:] if node.prev is not None else ""
@@ -141,7 +141,7 @@ def _likeliest_first(times: list[LexborNode]) -> Iterator[LexborNode]:
 
 
 def _ancestors(node: LexborNode) -> Iterator[LexborNode]:
-    """The nearest ones."""
+    """Up to eight ancestors, the nearest first."""
     for _ in range(8):
         if (parent := node.parent) is None or not parent.is_element_node:
             return
@@ -154,7 +154,7 @@ def _marks(node: LexborNode) -> list[str]:
 
 
 def _is_of_the_page(marked: LexborNode) -> bool:
-    """Comments, reviews and teasers have authors and dates of their own."""
+    """Whether an author or date is the page's own, and not that of a comment, review or teaser."""
     for node in _ancestors(marked):
         if node.tag in ("body", "main"):
             break

@@ -15,7 +15,7 @@ _MAX_LENGTH = 500
 
 
 def fingerprint_of(document: Document) -> str:
-    """Of all that a document says, apart from its links and from when and how it was fetched."""
+    """A hash of the document, without its links and without when and how it was fetched."""
     metadata = sorted(reserved_metadata.about_the_content(document.metadata).items())
     content = document.url, document.content_hash, document.markdown, document.description, document.canonical_url
     facts = document.author, document.published, document.language, document.content_type, metadata
@@ -23,7 +23,7 @@ def fingerprint_of(document: Document) -> str:
 
 
 def signature_of(capture: Capture, reading: Reading, metadata: Metadata, files: FileStore | None) -> str:
-    """Of a page's text and links, so that a changing token in its markup is no change. A filter may supply its own."""
+    """A hash of a page's text and links, which a changing token in its markup does not alter. A filter may set it."""
     if (given := reserved_metadata.signature(metadata)) is not None:
         return given[:_MAX_LENGTH]
     digest = sha1(usedforsecurity=False)

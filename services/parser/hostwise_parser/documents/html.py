@@ -32,7 +32,7 @@ def describe(page: Elements, html: bytes, references: References, *, markdown: b
 
 
 def _marked(page: Elements, html: bytes) -> Iterator[LexborNode]:
-    """It takes a walk of the tree, which is not made if the head has said it all."""
+    """The elements marked as an author or a date. Finding them takes a walk of the tree, so it is done on demand."""
     if b"author" in html or b"datePublished" in html:
         yield from page.root.css(_MARKED)
 

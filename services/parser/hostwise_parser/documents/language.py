@@ -13,7 +13,7 @@ _RENAMED = {"iw": "he"}
 
 @lru_cache(maxsize=64)
 def language_tag(stated: str | None) -> str | None:
-    """Sites also write a locale such as `en_US`, or a template's placeholder."""
+    """A well-formed language tag, or None. A locale such as `en_US` is converted, and a placeholder refused."""
     tag = (stated or "").replace("_", "-")
     return tag if re.fullmatch(r"(?!und$)[a-z]{2,3}(?:-[a-z0-9]{1,8})*", tag, re.I | re.A) else None
 

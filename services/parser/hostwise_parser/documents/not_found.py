@@ -98,14 +98,14 @@ def is_not_found(root: LexborNode, title: str, openings: list[LexborNode]) -> bo
 
 
 def _is_linked_heading(block: Block, layout: Layout) -> bool:
-    """As over each of the other pages that a "not found" page suggests."""
+    """Whether it is a heading that links to another page, like those that a "not found" page suggests."""
     link = block.styles[0][1]
     is_linked = layout.tags[block.box] in HEADINGS and link is not None and "#" not in (link["href"] or "#")
     return is_linked and not _says_not_found(block.text)
 
 
 def _length(block: Block) -> int:
-    """Outside links. A Chinese, Japanese or Korean character says as much as several letters."""
+    """The length of the text outside links. A Chinese, Japanese or Korean character counts as three letters."""
     wide = len(_WIDE.findall(block.text))
     return (len(block.text) - block.link_length) * (len(block.text) + 2 * wide) // len(block.text)
 

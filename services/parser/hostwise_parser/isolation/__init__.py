@@ -31,7 +31,7 @@ class ReaderProcess:
     """One child process, started when it is needed. Only one thread at a time may call `read`."""
 
     def __init__(self, timeout: float, max_memory: int, gives_way_to: "ReaderProcess | None" = None) -> None:
-        """If both together pass `max_memory`, this one ends its child, and reads again when the other is done."""
+        """If its child and that of `gives_way_to` together pass `max_memory`, this one stops and tries again later."""
         self._timeout, self._max_memory, self._other = timeout, max_memory, gives_way_to
         self._idle = threading.Event()
         self._idle.set()
@@ -60,7 +60,7 @@ class ReaderProcess:
         if isinstance(answer, Reading):
             return answer
         media_type = media_type_of(url, headers, data)
-        if answer in (-signal.SIGKILL, -signal.SIGTERM):  # that came from outside, and says nothing about the reply
+        if answer in (-signal.SIGKILL, -signal.SIGTERM):  # the kill came from outside
             answer = self._ask(url, headers, data, options)
         elif media_type.endswith(("html", "html+xml", "svg+xml")):
             answer = self._ask(url, headers, data, options._replace(flatten=True))
@@ -100,7 +100,7 @@ class ReaderProcess:
         return reading
 
     def _gave_way(self, process: "subprocess.Popen[bytes]") -> bool:
-        """Waits for the child's answer, or else until the other has no more need of the memory."""
+        """Waits for the child's answer. Returns True if the child had to be ended to free memory for the other one."""
         if (other := self._other) is None:
             return False
         assert process.stdout

@@ -51,20 +51,20 @@ class Follower:
                 self._embeds(page, route, embeds)
 
     def discovered(self, page: ParsedPage, urls: Iterable[str]) -> None:
-        """Links that a stage has found."""
+        """Follows the links that a stage has found."""
         links = dict.fromkeys(urls, "")
         for route in page.request.routes:
             self._links(page, route, routes.link(route, page.url), links, "link", {})
 
     def redirect(self, page: ParsedPage, target: str) -> bool:
-        """Returns whether it closes a loop."""
+        """Follows a redirect. Returns whether it closes a loop."""
         if page.fingerprints is None:
             self._fingerprint(page, (target,))
         loops = [self._redirect(page, route, target) for route in page.request.routes]
         return all(loops)
 
     def robots_sitemaps(self, page: ParsedPage, urls: Iterable[str]) -> None:
-        """Only for a site that is in scope, and not one that a link, a feed or a redirect merely led to."""
+        """Follows the sitemaps in robots.txt, if the site is in scope and not just where a link or redirect led."""
         for route in page.request.routes:
             rules = page.view.rules(route.seed)
             if route.role != "page" or route.hops_off or not rules.settings.sitemaps:
@@ -73,11 +73,11 @@ class Follower:
                 decision = rules.scope.decide(page.url, prefixes_of(route), route.parent, 0, 0)
                 if not decision.in_scope or decision.hops_off:
                     continue
-            # They are as near as the seed, whichever page led to robots.txt being read.
+            # Sitemaps count as 0 hops from the seed, whichever page caused robots.txt to be read.
             self._sitemaps(page, routes.child(route, page.url, "sitemap", hops=0, hops_off=0, nesting=1), urls)
 
     def ask_again(self, page: ParsedPage) -> None:
-        """Status grants a URL one such request, as it does after a redirect loop."""
+        """Asks for the page to be fetched once more. Status allows that once for each URL."""
         self._sender.redirect(page, page.request.routes[0], page.request.url, looped=True)
         page.expandable = True
 
@@ -90,7 +90,7 @@ class Follower:
         page.fingerprints = link_fingerprints.pack(urls, self._settings.kafka.max_message_size // 4)
 
     def _without_nofollow(self, page: ParsedPage, reading: Reading) -> dict[str, str]:
-        """The lenient form keeps the links, and blanks their anchor text in the document."""
+        """The links to follow. With `robots.nofollow=lenient` all are kept, and the nofollow ones lose their text."""
         unwanted = reading.links.keys() if reading.nofollow else reading.nofollow_links
         if not unwanted or page.seed.follow_nofollow:
             return reading.links
@@ -138,7 +138,7 @@ class Follower:
         via: Via,
         own: Mapping[str, Metadata],
     ) -> list[str]:
-        """Returns those that were sent, as the page wrote them."""
+        """Screens and sends links. Returns those that were sent, as the page wrote them."""
         followed: list[str] = []
         for variant, accepted in self._screen.links(page, route, onward, links, via):
             page.count("links/followed", len(accepted))

@@ -91,7 +91,7 @@ class SeenContent:
             return Novelty.NEW
         folder = url[: url.partition("?")[0].rfind("/") + 1]
         figures = self._add("figures", self._figures(url, parent, lines, new_lines, reading.links))
-        # Under the same words, another name in a link may be a token. Its page will tell.
+        # If the text is all known, a new word in a link's path may be a token, so only numbers count.
         names = [name for name in self._add("name", _names_in(paths, url)) if new_lines or name.isdecimal()]
         pictures = _pictures(reading, self._add("embed", reading.embeds[:_MAX_EMBEDS]), url, folder, session)
         if self._add("picture", pictures) or figures or names:
@@ -102,7 +102,7 @@ class SeenContent:
         return Novelty.COPY if self._is_copy(text, links) else Novelty.STALE
 
     def _add(self, kind: Hashable, items: Iterable[T], *, note: bool = True) -> list[T]:
-        """Returns those that are new to the host of the page in hand."""
+        """Adds items to the filter, unless `note` is False. Returns those that are new to the current page's host."""
         bits, salt, mask, new = self._bits, hash((self._site, kind)), _MEMORY - 1, []
         for item in items:
             code = hash(item) ^ salt
@@ -114,7 +114,7 @@ class SeenContent:
         return new
 
     def _is_copy(self, *page: Hashable) -> bool:
-        """This one answer can hold back all of a page's links, so it rests on several entries."""
+        """Whether the same page was seen before. A false yes could cut all its links, so four entries are checked."""
         return not self._add("page", enumerate([hash(page)] * 4))
 
     def _has_new_words(self, url: str, lines: list[str], labels: Collection[str], explained: frozenset[str]) -> bool:
@@ -125,11 +125,11 @@ class SeenContent:
         for line in filterfalse(_STATUS_LINE.match, lines):
             words = _words(_TOKEN.sub("", line), explained)
             if may_be_filtered and len(line) < _LEAST_PARAGRAPH:
-                # A line that strings together known labels, as in `You chose: red, dark blue`, counts by the rest.
+                # In a line that lists known labels, as in `You chose: red, dark blue`, only the other words count.
                 phrases = {*zip(words), *pairwise(words)}
                 if len(chosen := phrases.difference(self._add("words", phrases, note=False))) > 1:
                     words = tuple(word for word in words if not any(word in label for label in chosen))
-            # A row of filter links is another line for each choice of filters, so its links were judged one by one.
+            # A line of only links changes with each choice of filters. Its labels were judged one by one above.
             if not in_labels.issuperset(words) and self._add("words", [words]):
                 return True
         return False
@@ -137,7 +137,7 @@ class SeenContent:
     def _figures(
         self, url: str, parent: str | None, lines: list[str], new_lines: list[str], links: dict[str, str]
     ) -> Iterator[Hashable]:
-        """Those that differ from the parent's in the same place, grouped by how many of a kind it takes to be data."""
+        """The page's groups of numbers that look like data. A number counts only if the parent had another there."""
         rows, groups = defaultdict[str, list[str]](list), defaultdict[int, list[str]](list)
         for line in (line.lower() for line in lines if re.search(r"\d", line) and not _STATUS_LINE.match(line)):
             rows[" ".join(_words(line, DATE_NAMES))] += _FIGURE.findall(_NOT_DATA.sub("", line))
@@ -157,13 +157,13 @@ class SeenContent:
                 continue
             elif value <= _LAST_WEEK or value in _YEARS:
                 needed = 3
-            else:  # A counter keeps its distance from the page's number.
+            else:  # A counter differs from the page's number by the same amount on every page.
                 distances = [(words, value - number) for number in own]
                 needed = 2 if is_dated or self._add("distance", distances) != distances else 1
             groups[max(needed, 2) if _BOOKKEEPING.search(words) else needed].append(figure)
         for needed, figures in groups.items():
             if len(figures) >= (needed if in_series else needed * 2):  # Only a series is likely to be a listing.
-                # A random number looks like a value, so each host has a limited supply of lone ones.
+                # A random number looks like data, so only so many single numbers can ever be new on a host.
                 yield tuple(figures) if len(figures) > 1 else hash(figures[0]) % _MAX_LONE_FIGURES
 
 
@@ -184,7 +184,7 @@ def _numbers_in(url: str) -> set[int]:
 
 def _counts_on(value: int, own: set[int], row: list[str], beside: list[str]) -> bool:
     """Whether it is one of a row of days, a neighbour of the page's number, or that number times a usual page size."""
-    if value <= _LAST_DAY:  # Small numbers are too often near by chance, and a pager's stand in a row as days do.
+    if value <= _LAST_DAY:  # A small number is often near by chance, so it must equal the page's or stand in a row.
         return value in own or any(each.lstrip("0") in (str(value - 1), str(value + 1)) for each in beside)
     sizes = (divmod(value, pages) for number in own for pages in (number - 1, number) if pages > 1)
     is_offset = any(rest <= 1 and size and not (size % 5 and size % 12) for size, rest in sizes)

@@ -18,7 +18,7 @@ class NamedParameters:
         self._in_query = re.compile(rf"[&;](?:{name})(?:=[^&;]*)?(?=[&;]|\Z)", re.ASCII | re.IGNORECASE)
 
     def remove(self, url: str) -> str:
-        """Nothing else in the URL changes."""
+        """The URL without those parameters. Nothing else in it changes."""
         path, mark, query = url.partition("?")
         if ";" in path or "/(" in path:
             path = self._in_path.sub("", path)

@@ -12,7 +12,7 @@ log = logging.getLogger(__name__)
 
 
 def is_seed(route: Route) -> bool:
-    """Also true of where a seed redirects."""
+    """Whether the route is that of a seed, or of the target of a seed's redirect."""
     return route.role == "page" and not route.hops
 
 
@@ -35,7 +35,7 @@ def child(route: Route, parent: str, role: Role, **differences: object) -> Route
 
 
 def link(route: Route, parent: str, novelty: Novelty = Novelty.NEW, *, listed: bool | None = None) -> Route:
-    """`novelty` is the parent's."""
+    """The route of a link on the page `parent`. `novelty` is that page's."""
     stale, from_copy = (route.stale or 0) + novelty.value if novelty else None, novelty is Novelty.COPY or None
     return child(
         route, parent, "page", hops=route.hops + 1, hops_off=0, listed=listed, stale=stale, from_copy=from_copy
@@ -49,7 +49,7 @@ def under_seed(route: Route, seed: SharedSeed, *, tracked: bool) -> Route:
 
 
 def redirected(route: Route, source: str, target: str, *, sets_cookie: bool, rounds: int) -> Route:
-    """A loop that sets a cookie may be gone round `rounds` times."""
+    """The route of a redirect's target. A loop that sets a cookie may be followed `rounds` times."""
     trail = (*(route.trail or ()), crc32(source.encode()))
     gated = (route.gated or sets_cookie) and trail.count(crc32(target.encode())) <= rounds
     update = {"parent": source, "redirects": route.redirects + 1, "trail": trail, "gated": gated or None}
@@ -64,7 +64,7 @@ def passed_through(route: Route, url: str) -> bool:
 
 
 def widened(route: Route, target: str) -> Route:
-    """Where a seed leads is in its scope."""
+    """Adds the target of a seed's redirect to the seed's scope. Any other route is returned as it is."""
     if not is_seed(route):
         return route
     prefixes = redirected_prefixes(route.prefixes, route.seed_url, target, exact=route.exact)

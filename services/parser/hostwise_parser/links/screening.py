@@ -49,7 +49,7 @@ class Screen:
         avoids_logout = not seed.follow_logout_links and bool(seed.password or seed.cookies or seed.browser_state)
         accepted: dict[tuple[int, SharedSeed | None], Accepted] = {}
         unsettled = links if self._filters else seen.unsettled(links)
-        passed = () if self._filters else seen.among(unsettled)  # before, and unchanged
+        passed = () if self._filters else seen.among(unsettled)  # links that passed these checks before, unchanged
         decide, most, outside = rules.scope.decide, 0 if self._filters else self._limits.max_url_length, []
         for written in unsettled:
             if written in passed:
@@ -73,7 +73,7 @@ class Screen:
                 accepted.setdefault((hops_off, owner), {})[url] = written
         if outside:
             new = self._reject_all(page, outside, NO_RULE.reason, NO_RULE.rule)
-            # One that comes again is probably in the site's template, and need not be judged on every page.
+            # A link that recurs is probably in the site's template, and need not be judged on every page.
             if len(new) < len(outside) and not (self._filters or rules.scope.depends_on_parent):
                 seen.settle(set(outside).difference(new))
         return [(self._variant(page, route, *key), urls) for key, urls in accepted.items()]
@@ -94,7 +94,7 @@ class Screen:
         return accepted
 
     def redirect(self, page: ParsedPage, route: Route, target: str) -> str | None:
-        """Scope does not apply to it. It keeps its session id, since there may be no other way in."""
+        """The target to follow, or None. Scope does not apply, and a session id stays, as the site may need it."""
         if route.redirects >= (most := self._limits.max_redirects):
             self.reject(page, target, Reason.TOO_MANY_REDIRECTS, f"more than traps.max_redirects ({most}) in a row")
             return None
@@ -116,7 +116,7 @@ class Screen:
         room, known = _MAX_RECORDED_REJECTIONS - len(page.rejected), len(seen)
         if new := seen.note_new([url[:_RECORDED_URL_LENGTH] for url in urls]):
             page.count(f"links/{reason}", len(new))
-            # Scope can be worked out again later, and is most of the rejections. A report needs only a sample.
+            # Most rejections are for scope, which can be worked out again later. A report needs only a sample.
             if reason == Reason.OUT_OF_SCOPE:
                 room = min(room - _MAX_RECORDED_REJECTIONS // 2, _OUT_OF_SCOPE_SAMPLE - known)
             for url in new[: max(room, 0)]:

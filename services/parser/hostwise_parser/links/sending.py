@@ -21,7 +21,7 @@ class Sender:
         self._max_metadata, self._max_batch_size = settings.metadata.max_size, settings.kafka.max_message_size // 4
 
     def links(self, page: ParsedPage, route: Route, urls: Iterable[str], own: Mapping[str, Metadata]) -> None:
-        """`own` is the metadata that single links have."""
+        """Sends links to status. `own` has, by URL, the metadata that belongs to one link only."""
         own = {url: kept for url, metadata in own.items() if (kept := bounded(metadata, self._max_metadata))}
         for host, batch in self._batches(urls, (lambda url: 2 * len(url) + len(str(own.get(url)))) if own else len):
             links = Links(
@@ -49,7 +49,7 @@ class Sender:
             self._outbox.send(Topic.STATUS, host, Rejections(job=page.request.job, links=[by_url[url] for url in urls]))
 
     def _batches(self, urls: Iterable[str], size_of: Callable[[str], int]) -> Iterator[tuple[str, list[str]]]:
-        """By host, each small enough for one message."""
+        """The URLs in batches, each of one host and small enough for one message."""
         by_host: dict[str, list[str]] = {}
         for url in urls:
             by_host.setdefault(host_of(url), []).append(url)

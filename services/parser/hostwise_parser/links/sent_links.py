@@ -34,7 +34,7 @@ class Sightings:
         return count in _SENT_AT
 
     def note_new(self, links: Iterable[str]) -> list[str]:
-        """Counts a first sighting of those that have had none, and returns them."""
+        """Counts a sighting of each link that was never seen before, and returns those links."""
         recent, older = self._recent, self._older
         new = {link: 1 for link in links if link not in recent and link not in older}
         recent.update(new)
@@ -42,16 +42,16 @@ class Sightings:
         return list(new)
 
     def settle(self, links: Collection[str]) -> None:
-        """They are never to be sent."""
+        """Marks links as never to be sent."""
         self._recent.update(dict.fromkeys(links, _LAST_COUNTED))
         self._cache.entries += _entries(links)
 
     def among(self, links: Collection[str]) -> set[str]:
-        """Those that have been seen."""
+        """Those of the links that have been seen before."""
         return {*filter(self._recent.__contains__, links), *filter(self._older.__contains__, links)}
 
     def unsettled(self, links: Iterable[str]) -> list[str]:
-        """Leaves out those that will not be sent again, which is most."""
+        """The links that may still be sent. Most have been seen too often for that."""
         count_of = self._recent.get
         return [link for link in links if count_of(link) != _LAST_COUNTED]
 
@@ -70,7 +70,7 @@ class SentLinks:
         self.entries = 0
 
     def sightings(self, kind: tuple[Hashable, ...]) -> Sightings:
-        """`kind` holds all that could make status treat the same link differently."""
+        """The table for one kind of route. `kind` has all that could make status treat a link differently."""
         if self.entries > self._size // 2:
             self._recent, self._older, self.entries = {}, self._recent, 0
         if kind not in self._recent:

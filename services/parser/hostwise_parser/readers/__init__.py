@@ -75,7 +75,7 @@ def read(url: str, headers: Mapping[str, str], data: bytes, options: ReadOptions
 
 
 def has_file_reader(media_type: str, options: ReadOptions) -> bool:
-    """A sitemap is read as one, whatever its type."""
+    """Whether a file reader takes this type. A URL that was found as a sitemap never goes to one."""
     return options.hint != "sitemap" and (media_type in FILES or media_type in (options.readers or ()))
 
 
@@ -201,7 +201,7 @@ def _read_body(data: bytes, declared: ContentType, references: References, optio
 
 
 def _is_text_sitemap(data: bytes, head: bytes, references: References, hint: Hint) -> bool:
-    """Where none is expected, as at a seed, it takes a text file that is all addresses of its own site."""
+    """A text file that was not found as a sitemap counts as one only if it has nothing but URLs of its own site."""
     if hint == "sitemap":
         return not is_binary(data) and not head.lstrip().startswith(b"<")
     if hint != "page" or references.reading.media_type != "text/plain" or b"http" not in head[:16]:

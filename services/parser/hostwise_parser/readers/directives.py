@@ -10,7 +10,7 @@ _WORD = re.compile(r"[\w-]++(?:\s*+:\s*+[\w-]*+)?")
 
 
 def obey_header(reading: Reading, header: str, agents: frozenset[str]) -> None:
-    """A crawler's name binds the directives after it, up to the next name or the end of the line."""
+    """Obeys X-Robots-Tag. A crawler's name applies to the directives after it, up to the next name or line."""
     for line in header.lower().split("\n"):
         applies = True
         for part in line.split(","):

@@ -31,7 +31,7 @@ _BY_EXTENSION = {
 }
 OFFICE = frozenset(_BY_EXTENSION.values())
 FILES = OFFICE | {PDF, MARKDOWN, CSV}
-"""Those that have a built-in file reader."""
+"""The media types that have a built-in file reader."""
 
 _TEXT_BY_EXTENSION = {"md": MARKDOWN, "markdown": MARKDOWN, "csv": CSV, "tsv": CSV}
 _ALIASES = {

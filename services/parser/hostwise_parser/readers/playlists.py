@@ -8,7 +8,7 @@ _REFERENCE = re.compile(r'^[ \t]*+([^#\s][^\r\n]*+)|^#EXT[^\r\n]*?[:,] ?URI="([^
 
 
 def is_playlist(head: bytes) -> bool:
-    """A plain M3U list, which names songs or radio streams, has no tag of HLS."""
+    """Whether it is an HLS playlist. A plain M3U list of songs or radio streams is not."""
     return _START.match(head) is not None and b"#EXT-X-" in head
 
 

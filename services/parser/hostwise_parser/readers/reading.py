@@ -21,9 +21,9 @@ class Reading:
     author: str | None = None
     published: str | None = None
     language: str | None = None
-    """As the reply states it."""
+    """The language that the reply states."""
     detected_language: str | None = None
-    """That of the text, where the reply states none."""
+    """The language of the text, if the reply states none."""
     description: str | None = None
     canonical_url: str | None = None
     links: dict[str, str] = field(default_factory=dict)
@@ -43,7 +43,7 @@ class Reading:
     refresh: str | None = None
     """Where a refresh, or a script that only redirects, leads within 20 s, if to another page. It is a link too."""
     refresh_is_instant: bool = False
-    """Whether it does so within a second."""
+    """Whether that refresh comes within a second."""
     reloads: bool = False
     """Whether a refresh within 20 s leads to the page itself."""
     noindex: bool = False

@@ -14,7 +14,7 @@ from hostwise_schemas.reasons import Reason
 _MAX_BASE = 8192
 _MAX_CHARACTERS = 16_000_000  # in the URLs and anchor texts of one reply
 _MAX_REPEATS = 500_000
-_TIMEOUT_REFRESH = 20  # seconds, from which a refresh is a session that times out, and no redirect
+_TIMEOUT_REFRESH = 20  # seconds; a slower refresh is a session timeout, not a redirect
 _MAX_CACHED = 300
 # Most references need no work beyond a prefix: no dot segments, nothing to escape, and a plain lower-case host.
 _PLAIN = re.compile(
@@ -84,7 +84,7 @@ class References:
         return absolute(self.base, reference)
 
     def add_link(self, url: str | None, text: str = "", *, nofollow: bool = False) -> bool:
-        """Whether the URL is among the links afterwards."""
+        """Adds a link. Returns False if it is invalid, is the page itself, or does not fit within the limits."""
         if url is None or url == self.url:
             return False
         links = self.reading.links
@@ -117,14 +117,14 @@ class References:
             self.reading.embeds.append(url)
 
     def distinct(self, found: Iterable[str]) -> Iterator[str]:
-        """A small gzip can hold millions, and most of the time would go to those that there is no room for."""
+        """The references without repeats. Reading stops at a limit, since a small gzip can hold millions."""
         rest, most = iter(found), self._limit + _MAX_REPEATS
         yield from dict.fromkeys(islice(rest, most))
         if next(rest, None) is not None:
             self.reading.note_problem(Reason.TOO_MANY_LINKS, f"only its first {most:,} references are read")
 
     def allow_characters(self, more: int) -> None:
-        """For a listing, whose URLs are written out in full."""
+        """Raises the limit on characters for a sitemap or feed, whose URLs take no more room than its own text."""
         self._characters -= more
 
     def has_room(self, taken: int, characters: int) -> bool:

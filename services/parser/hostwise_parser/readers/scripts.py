@@ -31,7 +31,7 @@ _SCAFFOLDING = re.compile(
     |DOMContentLoaded|setTimeout|use[ ]strict|return|true|false|e|event|\d{1,9})\b)*+""",
     re.X,
 )
-"""What may stand round a statement without doing more than to run it, now or later."""
+"""Wrappers around a statement that only run it, now or later."""
 _DELAY = re.compile(r",\s*+(\d{1,9})")
 _FUNCTION_NAME = re.compile(r"function\s++(\w++)")
 _COMMENT = re.compile(r"(?<![^\s;{}])(?://|<!--|-->).*+|/\*(?s:.*?)(?:\*/|\Z)")

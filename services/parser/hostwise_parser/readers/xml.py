@@ -78,7 +78,7 @@ def children(element: Element) -> dict[str, str]:
 
 
 def _up_to_last_end_tag(xml: bytes) -> bytes:
-    """What follows it may be half a URL."""
+    """Cuts a truncated file after its last end tag, since what follows may be half a URL."""
     start = xml.rfind(b"</", 0, xml.rfind(b">") + 1)
     return xml[: xml.find(b">", max(start, 0)) + 1]
 

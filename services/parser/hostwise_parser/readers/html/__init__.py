@@ -25,7 +25,7 @@ _PLACEHOLDER = re.compile(r"\{\{|\$\{|%7B%7B|\$%7B")
 
 
 def read_html(html: bytes, references: References, options: ReadOptions, *, is_xml: bool = False) -> None:
-    """`html` is UTF-8."""
+    """Fills in the reading of `references` from `html`, which is UTF-8."""
     reading = references.reading
     if options.isolated and len(start := tree.within_limits(html)) < len(html):
         html = start
@@ -42,7 +42,7 @@ def read_html(html: bytes, references: References, options: ReadOptions, *, is_x
     _read_references(page, links, references, options)
     reading.text = text_of(page.root)
     images = (node.attrs for node in page.named("img")[:_MAX_IMAGES])
-    # The start of an inline picture is the same for all of its format.
+    # The end of each address is kept, since `data:` URLs of one format all start alike.
     reading.images = [(image.get("data-src") or image.get("src") or "")[-500:] for image in images]
     links.read_redirects(page)
     reading.firewall = reading.firewall or firewall_in_page(html, reading.text)
@@ -52,7 +52,7 @@ def read_html(html: bytes, references: References, options: ReadOptions, *, is_x
 
 
 def _read_references(page: Elements, links: LinkReader, references: References, options: ReadOptions) -> None:
-    """Also marks the tree for its text."""
+    """Collects the embeds and links, and marks the tree's lines for `text_of`."""
     # Elements that matter for an attribute are found in one query, since each query walks the whole tree.
     query = f"{HIDDEN},{CLICKABLE},{WITH_BACKGROUND}" if options.embeds else f"{HIDDEN},{CLICKABLE}"
     selected = list({node.mem_id: node for node in page.root.css(query)}.values())

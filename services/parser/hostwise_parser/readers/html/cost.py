@@ -38,7 +38,7 @@ def may_be_costly(html: bytes) -> bool:
 
 
 def _copied_bytes(html: bytes) -> int:
-    """Each different formatting element that is left open is made again in every block after it, as is one anchor."""
+    """The memory that each block may add: the parser copies into it every unclosed formatting element, and one `a`."""
     found = set(_LEFT_OPEN.findall(html))
     anchor = max((tag for tag, name in found if name in b"aA"), key=len, default=b"")
     tags = b" ".join([anchor, *(tag for tag, name in found if name not in b"aA")])

@@ -65,7 +65,7 @@ def _loaded_by(node: LexborNode) -> Iterator[str | None]:
             candidates = _srcset(value) if attribute.endswith("srcset") else (value,)
             yield from (each for each in candidates if len(each) < _MAX_LAZY and _LAZY_ADDRESS.fullmatch(each))
         if name == "img" and (attributes.get("src") or "data:").startswith("data:"):
-            # With no picture of its own, it gets one from a script, whatever that calls the attribute.
+            # An image with no real `src` gets it from a script, which may use any `data-` attribute.
             values = (value for key, value in attributes.items() if value and _OTHER_DATA(key))
             yield from filter(_PICTURE_FILE.fullmatch, (each for value in values for each in _srcset(value)))
     elif kind == "module":

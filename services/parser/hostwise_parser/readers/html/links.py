@@ -34,13 +34,13 @@ class LinkReader:
         self._reading = references.reading
         self._gathered = 0
         self._settled: set[str] = set()
-        """References to which a further anchor could add nothing."""
+        """The `href` values that are fully known, so that a further anchor with one can be skipped."""
         self._buttons: list[str] = []
         """The handlers of clicks, one of which may be a jump menu's."""
         self._scripts: str | None = None
 
     def read(self, page: Elements, clickable: list[LexborNode]) -> None:
-        """The tree has been marked by `mark_lines`."""
+        """Collects the page's links. Call `mark_lines` first, so that the words of an anchor's text stay apart."""
         for node in page.named("link"):
             self._read_link_element(node.attributes)
         self._read_anchors(page.in_order(("a", "area", "frame", "iframe")))

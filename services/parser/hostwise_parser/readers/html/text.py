@@ -75,7 +75,7 @@ def _surround(nodes: list[LexborNode], before: bytes, after: bytes = b"") -> Non
 
 
 def text_of(root: LexborNode) -> str:
-    """Of a marked tree."""
+    """The text of a tree that `mark_lines` has marked."""
     text = root.text().replace(_SOFT_HYPHEN, "").encode()
     if b"\1" not in text and b"\2" not in text:  # a far quicker search than the pattern's
         return _lines(text).decode()

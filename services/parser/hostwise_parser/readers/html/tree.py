@@ -55,11 +55,11 @@ class Elements:
         return self._by_name.get(name, [])
 
     def any_of(self, names: Iterable[str]) -> list[LexborNode]:
-        """Grouped by name."""
+        """The elements with any of these names, grouped by name."""
         return list(chain.from_iterable(filter(None, map(self._by_name.get, names))))
 
     def in_order(self, names: Container[str]) -> list[LexborNode]:
-        """In document order. The names are among `REFERRING`."""
+        """The elements with any of these names, in document order. The names must be in `REFERRING`."""
         return [node for name, node in self._referring if name in names]
 
 
