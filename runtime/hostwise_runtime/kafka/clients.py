@@ -49,6 +49,20 @@ def describe(error: KafkaException) -> str:
     return cause.str() if isinstance(cause, KafkaError) else str(cause)
 
 
+class CommandTimeout:
+    """How long a command waits for the broker, where a service would wait for ever."""
+
+    def __init__(self, settings: Kafka) -> None:
+        self._limit = 3 * settings.connect_timeout
+        self.restart()
+
+    def restart(self) -> None:
+        self._started_at = time.monotonic()
+
+    def expired(self) -> bool:
+        return time.monotonic() - self._started_at > self._limit
+
+
 class Clients:
     def __init__(self, settings: Kafka, name: str) -> None:
         self.settings, self._name = settings, name
@@ -62,6 +76,9 @@ class Clients:
 
     def prefixed(self, name: str) -> str:
         return f"{self.settings.topic_prefix}.{name}"
+
+    def no_answer(self) -> BusError:
+        return BusError(f"Kafka does not answer: {self.last_error or 'timed out'}")
 
     def make(self, kind: Callable[[dict[str, Any]], C], tuning: dict[str, Any], essential: dict[str, Any]) -> C:
         """`kafka.properties` may replace the tuning, but not what the guarantees rest on."""

@@ -14,7 +14,6 @@ from hostwise_core.topics import Topic
 from hostwise_core.urls import host_of
 from hostwise_runtime.kafka import wire
 from hostwise_runtime.kafka.clients import Clients
-from hostwise_runtime.kafka.idle_timeout import IdleTimeout
 from hostwise_runtime.kafka.publisher import partition_of
 from hostwise_runtime.kafka.reader import BEGINNING, Reader
 from hostwise_schemas.changes import IndexEntry
@@ -83,11 +82,11 @@ class CrawlDbCopy:
                 self._read_at |= dict.fromkeys(behind, began)
 
     def _read(self, partitions: list[int]) -> None:
-        store, timeout, size = self._store(), IdleTimeout(self._settings), 0
+        store, size = self._store(), 0
         table, kinds = store.table("entries", _AS_IS), tuple(_KINDS.values())
         with closing(Reader(self._clients, "control")) as reader:
             starts = {(Topic.CRAWLDB, number): self._positions.get(number, BEGINNING) for number in partitions}
-            for entry in timeout.entries(reader.read_all(starts, timeout)):
+            for entry in reader.scan(starts):
                 if not (key := entry.name).startswith(kinds):
                     continue
                 if key.startswith(keys.REJECTION):  # each partition has its own slots

@@ -10,11 +10,9 @@ from hostwise_control.reports.job_reports import iso_time
 from hostwise_core.topics import Topic
 from hostwise_runtime.kafka import wire
 from hostwise_runtime.kafka.admin import Admin
-from hostwise_runtime.kafka.clients import Clients
-from hostwise_runtime.kafka.idle_timeout import IdleTimeout
-from hostwise_runtime.kafka.job_feed import decoded
+from hostwise_runtime.kafka.clients import Clients, CommandTimeout
 from hostwise_runtime.kafka.publisher import Publisher
-from hostwise_runtime.kafka.reader import BEGINNING, Entry, Reader
+from hostwise_runtime.kafka.reader import BEGINNING, Entry, Reader, decoded
 from hostwise_schemas.api import Replayed
 from hostwise_schemas.dead_letters import DeadLetter
 
@@ -23,7 +21,7 @@ _SHOWN = 2000
 
 class DeadLetters:
     def __init__(self, settings: Settings) -> None:
-        self._settings, self._clients = settings, Clients(settings.kafka, "dead-letters")
+        self._clients = Clients(settings.kafka, "dead-letters")
 
     def lines(self, *, everything: bool) -> Iterator[bytes]:
         """As JSON, those not yet replayed or all."""
@@ -35,8 +33,9 @@ class DeadLetters:
                     yield json.dumps(letter.model_dump(exclude={"v", "type"}) | shown).encode() + b"\n"
 
     def replay(self, *, everything: bool) -> Replayed:
-        publisher, done, reached = Publisher(self._clients, IdleTimeout(self._settings)), Replayed(), {}
-        sent: set[tuple[str, int, int]] = set()  # Each reader of a message can have made a letter of it.
+        publisher = Publisher(self._clients, CommandTimeout(self._clients.settings).expired)
+        done, reached = Replayed(), {}
+        sent: set[tuple[str, int, int]] = set()  # the parser and the archiver may each have refused one message
         with closing(Reader(self._clients, "dead-letters")) as reader:
             for entry, letter in self._letters(reader, everything):
                 reached[entry.topic, entry.partition] = entry.offset + 1
@@ -56,14 +55,14 @@ class DeadLetters:
         return done
 
     def _letters(self, reader: Reader, everything: bool) -> Iterator[tuple[Entry, DeadLetter | None]]:
-        admin, timeout = Admin(self._clients), IdleTimeout(self._settings)
+        admin = Admin(self._clients)
         partitions = range(admin.partition_count(Topic.DEAD_LETTERS))
         ends = admin.end_offsets(Topic.DEAD_LETTERS, partitions)  # what fails again comes after these
         replayed = reader.committed((Topic.DEAD_LETTERS, number) for number in partitions)
-        for entry in timeout.entries(reader.read_all(dict.fromkeys(replayed, BEGINNING), timeout)):
-            first = 0 if everything else replayed[entry.topic, entry.partition][0]
+        for entry in reader.scan(dict.fromkeys(replayed, BEGINNING)):
+            first = 0 if everything else replayed[entry.topic, entry.partition]
             if first <= entry.offset < ends[entry.partition]:
-                _, letter = decoded(entry) or ("", None)
+                _, letter = next(decoded([entry]), (entry, None))
                 yield entry, letter if isinstance(letter, DeadLetter) else None
 
 

@@ -1,31 +1,18 @@
 """Follows the `jobs` topic."""
 
-import logging
 from collections.abc import Callable
 from contextlib import ExitStack
 
 from hostwise_config.settings import Settings
 from hostwise_core.errors import InputError
 from hostwise_core.topics import Topic
-from hostwise_runtime.kafka import wire
 from hostwise_runtime.kafka.admin import Admin
 from hostwise_runtime.kafka.clients import BusError, Clients
-from hostwise_runtime.kafka.reader import BEGINNING, Entry, Reader
+from hostwise_runtime.kafka.reader import BEGINNING, Entry, Reader, decoded
 from hostwise_schemas.base import Message
 from hostwise_schemas.jobs import Cluster, Job, TrackedSeed
 
-log = logging.getLogger(__name__)
-
 _SLOT = (Topic.JOBS, 0)
-
-
-def decoded(entry: Entry) -> tuple[str, Message | None] | None:
-    """An entry of a compacted topic, or None for one that cannot be read."""
-    try:
-        return entry.name, None if entry.value is None else wire.decode(entry.topic, entry.value)
-    except wire.WireError as error:
-        log.error("passing over %s %d at %d: %s", *entry[:3], error)
-        return None
 
 
 def check_cluster(cluster: Cluster, settings: Settings) -> None:
@@ -75,11 +62,11 @@ class JobFeed:
                 raise BusError("stopped while reading the jobs")
 
     def _apply_entries(self, entries: list[Entry]) -> None:
-        for key, message in filter(None, map(decoded, entries)):
+        for entry, message in decoded(entries):
             if isinstance(message, Cluster):
                 check_cluster(message, self._settings)
             if isinstance(message, Job | TrackedSeed | Cluster):
                 self._serial = max(self._serial, message.serial)
-            self._take(key, message)
+            self._take(entry.name, message)
         if entries:
             self._position = entries[-1].offset + 1

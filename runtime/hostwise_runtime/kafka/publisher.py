@@ -54,14 +54,16 @@ class Publisher:
         self._lock = threading.Lock()
         self.unacknowledged_bytes = 0
 
-    def send(self, topic: Topic, key: str, message: Message | None, partition: int | None = None) -> None:
-        self.send_bytes(
-            topic,
-            key.encode(),
-            None if message is None else wire.encode(message),
-            partition,
-            headers=wire.headers_of(message),
-        )
+    def send(
+        self,
+        topic: Topic,
+        key: str,
+        message: Message | None,
+        partition: int | None = None,
+        acknowledged: Callable[[int], None] | None = None,
+    ) -> None:
+        value = None if message is None else wire.encode(message)
+        self.send_bytes(topic, key.encode(), value, partition, acknowledged, wire.headers_of(message))
 
     def send_bytes(
         self,
@@ -131,7 +133,7 @@ class Publisher:
 
     def _check_give_up(self) -> None:
         if self._give_up():
-            raise BusError(f"Kafka does not answer: {self._clients.last_error or 'timed out'}")
+            raise self._clients.no_answer()
 
     def close(self) -> None:
         """Drops what has not been sent."""

@@ -12,7 +12,9 @@ from prometheus_client import Counter
 
 from hostwise_core.errors import HostwiseError
 from hostwise_core.topics import Topic
-from hostwise_runtime.kafka.clients import BusError, Clients, kafka_errors
+from hostwise_runtime.kafka import wire
+from hostwise_runtime.kafka.clients import BusError, Clients, CommandTimeout, kafka_errors
+from hostwise_schemas.base import Message
 
 log = logging.getLogger(__name__)
 
@@ -37,10 +39,21 @@ class Entry(NamedTuple):
         return (self.key or b"").decode(errors="replace")
 
 
+def decoded(entries: Iterable[Entry]) -> Iterator[tuple[Entry, Message | None]]:
+    """Each with its message, which is None for a deleted key. One that cannot be read is logged and left out."""
+    for entry in entries:
+        try:
+            message = None if entry.value is None else wire.decode(entry.topic, entry.value)
+        except wire.WireError as error:
+            log.error("passing over %s %d at %d: %s", *entry[:3], error)
+        else:
+            yield entry, message
+
+
 class Reader:
     def __init__(self, clients: Clients, group: str) -> None:
         """It never joins the group, and only looks up or commits its offsets."""
-        self._clients = clients
+        self._clients, self._timeout = clients, clients.settings.connect_timeout
         tuning = {
             "fetch.wait.max.ms": 250,
             "fetch.queue.backoff.ms": 10,
@@ -59,8 +72,8 @@ class Reader:
         }
         self._consumer = clients.make(Consumer, tuning, essential)
         self.positions: dict[Slot, int] = {}
-        """The next offset of each partition that is being read. It is past the mark that ends a transaction, so
-        committing it keeps retention from seeming to have deleted something unread."""
+        """The next offset of each partition that is being read, past any transaction marker. If the marker's own
+        offset were committed, its deletion by retention would look like the loss of an unread message."""
         self._at_end: set[Slot] = set()
         self._gathered, self._gathered_at = 0, 0.0
 
@@ -79,18 +92,17 @@ class Reader:
             with kafka_errors("dropping partitions"):
                 self._consumer.incremental_unassign([self._partition(slot) for slot in slots])
 
-    def committed(self, slots: Iterable[Slot]) -> dict[Slot, tuple[int, str]]:
-        """The group's offsets with their notes. 0 where there is none, so that a lost beginning is noticed."""
+    def committed(self, slots: Iterable[Slot]) -> dict[Slot, int]:
+        """The group's offsets. 0 where there is none, so that a lost beginning is noticed."""
+        return {slot: offset for slot, (offset, _) in self.committed_with_notes(slots).items()}
+
+    def committed_with_notes(self, slots: Iterable[Slot]) -> dict[Slot, tuple[int, str]]:
         with kafka_errors("looking up offsets"):
             found = self._consumer.committed([self._partition(slot) for slot in slots], self._timeout)
         if error := next((each.error for each in found if each.error), None):
             raise BusError(f"Kafka failed while looking up offsets: {error.str()}")
         topics = self._clients.topics
         return {(topics[each.topic], each.partition): (max(each.offset, 0), each.metadata or "") for each in found}
-
-    @property
-    def _timeout(self) -> float:
-        return self._clients.settings.connect_timeout
 
     def commit(self, offsets: dict[Slot, int]) -> None:
         """For a group that has no members."""
@@ -168,7 +180,7 @@ class Reader:
     def read_all(
         self, starts: dict[Slot, int], give_up: Callable[[], bool], at_least: Mapping[Slot, int] = {}
     ) -> Iterator[list[Entry]]:
-        """What is committed as it begins, and on to `at_least`. The partitions stay assigned."""
+        """Reads all that is committed now, and no less than up to `at_least`. The partitions stay assigned."""
         self.add(starts)
         ends: dict[Slot, int] = {}  # the client never reports the end of a partition that is written to all the time
 
@@ -182,7 +194,15 @@ class Reader:
                 ends[slot] = self.positions[slot] + self.lag(slot)
             yield entries
             if give_up():
-                raise BusError(f"Kafka does not answer: {self._clients.last_error or 'timed out'}")
+                raise self._clients.no_answer()
+
+    def scan(self, starts: dict[Slot, int]) -> Iterator[Entry]:
+        """`read_all` for a command, which gives up if the broker stays silent."""
+        timeout = CommandTimeout(self._clients.settings)
+        for entries in self.read_all(starts, timeout.expired):
+            for entry in entries:
+                yield entry
+                timeout.restart()
 
     def close(self) -> None:
         self._consumer.close()

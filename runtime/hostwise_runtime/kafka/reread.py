@@ -17,10 +17,8 @@ from hostwise_runtime.kafka import overflow, wire
 from hostwise_runtime.kafka.admin import Admin
 from hostwise_runtime.kafka.clients import Clients
 from hostwise_runtime.kafka.crawldb_copy import CrawlDbCopy
-from hostwise_runtime.kafka.idle_timeout import IdleTimeout
-from hostwise_runtime.kafka.job_feed import decoded
 from hostwise_runtime.kafka.publisher import Publisher
-from hostwise_runtime.kafka.reader import BEGINNING, Reader
+from hostwise_runtime.kafka.reader import BEGINNING, Reader, decoded
 from hostwise_schemas.crawldb import UrlRecord
 from hostwise_schemas.jobs import Job
 
@@ -36,7 +34,7 @@ def reread_cluster(settings: Settings, job: str, counts: RereadCounts) -> None:
     clients, files = Clients(settings.kafka, "reread"), open_files(settings.output)
     admin, partitions = Admin(clients), range(settings.kafka.partitions)
     stores = [files, *earlier_stores(settings.output)]
-    version = _version_of(job, clients, settings)
+    version = _version_of(job, clients)
     with (
         TemporaryDirectory(prefix="hostwise-reread-") as scratch,
         closing(Database(Path(scratch))) as database,
@@ -64,11 +62,10 @@ def reread_cluster(settings: Settings, job: str, counts: RereadCounts) -> None:
         _wait_for(parsers, sent_so_far())
 
 
-def _version_of(job: str, clients: Clients, settings: Settings) -> int:
+def _version_of(job: str, clients: Clients) -> int:
     """A parser reads the `jobs` topic this far before it takes a reply."""
-    timeout = IdleTimeout(settings)
     with closing(Reader(clients, "control")) as reader:
-        entries = filter(None, map(decoded, timeout.entries(reader.read_all({(Topic.JOBS, 0): BEGINNING}, timeout))))
+        entries = decoded(reader.scan({(Topic.JOBS, 0): BEGINNING}))
         return max((entry.version for _, entry in entries if isinstance(entry, Job) and entry.id == job), default=0)
 
 
@@ -76,7 +73,7 @@ def _wait_for(parsers: Reader, ends: dict[int, int]) -> None:
     slots, logged_at = [(Topic.FETCHED, number) for number, end in ends.items() if end], time.monotonic()
     while slots:
         done = parsers.committed(slots)
-        if not (left := sum(max(ends[slot[1]] - max(done[slot][0], 0), 0) for slot in slots)):
+        if not (left := sum(max(ends[slot[1]] - done[slot], 0) for slot in slots)):
             return
         if time.monotonic() - logged_at > _LOG_EVERY:
             logged_at = time.monotonic()

@@ -2,17 +2,17 @@
 
 import logging
 from contextlib import closing
+from itertools import islice
 
 from hostwise_config.settings import Settings
 from hostwise_core import keys
 from hostwise_core.errors import HostwiseError, InputError
 from hostwise_core.topics import Topic
 from hostwise_runtime.kafka.admin import Admin, RefusedError
-from hostwise_runtime.kafka.clients import Clients
-from hostwise_runtime.kafka.idle_timeout import IdleTimeout
-from hostwise_runtime.kafka.job_feed import check_cluster, decoded
+from hostwise_runtime.kafka.clients import Clients, CommandTimeout
+from hostwise_runtime.kafka.job_feed import check_cluster
 from hostwise_runtime.kafka.publisher import Publisher
-from hostwise_runtime.kafka.reader import BEGINNING, Reader
+from hostwise_runtime.kafka.reader import BEGINNING, Reader, decoded
 from hostwise_runtime.kafka.topic_configs import config_of, largest_message
 from hostwise_runtime.topology import TOPICS
 from hostwise_schemas.jobs import Cluster
@@ -27,7 +27,7 @@ def create_topics(settings: Settings) -> None:
     changes += topics.apply_limits()
     topics.check()
     if topics.cluster is None:
-        publisher = Publisher(topics.clients, IdleTimeout(settings))
+        publisher = Publisher(topics.clients, CommandTimeout(settings.kafka).expired)
         cluster = Cluster(serial=0, partitions=settings.kafka.partitions, queue_mode=settings.politeness.queue_mode)
         publisher.send(Topic.JOBS, keys.CLUSTER, cluster)
         publisher.flush()
@@ -72,11 +72,10 @@ class _Topics:
             check_cluster(self.cluster, self.settings)
 
     def _read_cluster(self) -> Cluster | None:
-        timeout = IdleTimeout(self.settings)
         with closing(Reader(self.clients, "control")) as reader:
-            entries = timeout.entries(reader.read_all({(Topic.JOBS, 0): BEGINNING}, timeout))
-            found = next((decoded(entry) for entry in entries if entry.name == keys.CLUSTER), None)
-        return found[1] if found and isinstance(found[1], Cluster) else None
+            entries = (entry for entry in reader.scan({(Topic.JOBS, 0): BEGINNING}) if entry.name == keys.CLUSTER)
+            _, found = next(decoded(islice(entries, 1)), (None, None))
+        return found if isinstance(found, Cluster) else None
 
     def create_missing(self, topics: list[Topic] | None = None) -> list[str]:
         """Returns their names."""
@@ -132,9 +131,8 @@ class _Topics:
     def _change(self, topic: Topic, values: dict[str, str]) -> list[str]:
         if not values:
             return []
-        what = (
-            f"{', '.join(f'{name}={value}' for name, value in sorted(values.items()))} on {self.clients.names[topic]}"
-        )
+        pairs = ", ".join(f"{name}={value}" for name, value in sorted(values.items()))
+        what = f"{pairs} on {self.clients.names[topic]}"
         try:
             self._admin.alter(topic, values)
         except RefusedError as error:

@@ -41,4 +41,4 @@ class Trimmer:
         for group in _READERS:
             with closing(Reader(self._clients, group)) as reader:
                 committed.append(reader.committed(slots))
-        self._done = {slot[1]: min(offsets[slot][0] for offsets in committed) for slot in slots}
+        self._done = {slot[1]: min(offsets[slot] for offsets in committed) for slot in slots}

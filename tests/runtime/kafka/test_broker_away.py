@@ -115,7 +115,7 @@ def test_a_commit_gives_up_on_a_coordinator_that_the_client_has_dropped(own_brok
         with pytest.raises(BusError, match="Kafka failed while committing"):
             commit(before, 2)
         assert commit(Transactions(clients, lambda: False, "writer"), 3)
-        assert reader.committed([(Topic.STATUS, 0)])[Topic.STATUS, 0][0] == 3
+        assert reader.committed([(Topic.STATUS, 0)])[Topic.STATUS, 0] == 3
 
 
 def test_the_end_of_a_topic_is_found_after_its_leader_has_changed(own_broker):

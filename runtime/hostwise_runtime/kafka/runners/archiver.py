@@ -20,8 +20,7 @@ from hostwise_core.store import Store
 from hostwise_core.topics import Topic
 from hostwise_runtime.checkpoint import Checkpoint
 from hostwise_runtime.kafka import overflow
-from hostwise_runtime.kafka.job_feed import decoded
-from hostwise_runtime.kafka.reader import BEGINNING, Entry, Reader, Slot
+from hostwise_runtime.kafka.reader import BEGINNING, Entry, Reader, Slot, decoded
 from hostwise_runtime.kafka.restoring import open_database
 from hostwise_runtime.kafka.runner import POLL, Runner
 from hostwise_runtime.kafka.sink_buffer import SinkBuffer
@@ -83,9 +82,7 @@ class ArchiverRunner(Runner):
         self._database.close()
 
     def on_assigned(self, partitions: set[int]) -> None:
-        offsets = {
-            slot: at for slot, (at, _) in self.reader.committed((t, n) for t in self.reads for n in partitions).items()
-        }
+        offsets = self.reader.committed((topic, number) for topic in self.reads for number in partitions)
         for number in partitions:
             archiver = Archiver(
                 self.settings,
@@ -108,10 +105,8 @@ class ArchiverRunner(Runner):
         slot, end = (Topic.PROGRESS, 0), self.admin.end_offsets(Topic.PROGRESS, [0])[0]
         with closing(Reader(self.clients, self.service)) as reader:
             for entries in reader.read_all({slot: BEGINNING}, self.give_up, at_least={slot: end}):
-                for key, tally in filter(
-                    None, (decoded(entry) for entry in entries if entry.name.startswith(keys.BUCKET))
-                ):
-                    bucket = BucketKey.from_topic(key)
+                for entry, tally in decoded(entry for entry in entries if entry.name.startswith(keys.BUCKET)):
+                    bucket = BucketKey.from_topic(entry.name)
                     if not bucket or (number := bucket.partition_number) not in partitions:
                         continue
                     if isinstance(tally, BucketTally):
@@ -231,7 +226,7 @@ class ArchiverRunner(Runner):
         for partition in holding.values():
             while partition.bodies:
                 slot, offset, name = partition.bodies[0]
-                if offset >= partition.committed[slot] or (slot in parsed and offset >= parsed[slot][0]):
+                if offset >= partition.committed[slot] or (slot in parsed and offset >= parsed[slot]):
                     break
                 self._files.delete(name)
                 partition.bodies.popleft()

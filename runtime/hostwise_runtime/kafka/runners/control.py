@@ -37,9 +37,8 @@ from hostwise_runtime.kafka.clients import BusError
 from hostwise_runtime.kafka.crawldb_copy import CrawlDbCopy
 from hostwise_runtime.kafka.dead_letters import DeadLetters
 from hostwise_runtime.kafka.hanging import HangWatch
-from hostwise_runtime.kafka.job_feed import decoded
 from hostwise_runtime.kafka.publisher import Transactions
-from hostwise_runtime.kafka.reader import BEGINNING, Entry, Reader, Slot
+from hostwise_runtime.kafka.reader import BEGINNING, Entry, Reader, Slot, decoded
 from hostwise_runtime.kafka.restoring import open_database
 from hostwise_runtime.kafka.runner import Runner
 from hostwise_runtime.kafka.trimming import Trimmer
@@ -127,12 +126,12 @@ class ControlRunner(Runner):
     def _read_new_seed_partitions(self) -> None:
         slots = {(Topic.SEEDS, number) for number in range(self._seeds.partition_count(Topic.SEEDS))}
         if new := slots - self._seeds.positions.keys():
-            self._seeds.add({slot: offset for slot, (offset, _) in self._seeds.committed(new).items()})
+            self._seeds.add(self._seeds.committed(new))
 
     def _restore(self, reader: Reader, topic: Topic, take: Callable[[str, Message | None], None]) -> None:
         for entries in reader.read_all({(topic, 0): BEGINNING}, self.give_up):
-            for pair in filter(None, map(decoded, entries)):
-                take(*pair)
+            for entry, message in decoded(entries):
+                take(entry.name, message)
             self._store.commit()
 
     async def _feed(self, source: SeedSource) -> None:
@@ -160,8 +159,8 @@ class ControlRunner(Runner):
             return
         seeds = self._seeds.poll(0)
         self._take_seeds(control, seeds)
-        for pair in filter(None, map(decoded, self.reader.poll(0 if seeds else _POLL))):
-            control.receive(Topic.PROGRESS, *pair)
+        for entry, message in decoded(self.reader.poll(0 if seeds else _POLL)):
+            control.receive(Topic.PROGRESS, entry.name, message)
         answers = self._take_calls(control)
         try:
             steps = Checkpoint(
@@ -247,10 +246,8 @@ class ControlRunner(Runner):
                 self._archived |= beat.positions
                 problem = problem or (beat.problem if now - beat.at < 10 else None)
         ends = self.admin.end_offsets(Topic.FETCHED, range(self.settings.kafka.partitions))
-        lag, most = (
-            sum(end - self._archived.get(n, 0) for n, end in ends.items()),
-            self.settings.frontier.max_archiver_lag,
-        )
+        lag = sum(end - self._archived.get(number, 0) for number, end in ends.items())
+        most = self.settings.frontier.max_archiver_lag
         if not problem and lag > (most / 2 if cluster and cluster.hold else most):
             problem = "it is more than frontier.max_archiver_lag behind"
         hold = problem and f"waiting for the archiver: {problem}"

@@ -80,7 +80,7 @@ class FetcherRunner(Runner):
 
     def on_assigned(self, partitions: set[int]) -> None:
         starts = {}
-        for slot, (offset, note) in self.reader.committed((Topic.URLS, number) for number in partitions).items():
+        for slot, (offset, note) in self.reader.committed_with_notes((Topic.URLS, n) for n in partitions).items():
             left = unfinished.unpack(note)
             self._partitions[slot[1]] = Partition(slot[1], offset, left, set(left))
             starts[slot] = min(left, default=offset)

@@ -9,7 +9,7 @@ from hostwise_core.topics import Topic
 from hostwise_frontier import metrics
 from hostwise_frontier.service import Frontier
 from hostwise_runtime.checkpoint import Checkpoint
-from hostwise_runtime.kafka.job_feed import decoded
+from hostwise_runtime.kafka.reader import decoded
 from hostwise_runtime.kafka.restoring import Cache, export_progress, open_database
 from hostwise_runtime.kafka.runner import POLL, Runner
 
@@ -60,14 +60,13 @@ class FrontierRunner(Runner):
         if self._uncommitted > _MAX_UNCOMMITTED or now - self._committed_at > _COMMIT_EVERY:
             self._commit()
             self.clear_problem()
-        counts = Counter[int]()
-        for entry in self.reader.gather(0 if self._busy else POLL):
-            if pair := decoded(entry):
-                self.jobs.require(pair[1].newest_serial() if pair[1] else 0)
-                self._frontiers[entry.partition].receive(entry.topic, *pair)
-            counts[entry.partition] += 1
-        self.health.handled += counts.total()
-        self._uncommitted += counts.total()
+        entries = self.reader.gather(0 if self._busy else POLL)
+        for entry, message in decoded(entries):
+            self.jobs.require(message.newest_serial() if message else 0)
+            self._frontiers[entry.partition].receive(entry.topic, entry.name, message)
+        counts = Counter(entry.partition for entry in entries)
+        self.health.handled += len(entries)
+        self._uncommitted += len(entries)
         for number, cache in self._caches.items():
             if cache.restoring:
                 cache.restored(counts[number], self.reader.positions[Topic.CRAWLDB, number])

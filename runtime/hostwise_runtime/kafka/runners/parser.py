@@ -64,8 +64,7 @@ class ParserRunner(Runner):
             self.publisher.send(topic, key, message, partition)
 
     def on_assigned(self, partitions: set[int]) -> None:
-        committed = self.reader.committed((Topic.FETCHED, number) for number in partitions)
-        self.reader.add({slot: offset for slot, (offset, _) in committed.items()})
+        self.reader.add(self.reader.committed((Topic.FETCHED, number) for number in partitions))
 
     def on_revoked(self, partitions: set[int], orderly: bool) -> None:
         try:

@@ -11,10 +11,8 @@ from hostwise_config.settings import Settings
 from hostwise_core.catalog import Catalog
 from hostwise_core.topics import Topic
 from hostwise_runtime.checkpoint import Checkpoint
-from hostwise_runtime.kafka import wire
-from hostwise_runtime.kafka.job_feed import decoded
 from hostwise_runtime.kafka.publisher import Transactions
-from hostwise_runtime.kafka.reader import Entry
+from hostwise_runtime.kafka.reader import Entry, decoded
 from hostwise_runtime.kafka.restoring import Cache, export_progress, open_database
 from hostwise_runtime.kafka.runner import POLL, Runner
 from hostwise_schemas.base import Message
@@ -89,10 +87,9 @@ class StatusRunner(Runner):
             entries = self.reader.gather(0 if self._busy or unsent else POLL)
         self.backlog.extend(entry for entry in entries if entry.topic is Topic.STATUS)
         restored = Counter[int]()
-        for entry in entries:
-            if entry.topic is not Topic.STATUS and (pair := decoded(entry)):
-                self._partitions[entry.partition].status.restore(*pair)
-                restored[entry.partition] += 1
+        for entry, message in decoded(entry for entry in entries if entry.topic is Topic.CRAWLDB):
+            self._partitions[entry.partition].status.restore(entry.name, message)
+            restored[entry.partition] += 1
         if not self.restored():
             self._note_restoring(restored)
         self._work_off_backlog(_MAX_UNSENT - unsent)
@@ -123,7 +120,7 @@ class StatusRunner(Runner):
         export_progress(self.service, [partition.cache for partition in self._partitions.values()])
         if done:
             self.reader.remove((Topic.CRAWLDB, number) for number in done)
-            offsets = {slot: at for slot, (at, _) in self.reader.committed((Topic.STATUS, n) for n in done).items()}
+            offsets = self.reader.committed((Topic.STATUS, number) for number in done)
             for (_, number), offset in offsets.items():
                 self._partitions[number].offset = self._partitions[number].committed_offset = offset
             self.reader.add(offsets)
@@ -171,12 +168,10 @@ class StatusRunner(Runner):
     def _send(self, number: int, partition: _Partition, ends: dict[int, int]) -> None:
         note_end = partial(ends.__setitem__, number)
         for (topic, key, _), message in partition.unsent.items():
-            value = None if message is None else wire.encode(message)
-            headers = wire.headers_of(message)
             if topic is Topic.CRAWLDB:
-                self._transactions.send_bytes(topic, key.encode(), value, number, note_end, headers)
+                self._transactions.send(topic, key, message, number, note_end)
             else:
-                self._transactions.send_bytes(topic, key.encode(), value, headers=headers)
+                self._transactions.send(topic, key, message)
 
     @staticmethod
     def _save(partitions: list[_Partition]) -> None:
