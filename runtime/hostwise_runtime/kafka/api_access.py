@@ -3,7 +3,7 @@
 import asyncio
 import math
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
@@ -11,13 +11,11 @@ from confluent_kafka import KafkaException
 from confluent_kafka.admin import AdminClient
 
 from hostwise_archiver.job_files import JobFiles
-from hostwise_control.api.access import E
 from hostwise_control.service import Control
 from hostwise_core.errors import HostwiseError
 from hostwise_core.topics import Topic
 from hostwise_runtime.kafka.clients import Clients
 from hostwise_runtime.kafka.crawldb_copy import CrawlDbCopy
-from hostwise_schemas.crawldb import Rejection, UrlRecord
 
 T = TypeVar("T")
 
@@ -64,7 +62,8 @@ class KafkaAccess:
         probe: BrokerProbe | None = None,
     ) -> None:
         """Without a probe, a call waits for as long as the broker is away."""
-        self._call, self._records, self.files, self._probe = call, records, files, probe
+        self._call, self._probe = call, probe
+        self.about, self.scan, self.files = records.about, records.scan, files
 
     async def run(self, action: Callable[[Control], T], *, durable: bool = False) -> T:
         await self._check_broker()
@@ -79,9 +78,3 @@ class KafkaAccess:
     async def _check_broker(self) -> None:
         if self._probe:
             await self._probe.check()
-
-    def about(self, jobs: Sequence[str], url: str) -> Iterator[UrlRecord | Rejection]:
-        return self._records.about(jobs, url)
-
-    def scan(self, job: str, kind: type[E], after: str = "") -> Iterator[E]:
-        return self._records.scan(job, kind, after)

@@ -61,20 +61,14 @@ class Cache:
         return self.position or BEGINNING
 
     def restored(self, count: int, position: int) -> bool:
-        """Notes that entries up to there have been applied. Returns whether that was all."""
+        """Notes that `count` more entries have been applied, up to `position`. Returns whether restoring is done."""
         self._count += count
         self._restored.inc(count)
         self.position = max(self.position, position)
         if self.position >= self.end:
             self.restoring = False
-            seconds = time.monotonic() - self._began
-            log.log(
-                logging.INFO if self._count else logging.DEBUG,
-                "%s restored %d messages in %.2f s",
-                self._name,
-                self._count,
-                seconds,
-            )
+            level, seconds = logging.INFO if self._count else logging.DEBUG, time.monotonic() - self._began
+            log.log(level, "%s restored %d messages in %.2f s", self._name, self._count, seconds)
         return not self.restoring
 
     def commit(self) -> None:

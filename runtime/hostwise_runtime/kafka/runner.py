@@ -20,7 +20,7 @@ from hostwise_core.errors import HostwiseError, OutputError
 from hostwise_core.topics import Topic
 from hostwise_core.urls import host_of
 from hostwise_runtime.health import Health
-from hostwise_runtime.kafka import wire
+from hostwise_runtime.kafka import overflow, wire
 from hostwise_runtime.kafka.admin import Admin
 from hostwise_runtime.kafka.clients import BusError, Clients, kafka_errors
 from hostwise_runtime.kafka.job_feed import JobFeed
@@ -31,6 +31,7 @@ from hostwise_runtime.topology import SERVICES
 from hostwise_schemas.base import Message
 from hostwise_schemas.dead_letters import DeadLetter
 from hostwise_schemas.documents import Document
+from hostwise_schemas.fetching import Fetched
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +54,7 @@ _CREDENTIAL_KEYS = {"username", "password", "basic_auth", "cookies", "headers", 
 
 
 def _with_credentials_masked(seed: bytes) -> bytes:
-    """A job file's keys are refused in a seed, but people do send them."""
+    """A seed may not hold a job file's keys. One that does is refused, and its secrets must not be stored."""
 
     def masked(value: object) -> object:
         if isinstance(value, list):
@@ -135,7 +136,7 @@ class Runner(ABC):
                     self._session()
                 except BusError as error:
                     self.health.ready = False
-                    self.report_problem(str(error))
+                    self.set_problem(str(error))
                     self.stop.wait(1)
         finally:
             self.close()
@@ -152,7 +153,7 @@ class Runner(ABC):
             self.membership = Membership(self.clients, self.service, self.topic, self._revoke)
             cleanup.callback(self.membership.close)
             try:
-                self.clear_problem()
+                self.set_problem(None)
                 while not self.stop.is_set():
                     self._turn()
             except BaseException:
@@ -176,7 +177,7 @@ class Runner(ABC):
         try:
             self.step()
         except OutputError as error:
-            self.report_problem(f"{error}. Paused, with nothing lost, until that is fixed")
+            self.set_problem(f"{error}. Paused, with nothing lost, until that is fixed")
             self.stop.wait(1)
         self.health.stepped_at = now = time.monotonic()
         self.health.ready = self.membership.joined and self.restored()
@@ -193,17 +194,14 @@ class Runner(ABC):
         self.on_revoked(partitions, orderly)
         self.reader.remove([slot for slot in self.reader.positions if slot[1] in partitions])
 
-    def report_problem(self, problem: str) -> None:
-        if problem != self.health.problem:
+    def set_problem(self, problem: str | None) -> None:
+        """What holds this replica up, for its probes, heartbeats and log. None says that it works."""
+        if problem and problem != self.health.problem:
             log.error("%s: %s", self.service, problem)
-        self.health.problem, self.health.stepped_at = problem, time.monotonic()
-        _PROBLEM.labels(self.service).set(1)
-
-    def clear_problem(self) -> None:
-        if self.health.problem:
+        elif self.health.problem and not problem:
             log.info("%s is working again", self.service)
-        self.health.problem = None
-        _PROBLEM.labels(self.service).set(0)
+        self.health.problem, self.health.stepped_at = problem, time.monotonic()
+        _PROBLEM.labels(self.service).set(bool(problem))
 
     def lags(self) -> dict[Topic, int]:
         lags = {self.topic: 0}
@@ -224,8 +222,8 @@ class Runner(ABC):
         """Returns once the catalog is as new as the message."""
         message = wire.decode(entry.topic, entry.value or b"")
         self.jobs.require(message.newest_serial())
-        if isinstance(message, Document) and self.catalog.finished(message.job):
-            self.jobs.catch_up()  # it would be dropped as a late copy, but its job may have just been started again
+        if isinstance(message, Fetched | Document):
+            overflow.check_names(message)
         return message
 
     def process(self, entry: Entry, handle: Callable[[Entry, Message], None], decoded: Message | None = None) -> None:

@@ -103,15 +103,6 @@ class Archiver:
     def has_markers(self) -> bool:
         return bool(self._markers)
 
-    @property
-    def has_output(self) -> bool:
-        """Whether a sink holds anything that a commit would have to make durable."""
-        return self.files.has_files()
-
-    def due(self) -> bool:
-        """Whether a sink needs a commit now. While none does, markers can be answered without one."""
-        return self.files.due()
-
     def sync(self) -> None:
         """Before a commit: makes all that was received durable."""
         if not self._resumable:  # another replica cannot go on with these files

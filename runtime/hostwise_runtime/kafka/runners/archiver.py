@@ -1,7 +1,6 @@
 """The archiver on Kafka. It closes a partition's files together and then commits, so a crash only replays."""
 
 import logging
-import sys
 import threading
 import time
 from collections import deque
@@ -50,7 +49,7 @@ class _Partition:
     """Files have been closed, and their offsets not yet committed."""
 
     def needs_commit(self, idle: bool) -> bool:
-        return self.archiver.due() or self.closed_ahead or (idle and not self.archiver.has_output)
+        return self.archiver.files.due() or self.closed_ahead or (idle and not self.archiver.files.has_files())
 
     def sync(self) -> None:
         self.closed_ahead = True
@@ -156,10 +155,10 @@ class ArchiverRunner(Runner):
             each.markers for each in self._partitions.values()
         ):
             self._periodic_work()
-            self.clear_problem()
+            self.set_problem(None)
 
     def _handle(self, entry: Entry, message: Message) -> None:
-        partition, names = self._partitions[entry.partition], []
+        partition = self._partitions[entry.partition]
         if isinstance(message, Marker):
             partition.markers[message.token] = message, None
             return
@@ -167,13 +166,11 @@ class ArchiverRunner(Runner):
             self._sinks.add(entry, message)
             return
         if isinstance(message, Document) and self.catalog.finished(message.job):
-            self.jobs.require(sys.maxsize)  # the job may have been started again
-        if isinstance(message, Fetched | Document):
-            overflow.check_names(message)
-        if isinstance(message, Fetched):
-            names = overflow.names_in(message)
+            self.jobs.catch_up()  # it would be dropped as a late copy, but its job may have just been started again
         partition.archiver.receive(entry.topic, entry.name, message, entry.offset)
-        partition.bodies.extend(((entry.topic, entry.partition), entry.offset, name) for name in names)
+        if isinstance(message, Fetched):
+            slot = entry.topic, entry.partition
+            partition.bodies.extend((slot, entry.offset, name) for name in overflow.names_in(message))
 
     def _periodic_work(self) -> None:
         now, partitions = time.monotonic(), self._partitions.values()
@@ -207,8 +204,10 @@ class ArchiverRunner(Runner):
     def _commit(self, partitions: list[_Partition]) -> bool:
         if not partitions:
             return True
-        # A replica that was frozen may not know yet that these files have been replaced by another's.
-        unmoved = {slot: at for each in partitions if each.archiver.has_output for slot, at in each.committed.items()}
+        # Committing the old offsets first shows that the partitions are still ours. A replica that was frozen
+        # would otherwise close files that the new owner is writing again.
+        writing = [each for each in partitions if each.archiver.files.has_files()]
+        unmoved = {slot: at for each in writing for slot, at in each.committed.items()}
         offsets = {slot: at for each in partitions for slot, at in each.offsets.items()}
         checkpoint = Checkpoint(
             finish_input=self._sinks.flush,

@@ -222,10 +222,7 @@ class ControlRunner(Runner):
         self._records.drop_if_unused()
         if (control := self._control) is None:
             return
-        if problem := self._hangs.problem(self.admin, time.monotonic()):
-            self.report_problem(problem)
-        else:
-            self.clear_problem()
+        self.set_problem(self._hangs.problem(self.admin, time.monotonic()))
         metrics.export(control)
         self._read_new_seed_partitions()
         self._trimmer.step(self.admin, time.monotonic())

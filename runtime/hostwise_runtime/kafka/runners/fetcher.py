@@ -106,7 +106,7 @@ class FetcherRunner(Runner):
         if failure := self._failure:
             self._failure = None
             raise failure
-        # Until it is committed, a successor would repeat a request that was answered by a hold, and know of no hold.
+        # An answer that puts a host on hold is committed at once. A successor would repeat it during the hold.
         urgent = time.monotonic() < self._urgent_until
         if urgent and self._finished_any:
             self._commit()
@@ -144,10 +144,7 @@ class FetcherRunner(Runner):
 
     def report(self) -> None:
         self._post(self._note_queues)
-        if self._uploads.problem:
-            self.report_problem(self._uploads.problem)
-        else:
-            self.clear_problem()
+        self.set_problem(self._uploads.problem)
         super().report()
 
     def close(self) -> None:

@@ -59,7 +59,7 @@ class FrontierRunner(Runner):
         now = time.monotonic()
         if self._uncommitted > _MAX_UNCOMMITTED or now - self._committed_at > _COMMIT_EVERY:
             self._commit()
-            self.clear_problem()
+            self.set_problem(None)
         entries = self.reader.gather(0 if self._busy else POLL)
         for entry, message in decoded(entries):
             self.jobs.require(message.newest_serial() if message else 0)

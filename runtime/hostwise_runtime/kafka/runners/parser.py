@@ -38,7 +38,7 @@ class ParserRunner(Runner):
         self._parser = Parser(settings, self.catalog, self, self._files)
         self._outcomes: list[Outcome] = []
         self._isolated: dict[Future[Reading], tuple[Entry, Message | None]] = {}
-        """Results that wait for a child process. Others pass them, but the committed offset does not."""
+        """Results that wait for a child process. Later ones go ahead, but no offset is committed past these."""
         self._offsets: dict[Slot, int] = {}
         self._committed: dict[Slot, int] = {}
         self._committed_at = 0.0
@@ -99,20 +99,17 @@ class ParserRunner(Runner):
         self._send_outcomes()
         if time.monotonic() - self._committed_at > _COMMIT_EVERY:
             self._commit()
-            self.clear_problem()
+            self.set_problem(None)
 
     def _prepare(self, entry: Entry) -> tuple[Entry, Message | None, ReadOrder | None]:
         """What fails here is left to `process`, which fails in the same way and handles the error."""
         try:
             message = self.decode(entry)
-            if isinstance(message, Fetched):
-                overflow.check_names(message)
-                return entry, message, self._parser.read_order(message)
+            return entry, message, self._parser.read_order(message) if isinstance(message, Fetched) else None
         except HostwiseError:
             raise
         except Exception:
             return entry, None, None
-        return entry, message, None
 
     def _handle_isolated(self) -> None:
         for future in [future for future in self._isolated if future.done()]:
@@ -121,8 +118,6 @@ class ParserRunner(Runner):
             del self._isolated[future]
 
     def _handle(self, reading: Reading | None, entry: Entry, message: Message) -> None:
-        if isinstance(message, Fetched):
-            overflow.check_names(message)
         self._parser.receive(entry.topic, entry.name, message, reading)
 
     def _send_outcomes(self) -> None:

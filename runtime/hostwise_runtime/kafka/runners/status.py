@@ -35,7 +35,11 @@ class _Partition:
         self.offset = self.committed_offset = 0
 
     def send(self, topic: Topic, key: str, message: Message | None, partition: int | None = None) -> None:
-        slot = topic, key, len(self.unsent) if topic is Topic.STATUS else 0  # there, a key stands for many URLs
+        slot = (
+            topic,
+            key,
+            len(self.unsent) if topic is Topic.STATUS else 0,
+        )  # its key is a host, so all of these must go
         self.unsent.pop(slot, None)
         self.unsent[slot] = message
 
@@ -80,7 +84,7 @@ class StatusRunner(Runner):
     def step(self) -> None:
         if self.health.problem:
             self._save([partition for partition in self._partitions.values() if not partition.unsent])
-            self.clear_problem()
+            self.set_problem(None)
         unsent = sum(len(partition.unsent) for partition in self._partitions.values())
         entries = []
         if not self.backlog and unsent < _MAX_UNSENT:
@@ -131,7 +135,7 @@ class StatusRunner(Runner):
     def _commit(self) -> None:
         working = {number: each for number, each in self._partitions.items() if not each.cache.restoring}
         self._busy = any([each.status.tick() for each in working.values() if len(each.unsent) < _MAX_UNSENT])  # noqa: C419
-        # Not at once, since it can cost a transaction.
+        # Moves the offsets past transaction markers. That can cost a transaction, so it is not done every time.
         if not self.backlog and time.monotonic() - self._skipped_at > _SKIP_MARKS_EVERY:
             self._skipped_at = time.monotonic()
             for number, partition in working.items():
