@@ -6,10 +6,10 @@ what it has not confirmed is sent again by the next run.
 
 import json
 import logging
-import threading
 import time
 from concurrent.futures import Future, wait
 from datetime import UTC, datetime
+from functools import partial
 from itertools import takewhile
 
 from hostwise_archiver.sinks.feed import SinkFeed, first_batch
@@ -19,6 +19,7 @@ from hostwise_core.catalog import Catalog
 from hostwise_core.errors import OutputError
 from hostwise_core.store import NUMBER, TEXT, Store, model_codec
 from hostwise_core.topics import Topic
+from hostwise_runtime.daemon_threads import in_daemon_thread
 from hostwise_runtime.embedded.bus import Receive
 from hostwise_schemas.base import Message
 from hostwise_schemas.changes import Change
@@ -102,18 +103,10 @@ class SinkQueue:
         if self._feed and not self._writing and self._written < self._committed and time.monotonic() >= self._next_try:
             stored = self._changes.scan(start=f"{self._written:020}")
             batch = first_batch(change for _, change in takewhile(lambda row: int(row[0]) < self._committed, stored))
-            self._writing = len(batch), Future()
-            # A daemon, so that a server which does not answer cannot delay the exit.
-            threading.Thread(target=self._write, args=(batch, self._writing[1]), name="sinks", daemon=True).start()
+            self._writing = len(batch), in_daemon_thread("sinks", partial(self._feed.write, batch))
         while self._markers and not self.busy:
             self._to_archiver(Topic.FETCHED, "", self._markers.pop())
         return False
-
-    def _write(self, batch: list[Change], result: Future[list[tuple[Change, str]]]) -> None:
-        try:
-            result.set_result(self._feed.write(batch))
-        except BaseException as error:
-            result.set_exception(error)
 
     def _take_result(self, count: int, result: Future[list[tuple[Change, str]]]) -> None:
         try:
@@ -142,6 +135,5 @@ class SinkQueue:
 
 def _dead_letter(change: Change, reason: str) -> bytes:
     origin = {"topic": Topic.CHANGES, "service": "archiver", "at": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"}
-    return (
-        json.dumps(origin | {"key": change.id, "url": change.url, "job": change.job, "reason": reason}).encode() + b"\n"
-    )
+    letter = origin | {"key": change.id, "url": change.url, "job": change.job, "reason": reason}
+    return json.dumps(letter).encode() + b"\n"

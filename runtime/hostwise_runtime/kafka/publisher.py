@@ -4,7 +4,6 @@ import math
 import threading
 import time
 from collections.abc import Callable, Mapping
-from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
 
@@ -12,6 +11,7 @@ from confluent_kafka import KafkaError, KafkaException, Producer, TopicPartition
 from confluent_kafka import Message as KafkaMessage
 
 from hostwise_core.topics import Topic
+from hostwise_runtime.daemon_threads import in_daemon_thread
 from hostwise_runtime.kafka import wire
 from hostwise_runtime.kafka.clients import BusError, Clients, describe, kafka_errors
 from hostwise_runtime.kafka.topic_configs import largest_message
@@ -177,16 +177,7 @@ class Transactions(Publisher):
 
         One that is given up on ends when an idle connection closes. It cannot commit, so it does no harm.
         """
-        sent: Future[None] = Future()
-
-        def send() -> None:
-            try:
-                self._producer.send_offsets_to_transaction(slots, group, timeout)
-                sent.set_result(None)
-            except Exception as error:
-                sent.set_exception(error)
-
-        threading.Thread(target=send, name="offsets", daemon=True).start()
+        sent = in_daemon_thread("offsets", partial(self._producer.send_offsets_to_transaction, slots, group, timeout))
         try:
             sent.result(timeout + _OVERDUE_AFTER)
         except TimeoutError:

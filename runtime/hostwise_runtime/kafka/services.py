@@ -5,7 +5,8 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from concurrent.futures import wait
 from functools import partial
 from importlib import import_module
 
@@ -13,6 +14,7 @@ from hostwise_config.plugin_loading import closed_on_failure
 from hostwise_config.settings import Settings
 from hostwise_core.errors import HostwiseError, InputError
 from hostwise_core.version import __version__
+from hostwise_runtime.daemon_threads import in_daemon_thread
 from hostwise_runtime.kafka.runner import Runner
 from hostwise_runtime.kafka.topics import deployed_settings
 from hostwise_runtime.metrics_sinks import SinkRunner
@@ -37,38 +39,30 @@ def run_services(names: Sequence[str], settings: Settings) -> None:
     runners = [_runner(name, settings, stop) for name in SERVICES if name in names or "all" in names]
     if port := _METRICS_PORT if settings.metrics.port is None else settings.metrics.port:
         serve_probes(settings.metrics.address or "", port, [runner.health for runner in runners])
-
-    def begin(name: str, work: Callable[[], object], then: Callable[[], None]) -> threading.Thread:
-        def run() -> None:
-            try:
-                work()
-            except BaseException as error:
-                failures.append(error)
-            finally:
-                then()
-
-        thread = threading.Thread(target=run, name=name, daemon=True)
-        thread.start()
-        return thread
-
     # In a thread, because the client does not return for a signal.
-    deployed: list[Settings] = []
-    check = begin("start", lambda: deployed.append(deployed_settings(settings)), lambda: None)
-    while check.is_alive():
-        check.join(0.05)
+    check = in_daemon_thread("start", partial(deployed_settings, settings))
+    while not check.done():
+        wait([check], 0.05)
         if stop.is_set():
             os._exit(0)
-    if failures:
-        raise failures[0]
+    deployed = check.result()
+
+    def serve(runner: Runner) -> None:
+        try:
+            runner.run(deployed)
+        except BaseException as error:
+            failures.append(error)
+        finally:
+            stop.set()
+
     log.info("hostwise %s runs %s", __version__, ", ".join(runner.service for runner in runners))
     tune_process()
     sinks.start()
-    threads = [begin(runner.service, partial(runner.run, deployed[0]), stop.set) for runner in runners]
+    running = [in_daemon_thread(runner.service, partial(serve, runner)) for runner in runners]
     while not stop.wait(1):  # a signal that another thread receives does not end an endless wait
         pass
-    threading.Thread(target=_exit_in_time, args=(failures,), name="deadline", daemon=True).start()
-    for thread in threads:
-        thread.join()
+    in_daemon_thread("deadline", partial(_exit_in_time, failures))
+    wait(running)
     sinks.stop()
     if failures:
         raise failures[0]
