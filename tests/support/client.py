@@ -7,7 +7,7 @@ import uvloop
 
 from hostwise_config.settings import Settings
 from hostwise_fetcher.transports.failure import FetchError
-from hostwise_fetcher.transports.http import WebClient
+from hostwise_fetcher.transports.http import Request, Session, WebClient
 from hostwise_schemas.seed_settings import SeedSettings
 
 
@@ -22,10 +22,10 @@ class Client:
         self.run = self._runner.run
 
     def session(self, seed_url, job="job", profile="", **seed):
-        return self.web.session(job, profile, seed_url, SeedSettings.model_validate(seed))
+        return Session(self.web, job, profile, seed_url, SeedSettings.model_validate(seed))
 
     def send(self, url, session=None, **options):
-        return self.run((session or self.session(url)).send(url, **options))
+        return self.run((session or self.session(url)).send(Request(url, **options)))
 
     def failure(self, url, session=None, **options):
         with pytest.raises(FetchError) as caught:

@@ -109,8 +109,8 @@ class FakeTransports:
         return True
 
     def start(self, queue, task, site):
-        simulation, request, options = self._simulation, task.request, task.options
-        hit = Hit(site.next_url if site else request.url, request.job, {} if site else options.headers, simulation.now)
+        simulation, request, http = self._simulation, task.request, task.http
+        hit = Hit(site.next_url if site else request.url, request.job, {} if site else http.headers, simulation.now)
         simulation.web.answer(hit)
         simulation.after(hit.reply.takes, lambda: self._end(queue, task, site, hit))
 

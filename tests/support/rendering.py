@@ -10,7 +10,7 @@ from devtools.programs import require
 from hostwise_config.settings import Settings
 from hostwise_core.files import read_body
 from hostwise_fetcher.transports.browser import Renderer, Visit
-from hostwise_fetcher.transports.http import WebClient
+from hostwise_fetcher.transports.http import Request, Session, WebClient
 from hostwise_fetcher.transports.redaction import without_password
 from hostwise_schemas.seed_settings import SeedSettings
 
@@ -56,7 +56,7 @@ class BrowserClient:
         async def refusal(url, is_page):
             return "a block rule matches" if any(part in url for part in blocked) else None
 
-        async def keep(capture):
+        def keep(capture):
             capture = without_password(capture, session, 1 << 30)
             self.kept.append(capture.model_copy(update={"body": read_body(capture, None, 1 << 30), "body_at": None}))
             if capture.body_at:
@@ -64,11 +64,11 @@ class BrowserClient:
 
         self._jobs += 1
         self.kept = []
-        session = self.client.session(job or f"job-{self._jobs}", "", seed_url, SeedSettings(**seed))
+        session = Session(self.client, job or f"job-{self._jobs}", "", seed_url, SeedSettings(**seed))
         return Visit(session, refusal, wanted, keep)
 
     async def rendering(self, url, visit):
-        return await self.renderer.render(await visit.session.send(url), visit)
+        return await self.renderer.render(await visit.session.send(Request(url)), visit)
 
     def render(self, url, visit=None, **options):
         return self.run(self.rendering(url, visit or self.visit(url, **options)))

@@ -15,7 +15,6 @@ from hostwise_fetcher.transports.browser.visit import resource
 from hostwise_fetcher.transports.failure import FetchError
 from hostwise_runtime.qa.archive import Archive
 from hostwise_runtime.qa.session import ReplaySession
-from hostwise_schemas.fetching import Capture
 
 _NO_PAGE = "the page itself is not in the archive. If an earlier crawl holds it, name that in output.dedup_against"
 
@@ -58,7 +57,7 @@ async def _check(settings: Settings, archive: Archive, renderer: Renderer, page:
     if "html" not in (first.media_type or "html"):
         return None
     session = ReplaySession(settings, archive.replay, url, page.timestamp)
-    visit = Visit(session, _never_refused, lambda _: True, _discard)
+    visit = Visit(session, _never_refused, wanted=lambda _: True, keep=lambda _: None)
     try:
         rendering = await renderer.render(first.model_copy(update={"url": url}), visit, mark + route)
     except NoBrowserError as error:
@@ -78,7 +77,3 @@ def text_difference(captured: str, replayed: str) -> float:
 
 async def _never_refused(url: str, is_page: bool) -> None:
     return None
-
-
-async def _discard(capture: Capture) -> None:
-    pass

@@ -1,13 +1,16 @@
 """Stands in for the network while a page is checked."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable
 
 from hostwise_archiver.replay import Replay
 from hostwise_config.settings import Settings
-from hostwise_fetcher.transports.http import Session
-from hostwise_fetcher.transports.http.masking import Password
+from hostwise_config.settings.network import Http
+from hostwise_fetcher.transports.http import Request, Session
+from hostwise_fetcher.transports.http.identity import Identity
 from hostwise_schemas.fetching import Capture
 from hostwise_schemas.seed_settings import Cookie, SeedSettings
+
+_ANONYMOUS = Identity(Http(), SeedSettings(), str)
 
 
 class ReplaySession(Session):
@@ -21,16 +24,8 @@ class ReplaySession(Session):
         self._replay, self._timestamp, self._limit = replay, timestamp, settings.browser.max_resource_size
 
     @property
-    def password(self) -> None:
-        return None
-
-    @property
-    def secrets(self) -> Password:
-        return Password(None)
-
-    @property
-    def local_storage(self) -> dict[str, list[dict[str, str]]]:
-        return {}
+    def identity(self) -> Identity:
+        return _ANONYMOUS
 
     def cookies(self) -> list[Cookie]:
         return []
@@ -38,19 +33,10 @@ class ReplaySession(Session):
     def set_cookies(self, cookies: Iterable[Cookie]) -> None:
         pass
 
-    async def send(
-        self,
-        url: str,
-        *,
-        method: str = "GET",
-        headers: Mapping[str, str] | None = None,
-        body: bytes | None = None,
-        max_bytes: int | None = None,
-        wanted: Callable[[Capture], bool] | None = None,
-        referrer: str | None = None,
-    ) -> Capture:
-        content_type = next((value for name, value in (headers or {}).items() if name.lower() == "content-type"), "")
-        if capture := self._replay.reply(url, self._timestamp, self._limit, method, content_type, body or b""):
+    async def send(self, request: Request) -> Capture:
+        url, method, body = request.url, request.method, request.body or b""
+        content_type = next((value for name, value in request.headers.items() if name.lower() == "content-type"), "")
+        if capture := self._replay.reply(url, self._timestamp, self._limit, method, content_type, body):
             return capture
         self.missing[url] = self.missing.get(url) or method == "GET"
         return Capture(url=url, record_id="", started_at=0, status=404, headers={})

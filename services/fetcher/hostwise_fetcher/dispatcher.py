@@ -23,7 +23,7 @@ from hostwise_fetcher.task import Task, TaskQueue, attempt_of
 from hostwise_fetcher.transports.base import Transports
 from hostwise_fetcher.transports.downloader import Download
 from hostwise_fetcher.transports.failure import OWN_TROUBLES, FetchError
-from hostwise_fetcher.transports.request_options import request_options
+from hostwise_fetcher.transports.http_request import http_request
 from hostwise_schemas.fetching import Capture, Fetched, FetchRequest, Verdict
 from hostwise_schemas.lineage import Route
 from hostwise_schemas.reasons import Reason
@@ -78,8 +78,8 @@ class Dispatcher:
         availability.answered |= bool(request.site_answered)
         if self._settings.robots.obey_file and not seed.ignore_robots:
             site = self.robots.site(key, seed.user_agent)
-        options = request_options(request, conditional=self._settings.schedule.conditional)
-        return Task(request, options, attempt, host_of(request.url), view, site, self._monotonic(), availability)
+        http = http_request(request, conditional=self._settings.schedule.conditional)
+        return Task(request, http, attempt, host_of(request.url), view, site, self._monotonic(), availability)
 
     def enqueue(self, task: Task, partition: int) -> None:
         name = task.request.queue or queue_name(task.host, self._settings.politeness)

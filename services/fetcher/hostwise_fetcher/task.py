@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from hostwise_core.catalog import JobView
+from hostwise_core.hash_routes import without_route
 from hostwise_core.seed_rules import SeedRules
 from hostwise_fetcher.politeness.backoff import Backoff
 from hostwise_fetcher.politeness.host_queue import HostQueue, Limits
 from hostwise_fetcher.politeness.outages import Availability
 from hostwise_fetcher.robots.cache import Site
-from hostwise_fetcher.transports.request_options import RequestOptions
+from hostwise_fetcher.transports.http import Request
 from hostwise_schemas.fetching import FetchRequest
 from hostwise_schemas.lineage import Pace
 
@@ -31,7 +32,7 @@ def attempt_of(request: FetchRequest) -> Attempt:
 @dataclass(slots=True)
 class Task:
     request: FetchRequest
-    options: RequestOptions
+    http: Request
     attempt: Attempt
     host: str
     view: JobView
@@ -49,7 +50,8 @@ class Task:
         route.role = "embed"
         request.url = self.availability.probe_url(use_robots=self.site is not None)
         request.routes, request.validators, request.metadata = (route,), None, None
-        return replace(self, request=request, options=RequestOptions(max_bytes=_PROBE_SIZE), failed=None, is_probe=True)
+        http = Request(without_route(request.url), max_bytes=_PROBE_SIZE)
+        return replace(self, request=request, http=http, failed=None, is_probe=True)
 
     @property
     def rules(self) -> SeedRules:

@@ -15,7 +15,6 @@ from hostwise_core.errors import InputError
 from hostwise_core.files import read_body
 from hostwise_core.urls import host_of, registered_domain
 from hostwise_fetcher.politeness.limits import PolitenessRules
-from hostwise_fetcher.politeness.pacing import Pacer
 from hostwise_fetcher.task import Attempt, Task
 from hostwise_fetcher.transports.failure import FetchError
 from hostwise_schemas.fetching import Capture
@@ -67,9 +66,6 @@ class Browsing:
     def release(self, task: Task) -> None:
         if self._reserved:
             self._reserved.discard(task.attempt)
-
-    def pacer(self, task: Task) -> Pacer:
-        return Pacer(self.delay(task))
 
     def delay(self, task: Task) -> float:
         """The least time between two requests that are made in one turn of the host's queue."""

@@ -15,7 +15,6 @@ from weakref import WeakValueDictionary
 from hostwise_config.settings import Settings
 from hostwise_core import reserved_metadata
 from hostwise_core.errors import InputError
-from hostwise_core.hash_routes import without_route
 from hostwise_core.plugins.base import Protocol
 from hostwise_core.scope.automatic import seed_url_at
 from hostwise_core.topics import Outbox, Topic
@@ -23,12 +22,13 @@ from hostwise_core.urls import origin_of
 from hostwise_fetcher import metrics
 from hostwise_fetcher.admission import Admission
 from hostwise_fetcher.politeness.backoff import retry_after
+from hostwise_fetcher.politeness.pacing import Pacer
 from hostwise_fetcher.robots.cache import Robots, Site, SiteKey
 from hostwise_fetcher.robots.rules import RobotsRules
 from hostwise_fetcher.task import Task
 from hostwise_fetcher.transports.browsing import Browsing
 from hostwise_fetcher.transports.failure import FetchError
-from hostwise_fetcher.transports.http import Session, WebClient
+from hostwise_fetcher.transports.http import Request, Session, WebClient
 from hostwise_fetcher.transports.protocols import Protocols
 from hostwise_fetcher.transports.redaction import without_secrets
 from hostwise_schemas.base import Metadata
@@ -80,9 +80,8 @@ class Downloader:
             fetched = Fetched(request=request, aside=True, for_robots=for_robots, failed_request=failed)
             self._outbox.send(Topic.FETCHED, task.host, fetched)
 
-        session = self._client.session(
-            request.job, request.profile, seed_url_at(request.routes[0], task.host), task.rules.settings
-        )
+        seed_url = seed_url_at(request.routes[0], task.host)
+        session = Session(self._client, request.job, request.profile, seed_url, task.rules.settings)
         session.on_no_reply, session.delay = log_failure, lambda: self._browsing.delay(task)
         return session
 
@@ -100,7 +99,7 @@ class Downloader:
     async def address(self, task: Task) -> str:
         """Where the task's request will go. It is empty if only a proxy or a plug-in knows, or the look-up fails."""
         seed = task.rules.settings
-        if not (seed.proxy or self._client.uses_proxies) and isinstance(self._protocol(task.request, seed)[0], str):
+        if not (seed.proxy or self._client.rotation) and isinstance(self._protocol(task.request, seed)[0], str):
             with suppress(FetchError, OSError):
                 return await self._client.resolve(task.host)
         return ""
@@ -149,17 +148,9 @@ class Downloader:
         return download
 
     def _send(self, task: Task, session: Session) -> Awaitable[Capture]:
-        options, rules, url = task.options, task.rules, without_route(task.request.url)
-        wanted = partial(_worth_downloading, rules.captures) if rules.filters_types else None
-        return session.send(
-            url,
-            method=options.method,
-            headers=options.headers,
-            body=options.body,
-            max_bytes=options.max_bytes,
-            wanted=wanted,
-            referrer=options.referrer,
-        )
+        rules = task.rules
+        task.http.wanted = partial(_worth_downloading, rules.captures) if rules.filters_types else None
+        return session.send(task.http)
 
     async def _fetch_with_browser(self, task: Task, download: Download) -> None:
         browsing, visit = self._browsing, self._visit(task)
@@ -187,13 +178,11 @@ class Downloader:
     def _visit(self, task: Task) -> Visit:
         from hostwise_fetcher.transports.browser import Visit
 
-        async def keep(capture: Capture) -> None:
-            self._keep(task, capture)
-
         def wanted(capture: Capture) -> bool:
             return _worth_downloading(task.rules.captures, capture) or "script" in capture.media_type
 
-        return Visit(self._session(task), partial(self._refusal, task), wanted, keep, self._browsing.pacer(task))
+        refusal, keep = partial(self._refusal, task), partial(self._keep, task)
+        return Visit(self._session(task), refusal, wanted, keep, Pacer(self._browsing.delay(task)))
 
     def _keep(self, task: Task, capture: Capture, *, for_robots: bool | None = None) -> None:
         """Archives a capture that does not answer the request."""
@@ -224,14 +213,14 @@ class Downloader:
         """Makes one request for robots.txt. After a redirect, the next call goes on from there."""
         robots, url, finite = self._robots, site.next_url, not task.rules.settings.recrawl
         protocol, metadata = self._protocol(task.request, task.rules.settings)
+        session = self._session(task, for_robots=True)
         try:
             if (blocks := task.rules.blocks) and url != f"{site.key[3]}/robots.txt" and blocks.first_match(url):
                 raise FetchError(Reason.ROBOTS_UNREACHABLE, f"it redirects to {url}, which the job blocks", final=True)
             if isinstance(protocol, str):
-                capture = await self._session(task, for_robots=True).send(url, max_bytes=self._settings.robots.max_size)
+                capture = await session.send(Request(url, max_bytes=self._settings.robots.max_size))
             elif (text := await self._protocols.robots(protocol, task.request.url)) is None:
-                on_no_reply = self._session(task, for_robots=True).on_no_reply
-                capture, _ = await self._protocols.fetch(protocol, url, metadata, on_no_reply)
+                capture, _ = await self._protocols.fetch(protocol, url, metadata, session.on_no_reply)
             else:
                 robots.take_rules(site, RobotsRules.parse(text.encode(), site.agents, url), time.monotonic())
                 return None

@@ -26,7 +26,7 @@ _SESSION_FIELD = re.compile(  # with its folded lines
 
 
 def without_secrets(capture: Capture, session: Session, limit: int) -> Capture:
-    return without_password(_without_session(capture), session, limit) if session.has_credentials else capture
+    return without_password(_without_session(capture), session, limit) if session.identity.has_secrets else capture
 
 
 def _without_session(capture: Capture) -> Capture:
@@ -52,7 +52,8 @@ def without_password(capture: Capture, session: Session, limit: int) -> Capture:
     Reads the first `limit` bytes of a body. One that holds the password is stored decoded, and cut there.
     """
     own_site = registered_domain(host_of(capture.url)) == registered_domain(host_of(session.seed_url))
-    password = session.secrets if own_site else session.tokens  # The password is never sent to another site.
+    # The password is never sent to another site.
+    password = session.identity.secrets if own_site else session.identity.tokens
     if not password.pattern or capture.kind != "response":
         return capture
     head = _FIELD.sub(lambda field: field[1] + _masked_value(field[1].lower(), field[2], password), capture.head)

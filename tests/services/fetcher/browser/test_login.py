@@ -8,6 +8,7 @@ import pytest
 
 from devtools.web import Reply, Web, page
 from hostwise_fetcher.transports.failure import FetchError
+from hostwise_fetcher.transports.http import Request
 from hostwise_schemas.reasons import Reason
 
 pytestmark = pytest.mark.programs
@@ -48,7 +49,7 @@ def test_the_page_is_loaded_again_after_the_login_and_after_the_session_ends(chr
         assert "Members' /page" in chromium.render(url, visit).html
         club.token = "second"
         assert "Members' /page" in chromium.render(url, visit).html
-        assert b"Members'" in chromium.run(visit.session.send(url)).body
+        assert b"Members'" in chromium.run(visit.session.send(Request(url))).body
     assert club.logins == 2
     assert "s3cret" not in repr(chromium.kept)
 
@@ -93,7 +94,7 @@ def test_a_login_page_that_shows_its_form_to_members_too(chromium):
         visit = chromium.visit(url, **MEMBER)
         chromium.run(chromium.renderer.ensure_login(visit))
         chromium.render(url, visit)
-        assert b"Members'" in chromium.run(visit.session.send(f"{web.origins[0]}/page")).body
+        assert b"Members'" in chromium.run(visit.session.send(Request(f"{web.origins[0]}/page"))).body
     assert club.logins == 1
 
 

@@ -11,7 +11,8 @@ from hostwise_schemas.fetching import Capture
 def kept(password, body, headers, url="https://www.club.test/", limit=1000):
     head = "HTTP/1.1 200 OK\r\n" + "".join(f"{name}: {value}\r\n" for name, value in headers.items()) + "\r\n"
     capture = Capture(url=url, record_id="", started_at=0, head=head, headers=headers, body=body, size=len(body))
-    session = SimpleNamespace(secrets=Password(password), tokens=Password(None), seed_url="https://club.test/")
+    identity = SimpleNamespace(secrets=Password(password), tokens=Password(None))
+    session = SimpleNamespace(identity=identity, seed_url="https://club.test/")
     return without_password(capture, session, limit)
 
 

@@ -5,6 +5,7 @@ import pytest
 
 from devtools.web import Reply, Web, page
 from hostwise_fetcher.politeness.pacing import Pacer
+from hostwise_fetcher.transports.http import Request
 from hostwise_schemas.seed_settings import Cookie
 from support.rendering import BrowserClient
 
@@ -172,7 +173,7 @@ def test_a_delay_longer_than_the_timeouts_does_not_lose_a_redirect(tmp_path):
 
     async def render(url):
         async with visit.pacer.turn():
-            first = await visit.session.send(url)
+            first = await visit.session.send(Request(url))
         rendering = asyncio.create_task(chromium.renderer.render(first, visit))
         while not (rendering.done() or visit.pacer._waiting_until):
             await asyncio.sleep(0.01)

@@ -5,6 +5,7 @@ import pytest
 
 from devtools.web import Reply, Web, page
 from hostwise_fetcher.transports.failure import FetchError
+from hostwise_fetcher.transports.http import Request
 from hostwise_schemas.reasons import Reason
 
 pytestmark = pytest.mark.programs
@@ -62,7 +63,7 @@ def test_the_login_behind_the_seeds_link_is_used_and_a_wrong_password_fails(chro
         url = f"{web.origins[0]}/"
         visit = chromium.visit(url, **MEMBER)
         chromium.run(chromium.renderer.ensure_login(visit))
-        assert b"Welcome" in chromium.run(visit.session.send(url)).body
+        assert b"Welcome" in chromium.run(visit.session.send(Request(url))).body
         with pytest.raises(FetchError) as failure:
             chromium.run(chromium.renderer.ensure_login(chromium.visit(url, **MEMBER | {"password": "not-the-one"})))
     assert (failure.value.reason, web.targets().count("/session")) == (Reason.LOGIN_FAILED, 2)

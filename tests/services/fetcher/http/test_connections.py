@@ -8,6 +8,7 @@ import uvloop
 
 from devtools.web import Reply, reserve_port
 from hostwise_core.errors import InputError
+from hostwise_fetcher.transports.http import Request
 
 SITE = {"/": Reply("hello")}
 NAMES = {"hosts": {"*.test": "127.1.0.1", "*": None}}
@@ -49,9 +50,9 @@ def test_close_that_the_loop_has_not_seen_costs_no_attempt(secure, serve, new_cl
     client = new_client(http={"ca_file": ca_file})
 
     async def twice(url):
-        await client.session(url).send(url)
+        await client.session(url).send(Request(url))
         web.hang_up()
-        return await client.session(url).send(url)
+        return await client.session(url).send(Request(url))
 
     assert (client.run(twice(web.origins[0])).body, connections(web)) == (b"hello", [1, 2])
 
@@ -66,10 +67,10 @@ def test_late_stray_bytes_are_not_the_next_reply(serve, client):
         strayed.set()
 
     async def twice(url):
-        await client.session(url).send(url + "/first")
+        await client.session(url).send(Request(url + "/first"))
         answered.set()
         strayed.wait(60)
-        return await client.session(url).send(url)
+        return await client.session(url).send(Request(url))
 
     web = serve(SITE | {"/first": Reply(raw=two_replies(), close=False)})
     assert client.run(twice(web.origins[0])).body == b"hello"
@@ -86,7 +87,7 @@ def test_requests_at_once_get_their_own_replies(serve, client):
     origin = serve(lambda request: Reply(request.target)).origins[0]
 
     async def many():
-        return await asyncio.gather(*(client.session(origin).send(f"{origin}/{n}") for n in range(30)))
+        return await asyncio.gather(*(client.session(origin).send(Request(f"{origin}/{n}")) for n in range(30)))
 
     for _ in range(2):
         assert [capture.body for capture in client.run(many())] == [b"/%d" % n for n in range(30)]

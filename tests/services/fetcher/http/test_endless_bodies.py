@@ -12,6 +12,7 @@ import pytest
 from devtools.web import Reply
 from hostwise_config.settings.network import Http
 from hostwise_fetcher.transports.failure import FetchError
+from hostwise_fetcher.transports.http import Request
 from hostwise_fetcher.transports.http.body import Body
 from hostwise_fetcher.transports.http.streams import is_live
 from hostwise_fetcher.transports.spool import Spool
@@ -74,7 +75,7 @@ def test_bytes_are_counted_as_they_arrive(serve, client):
         counted.wait(60)
 
     async def download(url):
-        task = asyncio.create_task(client.session(url).send(url))
+        task = asyncio.create_task(client.session(url).send(Request(url)))
         while client.web.arriving() != {"job": len(BLOCK)}:
             assert not task.done()
             await asyncio.sleep(0.005)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from devtools.web import Reply
-from hostwise_fetcher.transports.http import connection
+from hostwise_fetcher.transports.http import Request, connection
 
 BLOCK = bytes(range(256)) * 1024
 
@@ -78,7 +78,7 @@ def test_cancelling_deletes_the_file(serve, client, spool):
         release.wait(60)
 
     async def cancel(url):
-        task = asyncio.create_task(client.session(url).send(url))
+        task = asyncio.create_task(client.session(url).send(Request(url)))
         while not any(spool.iterdir()) and not task.done():
             await asyncio.sleep(0.005)
         task.cancel()

@@ -9,6 +9,7 @@ import pytest
 from devtools.programs import require
 from devtools.web import Reply, reserve_port
 from hostwise_core.errors import InputError
+from hostwise_fetcher.transports.http import Request
 
 SITE = {"/": Reply("hello")}
 NAMES = {"hosts": {"*.test": "127.1.0.1", "*": None}}
@@ -102,7 +103,7 @@ def test_list_rotates_past_a_dead_proxy(rotation, proxies, new_client, tmp_path,
     client = new_client(proxy={"file": tmp_path / "list", "rotation": rotation}, dns=NAMES)
 
     async def many():
-        return [await asyncio.gather(client.session(URL).send(URL), return_exceptions=True) for _ in range(61)]
+        return [await asyncio.gather(client.session(URL).send(Request(URL)), return_exceptions=True) for _ in range(61)]
 
     client.run(many())
     counts = [proxies.targets(host).count(URL) for host in range(3)]

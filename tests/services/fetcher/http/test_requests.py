@@ -121,7 +121,7 @@ def test_secrets_are_unsealed(web, new_client):
     )
     assert "hidden" not in client.send(web.origins[0], session).request
     assert [web.log[0].headers[n] for n in ("Authorization", "X-Odd", "Cookie")] == [BASIC, "hidden", "id=hidden"]
-    assert session.password == "word"
+    assert session.identity.password == "word"
 
 
 def test_secret_that_cannot_be_unsealed(web, new_client):

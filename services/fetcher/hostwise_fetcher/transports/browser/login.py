@@ -114,9 +114,9 @@ class Login:
                 break
             self._visible_only |= step.visible
             relay.password_typed |= step.has_password
-            password, sent = session.password if step.has_password else None, True
+            password, sent = session.identity.password if step.has_password else None, True
             with suppress(Error):  # The page may navigate before the script returns.
-                arguments = [step.index, session.username, password]
+                arguments = [step.index, session.identity.username, password]
                 sent = await step.script.evaluate("(script, given) => script.submit(...given)", arguments)
             if not sent:
                 continue

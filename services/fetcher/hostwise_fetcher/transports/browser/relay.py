@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from hostwise_config.settings.browser import Browser
 from hostwise_core.urls import host_of, normalize, registered_domain
+from hostwise_fetcher.transports import http
 from hostwise_fetcher.transports.browser.cookies import PageCookies
 from hostwise_fetcher.transports.browser.replies import Reply, ReplyCache
 from hostwise_fetcher.transports.browser.side_effects import changes_something
@@ -108,7 +109,7 @@ class Relay:
         """Since the page that is shown arrived."""
         self.posted_status = 0
         """Of the latest request that carried the password."""
-        self.password = visit.session.secrets
+        self.password = visit.session.identity.secrets
         self.password_typed = False
         self.signing_in = False
         self._settings = settings
@@ -214,7 +215,9 @@ class Relay:
             self.failure, self.status = failure, reply.status if reply else 0
             if reply and reply.status == 200 and "html" not in (reply.header("content-type").lower() or "html"):
                 reply = None  # Chromium's viewer for it would replace the page.
-            elif reply and reply.status >= 400 and not self._visit.session.password:  # A 401 may hold a login form.
+            elif (
+                reply and reply.status >= 400 and not self._visit.session.identity.password
+            ):  # A 401 may hold a login form.
                 reply = None  # The error would pass for the page's own text. Its URL is left as a link.
             self.refused_navigations = 0 if reply else self.refused_navigations + 1
         await self._send_to_browser(event["requestId"], reply)
@@ -261,7 +264,9 @@ class Relay:
             return Reply.of(first, self._settings.max_resource_size).as_page()
         if request.kind == "Document" and request.method == "GET" and not self.signing_in:
             self.destinations[url] = None
-        if navigates and not session.password and host_of(url) != self._host:  # A login must be followed through.
+        if (
+            navigates and not session.identity.password and host_of(url) != self._host
+        ):  # A login must be followed through.
             self.redirect = url if request.method == "GET" else None
             return None
         if new_site:  # The request was made before the browser had the site's cookies.
@@ -311,19 +316,10 @@ class Relay:
             return builds_page or self._visit.wanted(head)
 
         limit = self._settings.max_resource_size
-        self._visit.requests += 1
-        try:
-            capture = await self._visit.session.send(
-                request.url, method=request.method, headers=headers, body=request.body, max_bytes=limit, wanted=needed
-            )
-        except FetchError as error:
-            if error.capture:
-                await self._visit.keep(error.capture)
-            raise
+        capture, reply = await self._visit.fetch(
+            http.Request(request.url, request.method, headers, request.body, limit, needed), limit
+        )
         self._bytes += capture.size
-        self._visit.bytes += len(capture.head) + capture.size
-        reply = Reply.of(capture, limit)
-        await self._visit.keep(capture)
         if capture.truncated == "length" and capture.size >= limit:
             self.limit_reached = "browser.max_resource_size"
         return reply if reply.whole else None

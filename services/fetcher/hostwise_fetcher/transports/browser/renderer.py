@@ -91,12 +91,10 @@ class Renderer:
             url = tab.relay.password.mask_url(tab.url or first.url)
             routes = await find_routes(tab, seed, behaviors.kept)
         relay = tab.relay
-        metadata = await _publish(metadata, url + route, visit, relay.password)
+        metadata = _publish(metadata, url + route, visit, relay.password)
         if _NOINDEX.search(html) or "noindex" in first.headers.get("x-robots-tag", "").lower():
             # It gets no document, so this is where the WACZ's page list finds its text.
-            await visit.keep(
-                resource(f"rendered-dom:{address}", "text/html; charset=utf-8", html.encode(errors="replace"))
-            )
+            visit.keep(resource(f"rendered-dom:{address}", "text/html; charset=utf-8", html.encode(errors="replace")))
         # The browser is free by now, for however long the video takes.
         video = VideoCapture(self._settings, visit, url, relay.loaded)
         videos = await video.run(html, list(relay.media))
@@ -138,7 +136,7 @@ class Renderer:
 
     def _login(self, visit: Visit) -> Login | None:
         """Raises if the seed's login has failed before."""
-        if not visit.session.password:
+        if not visit.session.identity.password:
             return None
         key = visit.session.key, visit.session.seed_url
         login = self._logins.get(key) or Login(self._settings)
@@ -149,7 +147,7 @@ class Renderer:
     @asynccontextmanager
     async def _tab(self, visit: Visit) -> AsyncIterator[Tab]:
         """Whatever goes wrong comes out as a FetchError, with no password in it or in its cause."""
-        mask = visit.session.secrets.mask
+        mask = visit.session.identity.secrets.mask
         pool = self._asked_for if visit.asked else self._sandboxed
         try:
             async with pool.borrow() as chromium, open_tab(chromium, self._settings, visit, self._cache) as tab:
@@ -205,13 +203,13 @@ async def _erase_password(tab: Tab) -> None:
     await tab.despite_navigation(erase)
 
 
-async def _publish(metadata: Metadata, url: str, visit: Visit, password: Password) -> Metadata:
+def _publish(metadata: Metadata, url: str, visit: Visit, password: Password) -> Metadata:
     """Archives the attachments, and makes the rest fit for a message."""
     published: Metadata = {}
     for key, value in metadata.items():
         if isinstance(value, Attachment):
             published[key] = name = f"{value.scheme}:{url}"
-            await visit.keep(resource(name, value.media_type, value.body))
+            visit.keep(resource(name, value.media_type, value.body))
             continue
         try:
             text = to_json(value, inf_nan_mode="null", fallback=str)

@@ -124,7 +124,7 @@ async def open_tab(chromium: Chromium, settings: Browser, visit: Visit, cache: R
     async with visit.pacer.timeout(settings.page_timeout) as deadline:
         context = await chromium.new_context(visit.session.user_agent)
         await context.add_init_script(scripts.WATCH)
-        if storage := visit.session.local_storage:
+        if storage := visit.session.identity.local_storage:
             await context.add_init_script(_FILL_STORAGE % json.dumps(storage))
         page = await context.new_page()
         context.on("page", _close_popup)

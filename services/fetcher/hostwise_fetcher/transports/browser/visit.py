@@ -1,19 +1,16 @@
 """What the fetcher hands to the renderer, and what it gets back."""
 
-from __future__ import annotations
-
 import time
 import uuid
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from hostwise_fetcher.politeness.pacing import Pacer
+from hostwise_fetcher.transports.browser.replies import Reply
+from hostwise_fetcher.transports.failure import FetchError
+from hostwise_fetcher.transports.http import Request, Session
 from hostwise_schemas.base import Metadata
 from hostwise_schemas.fetching import BrowsingReport, Capture
-
-if TYPE_CHECKING:
-    from hostwise_fetcher.transports.http import Session
 
 
 @dataclass(slots=True)
@@ -25,7 +22,7 @@ class Visit:
     """Why a URL may not be requested, given whether it is a page. It is asked before every request and redirect hop."""
     wanted: Callable[[Capture], bool]
     """Whether the job captures this type, given a reply's head."""
-    keep: Callable[[Capture], Awaitable[None]]
+    keep: Callable[[Capture], None]
     """Is given every reply and resource record, and takes over its spool file."""
     pacer: Pacer = field(default_factory=Pacer)
     asked: bool = True
@@ -33,6 +30,20 @@ class Visit:
     requests: int = 0
     bytes: int = 0
     """With `requests`, what has been fetched so far, not counting the page itself."""
+
+    async def fetch(self, request: Request, read: int) -> tuple[Capture, Reply]:
+        """Sends, counts and archives one request for the page. The reply holds up to `read` bytes of the body."""
+        self.requests += 1
+        try:
+            capture = await self.session.send(request)
+        except FetchError as error:
+            if error.capture:
+                self.keep(error.capture)
+            raise
+        self.bytes += len(capture.head) + capture.size
+        reply = Reply.of(capture, read)  # before `keep` takes over the body's file
+        self.keep(capture)
+        return capture, reply
 
 
 @dataclass(frozen=True, slots=True)

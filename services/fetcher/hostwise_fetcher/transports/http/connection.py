@@ -227,10 +227,6 @@ class Pool:
             self._remove(oldest)
             oldest.close()
 
-    def close(self) -> None:
-        """Connections that are in use are closed when they come back."""
-        self.resize(0)
-
     def _remove(self, connection: Connection) -> None:
         route = self._by_age.pop(connection)
         idle = self._by_route[route]

@@ -67,6 +67,7 @@ class Identity:
         tokens = tokens_in(state, own_cookies, [*self._private.values(), *(("Authorization", each) for each in logins)])
         self.secrets = Password(self.password, tokens)
         self.tokens = Password(None, tokens)
+        """Masks only the tokens."""
         self.masked_lines = self.masked(self.fields)
         self.has_credentials = bool(self._private or self._logins or auth)
         self.has_secrets = bool(
@@ -76,6 +77,7 @@ class Identity:
             or seed.browser_state
             or any(map(is_credential_header, settings.headers))
         )
+        """Whether a site may know the crawler as a member, so that the cookies it sets are secrets."""
         self.size = 2000 + 4 * len(seed.model_dump_json())
         """About how much memory it takes, with the settings that it holds."""
 

@@ -29,34 +29,14 @@ def lower_limit(one: int | None, other: int | None) -> int | None:
 
 
 class Reply:
-    __slots__ = (
-        "_bodiless",
-        "_buffer",
-        "_chunks",
-        "_head_bytes_left",
-        "_length",
-        "_max_body",
-        "_may_be_chunked",
-        "_method",
-        "_searched",
-        "_unsized_since",
-        "body",
-        "head",
-        "is_first",
-        "live_stream",
-        "max_unsized",
-        "reusable",
-        "truncated",
-        "wanted",
-    )
-
     def __init__(self, method: str, body: Body, max_head: int, max_body: int | None) -> None:
         self._method = method
         self._head_bytes_left = max_head
         self._max_body = max_body
         self._buffer = b""
         self._searched = 0
-        self._length: int | None = None
+        self.length: int | None = None
+        """The body's, as the head states it."""
         self._bodiless = self._may_be_chunked = False
         self._chunks: Dechunker | None = None
         self._unsized_since: float | None = None
@@ -89,17 +69,13 @@ class Reply:
         if self._chunks:
             self._chunks.feed(b"\r\n")  # Some servers leave out the blank line after the last chunk.
             whole = self._chunks.complete
-        elif self._length is None:
+        elif self.length is None:
             whole = error is None and not (self._may_be_chunked and self.head.status < 300)
         else:
-            whole = self._is_whole_gzip(self.head, self._length)
+            whole = self._is_whole_gzip(self.head, self.length)
         if not whole:
-            expected = "" if self._length is None or self._chunks else f" of {self._length}"
+            expected = "" if self.length is None or self._chunks else f" of {self.length}"
             self._end_early(self.head, f"the connection closed after {self.body.size}{expected} bytes of the body")
-
-    @property
-    def stated_length(self) -> int | None:
-        return self._length
 
     def is_live_stream(self, now: float, max_time: float) -> bool:
         if self.head is None or self._unsized_since is None:
@@ -161,16 +137,16 @@ class Reply:
         tunnel = self._method == "CONNECT"
         self._bodiless = tunnel or self._method == "HEAD" or head.status in (101, 204, 304)
         if self._bodiless:
-            self._length = 0
+            self.length = 0
         elif head.is_chunked():
             self._may_be_chunked = True
         else:
-            self._length = head.length()
+            self.length = head.length()
         self.head = head
-        if self._length is None or is_radio(head.headers):
+        if self.length is None or is_radio(head.headers):
             self._unsized_since = monotonic()
             self._max_body = lower_limit(self._max_body, self.max_unsized)
-        if self.wanted and not self.wanted(head) and self._length != 0:
+        if self.wanted and not self.wanted(head) and self.length != 0:
             self.truncated = "unspecified"
             return True
         if self._bodiless:
@@ -187,12 +163,12 @@ class Reply:
             if _CHUNK_SIZE.match(data):
                 self._chunks = Dechunker()
             else:  # A gateway took the chunks off and left the header on.
-                self._length, head.closes = head.length(), True
+                self.length, head.closes = head.length(), True
         over = stray = False
         if self._chunks:
             data = self._chunks.feed(data)
             over, stray = self._chunks.complete, self._chunks.broken
-        elif self._length is not None and len(data) >= (missing := self._length - self.body.size):
+        elif self.length is not None and len(data) >= (missing := self.length - self.body.size):
             over, stray, data = True, len(data) > missing, data[:missing]
         if self._max_body is not None and len(data) > (room := self._max_body - self.body.size):
             self.body.add(data[:room])

@@ -1,11 +1,28 @@
 """A request as it is sent, and as it is stored."""
 
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
 from hostwise_fetcher.transports.http.identity import Identity
 from hostwise_fetcher.transports.http.masking import MASK
 from hostwise_fetcher.transports.http.wire import Fields, Origin, lines, split_url
+from hostwise_schemas.fetching import Capture
 
 _MAX_STORED_BODY = 65_536
 _MAX_REFERRER = 4096
+
+
+@dataclass(slots=True)
+class Request:
+    url: str
+    method: str = "GET"
+    headers: dict[str, str] = field(default_factory=dict)
+    body: bytes | None = None
+    max_bytes: int | None = None
+    wanted: Callable[[Capture], bool] | None = None
+    """Sees the capture without its body, and decides whether that is downloaded."""
+    referrer: str | None = None
+    """The page or style sheet that embeds the URL."""
 
 
 def write_request(

@@ -1,7 +1,5 @@
 """Captures the video and audio of a rendered page, within bounds on time, requests and bytes."""
 
-from __future__ import annotations
-
 import asyncio
 import json
 import logging
@@ -17,6 +15,7 @@ from hostwise_fetcher.transports.browser.relay import is_stream_list
 from hostwise_fetcher.transports.browser.replies import Reply
 from hostwise_fetcher.transports.browser.visit import Visit, resource
 from hostwise_fetcher.transports.failure import FetchError
+from hostwise_fetcher.transports.http import Request
 from hostwise_fetcher.transports.video import EXCLUDED
 from hostwise_schemas.fetching import Capture
 from hostwise_schemas.reasons import Reason
@@ -48,7 +47,7 @@ class VideoCapture:
         """The first thing that kept a video from being captured whole."""
         self._settings = settings
         self._visit = visit
-        self._password = visit.session.secrets
+        self._password = visit.session.identity.secrets
         self._loaded_by_page = loaded
         self._fetched: dict[str, None] = {}
         self._requests_left = settings.max_video_requests
@@ -101,7 +100,7 @@ class VideoCapture:
         if found.info:
             text = json.dumps(self._password.mask_json(found.info), indent=2)
             media_type = "application/vnd.youtube-dl_formats+json;charset=utf-8"
-            await self._visit.keep(resource(f"youtube-dl:{self.page_url}", media_type, text.encode()))
+            self._visit.keep(resource(f"youtube-dl:{self.page_url}", media_type, text.encode()))
 
     async def _save(self, url: str, headers: Mapping[str, str] | None = None) -> None:
         if (known := normalize(url)) in self._fetched or known in self._loaded_by_page:
@@ -140,22 +139,15 @@ class VideoCapture:
         self._requests_left -= 1
         if why := await self._visit.refusal(url, False):
             raise FetchError(Reason.BLOCKED, why)
-        self._visit.requests += 1
         try:
-            capture = await self._visit.session.send(
-                url, method=method, headers=headers, body=body, max_bytes=self._bytes_left, wanted=self._wanted
-            )
+            request = Request(url, method, headers, body, self._bytes_left, self._wanted)
+            capture, reply = await self._visit.fetch(request, read)
         except FetchError as error:
-            if error.capture:
-                self._bytes_left -= error.capture.size
-                await self._visit.keep(error.capture)
+            self._bytes_left -= error.capture.size if error.capture else 0
             raise
         self._bytes_left -= capture.size
-        self._visit.bytes += len(capture.head) + capture.size
         if capture.truncated and self._wanted(capture):
             self._note(f"{url} was cut short ({capture.truncated})")
-        reply = Reply.of(capture, read)
-        await self._visit.keep(capture)
         if method == "GET":
             self._fetched[url] = None
         if not self._wanted(capture):
