@@ -11,7 +11,7 @@ from hostwise_core.errors import HostwiseError
 from hostwise_fetcher.transports.browser import Renderer, Visit, check_browser
 from hostwise_fetcher.transports.browser.pool import browser_count
 from hostwise_fetcher.transports.browser.sandbox import NoBrowserError
-from hostwise_fetcher.transports.browser.visit import resource
+from hostwise_fetcher.transports.browser.visit import html_resource
 from hostwise_fetcher.transports.failure import FetchError
 from hostwise_runtime.qa.archive import Archive
 from hostwise_runtime.qa.session import ReplaySession
@@ -64,7 +64,7 @@ async def _check(settings: Settings, archive: Archive, renderer: Renderer, page:
         raise HostwiseError(error.message) from None
     except FetchError as error:
         return PageCheck(page.url, session.missing, error=error.message)
-    shown = archive.read(resource(rendering.url, "text/html; charset=utf-8", rendering.html.encode(errors="replace")))
+    shown = archive.read(html_resource(rendering.url, rendering.html))
     return PageCheck(page.url, session.missing, text_difference(archive.with_text(page).text or "", shown.text))
 
 

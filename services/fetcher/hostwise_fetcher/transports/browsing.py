@@ -122,13 +122,8 @@ class Browsing:
 
     def dom_of(self, rendering: Rendering, first: Capture) -> Capture:
         """What the parser reads in place of `first`."""
-        dom = rendering.html.encode(errors="replace")[: self._settings.parser.max_size]
-        return Capture(
-            kind="resource",
-            url=rendering.url,
-            record_id=first.record_id,
-            started_at=first.started_at,
-            headers={"content-type": "text/html; charset=utf-8"},
-            body=dom,
-            size=len(dom),
-        )
+        from hostwise_fetcher.transports.browser.visit import html_resource
+
+        dom = html_resource(rendering.url, rendering.html, self._settings.parser.max_size)
+        dom.record_id, dom.started_at = first.record_id, first.started_at
+        return dom

@@ -7,16 +7,14 @@ import logging
 import time
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, Self
+from typing import Literal, Self
 
 from pydantic import Field, PositiveInt, model_validator
 
 from hostwise_core.plugins.base import PageAction
+from hostwise_fetcher.transports.browser import playwright
 from hostwise_schemas.base import Metadata
 from hostwise_schemas.units import Seconds
-
-if TYPE_CHECKING:
-    from playwright.async_api import Page
 
 log = logging.getLogger(__name__)
 
@@ -50,13 +48,11 @@ class DismissOverlay(PageAction):
             raise ValueError("give selectors, remove_selectors or both")
         return self
 
-    async def apply(self, page: Page, metadata: Metadata) -> None:
-        from playwright.async_api import TimeoutError as NotClickable
-
+    async def apply(self, page: playwright.Page, metadata: Metadata) -> None:
         for selector in self.selectors:
             button = page.locator(selector).filter(visible=True).first
             if await button.count():
-                with suppress(NotClickable):
+                with suppress(playwright.TimeoutError):
                     await button.click(timeout=_milliseconds(self.timeout))
         for selector in self.remove_selectors:
             await page.locator(selector).evaluate_all("elements => elements.forEach(element => element.remove())")
@@ -96,9 +92,7 @@ class ExpandClickables(PageAction):
     click_timeout: Seconds = 2
     """For each click."""
 
-    async def apply(self, page: Page, metadata: Metadata) -> None:
-        from playwright.async_api import Error
-
+    async def apply(self, page: playwright.Page, metadata: Metadata) -> None:
         panels = []
         for selector in self.selectors:
             for element in await page.query_selector_all(selector):
@@ -106,7 +100,7 @@ class ExpandClickables(PageAction):
                     continue
                 try:
                     await element.click(timeout=_milliseconds(self.click_timeout))
-                except Error:
+                except playwright.Error:
                     log.debug("A match of %r could not be clicked", selector)
                     continue
                 await asyncio.sleep(self.wait)
@@ -125,7 +119,7 @@ class ScrollToBottom(PageAction):
     max_steps: PositiveInt = 20
     max_duration: Seconds = 15
 
-    async def apply(self, page: Page, metadata: Metadata) -> None:
+    async def apply(self, page: playwright.Page, metadata: Metadata) -> None:
         deadline = time.monotonic() + self.max_duration
         for _ in range(self.max_steps):
             height = await page.evaluate(f"{{ const top = {_HEIGHT}; scrollTo({{top, behavior: 'instant'}}); top }}")
@@ -141,14 +135,12 @@ class Evaluate(PageAction):
     key_prefix: str | None = None
     """A result's key is this and the expression's position, from 0. Without it, the key is the expression."""
 
-    async def apply(self, page: Page, metadata: Metadata) -> None:
-        from playwright.async_api import Error
-
+    async def apply(self, page: playwright.Page, metadata: Metadata) -> None:
         failure = None
         for index, expression in enumerate(self.expressions):
             try:
                 result = await page.evaluate(expression)
-            except Error as error:
+            except playwright.Error as error:
                 failure = failure or error
                 continue
             if result is not None:
@@ -166,12 +158,10 @@ class WaitForSelector(PageAction):
     required: bool = False
     """Whether running out of time is logged as a failure."""
 
-    async def apply(self, page: Page, metadata: Metadata) -> None:
-        from playwright.async_api import TimeoutError as NotThere
-
+    async def apply(self, page: playwright.Page, metadata: Metadata) -> None:
         try:
             await page.locator(self.selector).first.wait_for(state=self.state, timeout=_milliseconds(self.timeout))
-        except NotThere:
+        except playwright.TimeoutError:
             if self.required:
                 raise
 
@@ -186,7 +176,7 @@ class Screenshot(PageAction):
     quality: int | None = Field(default=None, ge=0, le=100)
     """For JPEG."""
 
-    async def apply(self, page: Page, metadata: Metadata) -> None:
+    async def apply(self, page: playwright.Page, metadata: Metadata) -> None:
         quality = self.quality if self.type == "jpeg" else None
         image = await page.screenshot(full_page=self.full_page, type=self.type, quality=quality)
         metadata[self.metadata_key] = Attachment("screenshot", f"image/{self.type}", image)

@@ -5,17 +5,13 @@ from __future__ import annotations
 import asyncio
 import logging
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from hostwise_config.settings.browser import Browser
 from hostwise_core.hash_routes import page_url
 from hostwise_core.urls import origin_of
-from hostwise_fetcher.transports.browser import scripts
+from hostwise_fetcher.transports.browser import playwright, scripts
 from hostwise_fetcher.transports.browser.tab import Tab
 from hostwise_schemas.seed_settings import SeedSettings
-
-if TYPE_CHECKING:
-    from playwright.async_api import Frame
 
 log = logging.getLogger(__name__)
 
@@ -35,10 +31,8 @@ async def move_mouse(tab: Tab) -> None:
 
 async def dismiss_consent(tab: Tab, settings: Browser) -> None:
     """The page may reload itself afterwards."""
-    from playwright.async_api import Error
-
     pressed = tab.relay.reads_only = True
-    with suppress(Error):  # It navigated before the script returned.
+    with suppress(playwright.Error):  # It navigated before the script returned.
         outcome = await tab.page.evaluate_handle(scripts.CONSENT, {"findFrame": True})
         if (element := outcome.as_element()) is None:
             pressed = await outcome.json_value()
@@ -50,7 +44,7 @@ async def dismiss_consent(tab: Tab, settings: Browser) -> None:
     tab.relay.reads_only = False
 
 
-async def _consent_in(frame: Frame | None) -> bool:
+async def _consent_in(frame: playwright.Frame | None) -> bool:
     with suppress(TimeoutError):
         answer = frame and await asyncio.wait_for(frame.evaluate(scripts.CONSENT, {"inOverlay": True}), _STEP_PATIENCE)
         return bool(answer)
@@ -68,29 +62,27 @@ class Behaviors:
         self._options = {"controls": controls, "timerWait": settings.timer_wait * 1000}
 
     async def run(self) -> None:
-        from playwright.async_api import Error
-
         tab, page = self._tab, self._tab.page
         deadline = asyncio.get_running_loop().time() + self._settings.behavior_timeout
         tab.relay.reads_only = True
-        done: list[Frame] = []
+        done: list[playwright.Frame] = []
         async with tab.own_time(self._settings.behavior_timeout + self._settings.page_timeout):
             while len(done) < _MAX_FRAMES and (frame := self._next_frame(done)):
                 done.append(frame)
                 try:
                     await self._run_in(frame, deadline)
-                except Error as error:
+                except playwright.Error as error:
                     if frame is page.main_frame:
                         cause = error.message.partition("\n")[0][:200]
                         tab.problem = f"scrolling and opening its controls failed: {cause}"
 
-    def _next_frame(self, done: list[Frame]) -> Frame | None:
+    def _next_frame(self, done: list[playwright.Frame]) -> playwright.Frame | None:
         """Frames of other sites are mostly advertisements, in which nothing may be pressed."""
         page = self._tab.page
         own = (frame for frame in page.frames if origin_of(frame.url) == origin_of(page.url))
         return next((frame for frame in own if frame not in done), None)
 
-    async def _run_in(self, frame: Frame, deadline: float) -> None:
+    async def _run_in(self, frame: playwright.Frame, deadline: float) -> None:
         relay, now = self._tab.relay, asyncio.get_running_loop().time
         behaviors = await frame.evaluate_handle(scripts.BEHAVIORS, self._options)
         waited_for, settled = relay.requests, True
@@ -117,8 +109,6 @@ class Behaviors:
 
 async def find_routes(tab: Tab, seed: SeedSettings, kept: str) -> dict[str, str]:
     """Comes last: it presses buttons to learn where they lead, once neither requests nor cookies can leave the page."""
-    from playwright.async_api import Error
-
     await tab.cookies.end()
     tab.relay.offline = True
     found: list[list[str]] = []
@@ -126,7 +116,7 @@ async def find_routes(tab: Tab, seed: SeedSettings, kept: str) -> dict[str, str]
         for press in (False, True) if seed.behaviors else (False,):  # If pressing breaks the page, the links remain.
             options = {"press": press, "kept": kept, "followNofollow": seed.follow_nofollow}
             try:
-                with suppress(Error):
+                with suppress(playwright.Error):
                     found += await asyncio.wait_for(tab.page.evaluate(scripts.ROUTES, options), _SCRIPT_TIMEOUT)
             except TimeoutError:
                 tab.problem = tab.problem or "it stopped answering before all of its routes were found"

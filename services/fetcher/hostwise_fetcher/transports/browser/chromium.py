@@ -10,17 +10,15 @@ from collections.abc import Callable
 from contextlib import AsyncExitStack, suppress
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from hostwise_config.settings import Settings
 from hostwise_config.settings.browser import Browser
 from hostwise_core.errors import InputError
+from hostwise_fetcher.transports.browser import playwright
 from hostwise_fetcher.transports.browser.sandbox import NoBrowserError, is_root, unprivileged
 from hostwise_fetcher.transports.failure import FetchError
 from hostwise_schemas.reasons import Reason
-
-if TYPE_CHECKING:
-    from playwright import async_api
 
 log = logging.getLogger(__name__)
 
@@ -80,8 +78,8 @@ def _playwright_downloads() -> list[str]:
 class Chromium:
     """One browser, which shows one page at a time: a paused request does not say which page made it."""
 
-    devtools: async_api.CDPSession
-    _browser: async_api.Browser
+    devtools: playwright.CDPSession
+    _browser: playwright.Browser
 
     def __init__(self, settings: Browser, *, sandboxed: bool) -> None:
         self.pages = 0
@@ -100,7 +98,7 @@ class Chromium:
     def connected(self) -> bool:
         return self._browser.is_connected()
 
-    async def new_context(self, user_agent: str) -> async_api.BrowserContext:
+    async def new_context(self, user_agent: str) -> playwright.BrowserContext:
         """A profile of its own, in memory."""
         self.pages += 1
         context = await self._browser.new_context(
@@ -121,15 +119,13 @@ class Chromium:
         await self._cleanup.aclose()
 
     async def _start(self) -> None:
-        from playwright.async_api import async_playwright
-
         # A driver for each browser, so that replacing a browser also replaces a driver that has died or grown.
-        playwright = await async_playwright().start()
-        self._cleanup.push_async_callback(_stop, playwright.stop)
+        driver = await playwright.async_playwright().start()
+        self._cleanup.push_async_callback(_stop, driver.stop)
         if url := self._settings.cdp_url:
-            self._browser = await self._connect(playwright.chromium, url)
+            self._browser = await self._connect(driver.chromium, url)
         else:
-            self._browser = await self._launch(playwright.chromium)
+            self._browser = await self._launch(driver.chromium)
         self._cleanup.push_async_callback(_stop, self._browser.close)
         async with asyncio.timeout(_START_TIMEOUT):
             self.devtools = await self._browser.new_browser_cdp_session()
@@ -139,9 +135,7 @@ class Chromium:
             self.devtools.on("Fetch.requestPaused", self._paused)
             await self.devtools.send("Fetch.enable", {"patterns": [{"urlPattern": "*"}]})
 
-    async def _launch(self, chromium: async_api.BrowserType) -> async_api.Browser:
-        from playwright.async_api import Error
-
+    async def _launch(self, chromium: playwright.BrowserType) -> playwright.Browser:
         executable = find_executable(self._settings)
         if self._sandboxed and is_root():
             executable = self._cleanup.enter_context(unprivileged(executable))
@@ -154,19 +148,17 @@ class Chromium:
                 env={name: value for name, value in os.environ.items() if not name.startswith("HOSTWISE_")},
                 timeout=_START_TIMEOUT * 1000,
             )
-        except Error as error:
+        except playwright.Error as error:
             if "sandboxing failed" in error.message.lower() or "no usable sandbox" in error.message.lower():
                 problem = "its sandbox needs unprivileged user namespaces, which this system does not allow"
             else:
                 problem = error.message.partition("\n")[0]
             raise NoBrowserError(problem) from None
 
-    async def _connect(self, chromium: async_api.BrowserType, url: str) -> async_api.Browser:
-        from playwright.async_api import Error
-
+    async def _connect(self, chromium: playwright.BrowserType, url: str) -> playwright.Browser:
         try:
             return await chromium.connect_over_cdp(url, timeout=self._settings.page_timeout * 1000)
-        except Error:  # Its text repeats the address, which may hold a token.
+        except playwright.Error:  # Its text repeats the address, which may hold a token.
             raise FetchError(Reason.RENDER_FAILED, "no browser answers at browser.cdp_url") from None
 
     async def _claim(self) -> None:

@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import logging
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from hostwise_core.urls import host_of, in_domain, registered_domain
+from hostwise_fetcher.transports.browser import playwright
+from hostwise_fetcher.transports.http import Session
 from hostwise_schemas.seed_settings import Cookie
-
-if TYPE_CHECKING:
-    from playwright.async_api import BrowserContext
-
-    from hostwise_fetcher.transports.http import Session
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +19,7 @@ _Identity = tuple[str, str, str]
 class PageCookies:
     """A jar may cover thousands of sites, so a page gets a site's cookies when it first opens a document there."""
 
-    def __init__(self, session: Session, context: BrowserContext) -> None:
+    def __init__(self, session: Session, context: playwright.BrowserContext) -> None:
         self._session = session
         self._context = context
         self._sites: set[str] = set()
@@ -67,11 +64,9 @@ class PageCookies:
         return {key: cookie.value for key, cookie in (await self._held()).items()}
 
     async def _add(self, cookies: list[Cookie]) -> None:
-        from playwright.async_api import Error
-
         try:
             await self._context.add_cookies([_for_browser(cookie) for cookie in cookies])
-        except Error:
+        except playwright.Error:
             if len(cookies) == 1:
                 log.debug("Chromium does not accept the cookie %r", cookies[0].name)
                 return

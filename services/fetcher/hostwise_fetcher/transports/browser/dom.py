@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Iterable
 from html import escape
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from playwright.async_api import Frame, Page
+from hostwise_core.urls import normalize
+from hostwise_fetcher.transports.browser import playwright
+from hostwise_fetcher.transports.browser.relay import Relay
 
 _MAX_FRAMES = 100
 _FRAME_TIMEOUT = 3
@@ -52,14 +51,15 @@ _FRAME_LINKS = f"""limit => {{ {_ROOTS}
 }}"""
 
 
-async def read_dom(
-    page: Page, kept: str, other_links: Iterable[str], embeds: Iterable[str], redirect: str | None, limit: int
-) -> tuple[str, bool]:
-    """The DOM, its open shadow trees, the HTML `kept`, its frames' links and the other URLs, up to `limit` characters.
+async def read_dom(page: playwright.Page, relay: Relay, kept: str, limit: int) -> tuple[str, bool]:
+    """The DOM, its open shadow trees, the HTML `kept`, and further links, up to `limit` characters.
 
-    A redirect that was not followed is written as a refresh, which the parser treats as one. The flag is false if a
-    frame did not answer.
+    Those are its frames' links, and the URLs that the relay left to the crawl. A redirect that was not followed is
+    written as a refresh, which the parser treats as one. The flag is false if a frame did not answer.
     """
+    shown, redirect = {normalize(frame.url) for frame in page.frames}, relay.redirect
+    other_links = [url for url in relay.destinations if url not in shown]
+    embeds = [url for url in relay.embeds if url not in relay.loaded]
     html: str = await page.evaluate(_PAGE, limit)
     # A frame that never loaded has no address, and no context to run a script in.
     frames = [frame for frame in page.frames if frame.parent_frame and frame.url][:_MAX_FRAMES]
@@ -72,13 +72,11 @@ async def read_dom(
     return "".join([html, kept, *links])[:limit], None not in answers
 
 
-async def _frame_links(frame: Frame, limit: int) -> str | None:
+async def _frame_links(frame: playwright.Frame, limit: int) -> str | None:
     """None if it hangs. Neither that nor a frame that has gone fails its page."""
-    from playwright.async_api import Error
-
     try:
         return str(await asyncio.wait_for(frame.evaluate(_FRAME_LINKS, limit), _FRAME_TIMEOUT))
-    except Error:
+    except playwright.Error:
         return ""
     except TimeoutError:
         return None

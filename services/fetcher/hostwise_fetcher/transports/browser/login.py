@@ -8,20 +8,15 @@ import sys
 from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from hostwise_config.settings.browser import Browser
 from hostwise_core.urls import host_of
-from hostwise_fetcher.transports.browser import scripts
+from hostwise_fetcher.transports.browser import playwright, scripts
 from hostwise_fetcher.transports.browser.relay import may_see_password
 from hostwise_fetcher.transports.browser.tab import Tab
 from hostwise_fetcher.transports.failure import FetchError
 from hostwise_schemas.reasons import Reason
-
-if TYPE_CHECKING:
-    from playwright.async_api import JSHandle
-
-    from hostwise_config.settings.browser import Browser
-    from hostwise_fetcher.transports.http import Session
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +31,7 @@ _STORED = "JSON.stringify([{...localStorage}, {...sessionStorage}])"
 class _Step:
     """Fields to fill in: a name and a password, or one of them."""
 
-    script: JSHandle
+    script: playwright.JSHandle
     index: int
     has_password: bool
     visible: bool
@@ -72,24 +67,22 @@ class Login:
         if self._failure:
             raise FetchError(Reason.LOGIN_FAILED, self._failure, final=True)
 
-    async def seek(self, tab: Tab, session: Session, successes_before: int) -> None:
+    async def seek(self, tab: Tab, successes_before: int) -> None:
         """At the seed's page: logs in there, or where its "Log in" link or button leads."""
-        from playwright.async_api import Error
-
-        await self.attempt(tab, session, session.seed_url, successes_before)
+        await self.attempt(tab, tab.session.seed_url, successes_before)
         if self.is_member:
             return
-        with suppress(Error):  # The page navigates before the script returns.
-            script, facts = await self._survey(tab.page.main_frame, session)
-            if not may_see_password(facts["way"] or "", session.seed_url):
+        with suppress(playwright.Error):  # The page navigates before the script returns.
+            script, facts = await self._survey(tab, tab.page.main_frame)
+            if not may_see_password(facts["way"] or "", tab.session.seed_url):
                 return
             await script.evaluate("script => script.open()")
         await tab.settle(self._settings.timer_wait)
-        await self.attempt(tab, session, session.seed_url, successes_before)
+        await self.attempt(tab, tab.session.seed_url, successes_before)
 
-    async def attempt(self, tab: Tab, session: Session, url: str, successes_before: int) -> None:
+    async def attempt(self, tab: Tab, url: str, successes_before: int) -> None:
         """If the tab shows a login, goes through it and loads `url` again."""
-        if _address(tab) in (*self._standing_forms, *self._other_forms) or not await self._find(tab, session):
+        if _address(tab) in (*self._standing_forms, *self._other_forms) or not await self._find(tab):
             return
         async with tab.own_time(None), self._submitting, tab.pacer.timeout(4 * self._settings.page_timeout):
             self.check()
@@ -99,24 +92,22 @@ class Login:
             before = await _session_state(tab)
             tab.relay.signing_in, tab.relay.posted_status = True, 0
             try:
-                if await self._fill_in(tab, session, url):
-                    await self._judge(tab, session, url, before)
+                if await self._fill_in(tab, url):
+                    await self._judge(tab, url, before)
             finally:
                 tab.relay.signing_in = False
 
-    async def _fill_in(self, tab: Tab, session: Session, url: str) -> bool:
+    async def _fill_in(self, tab: Tab, url: str) -> bool:
         """Returns whether the password was sent."""
-        from playwright.async_api import Error
-
         relay, named = tab.relay, False
         for _ in range(_MAX_STEPS):
-            if not (step := await self._find(tab, session, after_name=named)):
+            if not (step := await self._find(tab, after_name=named)):
                 break
             self._visible_only |= step.visible
             relay.password_typed |= step.has_password
-            password, sent = session.identity.password if step.has_password else None, True
-            with suppress(Error):  # The page may navigate before the script returns.
-                arguments = [step.index, session.identity.username, password]
+            password, sent = tab.session.identity.password if step.has_password else None, True
+            with suppress(playwright.Error):  # The page may navigate before the script returns.
+                arguments = [step.index, tab.session.identity.username, password]
                 sent = await step.script.evaluate("(script, given) => script.submit(...given)", arguments)
             if not sent:
                 continue
@@ -133,20 +124,20 @@ class Login:
             await _reload(tab, url)
         return False
 
-    async def _judge(self, tab: Tab, session: Session, url: str, before: object) -> None:
+    async def _judge(self, tab: Tab, url: str, before: object) -> None:
         relay, failure, where = tab.relay, tab.relay.failure, _address(tab)
         refused = bool(failure) or max(relay.status, relay.posted_status) >= 400
-        gone = not await self._find(tab, session, after_name=True)
+        gone = not await self._find(tab, after_name=True)
         changed = await _session_state(tab) != before
         welcomed = not refused and gone and (self.successes or changed)
         await _reload(tab, url)
-        if await self._find(tab, session):
+        if await self._find(tab):
             # A page such as /login may show its form to everyone. Until a login has been seen to work, one may.
             allowed = _MAX_STANDING_FORMS if self.successes > len(self._standing_forms) else 1
             if not welcomed or len(self._standing_forms) >= allowed:
                 self._fail(tab, _address(tab), failure, "was still there after it was submitted")
             self._standing_forms.add(_address(tab))
-        elif not welcomed and not self.is_member and (await self._survey(tab.page.main_frame, session))[1]["way"]:
+        elif not welcomed and not self.is_member and (await self._survey(tab, tab.page.main_frame))[1]["way"]:
             self._fail(tab, where, failure, "did not let the crawler in")  # The page still offers to log in.
         await tab.cookies.save_to_jar()
         self.successes += 1
@@ -158,28 +149,26 @@ class Login:
         self._failure = tab.relay.password.mask(f"the login form at {address} {why}")
         self.check()
 
-    async def _find(self, tab: Tab, session: Session, *, after_name: bool = False) -> _Step | None:
+    async def _find(self, tab: Tab, *, after_name: bool = False) -> _Step | None:
         """The first step that is on the seed's own site, and posts to it."""
-        from playwright.async_api import Error
-
         for frame in tab.page.frames:
-            if not may_see_password(frame.url, session.seed_url):
+            if not may_see_password(frame.url, tab.session.seed_url):
                 continue
-            with suppress(Error):  # The frame has gone meanwhile.
-                script, facts = await self._survey(frame, session, after_name=after_name)
+            with suppress(playwright.Error):  # The frame has gone meanwhile.
+                script, facts = await self._survey(tab, frame, after_name=after_name)
                 self.is_member |= facts["member"] and not facts["steps"]
                 for index, step in enumerate(facts["steps"]):
-                    if may_see_password(step["action"], session.seed_url):
+                    if may_see_password(step["action"], tab.session.seed_url):
                         return _Step(script, index, step["password"], step["visible"])
                     log.warning("A login form at %s was not used: it posts to another site", host_of(frame.url))
         return None
 
-    async def _survey(self, frame: Any, session: Session, *, after_name: bool = False) -> tuple[JSHandle, Any]:
+    async def _survey(self, tab: Tab, frame: Any, *, after_name: bool = False) -> tuple[playwright.JSHandle, Any]:
         options = {
             "visibleOnly": self._visible_only,
             "afterName": after_name,
             "nameOnly": not self.is_member,
-            "nameless": not session.seed.username,
+            "nameless": not tab.session.seed.username,
             "timerWait": self._settings.timer_wait * 1000,
         }
         script = await frame.evaluate_handle(scripts.LOGIN, options)
@@ -192,10 +181,8 @@ def _address(tab: Tab) -> str:
 
 async def _session_state(tab: Tab) -> object:
     """Everywhere that a site may note a login."""
-    from playwright.async_api import Error
-
     stored = None
-    with suppress(Error):
+    with suppress(playwright.Error):
         stored = await tab.page.evaluate(_STORED)
     return await tab.cookies.values(), stored
 

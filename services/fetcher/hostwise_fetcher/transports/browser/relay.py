@@ -10,21 +10,19 @@ from base64 import b64decode, b64encode
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from hostwise_config.settings.browser import Browser
 from hostwise_core.urls import host_of, normalize, registered_domain
-from hostwise_fetcher.transports import http
+from hostwise_fetcher.transports.browser import playwright
 from hostwise_fetcher.transports.browser.cookies import PageCookies
 from hostwise_fetcher.transports.browser.replies import Reply, ReplyCache
 from hostwise_fetcher.transports.browser.side_effects import changes_something
 from hostwise_fetcher.transports.browser.visit import Visit
 from hostwise_fetcher.transports.failure import FetchError
+from hostwise_fetcher.transports.http import Request
 from hostwise_schemas.fetching import Capture
 from hostwise_schemas.reasons import Reason
-
-if TYPE_CHECKING:
-    from playwright.async_api import CDPSession, Request, Response
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +47,7 @@ def may_see_password(url: str, seed_url: str) -> bool:
 
 
 @dataclass(frozen=True, slots=True)
-class _Request:
+class _PausedRequest:
     url: str
     method: str
     headers: dict[str, str]
@@ -61,7 +59,7 @@ class _Request:
         return next((value for key, value in self.headers.items() if key.lower() == name), "")
 
     @classmethod
-    def of(cls, event: dict[str, Any]) -> _Request:
+    def of(cls, event: dict[str, Any]) -> _PausedRequest:
         request = event["request"]
         body = b"".join(b64decode(entry.get("bytes", "")) for entry in request.get("postDataEntries", ()))
         return cls(
@@ -79,7 +77,7 @@ class _Request:
 
 class Relay:
     def __init__(
-        self, settings: Browser, visit: Visit, devtools: CDPSession, cookies: PageCookies, cache: ReplyCache
+        self, settings: Browser, visit: Visit, devtools: playwright.CDPSession, cookies: PageCookies, cache: ReplyCache
     ) -> None:
         self.first: Capture | None = None
         """Answers the next navigation, in place of a request."""
@@ -106,7 +104,7 @@ class Relay:
         self.status = 0
         """Of the page's latest navigation."""
         self.refused_navigations = 0
-        """Since the page that is shown arrived."""
+        """How many navigations got no reply since the page that is shown arrived."""
         self.posted_status = 0
         """Of the latest request that carried the password."""
         self.password = visit.session.identity.secrets
@@ -119,7 +117,7 @@ class Relay:
         self._cache = cache
         self._main_frame: str | None = None
         self._host: str | None = None
-        self._undelivered: set[Request] = set()
+        self._undelivered: set[playwright.Request] = set()
         self._open: dict[asyncio.Task[None], dict[str, Any]] = {}
         self._connections = asyncio.Semaphore(settings.connections)
         self._active_at = 0.0
@@ -142,15 +140,12 @@ class Relay:
         self._open[task] = event
         task.add_done_callback(self._open.pop)
 
-    def on_page_request(self, request: Request) -> None:
+    def on_page_request(self, request: playwright.Request) -> None:
         """On a busy machine, a reply handed to Chromium can take longer than the quiet time to reach the page."""
         if request.resource_type in ("fetch", "xhr", "script") and self.requests <= self._settings.max_requests:
             self._undelivered.add(request)
 
-    def on_page_response(self, response: Response) -> None:
-        self.on_page_request_end(response.request)
-
-    def on_page_request_end(self, request: Request) -> None:
+    def on_page_request_end(self, request: playwright.Request) -> None:
         self._undelivered.discard(request)
         self._active_at = time.monotonic()
 
@@ -192,7 +187,7 @@ class Relay:
         return bool(event["resourceType"] == "Document" and event["frameId"] == self._main_frame)
 
     async def _answer(self, event: dict[str, Any], within_limit: bool) -> None:
-        request = _Request.of(event)
+        request = _PausedRequest.of(event)
         reply = failure = None
         try:
             reply = await self._reply(request, self._navigates(event)) if within_limit else None
@@ -241,7 +236,7 @@ class Relay:
             # An aborted navigation leaves the page as it is. Any other error would replace it with an error page.
             await self._devtools.send("Fetch.failRequest", {"requestId": request_id, "errorReason": "Aborted"})
 
-    async def _reply(self, request: _Request, navigates: bool) -> Reply | None:
+    async def _reply(self, request: _PausedRequest, navigates: bool) -> Reply | None:
         url, session = request.url, self._visit.session
         if not url.startswith(("http://", "https://")) or request.header("accept") == "text/event-stream":
             return None
@@ -280,14 +275,13 @@ class Relay:
             if reply.status != 206:
                 self.loaded[url] = None
             if request.kind == "Stylesheet" and reply.status == 200:
-                self.embeds |= dict.fromkeys(
-                    islice(reply.style_references(url), max(_MAX_EMBEDS - len(self.embeds), 0))
-                )
+                room = max(_MAX_EMBEDS - len(self.embeds), 0)
+                self.embeds |= dict.fromkeys(islice(reply.style_references(url), room))
             if is_stream_list(reply.header("content-type")) or is_stream_list(url):
                 self.media[url] = None
         return reply.as_document() if reply and request.kind == "Document" else reply
 
-    async def _cached_or_fetched(self, request: _Request, headers: dict[str, str], is_page: bool) -> Reply | None:
+    async def _cached_or_fetched(self, request: _PausedRequest, headers: dict[str, str], is_page: bool) -> Reply | None:
         if why := await self._visit.refusal(request.url, is_page):
             raise FetchError(Reason.BLOCKED, why, final=True)
         shared = request.kind in _SHARED and request.method == "GET"
@@ -301,7 +295,7 @@ class Relay:
                 self._cache.offer(key, reply)
         return reply
 
-    def _leaks_password(self, request: _Request) -> bool:
+    def _leaks_password(self, request: _PausedRequest) -> bool:
         if not self.password_typed or may_see_password(request.url, self._visit.session.seed_url):
             return False
         if self.signing_in and request.body:  # A script may have encoded it in any way.
@@ -309,16 +303,15 @@ class Relay:
         body = (request.body or b"").decode("latin-1")
         return any(map(self.password.found_in, (request.url, body, *request.headers.values())))
 
-    async def _fetch(self, request: _Request, headers: dict[str, str]) -> Reply | None:
+    async def _fetch(self, request: _PausedRequest, headers: dict[str, str]) -> Reply | None:
         def needed(head: Capture) -> bool:
             # A job that captures only PDFs still needs the scripts that write the links to them.
             builds_page = request.kind in _BUILDS_THE_PAGE and not head.media_type.startswith(("video/", "audio/"))
             return builds_page or self._visit.wanted(head)
 
         limit = self._settings.max_resource_size
-        capture, reply = await self._visit.fetch(
-            http.Request(request.url, request.method, headers, request.body, limit, needed), limit
-        )
+        outgoing = Request(request.url, request.method, headers, request.body, max_bytes=limit, wanted=needed)
+        capture, reply = await self._visit.fetch(outgoing, limit)
         self._bytes += capture.size
         if capture.truncated == "length" and capture.size >= limit:
             self.limit_reached = "browser.max_resource_size"

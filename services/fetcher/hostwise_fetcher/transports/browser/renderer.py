@@ -77,7 +77,7 @@ class Renderer:
             if not await tab.load(address := first.url + route):
                 raise FetchError(Reason.RENDER_FAILED, "the browser did not open the reply as a page")
             if login:
-                await login.attempt(tab, visit.session, address, successes)
+                await login.attempt(tab, address, successes)
             if tab.relay.password.pattern:
                 await _erase_password(tab)
             behaviors = Behaviors(tab, self._settings, seed)
@@ -98,9 +98,8 @@ class Renderer:
         # The browser is free by now, for however long the video takes.
         video = VideoCapture(self._settings, visit, url, relay.loaded)
         videos = await video.run(html, list(relay.media))
-        loaded = tuple(
-            each for each in dict.fromkeys([*relay.loaded, *videos]) if relay.password.mask_url(each) == each
-        )
+        fetched = dict.fromkeys([*relay.loaded, *videos])
+        loaded = tuple(each for each in fetched if relay.password.mask_url(each) == each)
         report = BrowsingReport(routes=routes, logged_in=login.is_member if login else None)
         problem = tab.problem or (relay.limit_reached and f"it reached {relay.limit_reached}")
         if not problem and relay.first_loss and shows_nothing(html.encode(errors="replace")):
@@ -123,7 +122,7 @@ class Renderer:
             async with self._tab(visit) as tab:
                 successes = login.successes
                 if await tab.load(session.seed_url):
-                    await login.seek(tab, session, successes)
+                    await login.seek(tab, successes)
             if (failure := tab.relay.failure) and not failure.final and not login.tried:
                 raise FetchError(failure.reason, tab.relay.password.mask(failure.message))
             login.tried = login.tried or tab.relay.status < 500

@@ -6,21 +6,20 @@ import asyncio
 import json
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
-from typing import TYPE_CHECKING, TypeVar
+from dataclasses import dataclass
+from typing import TypeVar
 
 from hostwise_config.settings.browser import Browser
 from hostwise_core.urls import normalize
 from hostwise_fetcher.politeness.pacing import Pacer
-from hostwise_fetcher.transports.browser import scripts
+from hostwise_fetcher.transports.browser import playwright, scripts
 from hostwise_fetcher.transports.browser.chromium import Chromium
 from hostwise_fetcher.transports.browser.cookies import PageCookies
 from hostwise_fetcher.transports.browser.dom import read_dom
 from hostwise_fetcher.transports.browser.relay import Relay
 from hostwise_fetcher.transports.browser.replies import ReplyCache
 from hostwise_fetcher.transports.browser.visit import Visit
-
-if TYPE_CHECKING:
-    from playwright.async_api import Page
+from hostwise_fetcher.transports.http import Session
 
 _T = TypeVar("_T")
 
@@ -29,18 +28,17 @@ _FILL_STORAGE = """try { for (const {name, value} of (%s)[location.origin] ?? []
   if (localStorage.getItem(name) === null) localStorage.setItem(name, value) } catch {}"""
 
 
+@dataclass
 class Tab:
-    def __init__(
-        self, settings: Browser, page: Page, relay: Relay, cookies: PageCookies, pacer: Pacer, deadline: asyncio.Timeout
-    ) -> None:
-        self.pacer = pacer
-        self.page = page
-        self.relay = relay
-        self.cookies = cookies
-        self.problem: str | None = None
-        """Why a part of the page may be missing."""
-        self._settings = settings
-        self._deadline = deadline
+    page: playwright.Page
+    relay: Relay
+    cookies: PageCookies
+    session: Session
+    pacer: Pacer
+    _settings: Browser
+    _deadline: asyncio.Timeout
+    problem: str | None = None
+    """Why a part of the page may be missing."""
 
     @property
     def url(self) -> str | None:
@@ -48,11 +46,9 @@ class Tab:
 
     async def load(self, url: str) -> bool:
         """Returns False if no page came of it, as with a download. `relay.failure` may say why."""
-        from playwright.async_api import Error
-
         try:
             await self.page.goto(url, wait_until="commit", timeout=0)
-        except Error as error:
+        except playwright.Error as error:
             if "net::ERR_" in error.message or "Download is starting" in error.message:
                 return False
             if "interrupted by another navigation" not in error.message:
@@ -74,26 +70,18 @@ class Tab:
 
     async def read(self, kept: str) -> str:
         """`kept` is HTML that the page showed earlier."""
-
-        async def read() -> tuple[str, bool]:
-            shown = {normalize(frame.url) for frame in self.page.frames}
-            links = [url for url in self.relay.destinations if url not in shown]
-            embeds = [url for url in self.relay.embeds if url not in self.relay.loaded]
-            return await read_dom(self.page, kept, links, embeds, self.relay.redirect, self._settings.max_resource_size)
-
-        html, has_all_frames = await self.despite_navigation(read)
+        limit = self._settings.max_resource_size
+        html, has_all_frames = await self.despite_navigation(lambda: read_dom(self.page, self.relay, kept, limit))
         if not has_all_frames:
             self.problem = self.problem or "a frame did not answer, so its links were not read"
         return self.relay.password.mask_text(html)
 
     async def despite_navigation(self, step: Callable[[], Awaitable[_T]]) -> _T:
         """Starts `step` again whenever the page navigates from under it."""
-        from playwright.async_api import Error
-
         while True:
             try:
                 return await step()
-            except Error as error:
+            except playwright.Error as error:
                 if "navigat" not in error.message.partition("\n")[0]:
                     raise
 
@@ -132,12 +120,12 @@ async def open_tab(chromium: Chromium, settings: Browser, visit: Visit, cache: R
         relay = Relay(settings, visit, chromium.devtools, cookies, cache)
         page.on("crash", lambda _: relay.cancel())  # Nothing then waits for the network, and the next call raises.
         page.on("request", relay.on_page_request)
-        page.on("response", relay.on_page_response)
+        page.on("response", lambda response: relay.on_page_request_end(response.request))
         page.on("requestfinished", relay.on_page_request_end)
         page.on("requestfailed", relay.on_page_request_end)
         chromium.on_request = relay.on_request
         try:
-            yield Tab(settings, page, relay, cookies, visit.pacer, deadline)
+            yield Tab(page, relay, cookies, visit.session, visit.pacer, settings, deadline)
             await cookies.save_to_jar()
         finally:
             chromium.on_request = None
@@ -145,6 +133,6 @@ async def open_tab(chromium: Chromium, settings: Browser, visit: Visit, cache: R
         await context.close()
 
 
-async def _close_popup(popup: Page) -> None:
+async def _close_popup(popup: playwright.Page) -> None:
     with suppress(Exception):
         await popup.close()

@@ -70,3 +70,8 @@ def resource(url: str, media_type: str, body: bytes) -> Capture:
         body=body,
         size=len(body),
     )
+
+
+def html_resource(url: str, html: str, limit: int | None = None) -> Capture:
+    """A record of a rendered page, cut at `limit` bytes."""
+    return resource(url, "text/html; charset=utf-8", html.encode(errors="replace")[:limit])
