@@ -9,7 +9,7 @@ from hostwise_core.content.sniffing import parse_content_type
 from hostwise_core.files import read_body
 from hostwise_core.urls import host_of, registered_domain
 from hostwise_fetcher.transports.http import Session
-from hostwise_fetcher.transports.http.masking import MASK, Password, masked_cookie
+from hostwise_fetcher.transports.http.masking import MASK, Secrets, masked_cookie
 from hostwise_schemas.fetching import Capture
 
 _TEXTUAL = re.compile(r"^$|^text/|[/+](?:xml|json)$|script|urlencoded")
@@ -53,15 +53,15 @@ def without_password(capture: Capture, session: Session, limit: int) -> Capture:
     """
     own_site = registered_domain(host_of(capture.url)) == registered_domain(host_of(session.seed_url))
     # The password is never sent to another site.
-    password = session.identity.secrets if own_site else session.identity.tokens
-    if not password.pattern or capture.kind != "response":
+    secrets = session.identity.secrets if own_site else session.identity.tokens
+    if not secrets.pattern or capture.kind != "response":
         return capture
-    head = _FIELD.sub(lambda field: field[1] + _masked_value(field[1].lower(), field[2], password), capture.head)
-    headers = {name: _masked_value(name, value, password) for name, value in capture.headers.items()}
+    head = _FIELD.sub(lambda field: field[1] + _masked_value(field[1].lower(), field[2], secrets), capture.head)
+    headers = {name: _masked_value(name, value, secrets) for name, value in capture.headers.items()}
     changes: dict[str, Any] = {"head": head, "headers": headers}
     if _TEXTUAL.search(parse_content_type(capture.headers.get("content-type")).media_type):
         plain, problem = decode_body(read_body(capture, None, limit), headers.get("content-encoding", ""), limit)
-        body = password.mask_text(plain.decode("latin-1")).encode("latin-1")
+        body = secrets.mask_text(plain.decode("latin-1")).encode("latin-1")
         if body != plain:
             if capture.body_at:
                 Path(capture.body_at).unlink()
@@ -77,7 +77,7 @@ def without_password(capture: Capture, session: Session, limit: int) -> Capture:
     return capture.model_copy(update=changes)
 
 
-def _masked_value(name: str, value: str, password: Password) -> str:
+def _masked_value(name: str, value: str, secrets: Secrets) -> str:
     if name in (*_FRAMING_HEADERS, "content-type", "date"):  # These could hold it only by chance, and are needed whole.
         return value
-    return password.mask_url(value) if name in _LINKS else password.mask(value)
+    return secrets.mask_url(value) if name in _LINKS else secrets.mask(value)

@@ -4,7 +4,7 @@ from urllib.parse import quote, quote_plus
 
 import pytest
 
-from hostwise_fetcher.transports.http.masking import Password
+from hostwise_fetcher.transports.http.masking import Secrets
 
 
 @pytest.mark.parametrize("plain", ["simple", "a b&c'd\"e<f>/\\.*", "pässwörd", "пароль🔑", "100%25"])
@@ -21,11 +21,11 @@ from hostwise_fetcher.transports.http.masking import Password
     ],
 )
 def test_every_spelling_is_masked(plain, spell):
-    assert Password(plain).mask(f"[{spell(plain)}]") == "[***]"
+    assert Secrets(plain).mask(f"[{spell(plain)}]") == "[***]"
 
 
 def test_without_a_password_nothing_changes():
-    assert Password(None).mask_json({"key": ["text", 1]}) == {"key": ["text", 1]}
+    assert Secrets(None).mask_json({"key": ["text", 1]}) == {"key": ["text", 1]}
 
 
 @pytest.mark.parametrize(
@@ -36,8 +36,8 @@ def test_without_a_password_nothing_changes():
     ],
 )
 def test_only_a_common_one_is_left_in_a_path(plain, url, masked):
-    assert Password(plain).mask_url(url) == masked
+    assert Secrets(plain).mask_url(url) == masked
 
 
 def test_what_follows_a_link_is_masked():
-    assert Password("admin").mask_text("url(/admin/),admin") == "url(/admin/),***"
+    assert Secrets("admin").mask_text("url(/admin/),admin") == "url(/admin/),***"

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from hostwise_fetcher.transports.http.masking import Password
+from hostwise_fetcher.transports.http.masking import Secrets
 from hostwise_fetcher.transports.redaction import without_password
 from hostwise_schemas.fetching import Capture
 
@@ -11,7 +11,7 @@ from hostwise_schemas.fetching import Capture
 def kept(password, body, headers, url="https://www.club.test/", limit=1000):
     head = "HTTP/1.1 200 OK\r\n" + "".join(f"{name}: {value}\r\n" for name, value in headers.items()) + "\r\n"
     capture = Capture(url=url, record_id="", started_at=0, head=head, headers=headers, body=body, size=len(body))
-    identity = SimpleNamespace(secrets=Password(password), tokens=Password(None))
+    identity = SimpleNamespace(secrets=Secrets(password), tokens=Secrets(None))
     session = SimpleNamespace(identity=identity, seed_url="https://club.test/")
     return without_password(capture, session, limit)
 

@@ -1,7 +1,7 @@
 import json
 from urllib.parse import quote
 
-from hostwise_fetcher.transports.http.masking import Password
+from hostwise_fetcher.transports.http.masking import Secrets
 from hostwise_fetcher.transports.http.tokens import tokens_in
 from hostwise_schemas.browser_state import BrowserState
 
@@ -36,6 +36,6 @@ def test_secrets_are_told_from_settings():
 
 
 def test_what_may_be_an_id_stays_in_the_paths_of_links():
-    secrets = Password(None, tokens({"session": "s3cret/one", "m": "f00dfeed1234"}, {}))
+    secrets = Secrets(None, tokens({"session": "s3cret/one", "m": "f00dfeed1234"}, {}))
     assert secrets.mask_url("/s3cret%2Fone/f00dfeed1234?m=f00dfeed1234") == "/***/f00dfeed1234?m=***"
     assert secrets.mask_text("<a href=/f00dfeed1234>f00dfeed1234 s3cret/one") == "<a href=/f00dfeed1234>*** ***"

@@ -121,8 +121,8 @@ async def find_routes(tab: Tab, seed: SeedSettings, kept: str) -> dict[str, str]
             except TimeoutError:
                 tab.problem = tab.problem or "it stopped answering before all of its routes were found"
     routes: dict[str, str] = {}
-    mask = tab.relay.password
+    secrets = tab.relay.secrets
     for written, label in found[: 2 * _MAX_ROUTES]:
-        if (url := page_url(written)) and url.startswith(("http://", "https://")) and mask.mask_url(url) == url:
-            routes[url] = routes.get(url) or mask.mask(label)
+        if (url := page_url(written)) and url.startswith(("http://", "https://")) and secrets.mask_url(url) == url:
+            routes[url] = routes.get(url) or secrets.mask(label)
     return routes

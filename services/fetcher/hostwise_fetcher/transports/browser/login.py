@@ -146,7 +146,7 @@ class Login:
 
     def _fail(self, tab: Tab, address: str, failure: FetchError | None, otherwise: str) -> None:
         why = f"could not be sent: {failure.message}" if failure else otherwise
-        self._failure = tab.relay.password.mask(f"the login form at {address} {why}")
+        self._failure = tab.relay.secrets.mask(f"the login form at {address} {why}")
         self.check()
 
     async def _find(self, tab: Tab, *, after_name: bool = False) -> _Step | None:

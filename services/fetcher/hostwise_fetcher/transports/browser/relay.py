@@ -107,7 +107,7 @@ class Relay:
         """How many navigations got no reply since the page that is shown arrived."""
         self.posted_status = 0
         """Of the latest request that carried the password."""
-        self.password = visit.session.identity.secrets
+        self.secrets = visit.session.identity.secrets
         self.password_typed = False
         self.signing_in = False
         self._settings = settings
@@ -193,18 +193,18 @@ class Relay:
             reply = await self._reply(request, self._navigates(event)) if within_limit else None
         except FetchError as error:
             failure = error
-            log.debug("No reply for %s: %s", self.password.mask(request.url), self.password.mask(error.message))
+            log.debug("No reply for %s: %s", self.secrets.mask(request.url), self.secrets.mask(error.message))
         except Exception as error:
-            log.warning("A request of the browser failed: %s", self.password.mask(repr(error)))
+            log.warning("A request of the browser failed: %s", self.secrets.mask(repr(error)))
         if request.kind in ("Script", "XHR", "Fetch") and not self.first_loss:
             why = failure.message if failure else reply and reply.status >= 400 and f"status {reply.status}"
-            self.first_loss = f"{self.password.mask(request.url):.300} failed ({why})" if why else None
+            self.first_loss = f"{self.secrets.mask(request.url):.300} failed ({why})" if why else None
         retriable = failure or (reply and (reply.status >= 500 or reply.status == 429))
         if retriable and request.method == "GET" and request.kind != "Document":
             self.loaded.pop(request.url, None)
             if not self._leaks_password(request):
                 self.embeds[request.url] = None
-        if self.signing_in and reply and self.password.found_in((request.body or b"").decode("latin-1")):
+        if self.signing_in and reply and self.secrets.has_password((request.body or b"").decode("latin-1")):
             self.posted_status = reply.status
         if self._navigates(event):
             self.failure, self.status = failure, reply.status if reply else 0
@@ -301,7 +301,7 @@ class Relay:
         if self.signing_in and request.body:  # A script may have encoded it in any way.
             return True
         body = (request.body or b"").decode("latin-1")
-        return any(map(self.password.found_in, (request.url, body, *request.headers.values())))
+        return any(map(self.secrets.has_password, (request.url, body, *request.headers.values())))
 
     async def _fetch(self, request: _PausedRequest, headers: dict[str, str]) -> Reply | None:
         def needed(head: Capture) -> bool:

@@ -24,9 +24,9 @@ from hostwise_fetcher.transports.browser.pool import Pool
 from hostwise_fetcher.transports.browser.replies import ReplyCache
 from hostwise_fetcher.transports.browser.sandbox import NoBrowserError, is_root
 from hostwise_fetcher.transports.browser.tab import Tab, open_tab
-from hostwise_fetcher.transports.browser.visit import Rendering, Visit, resource
+from hostwise_fetcher.transports.browser.visit import Rendering, Visit, html_resource, resource
 from hostwise_fetcher.transports.failure import FetchError
-from hostwise_fetcher.transports.http.masking import MASK, Password
+from hostwise_fetcher.transports.http.masking import MASK, Secrets
 from hostwise_fetcher.transports.video.capture import VideoCapture
 from hostwise_schemas.base import Metadata
 from hostwise_schemas.fetching import BrowsingReport, Capture
@@ -78,7 +78,7 @@ class Renderer:
                 raise FetchError(Reason.RENDER_FAILED, "the browser did not open the reply as a page")
             if login:
                 await login.attempt(tab, address, successes)
-            if tab.relay.password.pattern:
+            if tab.relay.secrets.pattern:
                 await _erase_password(tab)
             behaviors = Behaviors(tab, self._settings, seed)
             if seed.behaviors:
@@ -88,26 +88,26 @@ class Renderer:
             if seed.behaviors:
                 await behaviors.run()
             html = await tab.read(behaviors.kept)
-            url = tab.relay.password.mask_url(tab.url or first.url)
+            url = tab.relay.secrets.mask_url(tab.url or first.url)
             routes = await find_routes(tab, seed, behaviors.kept)
         relay = tab.relay
-        metadata = _publish(metadata, url + route, visit, relay.password)
+        metadata = _publish(metadata, url + route, visit, relay.secrets)
         if _NOINDEX.search(html) or "noindex" in first.headers.get("x-robots-tag", "").lower():
             # It gets no document, so this is where the WACZ's page list finds its text.
-            visit.keep(resource(f"rendered-dom:{address}", "text/html; charset=utf-8", html.encode(errors="replace")))
+            visit.keep(html_resource(f"rendered-dom:{address}", html))
         # The browser is free by now, for however long the video takes.
         video = VideoCapture(self._settings, visit, url, relay.loaded)
         videos = await video.run(html, list(relay.media))
         fetched = dict.fromkeys([*relay.loaded, *videos])
-        loaded = tuple(each for each in fetched if relay.password.mask_url(each) == each)
+        loaded = tuple(each for each in fetched if relay.secrets.mask_url(each) == each)
         report = BrowsingReport(routes=routes, logged_in=login.is_member if login else None)
         problem = tab.problem or (relay.limit_reached and f"it reached {relay.limit_reached}")
         if not problem and relay.first_loss and shows_nothing(html.encode(errors="replace")):
             problem = f"it stayed empty, and {relay.first_loss}"
         if problem:
-            report.problem, report.message = Reason.RENDER_INCOMPLETE.value, relay.password.mask(problem)
+            report.problem, report.message = Reason.RENDER_INCOMPLETE.value, relay.secrets.mask(problem)
         elif video.problem:
-            report.problem, report.message = Reason.VIDEO_NOT_CAPTURED.value, relay.password.mask(video.problem)
+            report.problem, report.message = Reason.VIDEO_NOT_CAPTURED.value, relay.secrets.mask(video.problem)
         return Rendering(url, html, loaded, metadata, report)
 
     async def ensure_login(self, visit: Visit) -> None:
@@ -124,7 +124,7 @@ class Renderer:
                 if await tab.load(session.seed_url):
                     await login.seek(tab, successes)
             if (failure := tab.relay.failure) and not failure.final and not login.tried:
-                raise FetchError(failure.reason, tab.relay.password.mask(failure.message))
+                raise FetchError(failure.reason, tab.relay.secrets.mask(failure.message))
             login.tried = login.tried or tab.relay.status < 500
 
     async def close(self) -> None:
@@ -172,7 +172,7 @@ class Renderer:
 
     async def _apply(self, tab: Tab, actions: list[PageAction]) -> Metadata:
         metadata: Metadata = {}
-        mask = tab.relay.password.mask
+        mask = tab.relay.secrets.mask
         for action in actions:
             try:
                 async with tab.own_time(self._settings.action_timeout):
@@ -192,17 +192,17 @@ def _summary(text: str) -> str:
 
 async def _erase_password(tab: Tab) -> None:
     """Keeps the password out of screenshots. The script is given only text that the page already holds."""
-    password = tab.relay.password
+    secrets = tab.relay.secrets
     shown = "[document.body?.innerText, ...[...document.querySelectorAll('input, textarea')].map(f => f.value)].join()"
 
     async def erase() -> None:
-        if encodings := password.encodings_in(await tab.page.evaluate(shown)):
+        if encodings := secrets.encodings_in(await tab.page.evaluate(shown)):
             await tab.page.evaluate(_ERASE, [list(encodings), MASK])
 
     await tab.despite_navigation(erase)
 
 
-def _publish(metadata: Metadata, url: str, visit: Visit, password: Password) -> Metadata:
+def _publish(metadata: Metadata, url: str, visit: Visit, secrets: Secrets) -> Metadata:
     """Archives the attachments, and makes the rest fit for a message."""
     published: Metadata = {}
     for key, value in metadata.items():
@@ -214,7 +214,7 @@ def _publish(metadata: Metadata, url: str, visit: Visit, password: Password) -> 
             text = to_json(value, inf_nan_mode="null", fallback=str)
             if len(text) > _MAX_METADATA_VALUE:
                 raise ValueError(f"it is over {_MAX_METADATA_VALUE} bytes")
-            published[key] = password.mask_json(json.loads(text))
+            published[key] = secrets.mask_json(json.loads(text))
         except ValueError as error:
-            log.warning("The metadata %r of %s was dropped: %s", key, url, password.mask(str(error)))
+            log.warning("The metadata %r of %s was dropped: %s", key, url, secrets.mask(str(error)))
     return published

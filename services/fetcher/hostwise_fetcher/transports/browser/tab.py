@@ -74,7 +74,7 @@ class Tab:
         html, has_all_frames = await self.despite_navigation(lambda: read_dom(self.page, self.relay, kept, limit))
         if not has_all_frames:
             self.problem = self.problem or "a frame did not answer, so its links were not read"
-        return self.relay.password.mask_text(html)
+        return self.relay.secrets.mask_text(html)
 
     async def despite_navigation(self, step: Callable[[], Awaitable[_T]]) -> _T:
         """Starts `step` again whenever the page navigates from under it."""

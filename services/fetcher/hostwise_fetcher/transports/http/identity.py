@@ -11,7 +11,7 @@ from hostwise_core.errors import InputError
 from hostwise_fetcher.transports.failure import FetchError
 from hostwise_fetcher.transports.http.cookies import JobCookies
 from hostwise_fetcher.transports.http.dns import host_pattern
-from hostwise_fetcher.transports.http.masking import MASK, Password, masked_fields, username_pattern
+from hostwise_fetcher.transports.http.masking import MASK, Secrets, masked_fields, username_pattern
 from hostwise_fetcher.transports.http.proxies import Proxy
 from hostwise_fetcher.transports.http.tokens import tokens_in
 from hostwise_fetcher.transports.http.wire import Fields, Origin, basic, checked_fields, lines
@@ -65,8 +65,8 @@ class Identity:
         self._authorization = basic(unseal(auth.username), unseal(auth.password)) if auth else None
         logins = filter(None, (self._authorization, *(login for _, login in self._logins)))
         tokens = tokens_in(state, own_cookies, [*self._private.values(), *(("Authorization", each) for each in logins)])
-        self.secrets = Password(self.password, tokens)
-        self.tokens = Password(None, tokens)
+        self.secrets = Secrets(self.password, tokens)
+        self.tokens = Secrets(None, tokens)
         """Masks only the tokens."""
         self.masked_lines = self.masked(self.fields)
         self.has_credentials = bool(self._private or self._logins or auth)

@@ -19,14 +19,14 @@ _LINK_PATH = (
 )
 
 
-def masked_fields(fields: Fields, secret_names: Container[str], password: re.Pattern[str] | None) -> Fields:
+def masked_fields(fields: Fields, secret_names: Container[str], secrets: re.Pattern[str] | None) -> Fields:
     masked = {}
     for key, (name, value) in fields.items():
         if value and key == "cookie":
             value = "; ".join(map(masked_cookie, value.split(";")))
         elif value and (key in secret_names or is_credential_header(key)):
             value = MASK
-        masked[key] = name, password.sub(MASK, value) if password else value
+        masked[key] = name, _masked(secrets, value)
     return masked
 
 
@@ -35,12 +35,12 @@ def masked_cookie(pair: str) -> str:
     return f"{name}={MASK}" if equals else MASK
 
 
-class Password:
+class Secrets:
     """A seed's password, and the tokens in its other credentials, which are masked alike. It may have neither."""
 
     def __init__(self, plain: str | None, tokens: Tokens = NO_TOKENS) -> None:
         own = (plain,) if plain else ()
-        # One such as `admin` may well be part of a host or a path by chance, and masking that would lose the link.
+        # A password such as `admin` may be part of a host or a path by chance, and masking that would lose the link.
         common = bool(plain and (len(plain) < 8 or plain.isalpha() or plain.isdigit()))
         self._password = _any_of(own)
         self._everywhere = _any_of(tokens.named + (() if common else own))
@@ -48,8 +48,8 @@ class Password:
         self.pattern = _any_of((*own, *tokens.named, *tokens.likely))
         """Finds any of the secrets."""
 
-    def found_in(self, text: str) -> bool:
-        """The password itself. A page sends its tokens wherever it likes."""
+    def has_password(self, text: str) -> bool:
+        """Tokens do not count, since a page may send those wherever it likes."""
         return bool(self._password and self._password.search(text))
 
     def encodings_in(self, text: str) -> set[str]:

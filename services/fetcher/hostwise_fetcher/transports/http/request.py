@@ -35,15 +35,15 @@ def write_request(
     elif fields:
         fields = identity.fields | fields
         sent, stored = lines(fields), identity.masked(fields)
-    password = identity.secrets.pattern
+    secrets = identity.secrets.pattern
     before = f"{method} http://{origin.authority}" if forwarded else f"{method} "
     after = f" HTTP/1.1\r\nHost: {origin.authority}\r\n"
     sent = f"{before}{target}{after}{sent}"
-    stored = f"{before}{_masked_target(identity, method, target) if password else target}{after}{stored}"
+    stored = f"{before}{_masked_target(identity, method, target) if secrets else target}{after}{stored}"
     if body is None:
         return f"{sent}\r\n".encode("latin-1"), f"{stored}\r\n"
     text = body[: 2 * _MAX_STORED_BODY].decode("latin-1")
-    text = identity.without_username(password.sub(MASK, text) if password else text)[:_MAX_STORED_BODY]
+    text = identity.without_username(secrets.sub(MASK, text) if secrets else text)[:_MAX_STORED_BODY]
     return (
         f"{sent}Content-Length: {len(body)}\r\n\r\n".encode("latin-1") + body,
         f"{stored}Content-Length: {len(text)}\r\n\r\n{text}",

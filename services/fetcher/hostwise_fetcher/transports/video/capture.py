@@ -47,7 +47,7 @@ class VideoCapture:
         """The first thing that kept a video from being captured whole."""
         self._settings = settings
         self._visit = visit
-        self._password = visit.session.identity.secrets
+        self._secrets = visit.session.identity.secrets
         self._loaded_by_page = loaded
         self._fetched: dict[str, None] = {}
         self._requests_left = settings.max_video_requests
@@ -75,7 +75,7 @@ class VideoCapture:
 
     def _note(self, problem: str) -> None:
         if self.problem is None:
-            self.problem = self._password.mask(problem)[:500]
+            self.problem = self._secrets.mask(problem)[:500]
             log.warning("A video of %s was not captured whole: %s", self.page_url, self.problem)
 
     async def fetch(self, url: str, method: str, headers: Mapping[str, str], body: bytes | None) -> tuple[str, Reply]:
@@ -98,7 +98,7 @@ class VideoCapture:
         for url, headers in found.files:
             await self._save(url, headers)
         if found.info:
-            text = json.dumps(self._password.mask_json(found.info), indent=2)
+            text = json.dumps(self._secrets.mask_json(found.info), indent=2)
             media_type = "application/vnd.youtube-dl_formats+json;charset=utf-8"
             self._visit.keep(resource(f"youtube-dl:{self.page_url}", media_type, text.encode()))
 
