@@ -88,7 +88,7 @@ class Dispatcher:
             inherited_at, backoff = self.inherited_at.get(partition, -math.inf), Backoff(self._settings.retry)
             queue = TaskQueue(name, self._politeness.limits(name, task.host), partition, inherited_at, backoff)
             self.scheduler.queues[name] = queue
-        # Only later requests carry a site's Crawl-delay. After a crash it must apply to the earlier ones too.
+        # Requests sent before robots.txt was read lack its Crawl-delay, but after a hand-over must wait it out too.
         queue.inherited_delay = max(queue.inherited_delay, task.request.delay or 0)
         if queue.hold_until > now and (verdict := self.admission.by_job(task) or self._hold_verdict(queue, now)):
             self.answer(task, queue, verdict)
@@ -120,7 +120,7 @@ class Dispatcher:
             ready_at = queue.ready_at(spacing)
             if ready_at is None or (ready_at := max(ready_at, availability.next_try)) > now:
                 return ready_at
-            # Queues in use keep running, which frees memory.
+            # While robots rules take too much memory, only new queues wait. The others go on, which frees some.
             if needs_robots and self.robots.is_full and not queue.used:
                 return now + _ROBOTS_ROOM_WAIT
             if not self.servers.admits(queue, spacing, now):
@@ -154,8 +154,7 @@ class Dispatcher:
         return task.availability.verdict(now, self._wall(), recrawl=task.rules.settings.recrawl)
 
     def _spacing(self, queue: TaskQueue, task: Task) -> Spacing:
-        crawl_delay = task.site.rules.crawl_delay if task.site and task.site.rules else None
-        return self._politeness.spacing(queue.limits, task.rules.settings.delay, crawl_delay)
+        return self._politeness.spacing(queue.limits, task.rules.settings.delay, task.robots.crawl_delay)
 
     def _hold_verdict(self, queue: TaskQueue, now: float) -> Verdict | None:
         if queue.hold_until - now > _SHORT_HOLD:
@@ -211,8 +210,7 @@ class Dispatcher:
         metrics.requests(capture.status if capture and not error else None).inc()
         hold, asked = 0.0, None
         if capture:
-            most = self._settings.retry.max_retry_after
-            asked = retry_after(capture, self._wall(), most) if capture.status >= 400 else None
+            asked = retry_after(capture, self._wall(), self._settings.retry.max_retry_after)
             backoff = queue.backoff  # a probe has a back-off of its own
             hold = (asked or 0) if task.is_probe else backoff.reply(capture.status, asked, started, now, queue.delay)
         if hold:
@@ -282,14 +280,9 @@ class Dispatcher:
             )
         sitemaps: tuple[str, ...] = ()
         if task.site and rules.settings.sitemaps and (capture or (verdict and verdict.reason == Reason.ROBOTS_DENIED)):
-            sitemaps = task.site.new_sitemaps(
-                tuple(_sitemap_scope(route) for route in request.routes if route.role == "page")
-            )
-        if (
-            rules.settings.guess_sitemap
-            and capture
-            and not (task.site and task.site.rules and task.site.rules.sitemaps)
-        ):
+            scopes = tuple(_sitemap_scope(route) for route in request.routes if route.role == "page")
+            sitemaps = task.site.new_sitemaps(scopes)
+        if rules.settings.guess_sitemap and capture and not task.robots.sitemaps:
             sitemaps = (f"{origin_of(request.url)}/sitemap.xml",)  # The parser sends it on only once.
         fetched = Fetched(
             request=request,

@@ -47,7 +47,8 @@ class Fetcher:
             self.prepare_browser()
 
     def prepare_browser(self) -> None:
-        self._downloader.prepare_browser()
+        """Raises InputError if there is no browser, or a page action is wrong."""
+        self._downloader.browsing.renderer()
 
     @property
     def spare_time(self) -> float:

@@ -11,6 +11,7 @@ from hostwise_fetcher.politeness.backoff import Backoff
 from hostwise_fetcher.politeness.host_queue import HostQueue, Limits
 from hostwise_fetcher.politeness.outages import Availability
 from hostwise_fetcher.robots.cache import Site
+from hostwise_fetcher.robots.rules import ALLOW_ALL, RobotsRules
 from hostwise_fetcher.transports.http import Request
 from hostwise_schemas.fetching import FetchRequest
 from hostwise_schemas.lineage import Pace
@@ -56,6 +57,11 @@ class Task:
     @property
     def rules(self) -> SeedRules:
         return self.view.rules(self.request.routes[0].seed)
+
+    @property
+    def robots(self) -> RobotsRules:
+        """The site's last known rules, for their Crawl-delay and sitemaps. They may have expired."""
+        return (self.site and self.site.rules) or ALLOW_ALL
 
 
 class TaskQueue(HostQueue[Task]):

@@ -13,12 +13,12 @@ _JITTER = 0.2
 
 def retry_after(capture: Capture, now: float, most: float) -> float | None:
     """The seconds that a reply asks for. A date is read against the server's own clock, if it gives one."""
-    value = capture.headers.get("retry-after", "").partition("\n")[0].strip()
-    if not value or capture.status < 400 or capture.status in (404, 410):
+    if capture.status < 400 or capture.status in (404, 410):
         return None
+    value = capture.headers.get("retry-after", "").partition("\n")[0].strip()
     if value.isascii() and value.replace(".", "", 1).isdigit():
         return min(float(value), most)
-    if (date := _timestamp(value)) is None:
+    if not value or (date := _timestamp(value)) is None:
         return None
     return min(max(date - (_timestamp(capture.headers.get("date", "")) or now), 0), most)
 

@@ -52,7 +52,7 @@ def failure_of(capture: Capture | None, error: FetchError | None) -> str | None:
 
 
 def _notice_of(capture: Capture | None) -> str | None:
-    """Says so if the reply is a temporary redirect to what may be a notice of maintenance."""
+    """Describes the reply if it is a temporary redirect to what may be a notice of maintenance."""
     if capture is None or capture.status not in (302, 303, 307):
         return None
     target = capture.headers.get("location", "").partition("?")[0][:_LONGEST_PROBE_URL]
@@ -62,7 +62,7 @@ def _notice_of(capture: Capture | None) -> str | None:
 
 
 def _ban_of(capture: Capture | None) -> str | None:
-    """Says so if the reply is a 403, unless it is a firewall's challenge, which no wait ends and the parser names."""
+    """Describes the reply if it is a 403. A firewall's challenge is left to the parser, since no wait ends it."""
     if capture is None or capture.status != 403 or challenges.firewall_in_headers(capture.headers):
         return None
     body = capture.body[: challenges.MAX_SIZE]
@@ -84,7 +84,10 @@ class Availability:
         self.answered = False
         self._good_page: str | None = None
         self._open_page: str | None = None
-        """A good page that only a ban would close. An image may need its Referer, and a signed URL expires."""
+        """A page that has worked, and for which a 403 can only mean a ban.
+
+        An image will not do, since it may need its Referer, nor will a signed URL, which expires.
+        """
         self._refusals = 0
         self._start_again()
 
@@ -128,10 +131,11 @@ class Availability:
         )
 
     def doubts(self, capture: Capture | None, route: Route) -> bool:
-        """Whether a redirect or a 403 has to wait for a probe, which shows if a page that has worked gets one too."""
+        """Whether this redirect or 403 may be the whole site's. A probe of a page that has worked then decides."""
         if (cause := _ban_of(capture)) and (page := self._open_page or self._seed_of(route)):
             self._refusals += 1
-            if self._refusals.bit_count() > 1 and not self.probe_due:  # a closed part of a site costs few probes
+            # Only the 1st, 2nd, 4th and so on bring a probe, so that a closed part of a site costs few.
+            if self._refusals.bit_count() > 1 and not self.probe_due:
                 return False
             self._good_page = self._open_page = page
         elif not (self._good_page and (cause := _notice_of(capture))):

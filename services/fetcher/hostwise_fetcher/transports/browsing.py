@@ -71,8 +71,7 @@ class Browsing:
         """The least time between two requests that are made in one turn of the host's queue."""
         name = task.request.queue or queue_name(task.host, self._settings.politeness)
         limits = self._politeness.limits(name, task.host)
-        crawl_delay = task.site.rules.crawl_delay if task.site and task.site.rules else None
-        spacing = self._politeness.spacing(limits, task.rules.settings.delay, crawl_delay)
+        spacing = self._politeness.spacing(limits, task.rules.settings.delay, task.robots.crawl_delay)
         return max(spacing.delay, limits.min_gap)
 
     async def log_in(self, task: Task, visit: Visit) -> None:

@@ -61,15 +61,11 @@ class Downloader:
         self._outbox = outbox
         self._protocols = Protocols(settings)
         self._robots_locks: WeakValueDictionary[SiteKey, asyncio.Lock] = WeakValueDictionary()
-        self._browsing = Browsing(settings)
+        self.browsing = Browsing(settings)
         self._notes_sitemaps = any(entry.use == "sitemaps_only" for entry in settings.plugins.url_filters)
 
-    def prepare_browser(self) -> None:
-        """Raises InputError if there is no browser, or a page action is wrong."""
-        self._browsing.renderer()
-
     async def close(self) -> None:
-        await self._browsing.close()
+        await self.browsing.close()
         self._protocols.close()
         await self._client.close()
 
@@ -82,7 +78,7 @@ class Downloader:
 
         seed_url = seed_url_at(request.routes[0], task.host)
         session = Session(self._client, request.job, request.profile, seed_url, task.rules.settings)
-        session.on_no_reply, session.delay = log_failure, lambda: self._browsing.delay(task)
+        session.on_no_reply, session.delay = log_failure, lambda: self.browsing.delay(task)
         return session
 
     def _protocol(self, request: FetchRequest, seed: SeedSettings) -> tuple[Protocol | str, Metadata]:
@@ -113,8 +109,8 @@ class Downloader:
 
     def reserve(self, task: Task) -> bool:
         """Takes a browser slot if the task may need one, and returns False if none is free. `fetch` frees it."""
-        expected = task.request.routes[0].role == "page" and self._browsing.may_render_by_default(task)
-        return (self._render_mode(task) == "never" and not expected) or self._browsing.reserve(task)
+        expected = task.request.routes[0].role == "page" and self.browsing.may_render_by_default(task)
+        return (self._render_mode(task) == "never" and not expected) or self.browsing.reserve(task)
 
     async def fetch(self, task: Task) -> Download:
         download, seed, session = Download(), task.rules.settings, self._session(task)
@@ -126,9 +122,9 @@ class Downloader:
                 )
             elif protocol == "http" and seed.render == "never" and not seed.password:
                 download.capture = first = await self._send(task, session)
-                if self._needs_browser(task, download, first, self._browsing.default_mode(task)):
+                if self._needs_browser(task, download, first, self.browsing.default_mode(task)):
                     visit = self._visit(task)
-                    self._take_rendering(download, await self._browsing.render_by_default(task, first, visit), visit)
+                    self._take_rendering(download, await self.browsing.render_by_default(task, first, visit), visit)
             else:
                 await self._fetch_with_browser(task, download)
         except FetchError as error:
@@ -140,10 +136,10 @@ class Downloader:
                 Path(download.capture.body_at).unlink(missing_ok=True)
             raise
         finally:
-            self._browsing.release(task)
+            self.browsing.release(task)
         if download.capture:
-            download.capture = self._without_secrets(download.capture, session)
-        if self._notes_sitemaps and not (seed.sitemaps and task.site and task.site.rules and task.site.rules.sitemaps):
+            download.capture = without_secrets(download.capture, session, self._settings.browser.max_resource_size)
+        if self._notes_sitemaps and not (seed.sitemaps and task.robots.sitemaps):
             download.metadata = (download.metadata or {}) | reserved_metadata.SITE_WITHOUT_SITEMAP
         return download
 
@@ -153,7 +149,7 @@ class Downloader:
         return session.send(task.http)
 
     async def _fetch_with_browser(self, task: Task, download: Download) -> None:
-        browsing, visit = self._browsing, self._visit(task)
+        browsing, visit = self.browsing, self._visit(task)
         await browsing.log_in(task, visit)
         async with visit.pacer.turn():
             download.capture = first = await self._send(task, visit.session)
@@ -161,19 +157,16 @@ class Downloader:
             self._take_rendering(download, await browsing.render(task, first, visit), visit)
 
     def _needs_browser(self, task: Task, download: Download, first: Capture, mode: str) -> bool:
-        needed = self._browsing.is_needed(task, first, mode)
+        needed = self.browsing.is_needed(task, first, mode)
         download.needs_no_browser = (mode != "never" and not needed) or None
         return needed
 
     def _take_rendering(self, download: Download, rendering: Rendering | None, visit: Visit) -> None:
         report = BrowsingReport()
         if rendering and download.capture:
-            download.rendered, report = self._browsing.dom_of(rendering, download.capture), rendering.report
+            download.rendered, report = self.browsing.dom_of(rendering, download.capture), rendering.report
             download.loaded, download.metadata = rendering.loaded, rendering.metadata
         download.browsing = report.model_copy(update={"requests": visit.requests, "bytes": visit.bytes})
-
-    def _without_secrets(self, capture: Capture, session: Session) -> Capture:
-        return without_secrets(capture, session, self._settings.browser.max_resource_size)
 
     def _visit(self, task: Task) -> Visit:
         from hostwise_fetcher.transports.browser import Visit
@@ -182,11 +175,11 @@ class Downloader:
             return _worth_downloading(task.rules.captures, capture) or "script" in capture.media_type
 
         refusal, keep = partial(self._refusal, task), partial(self._keep, task)
-        return Visit(self._session(task), refusal, wanted, keep, Pacer(self._browsing.delay(task)))
+        return Visit(self._session(task), refusal, wanted, keep, Pacer(self.browsing.delay(task)))
 
     def _keep(self, task: Task, capture: Capture, *, for_robots: bool | None = None) -> None:
         """Archives a capture that does not answer the request."""
-        capture = self._without_secrets(capture, self._session(task))
+        capture = without_secrets(capture, self._session(task), self._settings.browser.max_resource_size)
         archive = not task.rules.filters_types or task.rules.captures(capture.headers.get("content-type"))
         fetched = Fetched(request=task.request, capture=capture, aside=True, for_robots=for_robots, archive=archive)
         self._outbox.send(Topic.FETCHED, task.host, fetched)

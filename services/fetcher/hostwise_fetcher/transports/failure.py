@@ -14,12 +14,12 @@ _SHORTAGES = (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ENOBUFS, errno.EAD
 
 
 class FetchError(Exception):
-    """If this machine's lack of descriptors, ports, memory or disk caused it, its reason is `no_resources`.
+    """One that is made while handling a lack of descriptors, ports or memory gets the reason `no_resources`.
 
-    Any step can run out of descriptors or memory, and each would otherwise report it as a fault of its own kind.
+    Any step can run out of those, and would otherwise blame the site, as a DNS or TLS failure for example.
     """
 
-    def __init__(self, reason: Reason, message: str, *, final: bool = False, capture: Capture | None = None) -> None:
+    def __init__(self, reason: Reason, message: str, *, final: bool = False) -> None:
         if shortage := _shortage_behind(sys.exception()):
             reason, message, final = Reason.NO_RESOURCES, shortage, False
         super().__init__(message)
@@ -27,7 +27,7 @@ class FetchError(Exception):
         self.message = message
         self.final = final
         """Another attempt would end the same way."""
-        self.capture = capture
+        self.capture: Capture | None = None
         """The part of a reply that did arrive."""
 
 

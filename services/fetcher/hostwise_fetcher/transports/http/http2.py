@@ -26,7 +26,8 @@ _FRAME_HEADER_SIZE = 9
 # As large as it can be. A window update that reaches a server which has sent all and closed makes its kernel drop the
 # rest of the body, and the GOAWAY. TCP still holds a server back.
 _WINDOW = 2**31 - 2**16
-_MAX_IDLE_FRAMES = 10_000  # in a row that bring nothing of the reply. Some must be answered, which takes memory.
+# The most frames in a row that bring nothing of the reply. Some must be answered, which takes memory.
+_MAX_IDLE_FRAMES = 10_000
 _HTTP1_ONLY = (b"host", b"connection", b"keep-alive", b"transfer-encoding")
 _LINE_BREAK = re.compile(rb"[\r\n\0]")
 
@@ -92,8 +93,7 @@ class Http2:
         except (H2Error, HyperframeError) as error:
             self.going_away = True
             if reply and not over:
-                self._fail(error, reply)
-                return True
+                raise _failure(error) from error
         return over
 
     def end(self, reply: Reply) -> None:
@@ -157,13 +157,14 @@ class Http2:
             self._body_is_whole = reply.feed(data)
         return reply.truncated is not None
 
-    def _fail(self, error: Exception, reply: Reply) -> None:
-        if isinstance(error, DenialOfServiceError):
-            message = "the reply's headers are larger than http.max_header_size"
-            raise FetchError(Reason.HEADERS_TOO_LARGE, message, final=True)
-        if isinstance(error, InvalidBodyLengthError):  # the HTTP/1.1 reader tolerates more
-            raise VersionRefusedError("the body's length is not its Content-Length")
-        raise VersionRefusedError(f"the server's HTTP/2 is malformed: {error}")
+
+def _failure(error: Exception) -> FetchError:
+    if isinstance(error, DenialOfServiceError):
+        message = "the reply's headers are larger than http.max_header_size"
+        return FetchError(Reason.HEADERS_TOO_LARGE, message, final=True)
+    if isinstance(error, InvalidBodyLengthError):  # the HTTP/1.1 reader tolerates more
+        return VersionRefusedError("the body's length is not its Content-Length")
+    return VersionRefusedError(f"the server's HTTP/2 is malformed: {error}")
 
 
 def _head(headers: list[tuple[bytes, bytes]]) -> bytes:
