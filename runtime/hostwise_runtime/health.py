@@ -48,7 +48,7 @@ class Health:
                 self._recent_errors.popleft()
         return failed
 
-    def heartbeat(self, lag: int = 0, positions: dict[int, int] | None = None) -> Heartbeat:
+    def heartbeat(self, lag: int, positions: dict[int, int] | None = None) -> Heartbeat:
         return Heartbeat(
             service=self.service,
             replica=self.replica,

@@ -45,8 +45,8 @@ class _StandardError(logging.Handler):
             self.handleError(record)
 
 
-def set_up_logging(level: str = "info", *, as_json: bool = False) -> None:
+def set_up_logging(*, as_json: bool = False) -> None:
     handler = _StandardError()
     handler.setFormatter(_JsonFormatter() if as_json else _PlainFormatter())
-    logging.basicConfig(level=level.upper(), handlers=[handler], force=True)
+    logging.basicConfig(level=logging.INFO, handlers=[handler], force=True)
     logging.captureWarnings(True)

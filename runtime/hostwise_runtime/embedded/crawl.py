@@ -32,6 +32,7 @@ from hostwise_runtime.metrics_sinks import SinkRunner
 from hostwise_schemas.api import JobReport
 from hostwise_schemas.crawldb import UrlRecord
 from hostwise_schemas.jobs import Job, JobSpec
+from hostwise_schemas.seed_settings import SeedSettings
 
 log = logging.getLogger(__name__)
 
@@ -129,10 +130,7 @@ async def running_crawl(
         database = cleanup.enter_context(folder.database(settings))
         engine = Engine(settings, folder, database)
         cleanup.push_async_callback(engine.close)
-        if (
-            any(seed.settings and seed.settings.render != "never" for seed in given.spec.seeds)
-            or given.spec.settings.render != "never"
-        ):
+        if any(each.render != "never" for each in _all_settings(given.spec)):
             engine.fetcher.prepare_browser()
         old = next(iter(engine.control.registry.jobs.values()), None)
         before = job_report(engine.control, old) if old else None
@@ -178,15 +176,18 @@ def _resume(engine: Engine, old: Job, given: JobInput, folder: CrawlFolder, *, a
             f"{'another id' if spec.id else 'none of these seeds'}. Choose a folder with --out, or delete that one"
         )
     keeps_settings = as_stored or (engine.marks.from_job_file and not given.from_file)
-    if keeps_settings and not old.stopped:
-        own = (seed.seed.settings for seed in control.registry.seeds(old.id) if seed.seed.settings)
-        if any(masked(settings) != settings for settings in (old.settings, *own)):
-            raise InputError(f"the crawl in {folder.path} has credentials, which are not stored. Resume it with --job")
+    if keeps_settings and not old.stopped and has_credentials(control, old):
+        raise InputError(f"the crawl in {folder.path} has credentials, which are not stored. Resume it with --job")
     job = control.reopen(old.id, engine.marks.committed_at or 0)
     if not job.stopped and not keeps_settings:
         for warning in control.update(job.id, spec, repeat_seeds=True):
             log.warning("%s", warning)
     return job.id
+
+
+def has_credentials(control: Control, job: Job) -> bool:
+    own = (seed.seed.settings for seed in control.registry.seeds(job.id) if seed.seed.settings)
+    return any(masked(settings) != settings for settings in (job.settings, *own))
 
 
 def _shares_a_seed(engine: Engine, job: Job, given: JobInput) -> bool:
@@ -208,7 +209,8 @@ def _announce(job: Job, given: JobInput, folder: CrawlFolder, *, resumed: bool) 
     prefixes = [describe_prefix(seed_prefixes(url, exact=exact)[0]) for url, exact in starts[:_SCOPES_SHOWN]]
     if prefixes:
         more = " and the other seeds'" if len(starts) > _SCOPES_SHOWN else ""
-        rules = ", with the job's scope rules" if _has_scope_rules(given.spec) else ""
+        has_rules = any(each.scope.model_dump(exclude_defaults=True) for each in _all_settings(given.spec))
+        rules = ", with the job's scope rules" if has_rules else ""
         named = any(not is_address(host_of(seed.url)) for seed in given.first_seeds)
         twins = ", with or without www." if named else ""
         log.info("Scope: URLs that start with %s%s%s%s", ", ".join(dict.fromkeys(prefixes)), more, twins, rules)
@@ -216,9 +218,8 @@ def _announce(job: Job, given: JobInput, folder: CrawlFolder, *, resumed: bool) 
         log.warning("The job is paused. `hostwise jobs resume --out %s` lets it go on", shell_word(folder.path))
 
 
-def _has_scope_rules(spec: JobSpec) -> bool:
-    every = (spec.settings, *(seed.settings for seed in spec.seeds if seed.settings))
-    return any(settings.scope.model_dump(exclude_defaults=True) for settings in every)
+def _all_settings(spec: JobSpec) -> list[SeedSettings]:
+    return [spec.settings, *(seed.settings for seed in spec.seeds if seed.settings)]
 
 
 async def _run(

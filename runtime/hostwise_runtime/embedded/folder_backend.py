@@ -35,7 +35,7 @@ class FolderBackend:
         self._settings, self._folders = settings, folders
         self.crawls = ConsoleCrawls(settings)
         self.asked_at = -math.inf
-        # Not the loop's own threads: these wait for crawls in this process, which need those.
+        # These threads wait for crawls in this process. Those need the loop's default executor, so it is not used.
         self._threads = ThreadPoolExecutor(8, "console")
         self._stored: dict[Path, tuple[object, Overview]] = {}
         self._folder_of_job: dict[str, Path] = {}
@@ -147,10 +147,9 @@ class FolderBackend:
         elif is_from_console(folder) and endpoint is endpoints.UPDATE:
             check_job_allowed(build_job(arguments["body"], self._settings.defaults, need_seeds=False), self._settings)
         action, job = arguments.get("action"), arguments["job"]
-        if action in ("resume", "retry", "refresh", "confirm") and await self._needs_a_new_run(
-            CrawlFolder(folder), job
-        ):
-            await self.crawls.resume(folder, action)
+        restarts = action in ("resume", "retry", "refresh", "confirm")
+        if restarts and await self._needs_a_new_run(CrawlFolder(folder), job):
+            await self.crawls.resume(folder, arguments["action"])
             return await self._ask(folder, endpoints.PROGRESS, job=job)
         if endpoint is endpoints.ADD_SEEDS and not CrawlFolder(folder).is_running():
             raise InputError("the crawl is not running. Resume it first")

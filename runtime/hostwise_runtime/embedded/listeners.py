@@ -18,7 +18,7 @@ _LONGEST_PARENT = 70
 class ApiListeners:
     def __init__(self, access: ControlAccess, settings: Api, folder: CrawlFolder) -> None:
         self._access, self._settings = access, settings
-        self._servers: list[asyncio.Task[Any]] = []
+        self._server: asyncio.Task[Any] | None = None
         if not folder.is_running():  # a copy of a folder names the socket of the original
             _remove(folder.socket_path)
         # Not in the folder, since a socket's path must be short.
@@ -32,19 +32,16 @@ class ApiListeners:
 
     def _on_first_call(self) -> None:
         """Most crawls are never called, and need not load a web server."""
-        asyncio.get_running_loop().remove_reader(self._socket.fileno())
-        self._serve(self._socket.dup())
-
-    def _serve(self, listener: socket.socket) -> None:
         from hostwise_control.api import server as api
 
-        self._servers.append(asyncio.create_task(api.serve(self._access, self._settings, listener)))
+        asyncio.get_running_loop().remove_reader(self._socket.fileno())
+        self._server = asyncio.create_task(api.serve(self._access, self._settings, self._socket.dup()))
 
     async def close(self) -> None:
         asyncio.get_running_loop().remove_reader(self._socket.fileno())
         _remove(self._path)
-        for server in self._servers:
-            await (await server).cleanup()
+        if self._server:
+            await (await self._server).cleanup()
         self._socket.close()
 
 

@@ -3,10 +3,10 @@
 import asyncio
 from contextlib import AsyncExitStack
 
-from hostwise_config.secrets import masked
 from hostwise_config.settings import Settings
 from hostwise_control.jobs.patches import pages_to_patch
 from hostwise_core.errors import InputError
+from hostwise_runtime.embedded.crawl import has_credentials
 from hostwise_runtime.embedded.engine import Engine
 from hostwise_runtime.embedded.folder import CrawlFolder
 from hostwise_runtime.embedded.stored_crawl import FolderReader
@@ -26,8 +26,7 @@ async def patch_folder(settings: Settings, folder: CrawlFolder, job: str, patch:
         control = engine.control
         if control.job(job).state != "FINISHED":
             raise InputError(f"the crawl in {folder.path} has not finished. Run its command again, and then patch it")
-        own = (seed.seed.settings for seed in control.registry.seeds(job) if seed.seed.settings)
-        if not spec and any(masked(each) != each for each in (control.job(job).settings, *own)):
+        if not spec and has_credentials(control, control.job(job)):
             raise InputError(f"the crawl in {folder.path} has credentials, which are not stored. Give --job-file")
         for seed in control.registry.seeds(job):
             engine.client.allow_seed(seed.seed.url)

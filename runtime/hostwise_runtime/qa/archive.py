@@ -20,7 +20,7 @@ class Archive:
     """With the earlier crawls that its revisits may refer to. `job` leaves out the output's other jobs."""
 
     def __init__(self, settings: Settings, files: FileStore, job: str | None = None) -> None:
-        self._limits, self._max_text = settings.parser, settings.parser.max_text
+        self._limits = settings.parser
         self.earlier = earlier_stores(settings.output)
         self._files, self._job = files, job
 
@@ -48,7 +48,7 @@ class Archive:
 
     def read(self, capture: Capture) -> Reading:
         limits = self._limits
-        options = ReadOptions("page", frozenset(), limits.max_links, limits.max_size, self._max_text, markdown=False)
+        options = ReadOptions("page", frozenset(), limits.max_links, limits.max_size, limits.max_text, markdown=False)
         try:
             return extract(ReadOrder(capture, options))
         except NeedsIsolation:  # Its markup is too costly to build a tree of.

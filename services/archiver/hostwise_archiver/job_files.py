@@ -11,7 +11,6 @@ from hostwise_archiver.sinks import names
 from hostwise_core.files import FileStore
 from hostwise_core.files.base import local_chunks
 
-_FOLDERS = ("warc", "index", *names.LINE_FOLDERS)
 _MAX_SCREENSHOT = 64 << 20
 
 
@@ -66,12 +65,12 @@ class JobFiles:
 
     def closed(self, job: str) -> list[tuple[str, float]]:
         """Each name with its time of writing."""
-        found = (entry for folder in _FOLDERS for entry in self._files.list(f"{folder}/"))
+        found = (entry for folder in names.FOLDERS for entry in self._files.list(f"{folder}/"))
         return sorted(entry for entry in found if _is_of(job, entry[0]) and not entry[0].endswith(names.OPEN))
 
     def read(self, job: str, name: str) -> Iterator[bytes]:
         """Raises FileNotFoundError unless it is one of `closed`."""
-        if name.rpartition("/")[0] not in _FOLDERS or not _is_of(job, name) or name.endswith(names.OPEN):
+        if name.rpartition("/")[0] not in names.FOLDERS or not _is_of(job, name) or name.endswith(names.OPEN):
             raise FileNotFoundError(name)
         if self._files.written_at(name) is None:  # it may be an earlier job's
             raise FileNotFoundError(name)

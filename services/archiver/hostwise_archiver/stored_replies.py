@@ -88,7 +88,7 @@ class _Captures:
         self._database.close()
 
     def find(self, record: UrlRecord) -> Fetched | None:
-        """The newest, if the id of the one that was read is not known."""
+        """The capture that was last read, or the newest if the record does not name one."""
         query = "SELECT * FROM captures WHERE url = ? ORDER BY timestamp DESC, filename DESC, offset DESC"
         for row in self._database.execute(query, (warc.target_of(record.url),)).fetchall():
             capture = read_record(self._stores, row["filename"], row["offset"], self._limit)
@@ -99,9 +99,9 @@ class _Captures:
                 capture.url, capture.body, capture.size = without_route(record.url), payload.body, payload.size
                 capture.started_at = datetime.strptime(row["timestamp"], "%Y%m%d%H%M%S").replace(tzinfo=UTC).timestamp()
                 fetched = Fetched(request=_request_for(record), capture=capture, reread=True)
-                return (
-                    fetched if row["rendering"] is None else self._rendered(fetched, row["filename"], row["rendering"])
-                )
+                if row["rendering"] is None:
+                    return fetched
+                return self._rendered(fetched, row["filename"], row["rendering"])
         return None
 
     def _rendered(self, fetched: Fetched, filename: str, offset: int) -> Fetched | None:

@@ -24,7 +24,6 @@ log = logging.getLogger(__name__)
 
 _CLOSED = Counter("hostwise_archiver_files_closed", "Files given their final names.", ["kind"])
 _CLOSED_IN = {folder: _CLOSED.labels(folder) for folder in ("warc", *names.LINE_FOLDERS)}
-_FOLDERS = ("warc", "index", *names.LINE_FOLDERS)
 
 
 class Key(NamedTuple):
@@ -65,13 +64,8 @@ class FileSet:
         clock: Clock,
         resumable: bool,
     ) -> None:
-        self._settings, self._files, self._owner, self._clock, self._resumable = (
-            settings,
-            files,
-            owner,
-            clock,
-            resumable,
-        )
+        self._settings, self._files, self._owner = settings, files, owner
+        self._clock, self._resumable = clock, resumable
         self._root = files.root if isinstance(files, Folder) else work_dir
         self._synced_lengths = store.table("archive_open", NUMBER)
         self._published_lengths = store.table("archive_closed", NUMBER, cached=256)
@@ -80,7 +74,7 @@ class FileSet:
         """Oldest first."""
         self._unpublished: dict[str, OutputFile] = {}
         self._on_disk: set[str] = set()
-        """Those whose names have been synced."""
+        """The stems of the files whose folder has been synced since they were made."""
 
     def new(self, key: Key) -> OutputFile:
         """It joins the set with its first `note_addition`."""
@@ -201,7 +195,7 @@ class FileSet:
     def recover(self) -> None:
         self._repair(self.contents.stems())
         try:
-            for folder in _FOLDERS:
+            for folder in names.FOLDERS:
                 for path in (self._root / folder).glob(f"*{names.OPEN}"):
                     if (parsed := names.parse_name(path.name)) and parsed.owner == self._owner:
                         path.unlink(missing_ok=True)

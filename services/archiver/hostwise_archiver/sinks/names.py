@@ -9,6 +9,7 @@ from typing import NamedTuple
 OPEN = ".open"
 LINE_FOLDERS = ("documents", "deletions", "dead-letters", "log")
 """Those that hold JSON-lines files."""
+FOLDERS = ("warc", "index", *LINE_FOLDERS)
 _UNSAFE = re.compile(r"^[.-]|[^\w.-]")
 _NAME = re.compile(r".*-(\d{17})-([0-9a-f]{12})-([\w-]+)-[0-9a-f]{8}\.[a-z.]+")
 

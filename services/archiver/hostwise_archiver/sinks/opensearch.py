@@ -94,9 +94,8 @@ def _create(client: OpenSearch, name: str, definition: dict[str, Any]) -> None:
     except RequestError as error:
         if error.error != "illegal_argument_exception":
             raise
-        client.indices.create(
-            index=name, body={"mappings": definition["mappings"]}
-        )  # serverless takes no such settings
+        # A serverless cluster takes no such settings.
+        client.indices.create(index=name, body={"mappings": definition["mappings"]})
 
 
 class SearchIndex(Sink):
@@ -133,7 +132,7 @@ class SearchIndex(Sink):
 
     def write(self, changes: Sequence[Change]) -> dict[str, str]:
         try:
-            # Each time, or the server would make an index that has been deleted anew, and guess its mapping.
+            # Checked each time. If an index has been deleted, the server would make it anew and guess its mapping.
             for name in set(map(self._name_for, changes)) - (self._prepared & self._write_only):
                 self._prepare(name)
             return self._bulk(changes)
