@@ -3,36 +3,33 @@
 from collections.abc import Callable
 from heapq import heappop, heappush
 from itertools import count
-from typing import Any, Generic, TypeVar
 
 from hostwise_fetcher.politeness.fair_queue import FairQueue
-from hostwise_fetcher.politeness.host_queue import HostQueue
-
-Q = TypeVar("Q", bound=HostQueue[Any])
+from hostwise_fetcher.task import TaskQueue
 
 _IDLE_GRACE = 30  # seconds for which an idle queue, and so its back-off, is kept
 _FAVOURED_FOR = 60  # seconds for which a started queue goes first, while its robots.txt and connection are at hand
 _MAX_QUEUES = 100_000  # past this, idle queues are dropped even on hold: the frontier knows the hold too
 
 
-class Scheduler(Generic[Q]):
-    def __init__(self, concurrency: int, advance: Callable[[Q, float], float | None]) -> None:
+class Scheduler:
+    def __init__(self, concurrency: int, advance: Callable[[TaskQueue, float], float | None]) -> None:
         """`advance` starts one of a queue's requests if it may. It returns when to call it again, or None for when a
         request of that queue has ended."""
-        self.queues: dict[str, Q] = {}
+        self.queues: dict[str, TaskQueue] = {}
         self.active = 0
         self.concurrency, self._advance = concurrency, advance
-        self._wake_ups: list[tuple[float, int, Q]] = []
-        self._due: FairQueue[tuple[float, Q, bool]] = FairQueue()
+        self._wake_ups: list[tuple[float, int, TaskQueue]] = []
+        self._due: FairQueue[tuple[float, TaskQueue, bool]] = FairQueue()
         self._order = count()
 
-    def review(self, queue: Q, at: float) -> None:
+    def review(self, queue: TaskQueue, at: float) -> None:
         """Has `advance` called for the queue no later than `at`."""
         if queue.wake_at is None or at < queue.wake_at:
             queue.wake_at = at
             heappush(self._wake_ups, (at, next(self._order), queue))
 
-    def finished(self, queue: Q, now: float) -> None:
+    def finished(self, queue: TaskQueue, now: float) -> None:
         self.active -= 1
         self.review(queue, now)
 
@@ -51,7 +48,7 @@ class Scheduler(Generic[Q]):
                 self._due.refund(job)
         return None
 
-    def _review_now(self, at: float, queue: Q, favoured: bool, now: float) -> None:
+    def _review_now(self, at: float, queue: TaskQueue, favoured: bool, now: float) -> None:
         if at != queue.wake_at or self.queues.get(queue.name) is not queue:
             return
         queue.wake_at = None

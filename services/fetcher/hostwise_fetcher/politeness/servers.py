@@ -8,23 +8,21 @@ from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from heapq import heappop, heappush
-from typing import Any, Generic, TypeVar
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from hostwise_core.urls import is_address, registered_domain
-from hostwise_fetcher.politeness.host_queue import HostQueue, Spacing
-
-Q = TypeVar("Q", bound=HostQueue[Any])
+from hostwise_fetcher.politeness.host_queue import Spacing
+from hostwise_fetcher.task import TaskQueue
 
 _MAX_QUEUES = 10.001  # shares are fractions, and their sum is not exact
 
 
 @dataclass(eq=False)
-class _Server(Generic[Q]):
+class _Server:
     used: float = 0.0
     delays: list[tuple[float, float]] = field(default_factory=list)
     """When each finished request's delay ends, and its share. A heap."""
-    waiting: OrderedDict[Q, None] = field(default_factory=OrderedDict)
+    waiting: OrderedDict[TaskQueue, None] = field(default_factory=OrderedDict)
 
     def room(self, now: float) -> float:
         while self.delays and self.delays[0][0] <= now:
@@ -33,31 +31,32 @@ class _Server(Generic[Q]):
 
 
 @dataclass(slots=True)
-class _Host(Generic[Q]):
-    server: _Server[Q] | None = None
+class _Host:
+    server: _Server | None = None
     """None until its address is known."""
     is_next: bool = False
+    """It has waited its turn, and goes before the queues that are still waiting."""
     share: float = 0.0
     started: float = 0.0
 
 
-class SharedServers(Generic[Q]):
-    def __init__(self, review: Callable[[Q, float], None], look_up: Callable[[Q], None] | None) -> None:
+class SharedServers:
+    def __init__(self, review: Callable[[TaskQueue, float], None], look_up: Callable[[TaskQueue], None] | None) -> None:
         """`review` is called for a queue that was refused, when it may try again.
 
         `look_up` must lead to a call of `set_address`. It is None if queues go by domain or address, and need no limit.
         """
         self._review, self._look_up = review, look_up
-        self._hosts: WeakKeyDictionary[Q, _Host[Q]] = WeakKeyDictionary()
-        self._servers: WeakValueDictionary[tuple[str, str], _Server[Q]] = WeakValueDictionary()
-        self._full: set[_Server[Q]] = set()
+        self._hosts: WeakKeyDictionary[TaskQueue, _Host] = WeakKeyDictionary()
+        self._servers: WeakValueDictionary[tuple[str, str], _Server] = WeakValueDictionary()
+        self._full: set[_Server] = set()
 
-    def set_address(self, queue: Q, address: str, now: float) -> None:
+    def set_address(self, queue: TaskQueue, address: str, now: float) -> None:
         key = registered_domain(queue.name), address
         self._hosts[queue].server = self._servers.setdefault(key, _Server())
         self._review(queue, now)
 
-    def admits(self, queue: Q, spacing: Spacing, now: float) -> bool:
+    def admits(self, queue: TaskQueue, spacing: Spacing, now: float) -> bool:
         """Queues that are refused take turns."""
         if self._look_up is None or is_address(queue.name):
             return True
@@ -74,12 +73,12 @@ class SharedServers(Generic[Q]):
         self._full.add(server)
         return False
 
-    def start(self, queue: Q, spacing: Spacing, now: float) -> None:
+    def start(self, queue: TaskQueue, spacing: Spacing, now: float) -> None:
         if (host := self._hosts.get(queue)) and host.server:
             host.share, host.started = _share(queue, spacing), now
             host.server.used += host.share
 
-    def finish(self, queue: Q, spacing: Spacing, now: float) -> None:
+    def finish(self, queue: TaskQueue, spacing: Spacing, now: float) -> None:
         if (host := self._hosts.get(queue)) and host.server:
             free_at = max(now + spacing.delay, host.started + queue.limits.min_gap / host.share)
             heappush(host.server.delays, (free_at, host.share))
@@ -89,7 +88,7 @@ class SharedServers(Generic[Q]):
         for server in list(self._full):
             self._wake(server, now)
 
-    def _wake(self, server: _Server[Q], now: float) -> None:
+    def _wake(self, server: _Server, now: float) -> None:
         for _ in range(min(int(server.room(now)), len(server.waiting))):
             queue = server.waiting.popitem(last=False)[0]
             self._hosts[queue].is_next = True
@@ -98,5 +97,5 @@ class SharedServers(Generic[Q]):
             self._full.discard(server)
 
 
-def _share(queue: HostQueue[Any], spacing: Spacing) -> float:
+def _share(queue: TaskQueue, spacing: Spacing) -> float:
     return 1 if spacing.exclusive else 1 / queue.limits.connections
