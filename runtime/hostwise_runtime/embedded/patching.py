@@ -38,7 +38,10 @@ async def patch_folder(settings: Settings, folder: CrawlFolder, job: str, patch:
         engine.start()
         try:
             records = FolderReader(settings, database, folder.path).scan(job, UrlRecord)
-            control.patch(job, pages_to_patch(records, patch))
+            pages = pages_to_patch(records, patch)
+            for page, _ in pages:  # the registry lists only the tracked seeds
+                engine.client.allow_seed(page.routes[0].seed_url)
+            control.patch(job, pages)
             control.seal(job)
             engine.wake()
             for ended in (await asyncio.wait({finished, engine.failure}, return_when=asyncio.FIRST_COMPLETED))[0]:
