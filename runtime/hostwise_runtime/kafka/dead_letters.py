@@ -33,11 +33,12 @@ class DeadLetters:
                     yield json.dumps(letter.model_dump(exclude={"v", "type"}) | shown).encode() + b"\n"
 
     def replay(self, *, everything: bool) -> Replayed:
-        publisher = Publisher(self._clients, CommandTimeout(self._clients.settings).expired)
-        done, reached = Replayed(), {}
+        timeout = CommandTimeout(self._clients.settings)
+        publisher, done, reached = Publisher(self._clients, timeout.expired), Replayed(), {}
         sent: set[tuple[str, int, int]] = set()  # the parser and the archiver may each have refused one message
         with closing(Reader(self._clients, "dead-letters")) as reader:
             for entry, letter in self._letters(reader, everything):
+                timeout.restart()
                 reached[entry.topic, entry.partition] = entry.offset + 1
                 if letter and letter.cut:
                     done.left += 1
@@ -49,6 +50,7 @@ class DeadLetters:
                     elif (origin := (letter.topic, letter.partition, letter.offset)) not in sent:
                         sent.add(origin)
                         publisher.send_bytes(topic, entry.key, value, letter.partition, headers=_headers(topic, value))
+            timeout.restart()
             publisher.flush()
             if reached:
                 reader.commit(reached)

@@ -3,13 +3,17 @@
 import base64
 import json
 import random
+from types import SimpleNamespace
 
 import pytest
 
 from devtools.cluster_under_test import ClusterUnderTest
 from devtools.crawlers import until
 from devtools.web import Reply, Web, page
+from hostwise_config.settings_loading import settings_from
+from hostwise_runtime.kafka import clients, dead_letters
 from hostwise_runtime.kafka.overflow import folder_of
+from hostwise_runtime.kafka.publisher import Publisher
 from support.api import Api
 
 TOPICS = ("seeds", "status", "crawldb", "urls", "fetched", "documents", "jobs", "progress", "dead-letters")
@@ -80,6 +84,24 @@ def test_a_message_that_two_services_set_aside_is_replayed_once(it):
     it.run("dead-letters", "replay")
     assert len(found("fetched")) == 2
     assert found("dead-letters")[0].headers() == [("type", b"dead_letter"), ("v", b"1")]
+
+
+def test_a_long_replay_is_not_taken_for_a_silent_broker(it, monkeypatch):
+    it.produce("urls", b"[]", b"[]", b"[]", key=b"long", partition=0)
+    until(lambda: sum(each.key() == b"long" for each in it.read("dead-letters")) == 3, "they are set aside")
+    settings = settings_from({key: value for key, value in it.settings.items() if key.startswith("kafka.")})
+    clock, gave_up = SimpleNamespace(now=0, monotonic=lambda: clock.now), []
+
+    class SlowPublisher(Publisher):
+        def send_bytes(self, *arguments, **options):
+            super().send_bytes(*arguments, **options)
+            clock.now += 2 * settings.kafka.connect_timeout
+            gave_up.append(self._give_up())
+
+    monkeypatch.setattr(clients, "time", clock)
+    monkeypatch.setattr(dead_letters, "Publisher", SlowPublisher)
+    dead_letters.DeadLetters(settings).replay(everything=False)
+    assert len(gave_up) >= 3 and not any(gave_up)
 
 
 def test_a_result_without_a_route_stops_no_parser(it):

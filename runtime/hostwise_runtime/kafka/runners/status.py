@@ -35,11 +35,8 @@ class _Partition:
         self.offset = self.committed_offset = 0
 
     def send(self, topic: Topic, key: str, message: Message | None, partition: int | None = None) -> None:
-        slot = (
-            topic,
-            key,
-            len(self.unsent) if topic is Topic.STATUS else 0,
-        )  # its key is a host, so all of these must go
+        # A later message replaces an unsent one with its key, except on `status`, where a key is a whole host.
+        slot = topic, key, len(self.unsent) if topic is Topic.STATUS else 0
         self.unsent.pop(slot, None)
         self.unsent[slot] = message
 
