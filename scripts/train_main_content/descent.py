@@ -9,8 +9,9 @@ from hostwise_parser.documents.main_content.network import LAYERS, Network, Surr
 _NETWORKS, _WIDTH, _TOLD = 2, 64, 12
 _ROUNDS, _PAGES_AT_ONCE = 7, 4
 _RATE, _DECAY = 0.003, 0.1
-_DROPPED = 0.25  # of a page's features, so that none is relied on
-_F1_WEIGHT = 8  # against the cross-entropy, which keeps the scores near to odds
+_DROPPED = 0.15  # of a page's features, so that none is relied on
+_F1_WEIGHT = 32  # against the cross-entropy, which keeps the scores near to odds
+_STEEPEST = 12  # a page whose slope is steeper mostly has a wrong label, such as one that stops halfway
 
 Layers = dict[str, np.ndarray]
 
@@ -79,6 +80,11 @@ def _random_layers(features: int, surroundings: int, random: np.random.Generator
     return {name: values.astype(np.float32) for name, values in layers.items()}
 
 
+def _limited(slopes: Layers) -> Layers:
+    length = sum(float(np.vdot(each, each)) for each in slopes.values()) ** 0.5
+    return {name: each * (_STEEPEST / max(length, _STEEPEST)) for name, each in slopes.items()}
+
+
 def _descend(network: Network, lessons: list[Lesson], random: np.random.Generator) -> Layers:
     """AdamW. The result is a running mean of the weights, which varies less than the last ones do."""
     order = np.concatenate([random.permutation(len(lessons)) for _ in range(_ROUNDS)])
@@ -86,7 +92,7 @@ def _descend(network: Network, lessons: list[Lesson], random: np.random.Generato
     momentum, squares, mean = ({name: 0 * values for name, values in network.layers.items()} for _ in range(3))
     for step, pages in enumerate(np.array_split(order, steps), 1):
         masks = (random.random((len(pages), features)) > _DROPPED) / np.float32(1 - _DROPPED)
-        slopes = [lessons[page].slopes(network, mask) for page, mask in zip(pages, masks, strict=True)]
+        slopes = [_limited(lessons[page].slopes(network, mask)) for page, mask in zip(pages, masks, strict=True)]
         rate = _RATE * min(1, step / 50) * (1 - 0.8 * step / steps)
         for name, values in network.layers.items():
             slope = sum(each[name] for each in slopes) + 1e-12  # numbers that fade towards zero are slow to work with

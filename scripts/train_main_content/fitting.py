@@ -8,11 +8,12 @@ from scipy import optimize, sparse, special
 
 from hostwise_parser.documents.main_content.features import Description
 from hostwise_parser.documents.main_content.tokens import BUCKETS, Tokens
-from hostwise_parser.documents.main_content.vocabulary import KINDS, scored_tokens, telling_tokens
+from hostwise_parser.documents.main_content.vocabulary import KINDS, profile, scored_tokens, telling_tokens
 
 _LEAST_SITES = 5  # a word that fewer sites use gets no weight, so that nothing is learned about one site
 _PENALTIES = (0.01, 0.05, 0.05)
 _KIND_PENALTY = 0.7
+_PROFILE_WEIGHT = 0.045  # of each of its numbers, beside the tokens
 
 
 @dataclass
@@ -51,16 +52,25 @@ def _sites_using(examples: list[Example], tokens: Sequence[Tokens]) -> np.ndarra
 
 
 def _fit_kinds(examples: list[Example]) -> dict[str, np.ndarray]:
-    """A ridge regression on which tokens a page has."""
+    """A ridge regression on which tokens a page has, and on its profile."""
     buckets, columns = [], []
     for part, tokens in enumerate(zip(*(telling_tokens(each.page) for each in examples), strict=True)):
         known = np.flatnonzero(_sites_using(examples, tokens) >= 2 * _LEAST_SITES)
         present = np.array([np.isin(known, its.buckets, kind="table") for its in tokens], np.float32)
         columns.append(present / np.sqrt(present.sum(1, keepdims=True) + 5))
         buckets.append(part * BUCKETS + known)
-    pages, wanted = np.hstack(columns), np.array([[each.kind == kind for kind in KINDS] for each in examples], float)
+    profiles = np.array([profile(each.page) for each in examples])
+    centre, scale = profiles.mean(0), _PROFILE_WEIGHT / (profiles.std(0) + 0.05)
+    pages = np.hstack([*columns, (profiles - centre) * scale])
+    wanted = np.array([[each.kind == kind for kind in KINDS] for each in examples], float)
     weights = pages.T @ np.linalg.solve(pages @ pages.T + _KIND_PENALTY * np.eye(len(pages)), wanted)
-    return {"kind_buckets": np.concatenate(buckets).astype(np.uint32), "kind_weights": weights.astype(np.float16)}
+    slopes = weights[-len(scale) :] * scale[:, None]
+    return {
+        "kind_buckets": np.concatenate(buckets).astype(np.uint32),
+        "kind_weights": weights[: -len(scale)].astype(np.float16),
+        "kind_slopes": slopes,
+        "kind_bias": -centre @ slopes,
+    }
 
 
 def _regression(examples: list[Example], tokens: Sequence[Tokens], part: int) -> np.ndarray:

@@ -10,9 +10,10 @@ from selectolax.lexbor import LexborHTMLParser
 from hostwise_parser.documents.main_content import main_content
 from hostwise_parser.documents.main_content.blocks import Head, lay_out
 from hostwise_parser.documents.main_content.features import describe
-from hostwise_parser.documents.main_content.model import Judgement
+from hostwise_parser.documents.main_content.model import Judgement, judgement
 from hostwise_parser.documents.main_content.network import Surroundings
 from hostwise_parser.documents.main_content.tokens import WORDS, tokenize
+from hostwise_parser.documents.main_content.vocabulary import KINDS as PAGE_KINDS
 
 SENTENCES = (
     "The tide tables are worked out a year ahead, and the harbour master checks them against the gauge.",
@@ -94,6 +95,17 @@ def test_small_pages(page, expected):
     assert content_of(page) == expected
 
 
+@pytest.mark.parametrize("frame", ["<footer>{}</footer>", "<div role=dialog>{}</div>"])
+def test_a_notice_after_the_content_goes_though_it_has_a_title(frame):
+    terms = frame.format(f"<h1>Terms of service</h1>{''.join(f'<p>{prose(n)}' for n in range(30))}")
+    assert content_of(f"<h1>Tides</h1><p>{SENTENCES[0]}</p>{terms}") == f"# Tides\n\n{SENTENCES[0]}"
+
+
+def test_a_dialog_with_the_only_title_holds_the_content():
+    page = f"<p>Harbour</p><div role=dialog><h1>Tides</h1><p>{SENTENCES[0]}</div>"
+    assert SENTENCES[0] in content_of(page)
+
+
 @pytest.mark.parametrize("references", ["<p>{}</p>", "<div><span>{}</span></div>"])
 def test_a_manual_keeps_its_title_and_its_notes(references):
     contents = "".join(f'<dt><a href="#{n}">Section {n}</a>' for n in range(8))
@@ -113,14 +125,42 @@ def test_a_manual_loses_the_tables_that_lead_to_its_other_pages():
     assert "Prev" not in markdown
 
 
+def judged(page, chance_of, least=0.5, kind="documentation"):
+    """The content, if the model gave each block that chance."""
+
+    def judge(layout, head):
+        return Judgement([*map(chance_of, layout.texts)], least, kind, [False] * len(layout.texts))
+
+    return main_content(LexborHTMLParser(page).root, Head("Tides"), lambda _: None, SimpleNamespace(judge=judge))
+
+
+def test_a_cell_is_no_label_of_the_links_beside_it():
+    rows = "".join(f"<tr><td>Berth {n}<td>{links('Boat', 8)}" for n in range(4))
+    markdown = judged(f"<table>{rows}</table>", lambda block: float(not block.link_length), kind="listing")
+    assert markdown.split("\n\n") == [f"Berth {n}" for n in range(4)]
+
+
+def test_a_low_threshold_does_not_let_in_all_that_is_between_the_kept_blocks():
+    page = f"<p>{prose(0)}{f'<p>FRAME {SENTENCES[0]}' * 30}<p>{prose(1)}"
+    markdown = judged(page, lambda block: 0.001 if "FRAME" in block.text else 0.04, 0.04, "product")
+    assert markdown == f"{prose(0)}\n\n{prose(1)}"
+
+
+@pytest.mark.parametrize(("forum", "kept"), [(0.35, [True] * 4), (0.1, [True, True, True, False])])
+def test_a_thread_that_claims_to_be_an_article_keeps_its_nested_replies(forum, kept):
+    posts = "".join(f"<div class=comment><p>{prose(n)}</p>" for n in range(4))
+    head = Head("Tides", kind="article", has_date=True)
+    kinds = np.array([{"article": 0.6, "forum": forum}.get(kind, 0) for kind in PAGE_KINDS])
+    page = describe(lay_out(LexborHTMLParser(posts).root), head)
+    chances, least, kind, _ = judgement(page, head, kinds, np.array([0.9, 0.9, 0.6, 0.3]))
+    assert [chance >= least for chance in chances] == kept
+    assert (kind == "story") != all(kept)
+
+
 @pytest.mark.parametrize("keeps_links", [False, True])
 def test_the_label_of_a_list_of_links_stays_only_with_the_list(keeps_links):
-    def judge(layout, head):
-        chances = [float(keeps_links or not block.link_length) for block in layout.texts]
-        return Judgement(chances, 0.5, "documentation", [False] * len(chances))
-
     page = f"<div><h2>Tides</h2><div><p><b>Table of Contents</b></p>{links('Part', 30)}</div><p>{prose(0)}</div>"
-    markdown = main_content(LexborHTMLParser(page).root, Head("Tides"), lambda _: None, SimpleNamespace(judge=judge))
+    markdown = judged(page, lambda block: float(keeps_links or not block.link_length))
     assert ("Table of Contents" in markdown, "Part 1" in markdown) == (keeps_links, keeps_links)
     assert markdown.startswith("## Tides")
 

@@ -50,6 +50,7 @@ _BREAK: Style = (BREAK, None, None)
 CONTENT = _names("main article section blockquote")
 _MENUS = _names("nav navigation")
 _FRAME = _MENUS | _names("header banner footer contentinfo aside complementary dialog")
+_AFTER_CONTENT = _names("footer contentinfo dialog")
 _PARSER = LexborHTMLParser("")
 _TAG_BY_ID = {_PARSER.create_node(tag).tag_id: tag for tag in {*_BOXES, *_STYLES, *_names("a span img br svg script")}}
 """An id is quicker to get than a name. The parser has fixed ones only for the tags that it knows."""
@@ -215,7 +216,7 @@ def _walk(root: LexborNode, skips: int) -> Layout:
                 part = attributes.get("role") or tag
                 if skips and part in _FRAME and (not content_box or part in _MENUS):
                     skips -= 1
-                    if node.css_first("main,h1,[role=main]") is None:  # without its end tag, it holds the page
+                    if not _holds_content(node, part, tags):
                         node = node.next
                         continue
                 if tag == "td" and _LINE_NUMBERS(name) and not any(map(str.isalpha, node.text())):
@@ -266,6 +267,12 @@ def _walk(root: LexborNode, skips: int) -> Layout:
         run.end(box, structure)
     ends[0] = len(texts)
     return layout
+
+
+def _holds_content(frame: LexborNode, part: str, tags_before: list[str]) -> bool:
+    """Without its end tag, it holds the rest of the page. A late `h1` is only the title of a notice or the like."""
+    is_late = part in _AFTER_CONTENT and ("h1" in tags_before or "main" in tags_before)
+    return frame.css_first("main,[role=main]" if is_late else "main,h1,[role=main]") is not None
 
 
 def _is_unread(classes: str) -> bool:

@@ -13,13 +13,14 @@ import numpy as np
 from hostwise_parser.documents.main_content.blocks import Head, Layout
 from hostwise_parser.documents.main_content.features import ROLES, Description, describe
 from hostwise_parser.documents.main_content.network import Committee
+from hostwise_parser.documents.main_content.story import LEAST_PROSE
 from hostwise_parser.documents.main_content.tokens import Floats
 from hostwise_parser.documents.main_content.vocabulary import KINDS, Arrays, Vocabulary
 
 FILE = Path(__file__).with_name("model.npz")
 _SURE, _LEAST_IN_STORY = 0.8, 0.6
 _LARGE_MENU = 0.3  # of the page's text
-_MAY_BE_MANUAL = 0.3
+_MAY_BE = 0.3  # of a kind
 _INSETS = [ROLES[role] for role in ("related", "promotion", "aside", "comments")]
 _CAPTIONS = [ROLES[role] for role in ("caption", "byline")]
 
@@ -47,15 +48,18 @@ class Model:
 
 
 def judgement(page: Description, head: Head, kinds: Floats, chances: Floats) -> Judgement:
-    # A box that holds the surest paragraph is no inset, whatever its name.
-    surest = (chances**8 * np.minimum(page.lengths, 400)).argmax()
+    # A box that holds the surest paragraph is no inset, whatever its name. A long comment must not outweigh it.
+    surest = (chances**8 * np.minimum(page.lengths, LEAST_PROSE)).argmax()
     apart = page.roles < page.roles[:, surest, None]
     # A manual's tables score high even in a menu. A menu that is much of the page may be what the page is for.
-    if kinds[KINDS.index("documentation")] > _MAY_BE_MANUAL:
+    if kinds[KINDS.index("documentation")] > _MAY_BE:
         menus = apart[ROLES["navigation"]] & (page.roles[ROLES["navigation"]] < _LARGE_MENU)
         chances = np.where(menus, chances**3 / 4, chances)
+    is_thread = kinds[KINDS.index("forum")] > max(_MAY_BE, kinds[KINDS.index("article")] / 2)
+    if is_thread:
+        chances = _with_replies(page, chances)
     least = best_threshold(chances, page.lengths)
-    kind = "story" if _is_story(head, dict(zip(KINDS, kinds, strict=True))) else KINDS[kinds.argmax()]
+    kind = "story" if not is_thread and _is_story(head, dict(zip(KINDS, kinds, strict=True))) else KINDS[kinds.argmax()]
     expected = chances * page.lengths
     # A story's own text scores high, so what is in doubt there is mostly a teaser, a notice or a comment.
     if kind == "story" and (chances * expected).sum() > _SURE * expected.sum():
@@ -64,10 +68,18 @@ def judgement(page: Description, head: Head, kinds: Floats, chances: Floats) -> 
     return Judgement(chances.tolist(), least, kind, np.logical_or(*apart[_CAPTIONS]).tolist())
 
 
+def _with_replies(page: Description, chances: Floats) -> Floats:
+    """Replies look like an article's comments, but have the classes of the posts that are kept, at whatever depth."""
+    classes, outline = page.box_names.sums(page.box_names.buckets).astype(np.float64), page.outline
+    alike = np.unique(31 * classes[outline.boxes] + classes[outline.groups[0]], return_inverse=True)[1]
+    usual = (np.bincount(alike, chances * page.lengths) / np.bincount(alike, page.lengths))[alike]
+    return np.where(page.lengths > LEAST_PROSE, np.maximum(chances, usual), chances)
+
+
 def _is_story(head: Head, kinds: dict[str, float]) -> bool:
-    """The page has to say so, and not to read like a thread or a manual, which may say so too."""
+    """The page has to say so, and not to read like a manual, which may say so too."""
     claims = (head.kind == "article") + head.has_date
-    return claims > 0 and kinds["article"] + 0.25 * claims > 0.75 and max(kinds["forum"], kinds["documentation"]) < 0.4
+    return claims > 0 and kinds["article"] + 0.25 * claims > 0.75 and kinds["documentation"] < 0.4
 
 
 @cache

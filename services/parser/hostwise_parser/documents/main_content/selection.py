@@ -17,10 +17,11 @@ _MOST_BLOCKS = 20_000  # the model's memory grows with their number
 _PROSE_TAGS = HEADINGS | PREFORMATTED | {"p", "li", "dt", "dd", "td", "th", "blockquote", "caption"}
 _FEW_WORDS = ("pre", "table", "dl")
 _LONGEST_LABEL = 30  # characters
+_NO_LABELS = ("h1", "td", "th")
 _TITLE_REACH = 40  # blocks between a title and its text
 # By whether the page is part of a manual.
 _NEARLY_ALL = {False: 0.9, True: 0.7}
-_ALLOWANCE = {False: 0.05, True: 0.15}  # within the text, a probability may be this much below the threshold
+_NEAR_ENOUGH = {False: 0.9, True: 0.7}  # within the text, this share of the threshold will do
 
 
 def choose(layout: Layout, head: Head, contexts: BlockContexts, model: "Model | None" = None) -> list[Block]:
@@ -32,7 +33,7 @@ def choose(layout: Layout, head: Head, contexts: BlockContexts, model: "Model | 
         chances, least, kind, captions = (model or trained_model()).judge(layout, head)
         kept, is_manual = [chance >= least for chance in chances], kind == "documentation"
         _keep_repeats(kept, layout)
-        _fill_gaps(kept, chances, least - _ALLOWANCE[is_manual], layout, frame)
+        _fill_gaps(kept, chances, least * _NEAR_ENOUGH[is_manual], layout, frame)
         if kind != "story":
             _complete_document(kept, _NEARLY_ALL[is_manual], layout, frame)
         _keep_beside_prose(kept, layout, frame, contexts)
@@ -146,7 +147,12 @@ def _drop_lone_labels(kept: list[bool], layout: Layout) -> None:
         box = texts[at].box
         while ends[box] == at + 1:
             box = layout.parents[box]
-        if starts[box] == at and box > 1 and layout.tags[texts[at].box] != "h1" and not any(kept[at + 1 : ends[box]]):
+        if (
+            starts[box] == at
+            and box > 1
+            and layout.tags[texts[at].box] not in _NO_LABELS
+            and not any(kept[at + 1 : ends[box]])
+        ):
             kept[at] = not _is_menu(texts[at + 1 : ends[box]])
 
 

@@ -24,25 +24,31 @@ def telling_tokens(page: Description) -> tuple[Tokens, ...]:
     return page.words, page.box_names, page.head_words
 
 
+def profile(page: Description) -> Floats:
+    """The mean of each feature over the page's text. It tells a thread from an article whatever their words."""
+    return np.asarray(np.einsum("ij,j->i", np.arcsinh(page.rows), page.lengths / page.lengths.sum()))
+
+
 class Vocabulary:
     def __init__(self, arrays: Arrays) -> None:
         self._weights = np.zeros((3, BUCKETS), np.float32)
         self._weights.ravel()[arrays["buckets"]] = arrays["weights"]
         self._is_rare = np.ones(BUCKETS, np.bool_)
         self._is_rare[arrays["common"]] = False
+        self._kind_slopes, self._kind_bias = arrays["kind_slopes"], arrays["kind_bias"]
         self._kind_weights = np.vstack([np.zeros(len(KINDS)), arrays["kind_weights"]])
         self._kind_rows = np.zeros((3, BUCKETS), np.uint16)
         self._kind_rows.ravel()[arrays["kind_buckets"]] = np.arange(1, len(self._kind_weights))
 
     def kinds(self, page: Description) -> Floats:
         """For each of `KINDS`, about how likely the page is to be one."""
-        scores = np.zeros(len(KINDS))
+        scores = profile(page) @ self._kind_slopes + self._kind_bias
         for tokens, rows in zip(telling_tokens(page), self._kind_rows, strict=True):
             is_present = np.zeros(len(self._kind_weights), np.bool_)
             is_present[rows.take(tokens.buckets)] = True
             present = is_present[1:].nonzero()[0] + 1
             scores += self._kind_weights.take(present, 0).sum(0) / np.sqrt(len(present) + 5)
-        return scores
+        return np.asarray(scores)
 
     def rows(self, page: Description, kinds: Floats) -> Floats:
         """All of the page's features."""
