@@ -9,6 +9,7 @@ from devtools.crawlers import until
 from devtools.web import Web, page
 
 CLOCK_SLACK = 0.01
+_DIGITS_TO_LETTERS = str.maketrans("/0123456789", "xabcdefghij")
 
 
 class Audit(NamedTuple):
@@ -43,7 +44,9 @@ class GrowingSites(Web):
                 count = max(min(self._ahead - (size - len(served) - 1), 3), 0)
                 served[request.target] = [f"/{number}" for number in range(size, size + count)]
                 self._sizes[request.address] += count
-        return page(*served[request.target], extra=request.address + request.target)
+        # A page that only repeated its address would bring no new content, and the site would be cut as a trap.
+        word = request.target.translate(_DIGITS_TO_LETTERS)
+        return page(*served[request.target], extra=f"{request.address}{request.target} {word}")
 
     def stop_growing(self):
         self._ahead = 0
