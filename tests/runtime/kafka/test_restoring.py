@@ -102,7 +102,8 @@ def test_messages_that_expire_after_being_read_raise_no_alarm(start_cluster):
     it = start_cluster("all")
     with Web({"/": page()}) as web:
         it.finished(it.submit(f"{web.origins[0]}/"))
-        until(lambda: not it.uncommitted("status", "status"), "status has committed all that it read")
+        readers = ("status", "status"), ("parser", "fetched"), ("archiver", "fetched")
+        until(lambda: not any(it.uncommitted(*each) for each in readers), "the transactions' ends are committed too")
         it.stop("all")
         for topic in ("seeds", "status", "urls", "fetched", "documents"):
             it.expire(topic)
