@@ -78,6 +78,8 @@ class Description:
     title_at: int
     lengths: Floats
     """Each block's bytes."""
+    classes: Floats
+    """For each block, a hash of the names of its box and of the nearest box that holds others too."""
     templates: list[Integers]
     """Two ways to number the blocks so that those which are set alike have one number."""
     roles: Floats
@@ -172,9 +174,10 @@ def describe(layout: Layout, head: Head) -> Description:
     depths = outline.path_sums(np.ones(len(box_tags)))
     rows += [depths - (depths * prose).sum() / all_prose]
 
-    classes = box_names.sums(box_names.buckets).astype(np.float64)
+    box_classes = box_names.sums(box_names.buckets).astype(np.float64)
+    classes = 31 * box_classes[outline.boxes] + box_classes[outline.groups[0]]
     paths = outline.path_sums(box_tags.astype(np.float64) ** 3 + 7919)
-    templates = [_numbered(paths), _numbered(paths + 31 * classes[outline.boxes] + classes[outline.groups[0]])]
+    templates = [_numbered(paths), _numbered(paths + classes)]
     sizes = np.log(lengths)
     averaged = np.array([link_share, ending, copies > 1, sizes, sizes**2, places, places**2], np.float64)
     for template in templates:
@@ -190,7 +193,18 @@ def describe(layout: Layout, head: Head) -> Description:
     matrix[: len(rows)], matrix[len(rows) :] = rows, np.array(page)[:, None]
     levels = (_TAGS["h1"] + 1 - tags) * is_heading
     return Description(
-        outline, words, box_names, inline_names, head_words, levels, title_at, lengths, templates, roles, matrix
+        outline,
+        words,
+        box_names,
+        inline_names,
+        head_words,
+        levels,
+        title_at,
+        lengths,
+        classes,
+        templates,
+        roles,
+        matrix,
     )
 
 

@@ -70,8 +70,7 @@ def judgement(page: Description, head: Head, kinds: Floats, chances: Floats) -> 
 
 def _with_replies(page: Description, chances: Floats) -> Floats:
     """Replies look like an article's comments, but have the classes of the posts that are kept, at whatever depth."""
-    classes, outline = page.box_names.sums(page.box_names.buckets).astype(np.float64), page.outline
-    alike = np.unique(31 * classes[outline.boxes] + classes[outline.groups[0]], return_inverse=True)[1]
+    alike = np.unique(page.classes, return_inverse=True)[1]
     usual = (np.bincount(alike, chances * page.lengths) / np.bincount(alike, page.lengths))[alike]
     return np.where(page.lengths > LEAST_PROSE, np.maximum(chances, usual), chances)
 
