@@ -12,7 +12,7 @@ from hostwise_core.plugins.base import FetchResult, Page, ParseFilter, Stage, Ur
 from hostwise_core.plugins.readers import Reader
 from hostwise_core.urls import resolve
 from hostwise_parser.documents.edits import markdown_after_edit
-from hostwise_parser.documents.language import detect_language
+from hostwise_parser.documents.language import detect_language, language_tag
 from hostwise_parser.readers import Reading
 from hostwise_schemas.base import Metadata
 from hostwise_schemas.documents import Document, Outlink
@@ -49,7 +49,7 @@ class Extensions:
         links = ((resolve(capture.url, link.url), link.text) for link in page.outlinks)
         reading.links = {url: text for url, text in links if url}
         reading.markdown = markdown_after_edit(reading.text, page.text, reading.markdown, page.markdown)
-        if page.text != reading.text:
+        if page.text != reading.text and not language_tag(reading.language):
             reading.detected_language = detect_language(page.text)
         reading.title, reading.text = page.title, page.text
         metadata.clear()
