@@ -210,9 +210,8 @@ class Relay:
             self.failure, self.status = failure, reply.status if reply else 0
             if reply and reply.status == 200 and "html" not in (reply.header("content-type").lower() or "html"):
                 reply = None  # Chromium's viewer for it would replace the page.
-            elif (
-                reply and reply.status >= 400 and not self._visit.session.identity.password
-            ):  # A 401 may hold a login form.
+            # With a password the reply is kept, since a 401 may hold a login form.
+            elif reply and reply.status >= 400 and not self._visit.session.identity.password:
                 reply = None  # The error would pass for the page's own text. Its URL is left as a link.
             self.refused_navigations = 0 if reply else self.refused_navigations + 1
         await self._send_to_browser(event["requestId"], reply)
@@ -259,9 +258,8 @@ class Relay:
             return Reply.of(first, self._settings.max_resource_size).as_page()
         if request.kind == "Document" and request.method == "GET" and not self.signing_in:
             self.destinations[url] = None
-        if (
-            navigates and not session.identity.password and host_of(url) != self._host
-        ):  # A login must be followed through.
+        # With a password the page may go to another host, since a login must be followed through.
+        if navigates and not session.identity.password and host_of(url) != self._host:
             self.redirect = url if request.method == "GET" else None
             return None
         if new_site:  # The request was made before the browser had the site's cookies.
