@@ -13,8 +13,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from statistics import mean
 
+import turbohtml
 from markdown_it import MarkdownIt
-from selectolax.lexbor import LexborHTMLParser
 
 from benchmarks.labelled_pages import LabelledPage, load_pages, read_page
 
@@ -25,7 +25,7 @@ _RENDERER = MarkdownIt().enable("table")
 
 
 def f1(truth: str, markdown: str) -> float:
-    shown = LexborHTMLParser(_RENDERER.render(markdown)).text()
+    shown = turbohtml.parse(_RENDERER.render(markdown)).text
     wanted, got = (Counter(re.findall(r"\w+", text.lower())) for text in (truth, shown))
     return 2 * (wanted & got).total() / (wanted.total() + got.total()) if wanted or got else 1.0
 

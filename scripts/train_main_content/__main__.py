@@ -13,7 +13,7 @@ import numpy as np
 from descent import fit_committee
 from fitting import Example, fit_vocabulary
 from labels import label_blocks, words_of
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from turbohtml import Node
 
 from hostwise_parser.documents.html import head_of, meta_tags
 from hostwise_parser.documents.main_content import main_content
@@ -21,15 +21,15 @@ from hostwise_parser.documents.main_content.blocks import Head, lay_out
 from hostwise_parser.documents.main_content.features import describe
 from hostwise_parser.documents.main_content.model import FILE, Model
 from hostwise_parser.documents.main_content.vocabulary import Vocabulary
-from hostwise_parser.readers.html.tree import Elements
+from hostwise_parser.readers.html.tree import Elements, build
 
 sys.path.append(str(Path(__file__).parents[2]))
 from benchmarks.extraction import f1
 from benchmarks.labelled_pages import FOLDS, LabelledPage, load_pages, read_page
 
 
-def parse(page: LabelledPage) -> tuple[LexborNode, Head]:
-    elements = Elements(LexborHTMLParser(page.html).root)
+def parse(page: LabelledPage) -> tuple[Node, Head]:
+    elements = Elements(build(page.html))
     return elements.root, head_of(read_page(page, markdown=False), meta_tags(elements))
 
 

@@ -10,7 +10,6 @@ from hostwise_core.content.script_built import looks_script_built
 from hostwise_core.urls import host_of, normalize
 from hostwise_fetcher.robots.rules import RobotsRules
 from hostwise_parser.readers.dom import build_dom
-from hostwise_parser.readers.html.flattening import flatten
 from hostwise_parser.readers.location import redirect_target
 from support.reading import SITE, read_page
 
@@ -56,7 +55,7 @@ def test_read(name):
     chance = random.Random(name)
     for _ in range(ROUNDS):
         data = start + mixture(chance, vocabulary)
-        data = chance.choice([bytes, bytes, bytes, flatten, gzip.compress])(data)
+        data = chance.choice([bytes, bytes, bytes, bytes, gzip.compress])(data)
         header = mixture(chance, "0;url=|<a>;rel=next|none").decode("latin-1")
         content_type = f"{media_type};charset={chance.choice(['utf-8', chance.choice(CHARSETS.split())])}"
         headers = dict.fromkeys(("link", "refresh", "x-robots-tag", "content-language"), header)
@@ -94,5 +93,5 @@ def test_long_repeats_finish(name):
     media_type, start, vocabulary = FORMATS[name]
     for word in f"{COMMON}|{vocabulary}".split("|"):
         data = start + word.encode() * (300_000 // len(word))
-        assert len(read_page(data, media_type, isolated=True, flatten=True).links) <= 1
+        assert len(read_page(data, media_type, isolated=True).links) <= 1
         assert not looks_script_built(data) or b"<script" in data

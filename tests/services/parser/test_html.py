@@ -1,11 +1,12 @@
 import pickle
-import re
 from random import Random
 
 import pytest
 
 from hostwise_parser.readers.dom import build_dom
-from hostwise_parser.readers.html.flattening import flatten
+from hostwise_parser.readers.elements import SEPARATING
+from hostwise_parser.readers.html.text import mark_lines, text_of
+from hostwise_parser.readers.html.tree import Elements, build
 from hostwise_parser.readers.location import redirect_target
 from hostwise_parser.readers.reading import Reading
 from hostwise_parser.readers.references import References, absolute
@@ -96,7 +97,6 @@ TEXTS = [
     ("<x-a><template shadowrootmode=open><p>Open</p></template></x-a>", "Open"),
 ]
 
-# A flattened page has lost the elements that these depend on.
 STRUCTURED_TEXTS = [
     ("a<pre>\n  if <b>x</b>:\n\n\ty  z\n</pre> b  c", "a\n  if x:\n\n\ty  z\nb c"),
     ("<pre><div>a</div><div>  b</div>c<br> d<pre> e</pre>  f</pre>", "a\n  b\nc\n d\n e\n  f"),
@@ -201,7 +201,7 @@ def test_a_lazy_background_is_an_embed():
 
 @pytest.fixture(params=["as written", "flattened"])
 def read_html(request):
-    return lambda html: read_page(html if request.param == "as written" else flatten(html.encode()))
+    return lambda html: read_page(html, flatten=request.param == "flattened")
 
 
 @pytest.mark.parametrize(("html", "links"), LINKS)
@@ -340,19 +340,42 @@ def test_the_link_limit_is_named_only_when_passed():
     assert (paths(reading.links), reading.problem) == ("/a", "too_many_links")
 
 
-@pytest.mark.parametrize("seed", range(20))
-def test_runs_of_ordinary_tags_are_flattened_like_any_others(seed):
-    pieces = '<a href="/N">|</a>|</a id="x">|<li>|</li>|<p class="c">|<span id="N">|</span>|<b>|<i>|wN| |a > b|&amp;'
-    rare = "<!-- |-->|<script>|</script>|<td>|<abbr>|<template>|</template>|< |<svg>|<img src=/N>|<link>"
-    random = Random(seed)
-    chosen = (random.choice((rare if random.random() < 0.03 else pieces).split("|")) for _ in range(300))
-    html = "".join(piece.replace("N", str(number)) for number, piece in enumerate(chosen))
-    capitals = re.sub(r"</?[a-z]+", lambda tag: tag[0].upper(), html)  # which no run matches
-    assert read_page(flatten(html.encode()), markdown=False) == read_page(flatten(capitals.encode()), markdown=False)
+@pytest.mark.parametrize("tag", sorted(SEPARATING - {"br", "hr", "td", "th", "button", "text"}))
+@pytest.mark.parametrize("around", ["div", "a", "x-card"])
+def test_every_block_has_its_own_plain_line(tag, around):
+    root = build(f"<{around}>a<span>b</span>c</{around}>")
+    root.select_one("span").tag = tag
+    mark_lines(page := Elements(root), [])
+    assert text_of(page) == "a\nb\nc"
+
+
+@pytest.mark.parametrize("left_open", ["<div>", "<font size=2>", "<table><tr><td>", "<x-row><span>"])
+def test_a_page_with_hundreds_of_unclosed_elements_keeps_its_structure(left_open):
+    rows = "".join(f"{left_open}<p>Row {number}</p>" for number in range(600))
+    reading = read_page(f"{rows}<h2>Last</h2><script>f()</script><pre> a\n b</pre><ul><li>See <a href=/z>this</a></ul>")
+    assert reading.text.endswith("Row 598\nRow 599\nLast\n a\n b\nSee this")
+    assert reading.links == {f"{SITE}/z": "this"}
+    assert "Row 598\n\nRow 599\n\n## Last\n\n```\n a\n b\n```" in reading.markdown
+
+
+def test_a_huge_attribute_is_not_copied_into_every_block():
+    root = build(f"<p><b class={'x' * 500_000}>" + "<p>word" * 5000)
+    assert len(root.select("b")) < 50 and root.text == "word" * 5000
+
+
+def test_small_attributes_are_copied_as_a_browser_does():
+    assert len(build("<p><b class=x>" + "<p>word" * 5000).select("b")) == 5001
 
 
 @pytest.mark.parametrize(
-    "html", ["<a href=/é>", "<p>x</p></body></html><a href=/é>", "<div>" * 3000 + "<a href=/é>"], ids=len
+    "html",
+    [
+        "<a href=/é>",
+        "<p>x</p></body></html><a href=/é>",
+        "<div>" * 3000 + "<a href=/é>",
+        "<a href=/é " + " ".join(f"a{number}" for number in range(100_000)) + ">",
+    ],
+    ids=len,
 )
 def test_dom(html):
     root = build_dom({"content-type": "text/html; charset=latin1"}, html.encode("latin-1"))

@@ -7,8 +7,7 @@ import pytest
 from devtools.crawlers import until
 from hostwise_config.settings.plugins import PluginEntry
 from hostwise_parser.isolation import ReaderProcess
-from hostwise_parser.readers import ReadOptions
-from hostwise_parser.readers.html.cost import may_be_costly
+from hostwise_parser.readers import NeedsIsolation, ReadOptions
 from hostwise_parser.readers.html.tree import MAX_ELEMENTS, within_limits
 from support.reading import SITE, paths, read_page
 
@@ -37,37 +36,41 @@ def read_apart(process, body, media_type="text/html", **options):
     return process.read(f"{SITE}/", {"content-type": media_type}, body.encode(), OPTIONS._replace(**options))
 
 
+@pytest.mark.parametrize("flatten", [False, True])
 @pytest.mark.parametrize("name", COSTLY)
-def test_costly_markup_is_foreseen_and_can_be_flattened_without_loss(name):
+def test_costly_markup_is_read_without_loss(name, flatten):
     html = f"<title>T</title><a href=/before>1</a>{COSTLY[name]}<a href=/after>2</a><p>Footer"
-    assert may_be_costly(html.encode())
-    reading = read_page(html, flatten=True)
+    reading = read_page(html, isolated=True, flatten=flatten)
     assert (reading.title, reading.text[-8:]) == ("T", "2\nFooter")
     assert {f"{SITE}/before", f"{SITE}/after"} <= reading.links.keys()
 
 
-def test_a_long_ordinary_page_is_not_costly():
+def test_a_long_ordinary_page_needs_no_child_process():
     icons = "".join(f'<p><i class="icon-{n}"></i><a href="/{n}"><b>Some</b> text</a><br>' for n in range(1500))
-    assert not may_be_costly(f"{icons}<script>{'if(a<b.c&&d)e(f=>1);' * 1000}</script>".encode())
+    assert len(read_page(f"{icons}<script>{'if(a<b.c&&d)e(f=>1);' * 1000}</script>").links) == 1500
 
 
-def test_a_page_that_only_looks_costly_keeps_its_structure(process):
-    reading = read_apart(process, "<p>2<sup>31</sup>" * 20_000)
-    assert (reading.flattened, reading.text[:9], reading.problem) == (False, "2^31\n2^31", None)
+@pytest.mark.parametrize("html", ["<p>x" * 20_001, f"<iframe srcdoc='{'&lt;p>x' * 11_000}'></iframe>" * 2], ids=len)
+def test_a_page_of_very_many_tags_does(html):
+    with pytest.raises(NeedsIsolation):
+        read_page(html)
+
+
+def test_a_long_page_keeps_its_structure(process):
+    reading = read_apart(process, "<p>2<sup>31</sup> <b>x</b>" * 20_000, markdown=True)
+    assert (reading.text[:11], reading.markdown[:9], reading.problem) == ("2^31 x\n2^31", "2³¹ **x**", None)
 
 
 @pytest.mark.parametrize(
-    "markup", ["<div>" * 190_000, f"<p><b title='{'x' * 500_000}'>" + "<p>x" * 5000], ids=["time", "memory"]
+    "markup",
+    ["<div>" * 190_000, "<p>" + "".join(f"<b id={n}>" for n in range(100)) + "<p>x" * 190_000],
+    ids=["depth", "memory"],
 )
 @pytest.mark.slow
 def test_a_page_whose_tree_cannot_be_built_is_flattened(process, markup):
     reading = read_apart(process, f"{markup}<a href=/after>End</a>")
-    assert (reading.flattened, paths(reading.links), reading.text[-3:], reading.problem) == (
-        True,
-        "/after",
-        "End",
-        None,
-    )
+    assert (paths(reading.links), reading.text[-3:], reading.problem) == ("/after", "End", None)
+    assert reading.links[f"{SITE}/after"] == "End"
 
 
 def test_a_page_is_cut_at_a_tag():

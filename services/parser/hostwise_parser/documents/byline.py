@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, groupby, islice, tee
 from typing import Any
 
-from selectolax.lexbor import LexborNode
+from turbohtml import Element, Text
 
 from hostwise_parser.documents.dates import iso_date
 
@@ -32,13 +32,13 @@ _NOT_THE_PAGE = frozenset(("Comment", "Answer", "WebSite", "ImageObject", "Organ
 
 
 def find_byline(
-    metas: Mapping[str, list[str]], scripts: list[LexborNode], marked: Iterable[LexborNode], times: list[LexborNode]
+    metas: Mapping[str, list[str]], scripts: list[Element], marked: Iterable[Element], times: list[Element]
 ) -> tuple[str | None, str | None]:
     """The author and the date. `scripts` hold JSON-LD, and `marked` have microdata for either, or `rel=author`."""
     if not (scripts or times) and metas.keys().isdisjoint(_AUTHOR_TAGS + _DATE_TAGS) and not (marked := list(marked)):
         return None, None
     for_authors, for_dates = tee(marked)
-    items = [item for script in scripts for item in _json_items(script.text())]
+    items = [item for script in scripts for item in _json_items(script.text)]
     authors = chain(
         _json_authors(items), (metas[name] for name in _AUTHOR_TAGS if name in metas), _marked_authors(for_authors)
     )
@@ -108,31 +108,30 @@ def _names(person: Any, by_id: dict[str, dict[str, Any]]) -> list[str]:
     return _strings(name) or [" ".join(_strings(person.get("givenName")) + _strings(person.get("familyName")))]
 
 
-def _marked_authors(nodes: Iterable[LexborNode]) -> Iterator[list[str]]:
+def _marked_authors(nodes: Iterable[Element]) -> Iterator[list[str]]:
     marked = (node for node in nodes if "author" in _marks(node))
     own = filter(_is_of_the_page, islice(marked, _MAX_CANDIDATES))
-    for _, together in groupby(own, lambda node: (node.parent or node).mem_id):  # co-authors share a line
-        named = (node.css_first('[itemprop~="name"]') or node for node in together)
-        yield [node.attributes.get("content") or node.text(separator=" ") for node in named]
+    for _, together in groupby(own, lambda node: node.parent):  # co-authors share a line
+        named = (node.select_one('[itemprop~="name"]') or node for node in together)
+        yield [node.attr("content") or " ".join(node.strings) for node in named]
 
 
-def _marked_dates(nodes: Iterable[LexborNode], times: list[LexborNode]) -> Iterator[str]:
+def _marked_dates(nodes: Iterable[Element], times: list[Element]) -> Iterator[str]:
     stated = (node for node in nodes if "datePublished" in _marks(node))
     for node in filter(_is_of_the_page, chain(islice(stated, _MAX_CANDIDATES), _likeliest_first(times))):
-        attributes = node.attributes
-        names = f"{attributes.get('class')} {attributes.get('itemprop')}"
+        names = f"{node.attr('class')} {node.attr('itemprop')}"
         if "publish" in names.lower() or not _OTHER_DATE(names):
-            yield attributes.get("datetime") or attributes.get("content") or node.text()
+            yield node.attr("datetime") or node.attr("content") or node.text
 
 
-def _likeliest_first(times: list[LexborNode]) -> Iterator[LexborNode]:
+def _likeliest_first(times: list[Element]) -> Iterator[Element]:
     """Puts last the `time` elements that are labelled as updates, or are in the site's header or footer."""
 
-    def rank(node: LexborNode) -> tuple[bool, bool, bool]:
-        label = (node.prev.text_content or "")[-30:] if node.prev is not None else ""
+    def rank(node: Element) -> tuple[bool, bool, bool]:
+        label = before.data[-30:] if isinstance(before := node.previous_sibling, Text) else ""
         around = {each.tag for each in _ancestors(node)}
         return (
-            "pubdate" not in node.attrs and "publish" not in (node.attrs.get("class") or ""),
+            "pubdate" not in node.attrs and "publish" not in (node.attr("class") or ""),
             _LABEL_OF_UPDATE(label) is not None,
             around.isdisjoint(("main", "article")) and "body" in around and not around.isdisjoint(("header", "footer")),
         )
@@ -140,26 +139,24 @@ def _likeliest_first(times: list[LexborNode]) -> Iterator[LexborNode]:
     yield from sorted(times[:_MAX_CANDIDATES], key=rank) if times[1:] else times
 
 
-def _ancestors(node: LexborNode) -> Iterator[LexborNode]:
+def _ancestors(node: Element) -> Iterator[Element]:
     """Up to eight ancestors, the nearest first."""
     for _ in range(8):
-        if (parent := node.parent) is None or not parent.is_element_node:
+        if not isinstance(parent := node.parent, Element):
             return
         yield (node := parent)
 
 
-def _marks(node: LexborNode) -> list[str]:
-    attributes = node.attributes
-    return f"{attributes.get('itemprop')} {attributes.get('rel')}".split()
+def _marks(node: Element) -> list[str]:
+    return f"{node.attr('itemprop')} {node.attr('rel')}".split()
 
 
-def _is_of_the_page(marked: LexborNode) -> bool:
+def _is_of_the_page(marked: Element) -> bool:
     """Whether an author or date is the page's own, and not that of a comment, review or teaser."""
     for node in _ancestors(marked):
         if node.tag in ("body", "main"):
             break
-        attributes = node.attributes
-        names = f"{attributes.get('class')} {attributes.get('id')} {attributes.get('itemprop')}"
+        names = f"{node.attr('class')} {node.attr('id')} {node.attr('itemprop')}"
         is_wrapper = len(names) > 80 or "-sidebar" in names  # many classes, or `has-sidebar`, describe the page
         if node.tag in ("aside", "nav") or (
             not is_wrapper and _OTHER_WORK(names) and _OTHER_WORK(_TOPIC.sub("", names))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from hostwise_parser.documents.byline import find_byline
@@ -12,7 +13,7 @@ from hostwise_parser.documents.not_found import is_not_found
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from selectolax.lexbor import LexborNode
+    from turbohtml import Element
 
     from hostwise_parser.readers.html.tree import Elements
     from hostwise_parser.readers.reading import Reading
@@ -25,24 +26,23 @@ def describe(page: Elements, html: bytes, references: References, *, markdown: b
     """Fills in the reading, which already has its title and description. Leaves the tree as it is."""
     reading, metas = references.reading, meta_tags(page)
     reading.not_found = is_not_found(page.root, reading.title, _openings(page))
-    scripts = [node for node in page.named("script") if "ld+json" in (node.attrs.get("type") or "").lower()]
+    scripts = [node for node in page.named("script") if "ld+json" in (node.attr("type") or "").lower()]
     reading.author, reading.published = find_byline(metas, scripts, _marked(page, html), page.named("time"))
     if markdown and not reading.not_found:
         reading.markdown = main_content(page.root, head_of(reading, metas), references.resolve)
 
 
-def _marked(page: Elements, html: bytes) -> Iterator[LexborNode]:
+def _marked(page: Elements, html: bytes) -> Iterator[Element]:
     """The elements marked as an author or a date. Finding them takes a walk of the tree, so it is done on demand."""
     if b"author" in html or b"datePublished" in html:
-        yield from page.root.css(_MARKED)
+        yield from page.root.select(_MARKED)
 
 
 def meta_tags(page: Elements) -> dict[str, list[str]]:
     metas: dict[str, list[str]] = {}
     for node in page.named("meta"):
-        attributes = node.attributes
-        if name := attributes.get("name") or attributes.get("property"):
-            metas.setdefault(name.strip().lower(), []).append(attributes.get("content") or "")
+        if name := node.attr("name") or node.attr("property"):
+            metas.setdefault(name.strip().lower(), []).append(node.attr("content") or "")
     return metas
 
 
@@ -51,7 +51,11 @@ def head_of(reading: Reading, metas: dict[str, list[str]]) -> Head:
     return Head(reading.title, reading.description or "", kind, bool(reading.author), bool(reading.published))
 
 
-def _openings(page: Elements) -> list[LexborNode]:
+def _openings(page: Elements) -> list[Element]:
     """The elements with which the content may begin."""
     headings = page.named("h1")[:2] + page.named("h2")[:1]
-    return headings or page.named("h3")[:1] + page.named("p")[:2] or page.named("body")
+    return (
+        headings
+        or [*islice(page.root.iter_elements("h3"), 1), *islice(page.root.iter_elements("p"), 2)]
+        or page.named("body")
+    )

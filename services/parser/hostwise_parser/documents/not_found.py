@@ -3,7 +3,7 @@
 import re
 from itertools import compress, islice
 
-from selectolax.lexbor import LexborNode
+from turbohtml import Element, Node
 
 from hostwise_parser.documents.main_content.blocks import HEADINGS, Block, Layout, lay_out
 from hostwise_parser.documents.main_content.markup import Frame, choose_by_markup
@@ -71,10 +71,10 @@ _SHORTEST_SENTENCE = 30
 _MOST_TEXT = 500  # characters outside links, menus and footers. A page about the error has more
 
 
-def is_not_found(root: LexborNode, title: str, openings: list[LexborNode]) -> bool:
+def is_not_found(root: Node, title: str, openings: list[Element]) -> bool:
     """`openings` are the first headings, which are looked at before the whole page is."""
     in_title = _says_not_found(title)
-    if not in_title and not any(_says_not_found(node.text(separator=" ").strip()) for node in openings):
+    if not in_title and not any(_says_not_found(" ".join(node.strings).strip()) for node in openings):
         return False
     layout = lay_out(root)
     headings = (block for block in layout.texts if layout.tags[block.box] in HEADINGS)
@@ -100,7 +100,7 @@ def is_not_found(root: LexborNode, title: str, openings: list[LexborNode]) -> bo
 def _is_linked_heading(block: Block, layout: Layout) -> bool:
     """Whether it is a heading that links to another page, like those that a "not found" page suggests."""
     link = block.styles[0][1]
-    is_linked = layout.tags[block.box] in HEADINGS and link is not None and "#" not in (link["href"] or "#")
+    is_linked = layout.tags[block.box] in HEADINGS and link is not None and "#" not in (link.attr("href") or "#")
     return is_linked and not _says_not_found(block.text)
 
 

@@ -71,7 +71,7 @@ class ReaderProcess:
         return reading
 
     def _cause(self, status: int) -> tuple[Reason, str]:
-        if status in (-signal.SIGALRM, -signal.SIGPROF):
+        if status == -signal.SIGALRM:
             return Reason.TOO_SLOW_TO_PARSE, f"it was not read within parser.timeout ({self._timeout:g} s)"
         if status == OUT_OF_MEMORY:
             return Reason.TOO_LARGE_TO_PARSE, "reading it takes more than parser.max_memory"

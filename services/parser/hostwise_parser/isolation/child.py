@@ -10,8 +10,6 @@ import time
 from contextlib import suppress
 from typing import BinaryIO
 
-from selectolax.lexbor import SelectolaxError
-
 from hostwise_parser.isolation import OUT_OF_MEMORY
 from hostwise_parser.readers import read
 
@@ -21,8 +19,7 @@ _HEAVY_CPU_SECONDS = 1
 def main(timeout: float, max_memory: int) -> None:
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what a reader prints must not get among the replies
-    for timer_signal in (signal.SIGALRM, signal.SIGPROF):
-        signal.signal(timer_signal, signal.SIG_DFL)
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_SETMASK, ())
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     with suppress(ValueError):  # it is lower already, or this is macOS
@@ -32,7 +29,7 @@ def main(timeout: float, max_memory: int) -> None:
     try:
         while _answer(replies, timeout):
             pass
-    except (MemoryError, SelectolaxError):  # the HTML parser raises its own error when it cannot allocate
+    except MemoryError:
         os._exit(OUT_OF_MEMORY)
     except (EOFError, BrokenPipeError, pickle.UnpicklingError):
         pass

@@ -43,7 +43,7 @@ class Extensions:
         if self.parse_filters.needs_dom:
             from hostwise_parser.readers.dom import build_dom  # most crawls never load lxml
 
-            dom = build_dom(capture.headers, content, flattened=reading.flattened)
+            dom = build_dom(capture.headers, content)
         page = Page(capture.url, content, reading.title, reading.text, dict(metadata), outlinks, dom, reading.markdown)
         self.parse_filters.apply(page)
         links = ((resolve(capture.url, link.url), link.text) for link in page.outlinks)

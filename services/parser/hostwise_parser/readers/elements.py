@@ -15,20 +15,14 @@ SEPARATING = _names(
 UNSEEN = _names("script style title iframe noembed noframes datalist rp rt rtc desc metadata annotation annotation-xml")
 """Elements whose text is not the page's. Ruby readings, in rt, would break up the sentence below them."""
 
-FOREIGN = _names("svg math")
-"""Elements whose content is not HTML."""
-
-HOLDING_HTML = _names("foreignobject desc title mi mo mn ms mtext")
-"""Elements of SVG and MathML whose content is HTML."""
-
-ENDING_FOREIGN = _names(
-    "b big blockquote body br center code dd div dl dt em embed h1 h2 h3 h4 h5 h6 head hr i img li listing menu meta "
-    "nobr ol p pre ruby s small span strike strong sub sup table tt u ul var"
+BLOCKS_OF_TEXT = _names(
+    "address article aside br dd details div dl dt figcaption figure footer h1 h2 h3 h4 h5 h6 header hr li main nav p "
+    "section summary"
 )
-"""Elements whose start tag closes any open SVG or MathML."""
+"""Those of `SEPARATING` that the parser's own `to_text` puts on plain lines of their own."""
 
-RAW_TEXT = _names("script style title textarea xmp iframe noembed")
-"""Elements whose content is text, not markup."""
+FORMATTING = _names("a b big code em font i nobr s small strike strong tt u")
+"""Elements that the parser opens again in each block until their end tag comes."""
 
 EMBEDDING = {
     "img": ("src", "srcset", "href", "xlink:href"),  # outside <svg>, the parser renames image to img
@@ -38,14 +32,16 @@ EMBEDDING = {
     "object": ("data",),
     "script": ("src", "href", "xlink:href"),
     **dict.fromkeys(("audio", "track", "embed", "input", "frame", "iframe"), ("src",)),
-    **dict.fromkeys(("image", "use", "feimage"), ("href", "xlink:href")),
+    **dict.fromkeys(("image", "use", "feImage"), ("href", "xlink:href")),
 }
 """For each element that loads something, the attributes that hold its address."""
 
-REFERRING = _names("a area link") | set(EMBEDDING)
-"""Elements that give links or embeds. They are read in document order."""
-
-KNOWN = SEPARATING | UNSEEN | REFERRING | _names("base body meta sub sup template time")
+KNOWN = (
+    SEPARATING - BLOCKS_OF_TEXT
+    | UNSEEN
+    | {*EMBEDDING}
+    | _names("a area base body h1 h2 link meta sub sup template time")
+)
 """All the elements that the readers look for by name."""
 
 LINK_RELATIONS = _names("canonical alternate next prev previous")

@@ -34,4 +34,4 @@ class ReadOptions(NamedTuple):
     isolated: bool = False
     """Whether this is a child process, which may be killed."""
     flatten: bool = False
-    """Whether an earlier attempt to build the page's tree ran out of time or memory."""
+    """Whether an earlier attempt at the page ran out of time or memory."""

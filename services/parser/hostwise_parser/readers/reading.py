@@ -53,7 +53,6 @@ class Reading:
     script_built: bool = False
     firewall: str | None = None
     """The firewall whose challenge page this is."""
-    flattened: bool = False
     problem: str | None = None
     """The `Reason` why a part was not read."""
     problem_message: str | None = None

@@ -5,7 +5,6 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from selectolax.lexbor import LexborHTMLParser
 
 from hostwise_parser.documents.main_content import main_content
 from hostwise_parser.documents.main_content.blocks import Head, lay_out
@@ -14,6 +13,7 @@ from hostwise_parser.documents.main_content.model import Judgement, judgement
 from hostwise_parser.documents.main_content.network import Surroundings
 from hostwise_parser.documents.main_content.tokens import WORDS, tokenize
 from hostwise_parser.documents.main_content.vocabulary import KINDS as PAGE_KINDS
+from hostwise_parser.readers.html.tree import build
 
 SENTENCES = (
     "The tide tables are worked out a year ahead, and the harbour master checks them against the gauge.",
@@ -66,7 +66,7 @@ KINDS = {
 
 def content_of(page, head=None):
     head = head or Head("Tides | Harbour")
-    return main_content(LexborHTMLParser(page).root, head, lambda path: f"http://site.test{path}")
+    return main_content(build(page), head, lambda path: f"http://site.test{path}")
 
 
 @pytest.mark.parametrize("menu_items", [2, 30], ids=["by markup", "by the model"])
@@ -131,7 +131,7 @@ def judged(page, chance_of, least=0.5, kind="documentation"):
     def judge(layout, head):
         return Judgement([*map(chance_of, layout.texts)], least, kind, [False] * len(layout.texts))
 
-    return main_content(LexborHTMLParser(page).root, Head("Tides"), lambda _: None, SimpleNamespace(judge=judge))
+    return main_content(build(page), Head("Tides"), lambda _: None, SimpleNamespace(judge=judge))
 
 
 def test_a_cell_is_no_label_of_the_links_beside_it():
@@ -151,7 +151,7 @@ def test_a_thread_that_claims_to_be_an_article_keeps_its_nested_replies(forum, k
     posts = "".join(f"<div class=comment><p>{prose(n)}</p>" for n in range(4))
     head = Head("Tides", kind="article", has_date=True)
     kinds = np.array([{"article": 0.6, "forum": forum}.get(kind, 0) for kind in PAGE_KINDS])
-    page = describe(lay_out(LexborHTMLParser(posts).root), head)
+    page = describe(lay_out(build(posts)), head)
     chances, least, kind, _ = judgement(page, head, kinds, np.array([0.9, 0.9, 0.6, 0.3]))
     assert [chance >= least for chance in chances] == kept
     assert (kind == "story") != all(kept)
@@ -220,6 +220,6 @@ def test_a_page_too_large_for_the_model_is_kept_whole():
 
 
 def test_a_block_hears_its_neighbours_its_boxes_the_page_and_its_like():
-    page = describe(lay_out(LexborHTMLParser("<div><h2>a</h2><p>b</div><div><h2>c</h2><p>d</div>").root), Head())
+    page = describe(lay_out(build("<div><h2>a</h2><p>b</div><div><h2>c</h2><p>d</div>")), Head())
     means = Surroundings(page).means(np.array([[2], [4], [8], [16]], np.float32))
     assert means[[0, 3]] == pytest.approx(np.array([[0, 4, 3, 7.5, 7.5, 5], [8, 0, 12, 7.5, 7.5, 10]]))

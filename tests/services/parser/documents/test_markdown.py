@@ -6,17 +6,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
-from selectolax.lexbor import LexborHTMLParser
 
 from hostwise_parser.documents.main_content import main_content
 from hostwise_parser.documents.main_content.blocks import Head
+from hostwise_parser.readers.html.tree import build
 from hostwise_parser.readers.references import absolute
 
 RENDERER = MarkdownIt().enable(["table", "strikethrough"])
 
 
 def markdown_of(body):
-    root = LexborHTMLParser(f"<main>{body}</main>").root
+    root = build(f"<main>{body}</main>")
     return main_content(root, Head(), lambda reference: absolute("http://site.test/dir/page", reference))
 
 
@@ -128,9 +128,9 @@ _AROUND = {
 def test_text_that_looks_like_markup_stays_text(around, parts):
     parts = [(tag, text) for tag, text in parts if not ("<a" in tag and text.strip() == "#")]
     markdown = markdown_of(around.format("".join(tag.format(html.escape(text)) for tag, text in parts)))
-    shown = LexborHTMLParser(RENDERER.render(markdown)).body
-    assert "".join(shown.text().split()) == "".join("".join(text for _, text in parts).split()), markdown
-    assert {node.tag for node in shown.traverse()} <= _AROUND[around] | {"body", "strong", "em", "code", "a", "br"}
+    shown = build(RENDERER.render(markdown)).select_one("body")
+    assert "".join(shown.text.split()) == "".join("".join(text for _, text in parts).split()), markdown
+    assert {node.tag for node in shown.iter_elements()} <= _AROUND[around] | {"strong", "em", "code", "a", "br"}
 
 
 @pytest.mark.parametrize("tag", ["<div>", "<blockquote>", "<ul><li>", "<table><tr><td>", "<span>"])

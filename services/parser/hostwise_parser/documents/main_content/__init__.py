@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from selectolax.lexbor import LexborNode
+from turbohtml import Node
 
 from hostwise_parser.documents.main_content.blocks import Head, lay_out
 from hostwise_parser.documents.main_content.inline import Resolver
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from hostwise_parser.documents.main_content.model import Model
 
 
-def main_content(root: LexborNode, head: Head, resolve: Resolver, model: "Model | None" = None) -> str:
+def main_content(root: Node, head: Head, resolve: Resolver, model: "Model | None" = None) -> str:
     layout = lay_out(root)
     contexts = BlockContexts(layout)
     return write(layout, choose(layout, head, contexts, model), contexts, resolve)

@@ -2,15 +2,15 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from turbohtml import Element, Node, Text
 
 BOLD, ITALIC, CODE, SUPERSCRIPT, SUBSCRIPT, STRUCK, BREAK, IMAGE = (1 << bit for bit in range(8))
 
-Attributes = dict[str, str | None]
-Style = tuple[int, Attributes | None, Attributes | None]
-"""The bits above, the attributes of the link around the text, and those of the image if it is one."""
+Style = tuple[int, Element | None, Element | None]
+"""The bits above, the link around the text, and the image if it is one."""
 
 
 def _names(names: str) -> frozenset[str]:
@@ -25,7 +25,7 @@ _BOXES = _STRUCTURES | _names(
     "header hgroup hr legend main nav noscript p search section summary"
 )
 _SKIPPED = _names(
-    "-comment head script style title template svg iframe noembed noframes select datalist textarea input source "
+    "head script style title template svg iframe noembed noframes select datalist textarea input source "
     "link meta rp rt video audio canvas map"
 )
 _STYLES = {
@@ -51,9 +51,8 @@ CONTENT = _names("main article section blockquote")
 _MENUS = _names("nav navigation")
 _FRAME = _MENUS | _names("header banner footer contentinfo aside complementary dialog")
 _AFTER_CONTENT = _names("footer contentinfo dialog")
-_PARSER = LexborHTMLParser("")
-_TAG_BY_ID = {_PARSER.create_node(tag).tag_id: tag for tag in {*_BOXES, *_STYLES, *_names("a span img br svg script")}}
-"""An id is quicker to get than a name. The parser has fixed ones only for the tags that it knows."""
+_NAMING = ("id", "role", "itemprop")
+_MARKED = ",".join(f"[{name}]" for name in ("hidden", "style", *_NAMING))
 _MOST_SKIPS = 50  # each one searches all that is below it, which could be the whole page
 
 
@@ -74,7 +73,7 @@ class Structure:
     """An element that Markdown has a form for: a heading, list, item, quote, code block, table, row or cell."""
 
     tag: str
-    node: LexborNode
+    node: Element
     parent: "Structure | None"
     box: int
     number: int
@@ -161,28 +160,96 @@ def collapse(text: str) -> str:
     return inner
 
 
-def lay_out(root: LexborNode) -> Layout:
+def lay_out(root: Node) -> Layout:
     """Leaves out what the markup says is a menu, or the header, sidebar or footer of the whole page."""
     layout = _walk(root, _MOST_SKIPS)
     return layout if layout.texts else _walk(root, 0)
 
 
-def _walk(root: LexborNode, skips: int) -> Layout:
+def _walk(root: Node, skips: int) -> Layout:
     """This is the largest part of the cost, so it is one loop that makes few calls."""
     layout = Layout()
     tags, names, parents, starts, ends = layout.tags, layout.names, layout.parents, layout.starts, layout.ends
-    texts, run, tag_by_id = layout.texts, _Run(layout), _TAG_BY_ID.get
+    texts, run, marked = layout.texts, _Run(layout), set(root.select(_MARKED))
     pieces, styles, inline_names = run.pieces, run.styles, run.names
     box, style = 0, PLAIN
     content_box = 0  # the outermost open `main`, `article` or the like
     structure: Structure | None = None
-    above: list[tuple[LexborNode, int, Style, Structure | None]] = []
-    node = root.first_child
+    above: list[tuple[Iterator[Node], int, Style, Structure | None]] = []
+    children = iter(root)
     while True:
-        if node is None:
+        for node in children:
+            if type(node) is Text:
+                text = node.data
+                if pieces or not text.isspace():
+                    pieces.append(text)
+                    styles.append(style)
+                continue
+            if type(node) is not Element or (tag := node.tag) in _SKIPPED:
+                continue
+            if not len(node) and tag != "td" and tag != "th":
+                if tag == "img":
+                    pieces.append("")
+                    styles.append((style[0] | IMAGE, style[1], node))
+                elif pieces and tag in _BOXES:
+                    run.end(box, structure)
+                elif pieces and tag == "br":
+                    run.break_line(box, structure)
+                continue
+            name, is_marked = node.attr("class") or "", node in marked
+            hidden = is_marked and ("hidden" in node.attrs or HIDING_STYLE(node.attr("style") or ""))
+            if tag in _BOXES or ((tag == "button" or "-" in tag) and not pieces and tags[box] not in _HOLDING_TEXT):
+                if pieces:
+                    run.end(box, structure)
+                part = (is_marked and node.attr("role")) or tag
+                if skips and part in _FRAME and (not content_box or part in _MENUS):
+                    skips -= 1
+                    if not _holds_content(node, part, tags):
+                        continue
+                if tag == "td" and _LINE_NUMBERS(name) and not any(map(str.isalpha, node.text)):
+                    continue
+                above.append((children, box, style, structure))
+                parents.append(box)
+                box = len(tags)
+                tags.append(tag)
+                names.append(" ".join([name, *filter(None, map(node.attr, _NAMING))]) if is_marked else name)
+                starts.append(len(texts))
+                ends.append(0)
+                if hidden:
+                    layout.hidden.append(box)
+                if not content_box and part in CONTENT:
+                    content_box = box
+                children = iter(node)
+                if tag in _STRUCTURES:
+                    siblings = layout.children[structure]
+                    structure = Structure(tag, node, structure, box, len(siblings))
+                    siblings.append(structure)
+                    if tag in PREFORMATTED:
+                        pieces.append(_code_text(node))
+                        styles.append(PLAIN)
+                        children = iter(())
+                break
+            if tag == "math":
+                pieces.append(_formula(node))
+                styles.append((CODE, style[1], None))
+            elif not (hidden or (name and _is_unread(name))):
+                above.append((children, box, style, structure))
+                if pieces and pieces[-1][-1:].isalnum() and _starts_word(node, tag, style, pieces[-1]):
+                    pieces.append(" ")
+                    styles.append(style)
+                if tag == "a":
+                    if "href" in node.attrs:
+                        style = (style[0], node, None)
+                elif tag in _STYLES:
+                    bits = style[0] | _STYLES[tag]
+                    style = (bits & ~(BOLD | ITALIC) if bits & CODE else bits, style[1], None)
+                inline_names.append(f"{tag} {name}" if name else tag)
+                children = iter(node)
+                break
+        else:  # the element has ended
             if not above:
                 break
-            node, outer_box, style, outer_structure = above.pop()
+            children, outer_box, style, outer_structure = above.pop()
             if outer_box != box:
                 if pieces:
                     run.end(box, structure)
@@ -192,87 +259,16 @@ def _walk(root: LexborNode, skips: int) -> Layout:
                 if box == content_box:
                     content_box = 0
                 box, structure = outer_box, outer_structure
-        elif (text := node.text_content) is not None:
-            if pieces or not text.isspace():
-                pieces.append(text)
-                styles.append(style)
-        elif (tag := tag_by_id(node.tag_id) or node.tag or "-comment") in _SKIPPED:
-            pass
-        elif (child := node.first_child) is None and tag != "td" and tag != "th":
-            if tag == "img":
-                pieces.append("")
-                styles.append((style[0] | IMAGE, style[1], node.attributes))
-            elif pieces and tag in _BOXES:
-                run.end(box, structure)
-            elif pieces and tag == "br":
-                run.break_line(box, structure)
-        else:
-            attributes = node.attributes
-            name = attributes.get("class") or ""
-            hidden = "hidden" in attributes or ("style" in attributes and HIDING_STYLE(attributes["style"] or ""))
-            if tag in _BOXES or ((tag == "button" or "-" in tag) and not pieces and tags[box] not in _HOLDING_TEXT):
-                if pieces:
-                    run.end(box, structure)
-                part = attributes.get("role") or tag
-                if skips and part in _FRAME and (not content_box or part in _MENUS):
-                    skips -= 1
-                    if not _holds_content(node, part, tags):
-                        node = node.next
-                        continue
-                if tag == "td" and _LINE_NUMBERS(name) and not any(map(str.isalpha, node.text())):
-                    node = node.next
-                    continue
-                if part is not tag or "id" in attributes or "itemprop" in attributes:
-                    name = " ".join([name, *filter(None, map(attributes.get, ("id", "role", "itemprop")))])
-                above.append((node, box, style, structure))
-                parents.append(box)
-                box = len(tags)
-                tags.append(tag)
-                names.append(name)
-                starts.append(len(texts))
-                ends.append(0)
-                if hidden:
-                    layout.hidden.append(box)
-                if not content_box and part in CONTENT:
-                    content_box = box
-                if tag in _STRUCTURES:
-                    siblings = layout.children[structure]
-                    structure = Structure(tag, node, structure, box, len(siblings))
-                    siblings.append(structure)
-                    if tag in PREFORMATTED:
-                        pieces.append(_code_text(node))
-                        styles.append(PLAIN)
-                        child = None
-                node = child
-                continue
-            if tag == "math":
-                pieces.append(_formula(node, attributes))
-                styles.append((CODE, style[1], None))
-            elif not (hidden or (name and _is_unread(name))):
-                above.append((node, box, style, structure))
-                if pieces and pieces[-1][-1:].isalnum() and _starts_word(node, tag, style, pieces[-1]):
-                    pieces.append(" ")
-                    styles.append(style)
-                if tag == "a":
-                    if "href" in attributes:
-                        style = (style[0], attributes, None)
-                elif tag in _STYLES:
-                    bits = style[0] | _STYLES[tag]
-                    style = (bits & ~(BOLD | ITALIC) if bits & CODE else bits, style[1], None)
-                inline_names.append(f"{tag} {name}" if name else tag)
-                node = child
-                continue
-        node = node.next
     if pieces:
         run.end(box, structure)
     ends[0] = len(texts)
     return layout
 
 
-def _holds_content(frame: LexborNode, part: str, tags_before: list[str]) -> bool:
+def _holds_content(frame: Element, part: str, tags_before: list[str]) -> bool:
     """Without its end tag, it holds the rest of the page. A late `h1` is only the title of a notice or the like."""
     is_late = part in _AFTER_CONTENT and ("h1" in tags_before or "main" in tags_before)
-    return frame.css_first("main,[role=main]" if is_late else "main,h1,[role=main]") is not None
+    return frame.select_one("main,[role=main]" if is_late else "main,h1,[role=main]") is not None
 
 
 def _is_unread(classes: str) -> bool:
@@ -280,48 +276,44 @@ def _is_unread(classes: str) -> bool:
     return ("-" in classes and _UNREAD(classes) is not None) or classes == "headerlink"
 
 
-def _starts_word(node: LexborNode, tag: str, style: Style, before: str) -> bool:
+def _starts_word(node: Element, tag: str, style: Style, before: str) -> bool:
     """Style sheets set apart neighbours such as `<span>Price</span><span>12</span>`, whose text would run together."""
-    if style[0] & CODE or tag in _STYLES or (previous := node.prev) is None or not previous.is_element_node:
+    if style[0] & CODE or tag in _STYLES or not isinstance(node.previous_sibling, Element):
         return False
-    inner = node.first_child
+    inner = node[0]
     for _ in range(3):
-        inner = inner and (inner.first_child or inner)
-    first = ((inner and inner.text_content) or "")[:1]
-    if not first.isalnum():
+        inner = inner[0] if len(inner) else inner
+    if not isinstance(inner, Text) or not (first := inner.data[:1]).isalnum():
         return False
     return len(before) > 1 and (first.isupper() or (first.isdigit() != before[-1].isdigit()) or tag == "a")
 
 
-def _formula(node: LexborNode, attributes: Attributes) -> str:
-    source = node.css_first("annotation")
-    return attributes.get("alttext") or (source.text() if source else node.text(separator=" "))
+def _formula(node: Element) -> str:
+    source = node.select_one("annotation")
+    return node.attr("alttext") or (source.text if source else " ".join(node.strings))
 
 
-def _code_text(pre: LexborNode) -> str:
+def _code_text(pre: Element) -> str:
     """Highlighters end lines with `br` or with an element for each, and add line numbers and buttons."""
     parts: list[str] = []
-    above: list[tuple[LexborNode, bool]] = []
-    node = pre.first_child
-    while node is not None or above:
+    above = [(iter(pre), False)]
+    while above:
+        node = next(above[-1][0], None)
         if node is None:
-            node, is_line = above.pop()
-            if is_line and parts and not parts[-1].endswith("\n"):
+            if above.pop()[1] and parts and not parts[-1].endswith("\n"):
                 parts.append("\n")
-        elif (text := node.text_content) is not None:
-            parts.append(text)
-        elif (tag := node.tag or "-comment") == "br":
+        elif isinstance(node, Text):
+            parts.append(node.data)
+        elif not isinstance(node, Element) or (tag := node.tag) in _SKIPPED or tag == "button":
+            pass
+        elif tag == "br":
             parts.append("\n")
-        elif tag not in _SKIPPED and tag != "button" and not _LINE_NUMBERS(name := node.attributes.get("class") or ""):
+        elif not _LINE_NUMBERS(name := node.attr("class") or ""):
             if "line" in name and _LINE(name) and parts and not parts[-1].endswith("\n") and _follows_line(node):
                 parts.append("\n")
-            above.append((node, tag in _BOXES))
-            node = node.first_child
-            continue
-        node = node.next
+            above.append((iter(node), tag in _BOXES))
     return "".join(parts)
 
 
-def _follows_line(node: LexborNode) -> bool:
-    before = node.prev
-    return before is not None and before.is_element_node and _LINE(before.attributes.get("class") or "") is not None
+def _follows_line(node: Element) -> bool:
+    return isinstance(before := node.previous_sibling, Element) and _LINE(before.attr("class") or "") is not None

@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable
 from urllib.parse import quote
 
+from turbohtml import Element
+
 from hostwise_parser.documents.main_content.blocks import (
     BOLD,
     BREAK,
@@ -14,7 +16,6 @@ from hostwise_parser.documents.main_content.blocks import (
     STRUCK,
     SUBSCRIPT,
     SUPERSCRIPT,
-    Attributes,
     Block,
     Style,
     collapse,
@@ -125,7 +126,7 @@ class InlineWriter:
             while at < count and pieces[at][1][0] & mask == bits:
                 at += 1
             if bits & IMAGE:
-                text = "".join([self._image(style[2] or {}) for _, style in pieces[start:at]])
+                text = "".join([self._image(style[2]) for _, style in pieces[start:at] if style[2]])
             elif bits & BREAK:
                 text = "\n"
             else:
@@ -138,26 +139,26 @@ class InlineWriter:
                 spans.clear()
         return runs
 
-    def _link(self, text: str, link: Attributes, block: Block, is_heading: bool) -> str:
-        href, inner = (link["href"] or "").strip(), text.strip()
+    def _link(self, text: str, link: Element, block: Block, is_heading: bool) -> str:
+        href, inner = (link.attr("href") or "").strip(), text.strip()
         if "#" in href and inner in ("¶", "#", "§", "🔗", "⚓"):
             return " "
         if is_heading and href.startswith("#"):
             is_extra = block.link_length < len(block.text) / 2 or inner.lower().startswith(("permalink", "link to"))
-            is_anchor = _ANCHOR_CLASS(link.get("class") or "") or link.get("aria-hidden") == "true"
+            is_anchor = _ANCHOR_CLASS(link.attr("class") or "") or link.attr("aria-hidden") == "true"
             return " " if (is_anchor and is_extra) or not any(map(str.isalnum, inner)) else text
         if not inner or href in ("", "#") or not (url := self._url(href)):
             return text
         return f"{' ' * (text[0] == ' ')}[{inner}]({url}){' ' * (text[-1] == ' ')}"
 
-    def _image(self, image: Attributes) -> str:
-        if image.get("width") in ("0", "1") or image.get("height") in ("0", "1"):
+    def _image(self, image: Element) -> str:
+        if image.attr("width") in ("0", "1") or image.attr("height") in ("0", "1"):
             return ""
         for name in _IMAGE_SOURCES:
-            source = (image.get(name) or "").strip()
+            source = (image.attr(name) or "").strip()
             source = source.partition(" ")[0].rstrip(",") if name.endswith("srcset") else source
             if source and not source.startswith("data:") and (url := self._url(source)):
-                written = f"![{escape(' '.join(_visible(image.get('alt') or '').split()))}]({url})"
+                written = f"![{escape(' '.join(_visible(image.attr('alt') or '').split()))}]({url})"
                 # An image that a script loads is often followed by its copy in `noscript`.
                 is_copy, self._last_image = written == self._last_image, written if name.startswith("data-") else None
                 return "" if is_copy else written

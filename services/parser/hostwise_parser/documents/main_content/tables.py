@@ -3,7 +3,9 @@
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator
-from itertools import groupby
+from itertools import groupby, takewhile
+
+from turbohtml import Element
 
 from hostwise_parser.documents.main_content.blocks import BOLD, PREFORMATTED, Layout, Structure
 
@@ -19,7 +21,7 @@ def rows_of(table: Structure, layout: Layout) -> list[Structure]:
 
 def holds_data(table: Structure, layout: Layout) -> bool:
     rows = rows_of(table, layout)
-    if not any(len(layout.children[row]) > 1 for row in rows) or table.node.attributes.get("role") == "presentation":
+    if not any(len(layout.children[row]) > 1 for row in rows) or table.node.attr("role") == "presentation":
         return False
     cells = [cell for row in rows for cell in layout.children[row]]
     has_headers = any(cell.tag == "th" for cell in cells)
@@ -38,7 +40,7 @@ def holds_data(table: Structure, layout: Layout) -> bool:
 def write_table(table: Structure, layout: Layout, text_of: Callable[[Structure], str]) -> str:
     """A cell that spans several is followed by empty ones, so that every value stays in its column."""
     rows = sorted(rows_of(table, layout), key=lambda row: _section(row) == "tfoot")
-    sections = groupby(rows, lambda row: (row.node.parent or row.node).mem_id)
+    sections = groupby(rows, lambda row: row.node.parent)
     grid = [line for _, section in sections for line in _lines(section, layout, text_of)]
     width = max(map(len, grid)) or 1
     header = grid.pop(0) if _is_header(rows[0], layout) else []
@@ -55,30 +57,28 @@ def _lines(rows: Iterable[Structure], layout: Layout, text_of: Callable[[Structu
         number += 1 + (_empty_rows_before(row) if covered_until else 0)
         line: list[str] = []
         for cell in layout.children[row]:
-            attributes = cell.node.attributes
-            if "hidden" in attributes or ("style" in attributes and _NO_DISPLAY(attributes["style"] or "")):
+            node, attributes = cell.node, cell.node.attrs
+            if "hidden" in attributes or ("style" in attributes and _NO_DISPLAY(node.attr("style") or "")):
                 continue  # a browser gives it no column
             while covered_until.get(len(line), 0) > number:
                 line.append("")
             first = len(line)
             line.append(text_of(cell).replace("|", "\\|"))
             if "colspan" in attributes or "rowspan" in attributes:
-                line += [""] * (min(first + _span(attributes.get("colspan")), _MAX_COLUMNS) - len(line))
+                line += [""] * (min(first + _span(node.attr("colspan")), _MAX_COLUMNS) - len(line))
                 for column in range(first, min(len(line), _MAX_COLUMNS)):
-                    covered_until[column] = number + (_span(attributes.get("rowspan")) or math.inf)
+                    covered_until[column] = number + (_span(node.attr("rowspan")) or math.inf)
         yield line
 
 
 def _empty_rows_before(row: Structure) -> int:
     """Spans count them. Editors leave one where all of a row's cells are merged with those above."""
-    count, node = 0, row.node.prev
-    while node is not None and not (node.tag == "tr" and any(child.tag in ("td", "th") for child in node.iter())):
-        count, node = count + (node.tag == "tr"), node.prev
-    return count
+    before = (node for node in row.node.previous_siblings if isinstance(node, Element) and node.tag == "tr")
+    return sum(1 for _ in takewhile(lambda node: node.select_one("td,th") is None, before))
 
 
 def _section(row: Structure) -> str | None:
-    return parent.tag if (parent := row.node.parent) is not None else None
+    return parent.tag if isinstance(parent := row.node.parent, Element) else None
 
 
 def _span(value: str | None) -> int:

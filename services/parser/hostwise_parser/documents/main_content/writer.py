@@ -3,10 +3,11 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import islice
 from textwrap import dedent
 from typing import NamedTuple
 
-from selectolax.lexbor import LexborNode
+from turbohtml import Element
 
 from hostwise_parser.documents.main_content.blocks import CODE, HEADINGS, PREFORMATTED, Block, Layout, Structure
 from hostwise_parser.documents.main_content.inline import (
@@ -154,11 +155,10 @@ class _Page:
 
 def _numbered(owner: Structure, items: list[Structure]) -> Iterator[tuple[Structure, int]]:
     """The numbers that a browser shows, since the text may refer to them."""
-    attributes = owner.node.attributes
-    step = -1 if "reversed" in attributes else 1
-    number = _number(attributes.get("start"), len(items) if step < 0 else 1)
+    step = -1 if "reversed" in owner.node.attrs else 1
+    number = _number(owner.node.attr("start"), len(items) if step < 0 else 1)
     for item in items:
-        number = _number(item.node.attributes.get("value"), number)
+        number = _number(item.node.attr("value"), number)
         yield item, max(number, 0)
         number += step
 
@@ -187,18 +187,14 @@ def _fenced(code: str, language: str) -> str:
     return f"{fence}{language}\n{lines}\n{fence}"
 
 
-def _language(pre: LexborNode) -> str:
+def _language(pre: Element) -> str:
     """Highlighters name it on the `code`, on the `pre`, or on one of the two elements around that."""
-    outer = pre.parent
-    for node in (
-        next((child for child in pre.iter() if child.tag == "code"), None),
-        pre,
-        outer,
-        outer and outer.parent,
-    ):
-        attributes = node.attributes if node is not None and node.is_element_node else {}
-        named = _LANGUAGE.search(attributes.get("class") or "")
-        name = attributes.get("data-language") or attributes.get("data-lang") or (named[1] if named else "")
+    code = next((child for child in pre if isinstance(child, Element) and child.tag == "code"), None)
+    for node in (code, pre, *islice(pre.ancestors, 2)):
+        if not isinstance(node, Element):
+            continue
+        named = _LANGUAGE.search(node.attr("class") or "")
+        name = node.attr("data-language") or node.attr("data-lang") or (named[1] if named else "")
         if _IS_LANGUAGE(name) and name.lower() not in _NO_LANGUAGE:
             return name.lower()
     return ""

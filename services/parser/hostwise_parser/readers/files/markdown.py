@@ -4,7 +4,7 @@ import re
 from urllib.parse import quote, urljoin
 
 from markdown_it import MarkdownIt
-from selectolax.lexbor import LexborNode
+from turbohtml import Element
 
 from hostwise_core.content.charsets import decode, find_encoding
 from hostwise_core.content.sniffing import ContentType
@@ -34,18 +34,16 @@ class MarkdownReader(Reader):
         source = source.strip("\n")[: file.max_text + 1]
         root = _rendered(source)
         page = tree.Elements(root)
-        links = [Outlink(url=node.attrs.sget("href"), text=collapse(node.text())) for node in page.named("a")]
-        title = title or next((collapse(node.text()) for node in root.css("h1,h2")), "")
+        links = [Outlink(url=node.attr("href") or "", text=collapse(node.text)) for node in page.named("a")]
+        title = title or next((collapse(node.text) for node in root.select("h1,h2")), "")
         mark_lines(page, [])
         return FileContent(
-            title=title, text=text_of(root), markdown=_with_absolute_links(source, file.url), outlinks=links
+            title=title, text=text_of(page), markdown=_with_absolute_links(source, file.url), outlinks=links
         )
 
 
-def _rendered(source: str) -> LexborNode:
-    root = tree.parse(MarkdownIt().enable(["table", "strikethrough"]).render(source).encode()).root
-    assert root is not None
-    return root
+def _rendered(source: str) -> Element:
+    return tree.build(MarkdownIt().enable(["table", "strikethrough"]).render(source))
 
 
 def _with_absolute_links(source: str, url: str) -> str:
@@ -53,8 +51,8 @@ def _with_absolute_links(source: str, url: str) -> str:
     marked, count = _RELATIVE.subn(lambda found: f"{found['before']}{_MARK}{found.start()}/{found['folder']}", source)
     if not count:
         return source
-    nodes = _rendered(marked).css("[href],[src]")
-    marks = {node.attrs.sget(name).partition("/")[0] for node in nodes for name in ("href", "src")}
+    nodes = _rendered(marked).select("[href],[src]")
+    marks = {(node.attr(name) or "").partition("/")[0] for node in nodes for name in ("href", "src")}
     base = quote(url, safe="%/:?=&@[]+,;~!$*")
 
     def absolute(found: re.Match[str]) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from selectolax.lexbor import LexborNode
+from turbohtml import Element
 
 from hostwise_core.content.css import css_references
 from hostwise_parser.readers import elements, scripts
@@ -24,19 +24,18 @@ _SRCSET_CANDIDATE = re.compile(r"([^\s,]\S*+)(?:(?<=,)|(?:[^,(]++|\([^)]*+\)?)*+
 _LOADING = frozenset((*elements.EMBEDDING, "link"))
 
 
-def read_embeds(page: Elements, with_background: list[LexborNode], references: References) -> None:
+def read_embeds(page: Elements, with_background: list[Element], references: References) -> None:
     for node in page.in_order(_LOADING):
         for reference in _loaded_by(node):
             references.add_embed(reference)
-    sheets = [node.text(deep=False) for node in page.named("style")]
+    sheets = [node.text for node in page.named("style")]
     for node in with_background:
-        attributes = node.attributes
-        references.add_embed(attributes.get("background"))
-        sheets.append(attributes.get("style") or "")
-        if (lazy := attributes.get("data-bgset") or attributes.get("data-src")) and node.tag not in _LOADING:
+        references.add_embed(node.attr("background"))
+        sheets.append(node.attr("style") or "")
+        if (lazy := node.attr("data-bgset") or node.attr("data-src")) and node.tag not in _LOADING:
             for reference in filter(_PICTURE_FILE.fullmatch, _srcset(lazy)):
                 references.add_embed(reference)
-        for value in filter(None, map(attributes.get, _BACKGROUNDS)):
+        for value in filter(None, map(node.attr, _BACKGROUNDS)):
             if "url(" in value:
                 sheets.append(value)
             elif scripts.looks_like_address(value):
@@ -46,32 +45,32 @@ def read_embeds(page: Elements, with_background: list[LexborNode], references: R
             references.add_embed(reference)
 
 
-def _loaded_by(node: LexborNode) -> Iterator[str | None]:
-    name, attributes = (node.tag or "").lower(), node.attributes
+def _loaded_by(node: Element) -> Iterator[str | None]:
+    name = node.tag
     if name == "link":
-        if not elements.EMBED_RELATIONS.isdisjoint((attributes.get("rel") or "").lower().split()):
-            yield attributes.get("href")
-            yield from _srcset(attributes.get("imagesrcset") or "")
+        if not elements.EMBED_RELATIONS.isdisjoint((node.attr("rel") or "").lower().split()):
+            yield node.attr("href")
+            yield from _srcset(node.attr("imagesrcset") or "")
         return
-    kind = (attributes.get("type") or "").strip().lower()
+    kind = (node.attr("type") or "").strip().lower()
     if name == "input" and kind != "image":
         return
     for attribute in elements.EMBEDDING[name]:
-        if value := attributes.get(attribute):
+        if value := node.attr(attribute):
             yield from _srcset(value) if attribute == "srcset" else (value,)
     if name != "script":
-        for attribute in sorted(filter(_LAZY.fullmatch, attributes.keys() - _PLAIN_ATTRIBUTES)):
-            value = attributes[attribute] or ""
+        for attribute in sorted(filter(_LAZY.fullmatch, set(node.attrs) - _PLAIN_ATTRIBUTES)):
+            value = node.attr(attribute) or ""
             candidates = _srcset(value) if attribute.endswith("srcset") else (value,)
             yield from (each for each in candidates if len(each) < _MAX_LAZY and _LAZY_ADDRESS.fullmatch(each))
-        if name == "img" and (attributes.get("src") or "data:").startswith("data:"):
+        if name == "img" and (node.attr("src") or "data:").startswith("data:"):
             # An image with no real `src` gets it from a script, which may use any `data-` attribute.
-            values = (value for key, value in attributes.items() if value and _OTHER_DATA(key))
+            values = filter(None, map(node.attr, filter(_OTHER_DATA, node.attrs)))
             yield from filter(_PICTURE_FILE.fullmatch, (each for value in values for each in _srcset(value)))
     elif kind == "module":
-        yield from scripts.literal_imports(node.text(deep=False))
+        yield from scripts.literal_imports(node.text)
     elif kind == "importmap":
-        yield from scripts.mapped_imports(node.text(deep=False))
+        yield from scripts.mapped_imports(node.text)
 
 
 def _srcset(value: str) -> Iterator[str]:

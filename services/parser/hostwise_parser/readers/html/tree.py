@@ -1,66 +1,55 @@
-"""Builds a page's tree within limits, and sorts its nodes in one walk."""
+"""Builds a page's tree within limits, and sorts its elements by name."""
 
 import re
-import signal
-import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Container, Iterable
 from itertools import chain, islice
 
-from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
+import turbohtml
+from turbohtml import Element, Node
 
 from hostwise_parser.readers import elements
-from hostwise_parser.readers.html.cost import may_be_costly
-from hostwise_parser.readers.html.flattening import flatten
-from hostwise_parser.readers.options import NeedsIsolation, ReadOptions
+from hostwise_parser.readers.html.flattening import flatten, without_frameset
+from hostwise_parser.readers.html.templates import take_templates
 
 MAX_BYTES = 16_000_000
 MAX_ELEMENTS = 200_000
 
-_SLOW_CPU_SECONDS = 0.25
-_MAX_CPU_SECONDS = 2
-_MAX_NESTED_SHADOW_ROOTS = 8
-_FIXED_IDS = 1024
+_MAX_DEPTH = 512  # the parser's limit, as in browsers. An element that deep gets no content, not even a script
+_SELDOM_REACHED = 64
+_LEFT_OPEN = 20  # so many of one name around each other lack their end tags
+_MAX_COPIED = 20_000_000  # characters
+_TOO_SHORT_TO_COPY = 20_000
 _TAG_START = re.compile(rb"<(?:[^/]|/(?i:p|br)(?![a-zA-Z]))")  # a stray </p> or </br> makes an element too
 
 
-def parse(html: bytes) -> LexborHTMLParser:
-    return LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS)
-
-
-def _names_by_id(names: Iterable[str]) -> dict[int, str]:
-    """The parser's ids for tags are quicker to get than names. It numbers unknown tags by their address."""
-    tree = parse(b"")
-    return {tag_id: name for name in names if (tag_id := tree.create_node(name).tag_id) < _FIXED_IDS}
-
-
-_NAMES = _names_by_id(elements.KNOWN)
-
-
 class Elements:
-    """The elements below a root that the readers look for, by name."""
+    """The elements below a root that the readers look for. What its templates hold is taken out of the tree."""
 
-    def __init__(self, root: LexborNode) -> None:
+    def __init__(self, root: Node) -> None:
         self.root = root
-        self._by_name = by_name = defaultdict[str, list[LexborNode]](list)
-        self._referring: list[tuple[str, LexborNode]] = []
-        # One loop, while each node is in the processor's cache, is quicker than several that run no Python code.
-        for node in root.traverse():
-            if name := _NAMES.get(tag_id := node.tag_id) or (tag_id >= _FIXED_IDS and node.tag):
-                by_name[name].append(node)
-                if name in elements.REFERRING:
-                    self._referring.append((name, node))
+        self._sort()
+        self.templates: list[Node] = []
+        if self.named("template"):
+            self.templates = take_templates(root)
+            self._sort()
 
-    def named(self, name: str) -> list[LexborNode]:
+    def _sort(self) -> None:
+        self._nodes = list(self.root.iter_elements(elements.KNOWN))
+        self._by_name = by_name = defaultdict[str, list[Element]](list)
+        for node in self._nodes:
+            by_name[node.tag].append(node)
+
+    def named(self, name: str) -> list[Element]:
         return self._by_name.get(name, [])
 
-    def any_of(self, names: Iterable[str]) -> list[LexborNode]:
+    def any_of(self, names: Iterable[str]) -> list[Element]:
         """The elements with any of these names, grouped by name."""
         return list(chain.from_iterable(filter(None, map(self._by_name.get, names))))
 
-    def in_order(self, names: Container[str]) -> list[LexborNode]:
-        """The elements with any of these names, in document order. The names must be in `REFERRING`."""
-        return [node for name, node in self._referring if name in names]
+    def in_order(self, names: Container[str]) -> list[Element]:
+        """The elements with any of these names, in document order."""
+        return [node for node in self._nodes if node.tag in names]
 
 
 def within_limits(html: bytes) -> bytes:
@@ -74,71 +63,39 @@ def within_limits(html: bytes) -> bytes:
     return html
 
 
-def build(html: bytes, options: ReadOptions) -> Elements | None:
-    if options.flatten:
-        tree = parse(flatten(html))
-    elif options.isolated:
-        tree = _parse_or_die(html)
-    elif may_be_costly(html):
-        raise NeedsIsolation
-    else:
-        started = time.thread_time()
-        tree = parse(html)
-        if time.thread_time() - started > _SLOW_CPU_SECONDS:  # the estimates missed it, and the rest may be slower
-            raise NeedsIsolation
-    if tree.body is None:  # the parser drops everything but the frames from a frameset page
-        tree = parse(flatten(html))
-    if tree.root is None:
-        return None
-    page = Elements(tree.root)
-    for _ in range(_MAX_NESTED_SHADOW_ROOTS):
-        if not (shadow_roots := [node for node in page.named("template") if _is_shadow_root(node)]):
-            break
-        for template in shadow_roots:
-            _attach_shadow_root(template)
-        page = Elements(tree.root)
-    return page
+def build(html: str) -> Element:
+    """The `html` element. Time and memory follow the number of tags, whatever the markup."""
+    root = _parse(html)
+    if any(isinstance(part, Element) and part.tag == "frameset" for part in root):
+        root = _parse(html := without_frameset(html))
+    if _at_depth(root, _SELDOM_REACHED) and (deepest := _at_depth(root, _MAX_DEPTH)):
+        around = Counter(node.tag for node in deepest.ancestors if isinstance(node, Element))
+        root = _parse(flatten(html, (name for name, count in around.items() if count >= _LEFT_OPEN)))
+    if len(html) > _TOO_SHORT_TO_COPY:
+        _limit_copies(root, len(html))
+    return root
 
 
-def _parse_or_die(html: bytes) -> LexborHTMLParser:
-    """The parser cannot be interrupted, so a timer ends the process. It counts CPU time, which load does not change."""
-    signal.setitimer(signal.ITIMER_PROF, _MAX_CPU_SECONDS)
-    try:
-        return parse(html)
-    finally:
-        signal.setitimer(signal.ITIMER_PROF, 0)
+def _parse(html: str) -> Element:
+    root = turbohtml.parse(html, allow_declarative_shadow_roots=False).root
+    assert root is not None
+    return root
 
 
-def _is_shadow_root(template: LexborNode) -> bool:
-    attributes = template.attributes
-    mode = (attributes.get("shadowrootmode") or attributes.get("shadowroot") or "").lower()
-    # In SVG, an element of that name has children and no content.
-    return mode in ("open", "closed") and template.first_child is None and bool(template.template_fragments())
+def _at_depth(root: Element, depth: int) -> Element | None:
+    found = root.xpath_one("/*" * depth)
+    return found if isinstance(found, Element) else None
 
 
-def _attach_shadow_root(template: LexborNode) -> None:
-    """Puts a declarative shadow root's content in its host, and the host's own children in their slots."""
-    host, content = template.parent, template.template_fragments()[0]
-    assigned = defaultdict[str, list[LexborNode]](list)
-    for child in host.iter(include_text=True) if host else ():
-        if child.mem_id != template.mem_id and child.tag != "template":
-            assigned[child.attributes.get("slot") or ""].append(child)
-    for slot in content.css("slot"):
-        children = assigned.pop(slot.attributes.get("name") or "", [])
-        if not all(child.is_empty_text_node for child in children):
-            for child in children:
-                slot.insert_before(child, move=True)
-            slot.decompose(recursive=False)
-    for child in list(content.iter(include_text=True)):
-        template.insert_before(child, move=True)
-    template.decompose(recursive=False)
-
-
-def is_html(node: LexborNode) -> bool:
-    """Whether it is an element of HTML, and not one of the same name in SVG or MathML. The parser does not tell."""
-    ancestor = node.parent
-    while ancestor is not None and (name := (ancestor.tag or "").lower()) not in elements.HOLDING_HTML:
-        if name in elements.FOREIGN:
-            return False
-        ancestor = ancestor.parent
-    return True
+def _limit_copies(root: Element, size: int) -> None:
+    """A formatting element that is left open is copied into every later block, and its attributes may be huge."""
+    formatting = list(root.iter_elements(elements.FORMATTING))
+    if (len(formatting) - len({node.position for node in formatting})) * size <= _MAX_COPIED:
+        return
+    sizes: dict[object, int] = {}
+    room = _MAX_COPIED
+    for node in formatting:
+        if node.position not in sizes:
+            sizes[node.position] = len(repr(node.attrs.copy()))
+        elif (room := room - sizes[node.position]) < 0:
+            node.unwrap()
