@@ -95,6 +95,7 @@ TEXTS = [
     ("<svg><text>a</text><text>b</text></svg>", "a b"),
     (" a\tb \n c   d\xa0" * 30, " ".join(["a b c d\xa0"] * 30)),
     ("<x-a><template shadowrootmode=open><p>Open</p></template></x-a>", "Open"),
+    ("<x-a><template shadowrootmode=open>First</template><template shadowrootmode=open>Second</template>", "First"),
 ]
 
 STRUCTURED_TEXTS = [

@@ -11,9 +11,11 @@ def take_templates(root: Node) -> list[Node]:
     """Shows what shadow roots hold, and takes the other templates out of the tree. Returns their contents."""
     contents = []
     for depth in range(_MAX_NESTED_SHADOW_ROOTS + 1):
+        hosts = set()  # each can have only one
         for template in _outermost(root):
             mode = (template.attr("shadowrootmode") or template.attr("shadowroot") or "").lower()
-            if mode in ("open", "closed") and depth < _MAX_NESTED_SHADOW_ROOTS:
+            if mode in ("open", "closed") and depth < _MAX_NESTED_SHADOW_ROOTS and template.parent not in hosts:
+                hosts.add(template.parent)
                 _attach_shadow_root(template)
             else:
                 contents.append(template.extract()[0])
