@@ -22,20 +22,19 @@ if TYPE_CHECKING:
 _MARKED = ":is([itemprop~=author],[itemprop~=datePublished],a[rel~=author])"
 
 
-def describe(page: Elements, html: bytes, references: References, *, markdown: bool) -> None:
+def describe(page: Elements, references: References, *, markdown: bool) -> None:
     """Fills in the reading, which already has its title and description. Leaves the tree as it is."""
     reading, metas = references.reading, meta_tags(page)
     reading.not_found = is_not_found(page.root, reading.title, _openings(page))
     scripts = [node for node in page.named("script") if "ld+json" in (node.attr("type") or "").lower()]
-    reading.author, reading.published = find_byline(metas, scripts, _marked(page, html), page.named("time"))
+    reading.author, reading.published = find_byline(metas, scripts, _marked(page), page.named("time"))
     if markdown and not reading.not_found:
         reading.markdown = main_content(page.root, head_of(reading, metas), references.resolve)
 
 
-def _marked(page: Elements, html: bytes) -> Iterator[Element]:
+def _marked(page: Elements) -> Iterator[Element]:
     """The elements marked as an author or a date. Finding them takes a walk of the tree, so it is done on demand."""
-    if b"author" in html or b"datePublished" in html:
-        yield from page.root.select(_MARKED)
+    yield from page.root.select(_MARKED)
 
 
 def meta_tags(page: Elements) -> dict[str, list[str]]:

@@ -42,7 +42,7 @@ def read_html(html: bytes, references: References, options: ReadOptions, *, is_x
     page = Elements(root)
     reading.language = (root.attr("lang") or root.attr("xml:lang") or "").strip() or None
     read_head(page, references, options.agents | {"robots"} if options.obey_meta else frozenset())
-    describe(page, html, references, markdown=options.markdown)
+    describe(page, references, markdown=options.markdown)
     links = LinkReader(references)
     _read_references(page, links, references, options)
     reading.text = text_of(page)

@@ -14,7 +14,7 @@ from hostwise_parser.readers.html.tree import Elements
 
 HIDDEN = (
     "[hidden],[style]:is([style*=none i][style*=display i],[style*=hidden i][style*=visibility i]),"
-    "[class*=sortkey],td>span:is([class~=hidden],[class~=hide],[class~=d-none])"
+    "span[class*=sortkey],td>span:is([class~=hidden],[class~=hide],[class~=d-none])"
 )
 """Selects the elements that `is_hidden` may be true of. `[style]` spares most elements four tests."""
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable
+from collections.abc import Collection, Iterable
 from itertools import chain, islice
 
 import turbohtml
@@ -19,7 +19,6 @@ _MAX_DEPTH = 512  # the parser's limit, as in browsers. An element that deep get
 _SELDOM_REACHED = 64
 _LEFT_OPEN = 20  # so many of one name around each other lack their end tags
 _MAX_COPIED = 20_000_000  # characters
-_TOO_SHORT_TO_COPY = 20_000
 _TAG_START = re.compile(rb"<(?:[^/]|/(?i:p|br)(?![a-zA-Z]))")  # a stray </p> or </br> makes an element too
 
 
@@ -47,8 +46,10 @@ class Elements:
         """The elements with any of these names, grouped by name."""
         return list(chain.from_iterable(filter(None, map(self._by_name.get, names))))
 
-    def in_order(self, names: Container[str]) -> list[Element]:
+    def in_order(self, names: Collection[str]) -> list[Element]:
         """The elements with any of these names, in document order."""
+        if len(self._by_name.keys() & names) < 2:
+            return self.any_of(names)
         return [node for node in self._nodes if node.tag in names]
 
 
@@ -71,8 +72,7 @@ def build(html: str) -> Element:
     if _at_depth(root, _SELDOM_REACHED) and (deepest := _at_depth(root, _MAX_DEPTH)):
         around = Counter(node.tag for node in deepest.ancestors if isinstance(node, Element))
         root = _parse(flatten(html, (name for name, count in around.items() if count >= _LEFT_OPEN)))
-    if len(html) > _TOO_SHORT_TO_COPY:
-        _limit_copies(root, len(html))
+    _limit_copies(root, len(html))
     return root
 
 
@@ -90,7 +90,8 @@ def _at_depth(root: Element, depth: int) -> Element | None:
 def _limit_copies(root: Element, size: int) -> None:
     """A formatting element that is left open is copied into every later block, and its attributes may be huge."""
     formatting = list(root.iter_elements(elements.FORMATTING))
-    if (len(formatting) - len({node.position for node in formatting})) * size <= _MAX_COPIED:
+    harmless = _MAX_COPIED // (size + 1)  # copies, even if the whole page is one tag
+    if len(formatting) <= harmless or len(formatting) - len({node.position for node in formatting}) <= harmless:
         return
     sizes: dict[object, int] = {}
     room = _MAX_COPIED
