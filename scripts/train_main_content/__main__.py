@@ -47,11 +47,11 @@ def example_of(page: LabelledPage) -> Example | None:
 
 def train(folds: list[list[Example]]) -> dict[str, np.ndarray]:
     """The networks see each page through a vocabulary that was fitted without its site, as they will see new pages."""
-    examples, rows = [each for fold in folds for each in fold], []
+    examples, inputs = [each for fold in folds for each in fold], []
     for fold in folds:
         vocabulary = Vocabulary(fit_vocabulary([each for other in folds if other is not fold for each in other]))
-        rows += [vocabulary.rows(each.page, vocabulary.kinds(each.page)) for each in fold]
-    return fit_committee(examples, rows) | fit_vocabulary(examples)
+        inputs += [vocabulary.inputs(each.page, vocabulary.kinds(each.page)) for each in fold]
+    return fit_committee(examples, inputs) | fit_vocabulary(examples)
 
 
 def cross_validate(pages: list[LabelledPage], folds: list[list[Example]]) -> None:

@@ -4,7 +4,7 @@ import numpy as np
 from fitting import Example
 from scipy import sparse, special
 
-from hostwise_parser.documents.main_content.network import LAYERS, Network, Surroundings, inputs_of
+from hostwise_parser.documents.main_content.network import LAYERS, Network, Surroundings
 
 _NETWORKS, _WIDTH, _TOLD = 2, 64, 12
 _ROUNDS, _PAGES_AT_ONCE = 7, 4
@@ -59,9 +59,9 @@ class Lesson:
         return each.weights * (chances - each.labels) - _F1_WEIGHT * gains * chances * (1 - chances)
 
 
-def fit_committee(examples: list[Example], rows: list[np.ndarray]) -> Layers:
+def fit_committee(examples: list[Example], inputs: list[np.ndarray]) -> Layers:
     """The arrays of a `Committee`, which takes its inputs without the scaling that they have here."""
-    random, inputs = np.random.default_rng(0), [inputs_of(each) for each in rows]
+    random = np.random.default_rng(0)
     sample = np.vstack([random.choice(each, 40) for each in inputs])
     centre, spread = sample.mean(0), sample.std(0) + 0.05
     lessons = [Lesson(example, (each - centre) / spread) for example, each in zip(examples, inputs, strict=True)]

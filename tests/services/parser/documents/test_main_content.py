@@ -140,6 +140,28 @@ def test_a_cell_is_no_label_of_the_links_beside_it():
     assert markdown.split("\n\n") == [f"Berth {n}" for n in range(4)]
 
 
+@pytest.mark.parametrize(("chance", "has_content"), [(0.01, False), (0.1, True)])
+def test_a_page_gives_no_markdown_only_if_every_block_is_ruled_out(chance, has_content):
+    def judge(layout, head):
+        chances = np.full(len(layout.texts), chance)
+        return judgement(describe(layout, head), head, np.zeros(len(PAGE_KINDS)), chances)
+
+    shell = "".join(f"<div class=layout{n}>" for n in range(25)) + "<p>Opens in a new window.<p>Skip to the cart."
+    assert bool(main_content(build(shell), Head(), lambda _: None, SimpleNamespace(judge=judge))) == has_content
+
+
+def test_text_that_is_there_for_two_sizes_of_screen_is_written_once():
+    versions = "".join(f"<div class={size}><div><p>{prose(0)}</div></div>" for size in ("wide", "narrow"))
+    offers = "".join(f"<div><h2>{name}</h2><ul><li>{prose(1)}</ul></div>" for name in ("Day", "Week"))
+    markdown = judged(f"{versions}{offers}{'<div class=x><p>Tides</div>' * 25}", lambda _: 1, kind="service")
+    assert (markdown.count(prose(0)), markdown.count(prose(1))) == (1, 2)
+
+
+def test_a_list_of_choices_is_a_menu_and_a_menu_element_is_a_list():
+    layout = lay_out(build("<div role=menu>Sort</div><ul role=listbox><li>Blue</ul><menu><li>Soup</menu>"))
+    assert [block.text for block in layout.texts] == ["Soup"]
+
+
 def test_a_low_threshold_does_not_let_in_all_that_is_between_the_kept_blocks():
     page = f"<p>{prose(0)}{f'<p>FRAME {SENTENCES[0]}' * 30}<p>{prose(1)}"
     markdown = judged(page, lambda block: 0.001 if "FRAME" in block.text else 0.04, 0.04, "product")

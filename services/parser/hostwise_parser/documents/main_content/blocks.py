@@ -48,10 +48,11 @@ _BREAK: Style = (BREAK, None, None)
 
 # Tags and ARIA roles.
 CONTENT = _names("main article section blockquote")
-_MENUS = _names("nav navigation")
+_MENUS = _names("nav navigation menu menubar listbox")
 _FRAME = _MENUS | _names("header banner footer contentinfo aside complementary dialog")
 _AFTER_CONTENT = _names("footer contentinfo dialog")
-_NAMING = ("id", "role", "itemprop")
+# Where classes are generated, the last three are what says what an element is for.
+_NAMING = ("id", "role", "itemprop", "itemtype", "aria-label", "data-testid", "data-test", "data-component")
 _MARKED = ",".join(f"[{name}]" for name in ("hidden", "style", *_NAMING))
 _MOST_SKIPS = 50  # each one searches all that is below it, which could be the whole page
 
@@ -105,7 +106,7 @@ class Layout:
     """The blocks that have text. Box number n holds `texts[starts[n]:ends[n]]`."""
     tags: list[str] = field(default_factory=lambda: ["html"])
     names: list[str] = field(default_factory=lambda: [""])
-    """Each box's class, id, role and itemprop."""
+    """Each box's class, and its other attributes that name it."""
     parents: list[int] = field(default_factory=lambda: [0])
     starts: list[int] = field(default_factory=lambda: [0])
     ends: list[int] = field(default_factory=lambda: [0])
@@ -202,7 +203,7 @@ def _walk(root: Node, skips: int) -> Layout:
                 if pieces:
                     run.end(box, structure)
                 part = (is_marked and node.attr("role")) or tag
-                if skips and part in _FRAME and (not content_box or part in _MENUS):
+                if skips and part in _FRAME and (not content_box or part in _MENUS) and tag != "menu":  # a list
                     skips -= 1
                     if not _holds_content(node, part, tags):
                         continue

@@ -85,6 +85,7 @@ class Description:
     roles: Floats
     """For each of `ROLES`, the share of the page's text in the smallest such box around a block, or else 2."""
     rows: Floats
+    """Counts and lengths are taken by their logarithms, and shares nearly as they are."""
 
 
 def describe(layout: Layout, head: Head) -> Description:
@@ -204,7 +205,7 @@ def describe(layout: Layout, head: Head) -> Description:
         classes,
         templates,
         roles,
-        matrix,
+        np.arcsinh(matrix, out=matrix),
     )
 
 

@@ -19,6 +19,7 @@ from hostwise_parser.documents.main_content.vocabulary import KINDS, Arrays, Voc
 
 FILE = Path(__file__).with_name("model.npz")
 _SURE, _LEAST_IN_STORY = 0.8, 0.6
+_RULED_OUT, _LEAST_CONTENT = 0.05, 5  # a chance, and the characters expected. Below both, the page has only its frame
 _LARGE_MENU = 0.3  # of the page's text
 _MAY_BE = 0.3  # of a kind
 _INSETS = [ROLES[role] for role in ("related", "promotion", "aside", "comments")]
@@ -29,7 +30,7 @@ class Judgement(NamedTuple):
     chances: list[float]
     """For each block, the probability that it is main content."""
     least: float
-    """The least that is worth keeping."""
+    """The least that is worth keeping. No block reaches it on a page that has no content."""
     kind: str
     """One of `KINDS`, or `story` for a piece of news or a blog post."""
     captions: list[bool]
@@ -43,7 +44,7 @@ class Model:
     def judge(self, layout: Layout, head: Head) -> Judgement:
         page = describe(layout, head)
         kinds = self._vocabulary.kinds(page)
-        scores = self._committee.scores(page, self._vocabulary.rows(page, kinds))
+        scores = self._committee.scores(page, self._vocabulary.inputs(page, kinds))
         return judgement(page, head, kinds, 1 / (1 + np.exp(-scores.clip(-15, 15))))
 
 
@@ -58,7 +59,8 @@ def judgement(page: Description, head: Head, kinds: Floats, chances: Floats) -> 
     is_thread = kinds[KINDS.index("forum")] > max(_MAY_BE, kinds[KINDS.index("article")] / 2)
     if is_thread:
         chances = _with_replies(page, chances)
-    least = best_threshold(chances, page.lengths)
+    is_empty = chances @ page.lengths < _LEAST_CONTENT and chances.max() < _RULED_OUT
+    least = _RULED_OUT if is_empty else best_threshold(chances, page.lengths)
     kind = "story" if not is_thread and _is_story(head, dict(zip(KINDS, kinds, strict=True))) else KINDS[kinds.argmax()]
     expected = chances * page.lengths
     # A story's own text scores high, so what is in doubt there is mostly a teaser, a notice or a comment.

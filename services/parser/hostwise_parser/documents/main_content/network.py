@@ -76,16 +76,11 @@ class Committee:
         members = zip(*(arrays[name] for name in LAYERS), strict=True)
         self._networks = [Network(dict(zip(LAYERS, member, strict=True))) for member in members]
 
-    def scores(self, page: Description, rows: Floats) -> Floats:
+    def scores(self, page: Description, inputs: Floats) -> Floats:
         """For each block, the log-odds that it is main content."""
-        inputs, surroundings = inputs_of(rows), Surroundings(page)
+        surroundings = Surroundings(page)
         scores = np.array([network.activity(inputs, surroundings).scores for network in self._networks])
         return np.asarray(scores.sum(0) / len(scores))
-
-
-def inputs_of(rows: Floats) -> Floats:
-    """Counts and lengths are taken by their logarithms, and shares nearly as they are."""
-    return np.ascontiguousarray(np.arcsinh(rows).T)
 
 
 def _product(rows: Floats, weights: Floats) -> Floats:

@@ -26,7 +26,7 @@ def telling_tokens(page: Description) -> tuple[Tokens, ...]:
 
 def profile(page: Description) -> Floats:
     """The mean of each feature over the page's text. It tells a thread from an article whatever their words."""
-    return np.asarray(np.einsum("ij,j->i", np.arcsinh(page.rows), page.lengths / page.lengths.sum()))
+    return np.asarray(np.einsum("ij,j->i", page.rows, page.lengths / page.lengths.sum()))
 
 
 class Vocabulary:
@@ -50,8 +50,8 @@ class Vocabulary:
             scores += self._kind_weights.take(present, 0).sum(0) / np.sqrt(len(present) + 5)
         return np.asarray(scores)
 
-    def rows(self, page: Description, kinds: Floats) -> Floats:
-        """All of the page's features."""
+    def inputs(self, page: Description, kinds: Floats) -> Floats:
+        """All of the page's features, with a row for each block."""
         outline, lengths = page.outline, page.lengths
         words, boxes, inline = (
             tokens.sums(row.take(tokens.buckets)) / np.sqrt(tokens.counts + 1)
@@ -73,7 +73,8 @@ class Vocabulary:
         rows += [np.bincount(section, words * lengths)[section] / np.bincount(section, lengths)[section]]
         after_title = (page.heading_levels > 0) & (np.arange(len(words)) > page.title_at)
         rows += [np.minimum.accumulate(np.where(after_title, words, 9)), *self._topic(page)]
-        return np.concatenate([page.rows, rows, kinds[:, None].repeat(len(words), 1)], dtype=np.float32)
+        learned = np.concatenate([rows, kinds[:, None].repeat(len(words), 1)], dtype=np.float32)
+        return np.concatenate([page.rows.T, np.arcsinh(learned).T], 1)
 
     def _topic(self, page: Description) -> list[Floats]:
         """Whether a block, and the boxes around it, say something new, and say it about the page's subject."""
