@@ -132,7 +132,17 @@ class Reader:
             if (topic, partition) in positions:
                 positions[topic, partition] = offset + 1
                 entries.append(Entry(topic, partition, offset, message.key(), message.value()))
+        if entries:
+            self._pass_markers({entry[:2] for entry in entries} & positions.keys())
         return entries
+
+    def _pass_markers(self, slots: Iterable[Slot]) -> None:
+        """The client skips a transaction's marker without a word, and reports a partition's end only a fetch later."""
+        with kafka_errors("reading"):
+            reached = self._consumer.position([self._partition(slot) for slot in slots])
+        for each in reached:
+            slot = self._clients.topics[each.topic], each.partition
+            self.positions[slot] = max(self.positions[slot], each.offset)
 
     def gather(self, timeout: float) -> list[Entry]:
         """Like `poll`, but lets a steady flow collect first. A batch costs far less than its messages one by one.

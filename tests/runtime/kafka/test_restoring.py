@@ -102,8 +102,7 @@ def test_messages_that_expire_after_being_read_raise_no_alarm(start_cluster):
     it = start_cluster("all")
     with Web({"/": page()}) as web:
         it.finished(it.submit(f"{web.origins[0]}/"))
-        readers = ("status", "status"), ("parser", "fetched"), ("archiver", "fetched")
-        until(lambda: not any(it.uncommitted(*each) for each in readers), "the transactions' ends are committed too")
+        until(lambda: not it.uncommitted("status", "status"), "status has committed all that it read")
         it.stop("all")
         for topic in ("seeds", "status", "urls", "fetched", "documents"):
             it.expire(topic)
@@ -111,6 +110,20 @@ def test_messages_that_expire_after_being_read_raise_no_alarm(start_cluster):
         it.wait_until_ready()
         it.finished(it.submit(f"{web.origins[0]}/"))
     assert "DATA LOSS" not in service.said
+
+
+def test_a_position_passes_a_transactions_marker_as_soon_as_its_last_message_is_read(start_cluster):
+    it = start_cluster()
+    writer = Producer(it.client | {"transactional.id": it.topic("writer")})
+    writer.init_transactions(30)
+    writer.begin_transaction()
+    writer.produce(it.topic("fetched"), b"only", b"key", partition=0)
+    writer.commit_transaction(30)
+    settings = Kafka(bootstrap_servers=it.client["bootstrap.servers"], topic_prefix=it.settings["kafka.topic_prefix"])
+    with closing(Reader(Clients(settings, "test"), "test")) as reader:
+        reader.add({(Topic.FETCHED, 0): BEGINNING})
+        until(lambda: reader.poll(0.1), "the message is read")
+        assert reader.positions == {(Topic.FETCHED, 0): 2}
 
 
 def test_a_topic_that_is_never_quiet_is_still_read_to_an_end(start_cluster):
