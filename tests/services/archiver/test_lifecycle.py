@@ -28,7 +28,7 @@ def test_files_are_open_until_they_are_published(writer):
     writer.add(fetched(), document())
     writer.commit()
     assert [name.endswith(".open") for name in writer.names()] == [True] * 4
-    assert writer.archiver.has_files("job") and not writer.archiver.due()
+    assert writer.archiver.has_files() and not writer.archiver.due()
     writer.close()
     assert sorted(name.rpartition(".")[2] for name in writer.names()) == ["cdxj", "gz", "jsonl", "jsonl"]
     assert not writer.archiver.has_files()
@@ -60,7 +60,10 @@ def test_sealing_one_job_leaves_the_others(writer):
     writer.archiver.seal("a")
     writer.commit()
     assert (writer.replies(), len(writer.documents())) == ([("/a", "response")], 1)
-    assert (writer.archiver.has_files("a"), writer.archiver.has_files("b")) == (False, True)
+    assert writer.archiver.has_files()
+    writer.archiver.seal("b")
+    writer.commit()
+    assert sorted(writer.replies()) == [("/a", "response"), ("/b", "response")] and not writer.archiver.has_files()
 
 
 def test_many_prefixes_hold_no_handles_and_few_files(writer):

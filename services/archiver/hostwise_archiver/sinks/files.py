@@ -147,9 +147,9 @@ class FileSink:
         """Whether a file is sealed and unpublished, or past its age."""
         return self._output.due()
 
-    def has_files(self, job: str | None = None) -> bool:
-        """Whether any file, of the job if one is given, is unpublished."""
-        return self._output.has_files(job)
+    def has_files(self) -> bool:
+        """Whether any file is unpublished."""
+        return self._output.has_files()
 
     def flush(self) -> None:
         """Lets readers of the open files see all that was added."""

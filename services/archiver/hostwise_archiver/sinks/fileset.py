@@ -101,8 +101,8 @@ class FileSet:
         file = self._unpublished.get(stem)
         return offset < (file.data.length if file else self._published_lengths.get(stem) or 0)
 
-    def has_files(self, job: str | None) -> bool:
-        return any(job in (None, file.key.job) for file in self._unpublished.values())
+    def has_files(self) -> bool:
+        return bool(self._unpublished)
 
     def seal(self, job: str | None) -> None:
         self.open = {key: file for key, file in self.open.items() if job not in (None, key.job)}
