@@ -150,16 +150,9 @@ def test_a_page_gives_no_markdown_only_if_every_block_is_ruled_out(chance, has_c
     assert bool(main_content(build(shell), Head(), lambda _: None, SimpleNamespace(judge=judge))) == has_content
 
 
-def test_text_that_is_there_for_two_sizes_of_screen_is_written_once():
-    versions = "".join(f"<div class={size}><div><p>{prose(0)}</div></div>" for size in ("wide", "narrow"))
-    offers = "".join(f"<div><h2>{name}</h2><ul><li>{prose(1)}</ul></div>" for name in ("Day", "Week"))
-    markdown = judged(f"{versions}{offers}{'<div class=x><p>Tides</div>' * 25}", lambda _: 1, kind="service")
-    assert (markdown.count(prose(0)), markdown.count(prose(1))) == (1, 2)
-
-
-def test_a_list_of_choices_is_a_menu_and_a_menu_element_is_a_list():
-    layout = lay_out(build("<div role=menu>Sort</div><ul role=listbox><li>Blue</ul><menu><li>Soup</menu>"))
-    assert [block.text for block in layout.texts] == ["Soup"]
+def test_a_line_that_several_offers_have_in_common_stays_with_each():
+    offers = "".join(f"<div class=room><div><h2>Room {n}</h2><p>{SENTENCES[0]}</div></div>" for n in range(25))
+    assert judged(offers, lambda _: 1, kind="service").count(SENTENCES[0]) == 25
 
 
 def test_a_low_threshold_does_not_let_in_all_that_is_between_the_kept_blocks():

@@ -48,12 +48,13 @@ _BREAK: Style = (BREAK, None, None)
 
 # Tags and ARIA roles.
 CONTENT = _names("main article section blockquote")
-_MENUS = _names("nav navigation menu menubar listbox")
+_MENUS = _names("nav navigation")
 _FRAME = _MENUS | _names("header banner footer contentinfo aside complementary dialog")
 _AFTER_CONTENT = _names("footer contentinfo dialog")
-# Where classes are generated, the last three are what says what an element is for.
+# Where classes are generated, a label or a test id may be all that says what an element is for.
 _NAMING = ("id", "role", "itemprop", "itemtype", "aria-label", "data-testid", "data-test", "data-component")
 _MARKED = ",".join(f"[{name}]" for name in ("hidden", "style", *_NAMING))
+_LONG_TEXT = 100_000
 _MOST_SKIPS = 50  # each one searches all that is below it, which could be the whole page
 
 
@@ -156,7 +157,9 @@ class _Run:
 def collapse(text: str) -> str:
     """Strips, and makes each run of white space one space. Most text needs no change, which is quicker to find out."""
     inner = text.strip()
-    if "  " in inner or not inner.isprintable():
+    if len(inner) > _LONG_TEXT and "\n" in inner:  # a list of all its words would take twenty times its size
+        inner = " ".join(filter(None, map(collapse, inner.split("\n"))))
+    elif "  " in inner or not inner.isprintable():
         inner = " ".join(inner.split())
     return inner
 
@@ -203,7 +206,7 @@ def _walk(root: Node, skips: int) -> Layout:
                 if pieces:
                     run.end(box, structure)
                 part = (is_marked and node.attr("role")) or tag
-                if skips and part in _FRAME and (not content_box or part in _MENUS) and tag != "menu":  # a list
+                if skips and part in _FRAME and (not content_box or part in _MENUS):
                     skips -= 1
                     if not _holds_content(node, part, tags):
                         continue

@@ -18,7 +18,6 @@ _PROSE_TAGS = HEADINGS | PREFORMATTED | {"p", "li", "dt", "dd", "td", "th", "blo
 _FEW_WORDS = ("pre", "table", "dl")
 _LONGEST_LABEL = 30  # characters
 _NO_LABELS = ("h1", "td", "th")
-_LONGEST_PHRASE = 40  # characters
 _TITLE_REACH = 40  # blocks between a title and its text
 # By whether the page is part of a manual.
 _NEARLY_ALL = {False: 0.9, True: 0.7}
@@ -41,8 +40,6 @@ def choose(layout: Layout, head: Head, contexts: BlockContexts, model: "Model | 
             _complete_document(kept, _NEARLY_ALL[is_manual], layout, frame)
         _keep_beside_prose(kept, layout, frame, contexts)
         _keep_whole(kept, layout, contexts)
-        if not is_manual:
-            _drop_copies(kept, layout, contexts)
         _drop_lone_labels(kept, layout)
         _add_headings(kept, layout, frame)
         _add_title(kept, layout, head)
@@ -141,17 +138,6 @@ def _keep_whole(kept: list[bool], layout: Layout, contexts: BlockContexts) -> No
         keep = sum([len(texts[at].text) * (2 if kept[at] else -1) for at in members]) > 0
         for at in members:
             kept[at] = keep
-
-
-def _drop_copies(kept: list[bool], layout: Layout, contexts: BlockContexts) -> None:
-    """A page may hold its text once for each size of screen, and a post's signature under each post."""
-    parents, first_in = layout.parents, dict[str, int]()
-    for block in compress(layout.texts, kept):
-        around = parents[parents[block.box]]
-        if len(block.text) > _LONGEST_PHRASE and first_in.setdefault(block.text, around) != around:
-            place = contexts.of(block)
-            # Two offers may list the same feature, and a quote repeats on purpose.
-            kept[block.position] = bool(place.containers or place.table) or layout.tags[block.box] in PREFORMATTED
 
 
 def _drop_lone_labels(kept: list[bool], layout: Layout) -> None:
