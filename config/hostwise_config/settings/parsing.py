@@ -20,7 +20,7 @@ class Parser(Section):
     max_text: PositiveInt = 4_000_000
     """Characters kept of a document's text, and of its Markdown."""
     max_memory: Annotated[Size, Field(ge=200_000_000)] = 400_000_000
-    """Memory that the child processes share, which read files and large or costly pages."""
+    """Memory that the child processes share, which read files and large pages."""
     timeout: Annotated[Seconds, Field(gt=0)] = 30
     """Time that the child process has for one reply."""
     max_links: PositiveInt = 50_000

@@ -51,5 +51,5 @@ class Archive:
         options = ReadOptions("page", frozenset(), limits.max_links, limits.max_size, limits.max_text, markdown=False)
         try:
             return extract(ReadOrder(capture, options))
-        except NeedsIsolation:  # Its markup is too costly to build a tree of.
+        except NeedsIsolation:  # without its emphasis, even a page of very many tags takes little memory
             return extract(ReadOrder(capture, options._replace(isolated=True, flatten=True)))

@@ -13,6 +13,8 @@ from hostwise_parser.readers.references import References, absolute
 from support.reading import SITE, paths, read_page
 
 LINKS = [
+    ('<frameset><frame src=/a onload="for(i=0;i<3;i++)f()"></frameset>', "/a"),
+    ("<select name=jump><optgroup value=/no><option value=/a>A</select>", "/a"),
     ('<a href="\n\t /trimmed\n "></a><a href="/wrap\nped"></a><a href="/a b"></a>', "/trimmed /wrapped /a%20b"),
     ('<a href="../../top"></a><a href="/a/./../top#end"></a><a href="/b/%2e%2e/top"></a>', "/top"),
     ('<a href="/on%252Foff"><a href="/a%2Cb"><a href="/a//b"><a href="c//d">', "/on%252Foff /a%2Cb /a//b /dir/c//d"),
@@ -62,6 +64,7 @@ LINKS = [
 ]
 
 EMBEDS = [
+    ('<html style="background:url(/a.png)">', "/a.png"),
     ('<img srcset="/w_4,h_3/a 40w,/w_8,h_6/a 80w"><img srcset="/b, /c 2x,, /d">', "/w_4,h_3/a /w_8,h_6/a /b /c /d"),
     ('<img src=""><img src="data:,x"><img src=" DATA:,x"><img src=/a><img src="/a#b">', "/a"),
     ("<video src=/v poster=/p><source src=/s><track src=/t></video><audio src=/a></audio>", "/v /p /s /t /a"),
@@ -95,6 +98,13 @@ TEXTS = [
     ("<svg><text>a</text><text>b</text></svg>", "a b"),
     (" a\tb \n c   d\xa0" * 30, " ".join(["a b c d\xa0"] * 30)),
     ("<x-a><template shadowrootmode=open><p>Open</p></template></x-a>", "Open"),
+    ("<x-a><template shadowrootmode=open><template><slot></slot></template><slot></slot></template>Body", "Body"),
+    (
+        "<x-a><template shadowrootmode=open><x-b><template shadowrootmode=open><slot></slot></template>Menu</x-b>"
+        "<h1>Title</h1><slot></slot></template><p>Body",
+        "Menu\nTitle\nBody",
+    ),
+    ("<select><button><selectedcontent></selectedcontent></button><option>One</select>", "One"),
     ("<x-a><template shadowrootmode=open>First</template><template shadowrootmode=open>Second</template>", "First"),
 ]
 
@@ -110,6 +120,7 @@ STRUCTURED_TEXTS = [
         "7 m Ann Lee",
     ),
     ("<table><td><span class=d-none>007</span>7 m</table>Answer: <span hidden>42</span>", "7 m\nAnswer: 42"),
+    ("<table><td><b class=sortkey>Lee</b>Ann Lee", "Ann Lee"),
     ("<table><td><span hidden><span>Lee, Ann</span></span>Ann Lee", "Ann Lee"),
     ("<table><td><span class='key hidden'>007</span>7 m<td><b style='display : none'>008</b>8 m", "7 m 8 m"),
     (
@@ -357,6 +368,17 @@ def test_a_page_with_hundreds_of_unclosed_elements_keeps_its_structure(left_open
     assert reading.text.endswith("Row 598\nRow 599\nLast\n a\n b\nSee this")
     assert reading.links == {f"{SITE}/z": "this"}
     assert "Row 598\n\nRow 599\n\n## Last\n\n```\n a\n b\n```" in reading.markdown
+
+
+def test_what_comes_before_the_unclosed_elements_is_read_as_it_is_written():
+    start = "<table><tr><th>Name<th>Age<tr><td>Ann<td>31</table>\r\n<div itemprop=author>Ann Lee</div>\r"
+    reading = read_page(start + "<div><table><tr><td>x" * 130 + "<table><th>a<th>b</table>")
+    assert (reading.text[:15], reading.text[-3:], reading.author) == ("Name Age\nAnn 31", "a\nb", "Ann Lee")
+
+
+def test_a_second_run_of_unclosed_elements_is_mended_too():
+    reading = read_page("<font>a" * 600 + "<div>b" * 600 + "<a href=/z>Last</a><script>f()</script>")
+    assert (reading.links, reading.text[-5:]) == ({f"{SITE}/z": "Last"}, "bLast")
 
 
 def test_a_huge_attribute_is_not_copied_into_every_block():

@@ -1,6 +1,7 @@
 """Costly pages and misbehaving readers, in a real child process."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 
@@ -71,6 +72,14 @@ def test_a_page_whose_tree_cannot_be_built_is_flattened(process, markup):
     reading = read_apart(process, f"{markup}<a href=/after>End</a>")
     assert (paths(reading.links), reading.text[-3:], reading.problem) == ("/after", "End", None)
     assert reading.links[f"{SITE}/after"] == "End"
+
+
+@pytest.mark.slow
+def test_a_log_of_nearly_the_largest_size_fits_the_default_memory():
+    with closing(ReaderProcess(timeout=100, max_memory=400_000_000)) as process:
+        lines = "12:00:01 a step of the build has run, and it took 12 ms of the time\n" * 220_000
+        reading = read_apart(process, f"<title>Log</title><pre>{lines}</pre>", markdown=True)
+    assert (reading.title, reading.text) == ("Log", lines[: OPTIONS.max_text])
 
 
 def test_a_page_is_cut_at_a_tag():

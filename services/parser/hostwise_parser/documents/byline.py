@@ -18,6 +18,7 @@ _DATE_TAGS = (
     *("dcterms.date", "parsely-pub-date", "sailthru.date", "pubdate", "publishdate", "publish-date", "publish_date"),
     *("dc.date.created", "article:published", "publication_date", "date"),
 )
+_NAME = "[itemprop~=name]"
 _MAX_JSON = 1 << 20
 _MAX_CANDIDATES = 30
 _MAX_NAME = 120
@@ -112,7 +113,7 @@ def _marked_authors(nodes: Iterable[Element]) -> Iterator[list[str]]:
     marked = (node for node in nodes if "author" in _marks(node))
     own = filter(_is_of_the_page, islice(marked, _MAX_CANDIDATES))
     for _, together in groupby(own, lambda node: node.parent):  # co-authors share a line
-        named = (node.select_one('[itemprop~="name"]') or node for node in together)
+        named = (node if node.matches(_NAME) else node.select_one(_NAME) or node for node in together)
         yield [node.attr("content") or " ".join(node.strings) for node in named]
 
 

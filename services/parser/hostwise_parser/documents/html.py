@@ -34,7 +34,7 @@ def describe(page: Elements, references: References, *, markdown: bool) -> None:
 
 def _marked(page: Elements) -> Iterator[Element]:
     """The elements marked as an author or a date. Finding them takes a walk of the tree, so it is done on demand."""
-    yield from page.root.select(_MARKED)
+    yield from page.select(_MARKED)
 
 
 def meta_tags(page: Elements) -> dict[str, list[str]]:

@@ -12,7 +12,10 @@ SEPARATING = _names(
 )
 """Elements that end a word, at both their start and their end."""
 
-UNSEEN = _names("script style title iframe noembed noframes datalist rp rt rtc desc metadata annotation annotation-xml")
+UNSEEN = _names(
+    "script style title iframe noembed noframes datalist selectedcontent rp rt rtc desc metadata annotation "
+    "annotation-xml"
+)
 """Elements whose text is not the page's. Ruby readings, in rt, would break up the sentence below them."""
 
 BLOCKS_OF_TEXT = _names(

@@ -63,7 +63,7 @@ def _read_references(page: Elements, links: LinkReader, references: References, 
     """Collects the embeds and links, and marks the tree's lines for `text_of`."""
     # Elements that matter for an attribute are found in one query, since each query walks the whole tree.
     query = f"{HIDDEN},{CLICKABLE},{WITH_BACKGROUND}" if options.embeds else f"{HIDDEN},{CLICKABLE}"
-    selected = page.root.select(query)
+    selected = page.select(query)
     if options.embeds:
         read_embeds(page, selected, references)
     mark_lines(page, selected)

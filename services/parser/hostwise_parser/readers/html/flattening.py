@@ -5,12 +5,14 @@ from collections.abc import Iterable
 
 from hostwise_parser.readers import elements
 
-_FRAME = re.compile(r"""<frame(?=[\s/])((?:[^<>=]|=\s*+"[^"<]*+"|=\s*+'[^'<]*+'|=)*+)>""", re.I)
+_FRAME = re.compile(r"""<frame(?=[\s/])((?:[^>=]|=\s*+"[^"]*+"?|=\s*+'[^']*+'?|=)*+)>?""", re.I)
 
 
 def flatten(html: str, names: Iterable[str]) -> str:
     """Makes the elements with these names empty, so that they cannot nest. They keep their attributes and lines."""
     names = set(names) - {"a", "html", "body"}
+    if "table" in names:  # outside a table, the parser would drop these and run their words together
+        names |= {"caption", "tr", "th", "td"}
     blocks = names & elements.SEPARATING
     for group, start, end in ((blocks, "<hr", "</br"), (names - blocks, "<wbr", "</wbr")):
         if name := "|".join(map(re.escape, group)):

@@ -12,7 +12,7 @@ from hostwise_parser.readers.references import References
 
 def read_head(page: Elements, references: References, robots_names: frozenset[str]) -> None:
     """The robots meta elements that have one of `robots_names` are obeyed."""
-    if title := next((node for node in page.named("title") if node.namespace is Namespace.HTML), None):
+    if title := next((node for node in page.named("title") if not node.closest("svg")), None):
         references.reading.title = collapse(title.text[:MAX_FIELD])
     if base := next(
         (node for node in page.named("base") if node.namespace is Namespace.HTML and "href" in node.attrs), None

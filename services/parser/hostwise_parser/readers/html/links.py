@@ -24,7 +24,7 @@ _JUMP_MENU_NAME = re.compile(r"^$|url|jump|nav|link|goto|menu|dropdown", re.I)
 _ADDS_TO_VALUE = re.compile(r"""(?<!["'])["']\s*\+|\+\s*["'](?!["'])|\$\{""")
 _GOES_TO_VALUE = re.compile(r"(?:location(?:\.href)?\s*+=|(?:assign|replace|open)\()\s*+[\w.\[\]]+\.value\b(?!\s*+\+)")
 _NO_CHOICE = re.compile(r"-?\d*|#.*|none|null", re.I)
-_ADDRESS_OPTION = '[value^="/"],[value^=http]'
+_ADDRESS_OPTION = 'option[value^="/"],option[value^=http]'
 _MAX_BINDING = 400
 
 
@@ -112,7 +112,7 @@ class LinkReader:
         ):
             return
         takes_any = _GOES_TO_VALUE.search(handler) is not None
-        for number, option in enumerate(select.select("[value]")):  # `mark_lines` has renamed the options
+        for number, option in enumerate(select.select("option[value]")):
             value = (option.attr("value") or "").strip()
             if scripts.looks_like_address(value):
                 is_wanted = jumps or value.startswith(("/", "http"))

@@ -37,7 +37,9 @@ def _outermost(root: Node) -> list[Element]:
 
 def _attach_shadow_root(template: Element) -> None:
     """Puts the content in its host, and the host's own children in their slots."""
-    content, slots = template[0], template.select("slot")
+    content = template[0]
+    inner = {slot for nested in _outermost(content) for slot in nested.select("slot")}
+    slots = [slot for slot in content.select("slot") if slot not in inner]
     assigned = defaultdict[str, list[Node]](list)
     for child in (template.parent or ()) if slots else ():
         if not isinstance(child, Element):

@@ -14,21 +14,20 @@ from hostwise_parser.readers.html.tree import Elements
 
 HIDDEN = (
     "[hidden],[style]:is([style*=none i][style*=display i],[style*=hidden i][style*=visibility i]),"
-    "span[class*=sortkey],td>span:is([class~=hidden],[class~=hide],[class~=d-none])"
+    "[class*=sortkey],td>span:is([class~=hidden],[class~=hide],[class~=d-none])"
 )
 """Selects the elements that `is_hidden` may be true of. `[style]` spares most elements four tests."""
 
-_KEPT_LINE_END = "\0"  # which the parser never leaves in a page's own text
+_MARK = "\0"  # which the parser never leaves in a page's own text
 _LINE_ENDS = re.compile("\n?\0+")
 _SOFT_HYPHEN = "\xad"
 
 _CELLS = ("td", "th")
 _PREFORMATTED = ("pre", "listing", "xmp", "plaintext")
 _SPACED = ("button", "text")
-_OTHER_BLOCKS = elements.SEPARATING - elements.BLOCKS_OF_TEXT - {*_CELLS, *_PREFORMATTED, *_SPACED}
-_BLOCKS = ",".join(
-    dict.fromkeys(("div", "li", "p", "pre", *sorted(elements.BLOCKS_OF_TEXT - {"br"})))
-)  # the usual first
+_OTHER_BLOCKS = elements.SEPARATING - elements.BLOCKS_OF_TEXT - {*_CELLS, *_PREFORMATTED, *_SPACED, "option"}
+_USUAL_BLOCKS = ("div", "li", "p", "pre")  # a selector tries its names in order
+_BLOCKS = ",".join([*_USUAL_BLOCKS, *sorted(elements.BLOCKS_OF_TEXT - {*_USUAL_BLOCKS, "br"})])
 _WITHIN_INLINE = f":not({_BLOCKS},body,tbody)>:is({_BLOCKS})"
 _HIDING_CLASSES = frozenset(("hidden", "hide", "d-none"))
 _SHOWN_ON_SOME_SCREENS = re.compile(r":(?:inline|block|flex|grid|table)|\bd-\w+-")
@@ -65,6 +64,9 @@ def mark_lines(page: Elements, hidden: list[Element]) -> None:
         node.tag = "pre"
     for node in page.any_of(_SPACED):
         _surround(node, " ")
+    for node in page.named("option"):  # it keeps its name, by which jump menus are read
+        node.insert(0, Element("br"))
+        node.append(Element("br"))
     for node in page.any_of(_CELLS):
         node.insert(0, Text(" "))
     for node in page.root.select(_WITHIN_INLINE):  # `to_text` would go on in the same line after these
@@ -79,16 +81,20 @@ def _surround(node: Element, mark: str) -> None:
 
 def text_of(page: Elements) -> str:
     """The text of a tree that `mark_lines` has marked. Links in preformatted text are gone afterwards."""
-    for node in [node for node in page.any_of(_PREFORMATTED) if node.parent and not node.parent.closest("pre")]:
-        node.text = _preformatted(node).replace("\n", _KEPT_LINE_END)
-    lines = page.root.to_text().replace(_SOFT_HYPHEN, "").split("\n")
-    return "\n".join(filter(None, lines)).replace(_KEPT_LINE_END, "\n")
+    outermost = [node for node in page.any_of(_PREFORMATTED) if node.parent and not node.parent.closest("pre")]
+    verbatim = [_preformatted(node) for node in outermost]
+    for number, node in enumerate(outermost):
+        node.text = f"{_MARK}{number}{_MARK}" if verbatim[number] else ""
+    lines = page.root.to_text().replace(_SOFT_HYPHEN, "").replace("\v", " ").split("\n")
+    parts = "\n".join(filter(None, lines)).split(_MARK)
+    parts[1::2] = [verbatim[int(number)] for number in parts[1::2]]
+    return "".join(parts)
 
 
 def _preformatted(pre: Element) -> str:
     for node in pre.select(f"{_BLOCKS},br"):
-        _surround(node, _KEPT_LINE_END)
-    return _LINE_ENDS.sub("\n", pre.text).lstrip("\n").rstrip(" \t\n\r\f")
+        _surround(node, _MARK)
+    return _LINE_ENDS.sub("\n", pre.text.replace(_SOFT_HYPHEN, "")).lstrip("\n").rstrip(" \t\n\r\f")
 
 
 def is_hidden(node: Element) -> bool:

@@ -18,7 +18,9 @@ MAX_ELEMENTS = 200_000
 _MAX_DEPTH = 512  # the parser's limit, as in browsers. An element that deep gets no content, not even a script
 _SELDOM_REACHED = 64
 _LEFT_OPEN = 20  # so many of one name around each other lack their end tags
+_MAX_FLATTENINGS = 4
 _MAX_COPIED = 20_000_000  # characters
+_LINE_END = re.compile(r"\r\n?|\n")
 _TAG_START = re.compile(rb"<(?:[^/]|/(?i:p|br)(?![a-zA-Z]))")  # a stray </p> or </br> makes an element too
 
 
@@ -46,6 +48,11 @@ class Elements:
         """The elements with any of these names, grouped by name."""
         return list(chain.from_iterable(filter(None, map(self._by_name.get, names))))
 
+    def select(self, query: str) -> list[Element]:
+        """Those that a CSS selector matches, which the root may be one of."""
+        root = self.root
+        return [root, *root.select(query)] if isinstance(root, Element) and root.matches(query) else root.select(query)
+
     def in_order(self, names: Collection[str]) -> list[Element]:
         """The elements with any of these names, in document order."""
         if len(self._by_name.keys() & names) < 2:
@@ -69,9 +76,12 @@ def build(html: str) -> Element:
     root = _parse(html)
     if any(isinstance(part, Element) and part.tag == "frameset" for part in root):
         root = _parse(html := without_frameset(html))
-    if _at_depth(root, _SELDOM_REACHED) and (deepest := _at_depth(root, _MAX_DEPTH)):
+    for _ in range(_MAX_FLATTENINGS):
+        if not ((deep := _at_depth(root, _SELDOM_REACHED)) and (deepest := _at_depth(root, _MAX_DEPTH))):
+            break
         around = Counter(node.tag for node in deepest.ancestors if isinstance(node, Element))
-        root = _parse(flatten(html, (name for name, count in around.items() if count >= _LEFT_OPEN)))
+        start, left_open = _offset(html, deep), (name for name, count in around.items() if count >= _LEFT_OPEN)
+        root = _parse(html := html[:start] + flatten(html[start:], left_open))
     _limit_copies(root, len(html))
     return root
 
@@ -85,6 +95,13 @@ def _parse(html: str) -> Element:
 def _at_depth(root: Element, depth: int) -> Element | None:
     found = root.xpath_one("/*" * depth)
     return found if isinstance(found, Element) else None
+
+
+def _offset(html: str, node: Element) -> int:
+    """Where its start tag is, or that of the nearest ancestor that has one."""
+    positions = (each.position for each in (node, *node.ancestors))
+    line, column = next(filter(None, positions), (1, 0))
+    return max((end.end() for end in islice(_LINE_END.finditer(html), line - 1)), default=0) + column
 
 
 def _limit_copies(root: Element, size: int) -> None:
