@@ -51,8 +51,7 @@ CONTENT = _names("main article section blockquote")
 _MENUS = _names("nav navigation")
 _FRAME = _MENUS | _names("header banner footer contentinfo aside complementary dialog")
 _AFTER_CONTENT = _names("footer contentinfo dialog")
-# Where classes are generated, a label or a test id may be all that says what an element is for.
-_NAMING = ("id", "role", "itemprop", "itemtype", "aria-label", "data-testid", "data-test", "data-component")
+_NAMING = ("id", "role", "itemprop")
 _MARKED = ",".join(f"[{name}]" for name in ("hidden", "style", *_NAMING))
 _LONG_TEXT = 100_000
 _MOST_SKIPS = 50  # each one searches all that is below it, which could be the whole page
@@ -107,7 +106,7 @@ class Layout:
     """The blocks that have text. Box number n holds `texts[starts[n]:ends[n]]`."""
     tags: list[str] = field(default_factory=lambda: ["html"])
     names: list[str] = field(default_factory=lambda: [""])
-    """Each box's class, and its other attributes that name it."""
+    """Each box's class, id, role and itemprop."""
     parents: list[int] = field(default_factory=lambda: [0])
     starts: list[int] = field(default_factory=lambda: [0])
     ends: list[int] = field(default_factory=lambda: [0])
