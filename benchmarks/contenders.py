@@ -23,7 +23,12 @@ CONTENDERS = ("hostwise", "scrapy", "scrapy-tuned", "colly", "crawlee", "stormcr
 WITH_MAIN_CONTENT = ("hostwise-markdown", "scrapy-trafilatura")
 _COLLY = "github.com/gocolly/colly/v2@v2.3.0"
 # Every host serves the same pages, and revisit records would spare Hostwise most of its writing.
-HOSTWISE_SETTINGS = SETTINGS | {"politeness.connections": 8, "defaults.embeds": False, "output.dedup": False}
+HOSTWISE_SETTINGS = SETTINGS | {
+    "politeness.connections": 8,
+    "defaults.embeds": False,
+    "defaults.render": "never",
+    "output.dedup": False,
+}
 HOSTWISE_SETTINGS["documents.markdown"] = False  # the other crawlers do not look for main content either
 
 

@@ -116,7 +116,7 @@ def real_pages(file: Path, share: float) -> Iterator[Site]:
     files = {f"/real/{n}.html": page.html.encode("utf-8-sig") for n, page in enumerate(pages) if n < share * len(pages)}
     listing = "<title>All</title>" + "".join(f'<a href="{path}">Page</a>' for path in files)
     with _behind_nginx({"/real/all.html": listing.encode()} | files, 1) as site:
-        yield replace(site, may_be_empty=0.05, settings={"robots.obey_meta": False, "defaults.render": "never"})
+        yield replace(site, may_be_empty=0.05, settings={"robots.obey_meta": False})
 
 
 @contextmanager
