@@ -16,7 +16,8 @@ from hostwise_parser.readers.html.flattening import flatten
 # A browser reads on after these, where libxml2 would start another tree.
 _EARLY_END = re.compile(rb"</(?:body|html)\s*>", re.I)
 _MAX_ATTRIBUTES = 300  # libxml2 takes quadratic time in their number
-_MANY_ATTRIBUTES = rb"""<[a-zA-Z][^\s/>]*(?:[\s/]+[^\s/>"'=]+(?:\s*=\s*(?:"[^"]*"|'[^']*'|[^\s>"']+))?){300}"""
+_ATTRIBUTE = rb"""[\s/]+[^\s/>"'=]+(?:\s*=\s*(?:"[^"]*"|'[^']*'|[^\s>"']+))?"""
+_MANY_ATTRIBUTES = rb"<[a-zA-Z][^\s/>]*(?:%s){%d}" % (_ATTRIBUTE, _MAX_ATTRIBUTES)
 
 
 def build_dom(headers: Mapping[str, str], data: bytes) -> etree._Element:

@@ -8,7 +8,7 @@ import re
 
 from turbohtml import Element, Node, Text
 
-from hostwise_parser.documents.main_content.blocks import HIDING_STYLE
+from hostwise_parser.documents.main_content.blocks import HIDING_STYLE, PREFORMATTED
 from hostwise_parser.readers import elements
 from hostwise_parser.readers.html.tree import Elements
 
@@ -23,9 +23,8 @@ _LINE_ENDS = re.compile("\n?\0+")
 _SOFT_HYPHEN = "\xad"
 
 _CELLS = ("td", "th")
-_PREFORMATTED = ("pre", "listing", "xmp", "plaintext")
 _SPACED = ("button", "text")
-_OTHER_BLOCKS = elements.SEPARATING - elements.BLOCKS_OF_TEXT - {*_CELLS, *_PREFORMATTED, *_SPACED, "option"}
+_OTHER_BLOCKS = elements.SEPARATING - elements.BLOCKS_OF_TEXT - {*_CELLS, *PREFORMATTED, *_SPACED, "option"}
 _USUAL_BLOCKS = ("div", "li", "p", "pre")  # a selector tries its names in order
 _BLOCKS = ",".join([*_USUAL_BLOCKS, *sorted(elements.BLOCKS_OF_TEXT - {*_USUAL_BLOCKS, "br"})])
 _WITHIN_INLINE = f":not({_BLOCKS},body,tbody)>:is({_BLOCKS})"
@@ -60,7 +59,7 @@ def mark_lines(page: Elements, hidden: list[Element]) -> None:
             node.insert(0, Text("_"))
     for node in page.any_of(_OTHER_BLOCKS):
         node.tag = "div"
-    for node in page.any_of(_PREFORMATTED):
+    for node in page.any_of(PREFORMATTED):
         node.tag = "pre"
     for node in page.any_of(_SPACED):
         _surround(node, " ")
@@ -81,7 +80,7 @@ def _surround(node: Element, mark: str) -> None:
 
 def text_of(page: Elements) -> str:
     """The text of a tree that `mark_lines` has marked. Links in preformatted text are gone afterwards."""
-    outermost = [node for node in page.any_of(_PREFORMATTED) if node.parent and not node.parent.closest("pre")]
+    outermost = [node for node in page.any_of(PREFORMATTED) if node.parent and not node.parent.closest("pre")]
     verbatim = [_preformatted(node) for node in outermost]
     for number, node in enumerate(outermost):
         node.text = f"{_MARK}{number}{_MARK}" if verbatim[number] else ""
