@@ -87,11 +87,12 @@ def test_content_codings():
 
 @pytest.mark.slow
 @pytest.mark.timeout(300)
+@pytest.mark.parametrize("flatten", [False, True])
 @pytest.mark.parametrize("name", FORMATS)
-def test_long_repeats_finish(name):
+def test_long_repeats_finish(name, flatten):
     """Work that grew with the square of the size would take minutes for each of these."""
     media_type, start, vocabulary = FORMATS[name]
     for word in f"{COMMON}|{vocabulary}".split("|"):
         data = start + word.encode() * (300_000 // len(word))
-        assert len(read_page(data, media_type, isolated=True).links) <= 1
+        assert len(read_page(data, media_type, isolated=True, flatten=flatten).links) <= 1
         assert not looks_script_built(data) or b"<script" in data
